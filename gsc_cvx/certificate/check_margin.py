@@ -22,22 +22,29 @@ _BATCH_ENTRIES = 2**16
 
 def proven_bound(problem: MarginProblem, certificate: MarginCertificate) -> float:
     """The bound of the worst leaf: below the soft objective, or above the hard margin."""
+    bounds = leaf_bounds(problem, certificate)
+    return float(bounds.min() if isinstance(problem, SoftMarginProblem) else bounds.max())
+
+
+def leaf_bounds(problem: MarginProblem, certificate: MarginCertificate) -> Array:
+    """The bound over each leaf's directions. It is infinite for a leaf that holds none."""
     certificate = well_formed(problem, certificate)
+    dual, has_dual = certificate.leaf_dual, certificate.leaf_dual != MISSES_SPHERE
     # An overflow gives a useless bound, never a wrong one: NaN and infinity lose every test below.
     with np.errstate(over="ignore", invalid="ignore"):
         sums = sum_duals(problem, certificate)
         fixed_pull = _pull_norms(problem, sums, slice(len(problem._geometry.movable), None), 2)
-        sigma = _worst_sigma(problem, certificate, sums)
-        used = sigma != -np.inf
-        require(used.any(), "no leaf has a dual")
-        length = np.hypot(np.maximum(sigma, 0), fixed_pull) * (1 + 4 * EPS)
+        sigma = _leaf_sigmas(problem, certificate, sums)
+        require(has_dual.any(), "no leaf has a dual")
+        length = np.hypot(np.maximum(sigma, 0), fixed_pull[dual]) * (1 + 4 * EPS)
         if isinstance(problem, SoftMarginProblem):
             penalty = (length**2 + TINY**2) / (4 * problem.lam) * (1 + 8 * EPS)
-            bounds = (sums.mass - sums.error - penalty)[used]
+            bounds = (sums.mass - sums.error)[dual] - penalty
             # The weights C are rounded as well, and the objective is never negative.
-            return float(np.fmax(bounds.min(), 0) * (1 - (len(problem.y) + 4) * EPS))
+            return np.where(has_dual, np.fmax(bounds, 0) * (1 - (len(problem.y) + 4) * EPS), np.inf)
         bounds = length if len(problem._geometry.immutable) else sigma
-        return float(np.fmin(np.where(sums.mass > 0, bounds, np.inf)[used].max(), ceiling(problem)))
+        bounds = np.fmin(np.where(sums.mass[dual] > 0, bounds, np.inf), ceiling(problem))
+        return np.where(has_dual, bounds, -np.inf)
 
 
 def examine(
@@ -119,8 +126,8 @@ def _finest_scale(problem: MarginProblem) -> float:
     return float(scales[scales > 0].min()) if scales.any() else 0.0
 
 
-def _worst_sigma(problem: MarginProblem, certificate: MarginCertificate, sums: DualSums) -> Array:
-    """For each dual, σ ≥ c·α + g·u over the unit vectors u of all the leaves that use it."""
+def _leaf_sigmas(problem: MarginProblem, certificate: MarginCertificate, sums: DualSums) -> Array:
+    """For each leaf that has a dual, σ ≥ c·α + g·u over the leaf's unit vectors u."""
     geometry = problem._geometry
     dimension = len(geometry.movable)
     pull, sizes = sums.pull[:, :dimension], _feature_sizes(problem)[:dimension]
@@ -132,19 +139,21 @@ def _worst_sigma(problem: MarginProblem, certificate: MarginCertificate, sums: D
     # The error in `pull` again, as the change of basis and the sum over a box both round.
     pull_error = 3 * sums.error
 
-    support = np.full(len(pull), -np.inf)
+    support = np.full(len(certificate.leaf_dual), np.inf)
     for leaves, lower, upper in leaf_boxes(certificate, dimension, geometry.p):
-        dual, mu = certificate.leaf_dual[leaves], certificate.leaf_mu[leaves]
-        empty = dual == MISSES_SPHERE
+        empty = certificate.leaf_dual[leaves] == MISSES_SPHERE
         if empty.any():
             missed = _misses_sphere(lower[empty], upper[empty], geometry.q)
             require(missed.all(), "a leaf without a dual holds unit vectors")
-            dual, mu, lower, upper = dual[~empty], mu[~empty], lower[~empty], upper[~empty]
+            leaves, lower, upper = leaves[~empty], lower[~empty], upper[~empty]
+        dual, mu = certificate.leaf_dual[leaves], certificate.leaf_mu[leaves]
         turned = pull[dual] @ basis if basis.size else pull[dual]
         in_box = _box_support(turned, mu, lower, upper, geometry.q)
         in_box += pull_error[dual] * (np.maximum(-lower, upper) @ sizes)
-        np.maximum.at(support, dual, np.fmin(in_box, length[dual]))
-    return sums.push + support + skew * length + 2 * sums.error * _largest_push(problem) + TINY
+        support[leaves] = np.fmin(in_box, length[dual])
+    dual = certificate.leaf_dual
+    push_error = 2 * sums.error[dual] * _largest_push(problem)
+    return sums.push[dual] + support + skew * length[dual] + push_error + TINY
 
 
 def _pull_norms(problem: MarginProblem, sums: DualSums, features: slice, order: float) -> Array:

@@ -3,10 +3,8 @@
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.certificate.check_margin import _box_support
-from gsc_cvx.certificate.duals import sum_duals
+from gsc_cvx.certificate.check_margin import leaf_bounds
 from gsc_cvx.certificate.form import well_formed
-from gsc_cvx.certificate.tree import leaf_boxes
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array
@@ -43,7 +41,7 @@ def directions(
     coef = problem._geometry.plain_coef(problem._model(result.coef, result.intercept)[0])
     units = _circle(coef[:movable], certificate, problem._geometry.q)
     leaves = _leaves_of(units, certificate, problem._geometry.p)
-    bounds = _leaf_bounds(problem, certificate, leaves)
+    bounds = leaf_bounds(problem, certificate)[leaves]
 
     is_soft = isinstance(problem, SoftMarginProblem)
     turn = "Direction of the weights, in degrees from the result's"
@@ -120,27 +118,6 @@ def _leaves_of(units: Array, certificate: MarginCertificate, p: float) -> Array:
         above = points[rows, certificate.split_axis[splits]] > certificate.split_value[splits]
         nodes[rows] = certificate.children[splits, above.astype(int)]
     return -1 - nodes
-
-
-def _leaf_bounds(problem: MarginProblem, certificate: MarginCertificate, leaves: Array) -> Array:
-    """The checker's bound for each of `leaves`, without its allowance for rounding."""
-    geometry, size = problem._geometry, len(problem._geometry.movable)
-    lower, upper = np.empty((2, len(leaves), size))
-    for batch, lows, highs in leaf_boxes(certificate, size, geometry.p):
-        for index in np.flatnonzero(np.isin(batch, leaves)):
-            here = leaves == batch[index]
-            lower[here], upper[here] = lows[index], highs[index]
-    sums, duals = sum_duals(problem, certificate), certificate.leaf_dual[leaves]
-    pull, fixed_pull = np.split(sums.pull[duals], [size], axis=1)
-    turned = pull @ certificate.basis if certificate.basis.size else pull
-    support = _box_support(turned, certificate.leaf_mu[leaves], lower, upper, geometry.q)
-    sigma = sums.push[duals] + np.minimum(support, np.linalg.norm(pull, geometry.p, axis=1))
-    length = np.hypot(np.maximum(sigma, 0), np.linalg.norm(fixed_pull, axis=1))
-    if isinstance(problem, SoftMarginProblem):
-        bounds = np.maximum(sums.mass[duals] - length**2 / (4 * problem.lam), 0)
-    else:
-        bounds = length if fixed_pull.size else sigma
-    return np.where(duals >= 0, bounds, np.nan)
 
 
 def _draw_leaves(ax: Axes, leaves: Array, bounds: Array, count: int) -> None:
