@@ -1,5 +1,8 @@
 """The `gsc-cvx` command."""
 
+import atexit
+import gc
+
 import click
 
 from gsc_cvx import __version__
@@ -21,6 +24,8 @@ def main() -> None:
     \b
     Exit status: 0 proven, 1 refuted, 2 bad input or usage, 3 ended without a proof.
     """
+    # Python's last garbage collection would spend half a second on numba's objects.
+    atexit.register(gc.freeze)
 
 
 for _command in (fit.svm, fit.regress, saved.verify, saved.predict, audit.certify):

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import click
 
+from gsc_cvx.cli import interrupts
 from gsc_cvx.errors import GscError
 from gsc_cvx.report.summary import printable
 
@@ -39,7 +40,8 @@ class Program(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with interrupts.remembering():
+                return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
         except KeyboardInterrupt:
@@ -56,6 +58,8 @@ class Program(click.Group):
         except MemoryError:
             leave(Exit.BAD_INPUT, "Error: there is not enough memory for this data")
         except Exception:
+            if interrupts.pressed.is_set():  # an import that was cut short fails in many ways
+                leave(Exit.INTERRUPTED, "Interrupted.")
             traceback.print_exc()
             leave(
                 Exit.INTERNAL_ERROR, "This is a fault in gsc-cvx, and says nothing of the result."

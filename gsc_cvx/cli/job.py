@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from gsc_cvx.attempt import Progress
+from gsc_cvx.cli import interrupts
 from gsc_cvx.cli.advice import Outcome, advise_flags, with_flags
 from gsc_cvx.cli.options import Options, exclude, reading_of, require_outputs
 from gsc_cvx.cli.output import show_notes
@@ -41,12 +43,18 @@ class Job:
 
     def run(self, search: Callable[..., Outcome], *arguments: Any, **keywords: Any) -> Outcome:
         """Call `solve` or `certify`. The exit status stands in for their warning."""
+        interrupts.raise_if_pressed()
         limits = {name: self.options[name] for name in ("tol", "time_limit", "threads")}
         limits["max_memory"] = self.options["max_memory"] * 2**20
         with (
             warnings.catch_warnings(action="ignore", category=UnprovenWarning),
-            progress_display(limits["time_limit"]) as callback,
+            progress_display(limits["time_limit"]) as show,
         ):
+
+            def callback(progress: Progress) -> bool:
+                show(progress)
+                return interrupts.pressed.is_set()
+
             try:
                 outcome = search(self.problem, *arguments, callback=callback, **limits, **keywords)
             except InvalidInput as error:

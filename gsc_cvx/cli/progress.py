@@ -9,10 +9,10 @@ from gsc_cvx.attempt import Progress
 
 
 @contextmanager
-def progress_display(time_limit: float) -> Iterator[Callable[[Progress], None] | None]:
-    """A callback for `solve` that draws on standard error, or None if that is no terminal."""
+def progress_display(time_limit: float) -> Iterator[Callable[[Progress], None]]:
+    """A function that draws a search's progress on standard error, if that is a terminal."""
     if not sys.stderr.isatty():
-        yield None
+        yield lambda progress: None
         return
     from rich import progress as rich
     from rich.console import Console

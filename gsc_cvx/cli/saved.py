@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from gsc_cvx.cli import options
+from gsc_cvx.cli import interrupts, options
 from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.output import show_json, show_notes, show_summary, summary_of
 from gsc_cvx.errors import InvalidCertificate
@@ -39,6 +39,7 @@ def verify(result: Path, file: Path, **given: Any) -> None:
     saved = load_result(result)
     try:
         problem, table = rebuild_problem(saved, file, options.reading_of(given))
+        interrupts.raise_if_pressed()
         show_notes(table.notes)
         checked = saved.verify(problem, tol=given["tol"])
     except InvalidCertificate as error:
@@ -81,6 +82,7 @@ def predict(result: Path, file: Path, **given: Any) -> None:
         reading=options.reading_of(given), **{name: given[name] for name in names}
     )
     columns, table = predictions.predict(load_result(result), file, request)
+    interrupts.raise_if_pressed()
     show_notes(table.notes)
     if given["out"] is None:
         predictions.write_csv(columns, sys.stdout.buffer)

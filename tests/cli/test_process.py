@@ -2,10 +2,12 @@
 
 import json
 import os
-import select
+import pkgutil
+import re
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -43,28 +45,78 @@ def test_a_closed_pipe_is_no_error(run):
     assert (process.returncode, process.stderr) == (141, b"")
 
 
-@posix
-def test_a_terminal_shows_progress_and_ctrl_c_saves_the_best_result(run):
-    rng = np.random.default_rng(0)  # isotropic data in 30 dimensions: no search finishes
+@pytest.fixture
+def endless(run):
+    """A command whose search does not finish: isotropic data in 30 dimensions."""
+    rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(400, 30))).add_prefix("x")
     frame.assign(y=rng.integers(2, size=400)).to_csv("d", index=False)
+    return "svm d --label y --users aligned --time-limit 100 --threads 1 --out r --json"
+
+
+def frames(screen):
+    """What a terminal is sent, until the program closes it."""
+    with open(screen, "rb", buffering=0) as file, suppress(OSError):  # Linux's end of file
+        yield from iter(lambda: file.read(4096), b"")
+
+
+@posix
+def test_a_terminal_shows_progress_and_ctrl_c_saves_the_best_result(run, endless):
     screen, terminal = os.openpty()
-    line = "svm d --label y --users aligned --time-limit 100 --threads 1 --out r --json"
-    with subprocess.Popen(
-        [*COMMAND, *line.split()],
-        stdout=subprocess.PIPE,
-        stderr=terminal,
-        env=os.environ | {"TERM": "xterm", "COLUMNS": "120"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    ) as process:
+    with (
+        open("stdout", "wb") as stdout,
+        subprocess.Popen(
+            [*COMMAND, *endless.split()],
+            stdout=stdout,
+            stderr=terminal,
+            env=os.environ | {"TERM": "xterm", "COLUMNS": "120"},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process,
+    ):
         os.close(terminal)
-        shown = b""
-        while b"nodes" not in shown and select.select([screen], [], [], 100)[0]:
-            shown += os.read(screen, 4096)
-        process.send_signal(signal.SIGINT)
-        result = json.loads(process.stdout.read())
-    os.close(screen)
-    assert b"gap" in shown
-    assert (process.returncode, result["status"]) == (3, "interrupted")
-    checked = run("verify r d --json", 3).json
-    assert (checked["status"], checked["bound"]) == ("interrupted", pytest.approx(result["bound"]))
+        shown, was_sent = b"", False
+        for frame in frames(screen):  # read to the end, or a full terminal would block the program
+            shown += frame
+            if not was_sent and re.search(rb"gap [\d.]+%, [1-9][\d,]* nodes", shown):
+                process.send_signal(signal.SIGINT)
+                was_sent = True
+    assert process.returncode == 3, shown[-2000:]
+    result, checked = json.loads(Path("stdout").read_text()), run("verify r d --json", 3).json
+    assert result["status"] == checked["status"] == "interrupted"
+    assert checked["bound"] == pytest.approx(result["bound"])
+
+
+@pytest.fixture
+def swallow_ctrl_c(monkeypatch):
+    """Press Ctrl-C inside a function that, like a library that is loading, does not pass it on."""
+
+    def swallow_in(name, instead=None):
+        function = pkgutil.resolve_name(name)
+
+        def deaf(*arguments, **keywords):
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            if instead:
+                raise instead
+            return function(*arguments, **keywords)
+
+        monkeypatch.setattr(name, deaf)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield swallow_in
+    signal.signal(signal.SIGINT, handler)
+
+
+def test_a_swallowed_ctrl_c_still_ends_the_search(run, endless, swallow_ctrl_c):
+    swallow_ctrl_c("gsc_cvx.cli.fit.solve")
+    assert run(endless, 3).json["status"] == "interrupted"
+    assert run("verify r d --json", 3).json["verified"]
+
+
+@pytest.mark.parametrize("instead", [None, SystemError])
+def test_a_swallowed_ctrl_c_while_reading_writes_nothing(run, base, swallow_ctrl_c, instead):
+    run(f"{base} --out r")
+    swallow_ctrl_c("gsc_cvx.files.read.read_delimited", instead)
+    for line in f"{base} --out new", "predict r base.csv --out new", "verify r base.csv":
+        assert run(line, 130).output == "Interrupted.\n"
+    assert not Path("new").exists()
