@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -73,6 +74,22 @@ def report(result: Result) -> None:
     if result.status is not Status.OPTIMAL:
         kind = UserWarning if result.status.is_proven else ConvergenceWarning
         warnings.warn(result.message, kind, stacklevel=3)
+
+
+def warn_unless_routed(name: str) -> None:
+    """Warn, at the line that called `score`, that it falls back on the value given to `fit`.
+
+    Without routing, `Pipeline.score(X, y, z=z)` calls `score(X, y)`, just as a user might.
+    """
+    if not get_config()["enable_metadata_routing"]:
+        warnings.warn(
+            f"score got no {name}, so it uses the one that fit was given. If you passed {name} to "
+            "Pipeline.score, scikit-learn has dropped it: call "
+            "sklearn.set_config(enable_metadata_routing=True). That, or passing "
+            f"{name} to the estimator's own score, ends this warning.",
+            UserWarning,
+            stacklevel=3,
+        )
 
 
 def _by_index(cost: NormCost | None, columns: int, names: tuple[str, ...] | None) -> NormCost:

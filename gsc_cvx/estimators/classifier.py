@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from gsc_cvx import methods
 from gsc_cvx.certificate import Status
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.estimators.base import ProvenEstimator, report
+from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
 from gsc_cvx.margin.settle import settled
 from gsc_cvx.margin_path import _follow
@@ -40,6 +40,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
     budget: float
     fit_intercept: bool
     threads: int | None
+    _given_to_fit: tuple[str, ...] = ()  # of z and budget; older pickles do not say
 
     def predict(self, X: Any, z: Any = None, *, budget: Any = None) -> Array:
         """The labels that users at the **unmoved** features X get once they have responded.
@@ -79,6 +80,9 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
         if z is None and getattr(self, "_z_per_y", None):
             z = self._labels(self._z_per_y * self._signs("y", y, len(y)))
         labels = self.predict(X, z, budget=budget)
+        for name, value in ("z", z), ("budget", budget):
+            if value is None and name in self._given_to_fit:
+                warn_unless_routed(name)
         return float(accuracy_score(y, labels, sample_weight=sample_weight))
 
     def make_problem(
@@ -103,6 +107,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
         if np.ndim(self.budget):
             raise InvalidInput("budget must be one number; pass one per row as fit(..., budget=)")
         self.classes_ = _two_classes(y)
+        self._given_to_fit = ("z",) * (z is not None) + ("budget",) * (budget is not None)
         self._z_per_y = _Z_PER_Y[self.users] if z is None else None
         if z is None:
             self._common_z = None if self._z_per_y else self.classes_[1]

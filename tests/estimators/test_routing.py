@@ -1,8 +1,11 @@
 """Inside scikit-learn's tools, z reaches the scoring or the call says that it did not."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -69,6 +72,29 @@ def test_without_routing_a_dropped_z_gives_no_score(case):
     pipeline.fit(X, y, **{f"{pipeline.steps[0][0]}__z": z})
     with pytest.raises(gsc.InvalidInput, match=MISSING):
         pipeline.score(X, y, z=z)
+
+
+@pytest.mark.parametrize(
+    ("name", "fitted", "scored"), [("z", "grant", "deny"), ("budget", 0.3, 3.0)]
+)
+def test_a_pipeline_cannot_silently_score_on_the_one_value_of_its_fit(people, name, fitted, scored):
+    X, y, _ = people
+    model = gsc.StrategicSVC(budget=0.3)
+    pipeline = make_pipeline(model).fit(X, y, **{f"strategicsvc__{name}": fitted})
+    with pytest.warns(UserWarning, match=f"score got no {name}.*enable_metadata_routing"):
+        dropped = pipeline.score(X, y, **{name: scored})
+    with warnings.catch_warnings(action="error"):
+        right = model.score(X, y, **{name: scored})
+        assert dropped == model.score(X, y, **{name: fitted}) != right
+        with sklearn.config_context(enable_metadata_routing=True):
+            assert (pipeline.score(X, y, **{name: scored}), model.score(X, y)) == (right, dropped)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_model_that_never_saw_z_scores_quietly(case):
+    model, X, y, z = case
+    model.fit(X, y, z[0]).fit(X, y)
+    assert make_pipeline(model).score(X, y) == model.score(X, y)
 
 
 def test_with_routing_calls_that_drop_z_still_give_no_score(case, routing):
