@@ -74,7 +74,10 @@ def choose_classes(
             )
     labels = categories_of(table, name)
     if len(labels) == 1:
-        raise InvalidInput(f"{column} has one class, {quote(labels[0])}; it takes two")
+        raise InvalidInput(
+            f"{column} has one class, {quote(labels[0])}, in the {len(table.rows):,} rows used; "
+            "it takes two"
+        )
     chosen = _usual_positive(column, labels) if positive is None else _find(table, labels, positive)
     if chosen is None:
         raise InvalidInput(f"{column} has no value {positive!r}; {suggest(positive or '', labels)}")

@@ -24,18 +24,19 @@ class CostChoices:
         """What is said of a text column holds for each of its categories."""
         sources = preparation.features.sources()
         known = set(sources)
-        fixed = _features("--immutable", table, self.immutable, known)
+        named = _features("--immutable", table, self.immutable, known)
         text = {column.name for column in preparation.columns() if column.categories}
         if self.movable:
-            fixed |= known - _features("--movable", table, self.movable, known)
-        elif not self.movable_text:
-            fixed |= text
-        scales = {}
+            others = known - _features("--movable", table, self.movable, known)
+            remedy = "add it to --movable"
+        else:
+            others, remedy = set() if self.movable_text else text, "add --movable-text"
+        fixed, scales = named | others, {}
         for typed, scale in self.scale:
             for name in _features("--scale", table, [typed], known):
                 if name in fixed:
-                    remedy = "; add --movable-text" if name in text else ""
-                    raise InvalidInput(f"--scale names {name!r}, which is immutable{remedy}")
+                    remedy = "take it out of --immutable" if name in named else remedy
+                    raise InvalidInput(f"--scale names {name!r}, which is immutable; {remedy}")
                 scales[name] = scale
         return NormCost(
             self.p,

@@ -108,32 +108,38 @@ class Preparation(Record, frozen=True):
 def complete_rows(table: AnyTable, is_text: Mapping[str, bool], *, drop: bool) -> AnyTable:
     """Refuse, or drop, the rows that lack a value in one of these columns."""
     complete = np.ones(len(table.rows), dtype=bool)
+    gaps = {}
     for wanted, text in is_text.items():
         name = table.find(wanted)
-        cells = table.cells(name)
-        absent = missing(cells, words_count=not text)
-        if absent.all():
-            raise InvalidInput(
-                f"{table.source}: column {name!r} has no values. If it is not needed, fit with "
-                f"--drop {name!r}"
-            )
-        if absent.any() and not drop:
-            index = int(absent.argmax())
-            cell = cells[index].as_py()
-            state = (
-                "the cell is empty" if cell is None else f"{quote(str(cell))} is a missing value"
-            )
-            advice = "Fill it in, or pass --drop-incomplete to leave out such rows"
-            raise table.fault(name, index, f"{state}. {advice}")
+        absent = missing(table.cells(name), words_count=not text)
+        if absent.all() or (absent.any() and not drop):
+            raise _incomplete(table, name, absent)
+        gaps[name] = np.count_nonzero(absent)
         complete &= ~absent
+    if complete.all():
+        return table
+    emptiest = max(gaps, key=gaps.__getitem__)
+    culprit = f"Column {emptiest!r} lacks {gaps[emptiest]:,} of its values."
     if not complete.any():
-        raise InvalidInput(f"every row of {table.source} has an empty cell")
-    if dropped := np.count_nonzero(~complete):
-        table.notes.append(
-            f"Dropped {dropped:,} of {len(complete):,} rows for an empty cell; the first is row "
-            f"{table.rows[complete.argmin()]}."
-        )
+        raise InvalidInput(f"every row of {table.source} has an empty cell. {culprit}")
+    table.notes.append(
+        f"Dropped {np.count_nonzero(~complete):,} of {len(complete):,} rows for an empty cell; "
+        f"the first is row {table.rows[complete.argmin()]}. {culprit}"
+    )
     return table.keep(complete)
+
+
+def _incomplete(table: Table, name: str, absent: Array) -> InvalidInput:
+    without_it = f"If it is not needed, fit with --drop {name!r}"
+    if absent.all():
+        return InvalidInput(f"{table.source}: column {name!r} has no values. {without_it}")
+    index = int(absent.argmax())
+    cell = table.cells(name)[index].as_py()
+    state = "the cell is empty" if cell is None else f"{quote(str(cell))} is a missing value"
+    advice = "Fill it in, or pass --drop-incomplete to leave out such rows"
+    if absent.mean() > 0.5:
+        advice += f". Most of this column is empty. {without_it}"
+    return table.fault(name, index, f"{state}. {advice}")
 
 
 def amounts(table: Table, name: str | None) -> Array | None:

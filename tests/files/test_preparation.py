@@ -104,7 +104,22 @@ def test_incomplete_rows_are_dropped_and_counted(read):
     preparation, data, table = read(content, drop=["unused"], drop_incomplete=True)
     assert preparation.features.names() == ["x", "town=a", "town=c"]
     assert data.X.tolist() == [[1, 1, 0], [5, 0, 1]]
-    assert table.notes[0] == "Dropped 3 of 5 rows for an empty cell; the first is row 3."
+    assert table.notes[0] == (
+        "Dropped 3 of 5 rows for an empty cell; the first is row 3. "
+        "Column 'x' lacks 2 of its values."
+    )
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        ({}, "row 2, column 'notes'.*Most of this column is empty.*--drop 'notes'"),
+        ({"drop_incomplete": True}, "one class, '1', in the 2 rows used"),
+    ],
+)
+def test_a_column_of_occasional_notes_is_found_out(read, choices, message):
+    with pytest.raises(InvalidInput, match=message):
+        read("x,notes,label\n1,,0\n2,,0\n3,,1\n4,call,1\n5,call,1\n", **choices)
 
 
 def test_identifiers_are_not_categories_unless_the_user_says_so(read, monkeypatch):
@@ -153,6 +168,8 @@ def test_costs_follow_the_encoding(read, choices, immutable, scale):
         ({"immutable": ["agee"]}, "did you mean 'age'"),
         ({"immutable": ["label"]}, "not used as a feature"),
         ({"scale": [("home town", 2)]}, "is immutable; add --movable-text"),
+        ({"scale": [("home town", 2)], "movable": ["age"]}, "add it to --movable$"),
+        ({"scale": [("home town", 2)], "immutable": ["home town"]}, "out of --immutable"),
     ],
 )
 def test_faults_in_costs(read, choices, message):
