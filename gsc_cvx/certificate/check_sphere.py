@@ -6,28 +6,25 @@ import numpy as np
 from scipy.linalg import norm
 
 from gsc_cvx.certificate.findings import Findings, Status
+from gsc_cvx.certificate.floor import floor
 from gsc_cvx.certificate.pole import UNATTAINED, is_unattained
 from gsc_cvx.certificate.quadratic import largest_descent
 from gsc_cvx.certificate.sphere import SphereCertificate
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
-from gsc_cvx.problem import SphereProblem, StackelbergProblem
+from gsc_cvx.problem import Regression, SphereProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.curvature import Curvature
 from gsc_cvx.problem.design import ROUNDING, Residual
 from gsc_cvx.problem.reduction import Reduction
-from gsc_cvx.problem.scls import Scls
 from gsc_cvx.problem.validation import Array
 
 _OFF_SPHERE = 2e-7  # a point of the sphere, stored in single precision, is nearer than this
 _UNDERFLOW = 1e-280
-_LARGEST_FLOOR = 1e-6  # as a share of the labels' norm
 # In the hard case H + μI is singular, so μ is raised by these fractions of the objective in turn.
 _RAISES = (0.0, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 5e-5)
 
 
-def proven_bound(
-    problem: SphereProblem | StackelbergProblem, certificate: SphereCertificate
-) -> float:
+def proven_bound(problem: Regression, certificate: SphereCertificate) -> float:
     """A number that no model's objective is below."""
     form = problem._reduction
     point, multiplier = _read(form, certificate)
@@ -36,10 +33,7 @@ def proven_bound(
 
 
 def examine(
-    problem: SphereProblem | StackelbergProblem,
-    coef: Array,
-    intercept: float,
-    certificate: SphereCertificate,
+    problem: Regression, coef: Array, intercept: float, certificate: SphereCertificate
 ) -> Findings:
     """Evaluate a model, and set it against the bound that the certificate proves."""
     form = problem._reduction
@@ -58,32 +52,10 @@ def examine(
         at = form.residual(model)
     drift += at.drift
     error = at.value_error + drift * (2 * math.sqrt(at.value + at.value_error) + drift)
-    floor = min(form.rounding_level, 4 * drift + form.least_rounding, _negligible(form))
-    floor = min(floor, _negligible_to_lightest(problem)) ** 2
-    if is_unattained(form, point, bound):
-        return Findings(at.value, bound, floor, error, Status.UNATTAINED, UNATTAINED)
-    return Findings(at.value, bound, floor, error)
-
-
-def _negligible(form: Reduction) -> float:
-    """A residual that is small beside the labels, however large X, z or γ make the rounding."""
-    if not isinstance(form, Scls):
-        return math.inf
-    design = form.design
-    labels = design.norms[form.y] or abs(design.shift[form.y]) * design.norms[-1]
-    return float(_LARGEST_FLOOR * labels) or math.inf
-
-
-def _negligible_to_lightest(problem: SphereProblem | StackelbergProblem) -> float:
-    """A residual that is small even at the least weight, so that heavy rows cannot hide others."""
-    if isinstance(problem, SphereProblem):
-        return math.inf
-    weights, y = problem.sample_weight, problem.y
-    if not (isinstance(weights, np.ndarray) and isinstance(y, np.ndarray)):
-        return math.inf  # a Dask collection is read only once
-    counted = weights > 0
-    spread = np.ptp(y[counted]) * math.sqrt(counted.sum())
-    return float(_LARGEST_FLOOR * math.sqrt(weights[counted].min()) * spread) or math.inf
+    level = floor(problem, coef, intercept, at.value, drift)
+    if is_unattained(problem, point, bound):
+        return Findings(at.value, bound, level, error, Status.UNATTAINED, UNATTAINED)
+    return Findings(at.value, bound, level, error)
 
 
 def _read(form: Reduction, certificate: SphereCertificate) -> tuple[Array, float]:

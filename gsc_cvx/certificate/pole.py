@@ -3,8 +3,9 @@
 import numpy as np
 import scipy.linalg
 
+from gsc_cvx.certificate.floor import predicts_every_label
+from gsc_cvx.problem import Regression, StackelbergProblem
 from gsc_cvx.problem.design import ROUNDING
-from gsc_cvx.problem.reduction import Reduction
 from gsc_cvx.problem.scls import Scls
 from gsc_cvx.problem.validation import Array
 
@@ -15,12 +16,24 @@ UNATTAINED = (
 )
 
 
-def is_unattained(form: Reduction, point: Array, bound: float) -> bool:
+def is_unattained(problem: Regression, point: Array, bound: float) -> bool:
     """Whether `point` is the pole, the pole is the only minimiser, and `bound` is its value."""
-    if not isinstance(form, Scls) or not np.array_equal(point, form.pole):
+    if not isinstance(problem, StackelbergProblem):
         return False
-    found = sole_minimum_at_pole(form)
-    return found is not None and found[1] - bound <= 1e-5 * found[1] + _noise(form) ** 2
+    form = problem._reduction
+    found = sole_minimum_at_pole(form) if np.array_equal(point, form.pole) else None
+    if found is None:
+        return False
+    shortfall = (1 - 1e-5) * found[1] - bound
+    return shortfall < 0 or (shortfall <= _noise(form) ** 2 and _pole_fits_every_row(problem))
+
+
+def _pole_fits_every_row(problem: StackelbergProblem) -> bool:
+    """As with the floor, the rounding of one huge row must not hide the errors of the others."""
+    form = problem._reduction
+    v = form.point_columns(form.pole)[0]
+    constant = v[-1] - form.design.shift @ v if form.has_intercept else 0.0
+    return predicts_every_label(problem, v[: form.z], 1.0, constant)
 
 
 def sole_minimum_at_pole(form: Scls) -> tuple[float, float] | None:

@@ -8,6 +8,7 @@ from gsc_cvx.problem.margin import HardMarginProblem, MarginProblem, SoftMarginP
 from gsc_cvx.problem.sphere import SphereProblem
 from gsc_cvx.problem.stackelberg import StackelbergProblem
 
+Regression: TypeAlias = SphereProblem | StackelbergProblem
 Problem: TypeAlias = HardMarginProblem | SoftMarginProblem | SphereProblem | StackelbergProblem
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "MarginProblem",
     "NormCost",
     "Problem",
+    "Regression",
     "SoftMarginProblem",
     "SphereProblem",
     "StackelbergProblem",

@@ -65,7 +65,7 @@ class ChunkedDesign(Design):
         aligned = [_align(key, vector, X, name) for key, vector in vectors.items()]
         self._chunks = list(zip(_pieces(X), *aligned, strict=False))
         self._reader = _Reader(name, tuple(extras), intercept)
-        parts = self._map(_summarise, None)
+        parts = self._map(self._on_design(_summarise, None))
         while len(parts) > 1:
             groups = range(0, len(parts), _FAN_IN)
             parts = [dask.delayed(_merge)(parts[first : first + _FAN_IN]) for first in groups]
@@ -75,23 +75,33 @@ class ChunkedDesign(Design):
         self.rows, self.shift = self._summary.rows, self._summary.shift
         self.depth = self._summary.height + len(self._chunks) + 2
 
-    def _map(self, function: Callable[[DenseDesign], Any], shift: Array | None) -> list[Any]:
+    def map_chunks(self, function: Callable[..., Any]) -> list[Any]:
+        """`function(X, *extras, weights)` of each chunk in which some row counts."""
+        import dask
+
+        return [part for part in dask.compute(*self._map(function)) if part is not None]
+
+    def _map(self, function: Callable[..., Any]) -> list[Any]:
         import dask
 
         read = dask.delayed(self._reader.apply)
-        return [read(function, shift, index, *chunk) for index, chunk in enumerate(self._chunks)]
+        return [read(function, index, *chunk) for index, chunk in enumerate(self._chunks)]
+
+    def _on_design(
+        self, function: Callable[[DenseDesign], Any], shift: Array | None
+    ) -> Callable[..., Any]:
+        intercept = self._reader.intercept  # so that workers are not sent `self`
+        return lambda X, *rest: function(DenseDesign(X, rest[:-1], rest[-1], intercept, shift))
 
     def _gather(self, function: Callable[[DenseDesign], Any]) -> list[Any]:
-        import dask
-
-        return [part for part in dask.compute(*self._map(function, self.shift)) if part is not None]
+        return self.map_chunks(self._on_design(function, self.shift))
 
     def normal(self, v: Array) -> tuple[float, Array]:
         values, gradients = zip(*self._gather(lambda chunk: chunk.normal(v)), strict=True)
         return sum(values), np.sum(gradients, axis=0)
 
     def blocks(self) -> Iterator[Array]:
-        for part in self._map(lambda chunk: list(chunk.blocks()), self.shift):
+        for part in self._map(self._on_design(lambda chunk: list(chunk.blocks()), self.shift)):
             yield from part.compute() or ()
 
     def distinct_rows(self, columns: Array) -> Array:
@@ -113,10 +123,8 @@ class _Reader:
     extras: tuple[str, ...]
     intercept: bool
 
-    def apply(
-        self, function: Callable[[DenseDesign], Any], shift: Array | None, index: int, *chunk: Any
-    ) -> Any:
-        """`function` of the chunk's design, or None if no row of the chunk counts."""
+    def apply(self, function: Callable[..., Any], index: int, *chunk: Any) -> Any:
+        """`function` of the chunk's arrays, or None if no row of the chunk counts."""
         X, *extras, weights = chunk
         if not len(X):
             return None
@@ -128,9 +136,7 @@ class _Reader:
             check.require_rows("sample_weight", weights, weights >= 0, "must not be negative")
         except InvalidInput as error:
             raise InvalidInput(f"in chunk {index}, {error}") from None
-        if not weights.any():
-            return None
-        return function(DenseDesign(X, extras, weights, self.intercept, shift))
+        return function(X, *extras, weights) if weights.any() else None
 
 
 def _summarise(chunk: DenseDesign) -> _Summary:

@@ -163,8 +163,17 @@ class Reduction(ABC):
     @cached_property
     def least_rounding(self) -> float:
         """The same for L's smallest column alone, which no choice of x can avoid."""
-        smallest = np.where(self.norms > 0, self.norms, self.norm).min()
-        return float(8 * (self.design.width + 8) * ROUNDING * smallest)
+        return 8 * (self.design.width + 8) * ROUNDING * self.least_norm
+
+    @property
+    def least_norm(self) -> float:
+        """The norm of L's smallest column, among those that are not zero."""
+        return float(np.where(self.norms > 0, self.norms, self.norm).min())
+
+    @property
+    def target_norm(self) -> float:
+        """The size of what is to be fitted, which large columns of L do not raise."""
+        return self.right_norm + self.least_norm
 
     def _right_level(self) -> float:
         return self.right_norm

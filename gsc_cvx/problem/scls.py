@@ -79,6 +79,11 @@ class Scls(Reduction):
     def preferred(self) -> Array:
         return -self.pole
 
+    @property
+    def target_norm(self) -> float:
+        norms, shift = self.design.norms, self.design.shift
+        return float(norms[self.y] or abs(shift[self.y]) * norms[-1])
+
     def curvatures(self) -> Iterator[Curvature]:
         if self._arrowhead is not None:
             yield self._arrowhead.stretched(math.sqrt(self.gamma))

@@ -1,7 +1,11 @@
 """Extreme scales never make a poor regression look optimal."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
+import scipy.sparse as sp
+from scipy.sparse.linalg import aslinearoperator
 
 import gsc_cvx as gsc
 from gsc_cvx.certificate import examine
@@ -35,12 +39,81 @@ def test_an_immutable_column_whose_square_underflows_gives_a_true_bound(unit):
     assert gsc.verify(problem(unit), best.certificate) <= best.objective
 
 
-@pytest.mark.parametrize("weight", [1e16, 1e32, 1e40])
-@pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
-def test_one_heavy_row_does_not_excuse_a_poor_fit_of_the_others(weight):
-    generator = np.random.default_rng(0)
-    X = generator.normal(size=(40, 2))
-    y = X @ [1, 2] + 0.1 * generator.normal(size=40)
-    problem = gsc.StackelbergProblem(X, y, 1.0, sample_weight=np.r_[weight, np.ones(39)])
-    # The constant y[0] fits the heavy row and costs 219.1; fitting the others too costs 189.1.
-    assert gsc.certify(problem, [0, 0], y[0]).verdict != "optimal"
+def chunked(matrix):
+    return pytest.importorskip("dask.array").from_array(matrix, chunks=(20, -1))
+
+
+@pytest.fixture(params=[np.array, sp.csr_array, aslinearoperator, chunked])
+def store(request):
+    return request.param
+
+
+def rational(values):
+    return np.vectorize(Fraction, otypes=[object])(np.asarray(values, dtype=float))
+
+
+def assert_only_good_models_are_optimal(problem, exact_objective, good, poor):
+    enough = 2 * exact_objective(*good)
+    assert exact_objective(*poor) > enough
+    assert gsc.certify(problem, *poor).verdict != "optimal"
+    for method in "auto", "krylov":
+        result = gsc.solve(problem, method)
+        assert result.status != "optimal" or exact_objective(result.coef, result.intercept) < enough
+
+
+@pytest.mark.parametrize("huge", [2.0**54, 2.0**70])
+@pytest.mark.parametrize("kind", ["one row", "most rows", "columns that cancel"])
+def test_huge_entries_do_not_excuse_a_poor_point_of_the_sphere(store, kind, huge):
+    L, b = np.c_[X[::-1, 0], -X[::-1, 0], X * [2, 4]], Y.copy()
+    if kind == "columns that cancel":
+        L[:, :2] *= huge
+    else:
+        rows = slice(1 if kind == "one row" else 30)
+        L[rows], b[rows] = [huge, huge, 0, 0], huge
+
+    def objective(x, _=0):
+        return np.sum((rational(L) @ rational(x) - rational(b)) ** 2)
+
+    good, poor = [0.5, 0.5, 0.5, 0.5], [0.5, 0.5, -0.5, -0.5]
+    assert_only_good_models_are_optimal(gsc.SphereProblem(store(L), b), objective, [good], [poor])
+
+
+@pytest.mark.parametrize("huge", [2.0**54, 2.0**70])
+@pytest.mark.parametrize(("rows", "is_weight"), [(1, True), (1, False), (30, False)])
+def test_huge_rows_do_not_excuse_a_poor_fit_of_the_others(store, rows, is_weight, huge):
+    features, y, weights = X.copy(), Y.copy(), np.ones(40)
+    size = 1 if is_weight else huge
+    features[:rows], y[:rows], weights[:rows] = [size, 0], size, (huge / size) ** 2
+    problem = gsc.StackelbergProblem(store(features), y, y, gamma=1, sample_weight=weights)
+
+    def objective(coef, intercept):
+        w, labels = rational(coef), rational(y)
+        predicted = (w @ w * labels + rational(features) @ w + Fraction(intercept)) / (1 + w @ w)
+        return rational(weights) @ (predicted - labels) ** 2
+
+    assert_only_good_models_are_optimal(problem, objective, ([1, 2], 0), ([1, 0], 0))
+
+
+def test_a_huge_row_does_not_make_a_problem_unattained(store):
+    y, z = np.r_[1e18, Y[1:]], np.r_[1e18, Y[1:] + X[1:, 0]]  # the pole errs in every other row
+    assert not gsc.solve(gsc.StackelbergProblem(store(X), y, z)).status.is_proven
+
+
+EXACT = {
+    "rows of unlike size": X * np.geomspace(1e-5, 1e3, 40)[:, None],
+    "a row of all but zeros": X * np.r_[1e-20, np.ones(39)][:, None],
+    "terms that cancel": np.resize([[3.0, -1], [1, 1], [0, 0], [2, 5], [-3, 1]], (40, 2)),
+    "one entry a row": np.eye(2),
+}
+
+
+@pytest.mark.parametrize("coef", [[0.1, 0.3], [1, 0]])
+@pytest.mark.parametrize("kind", EXACT)
+def test_an_exact_fit_is_still_proven(store, kind, coef):
+    matrix = EXACT[kind]
+    y, fixed = matrix @ coef, gsc.NormCost(immutable=[0, 1])
+    for problem in (
+        gsc.SphereProblem(store(matrix), y, radius=np.linalg.norm(coef)),
+        gsc.StackelbergProblem(store(matrix), y, 0, cost=fixed),
+    ):
+        assert gsc.solve(problem).status == "optimal"
