@@ -2,23 +2,21 @@
 
 import math
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.linalg import norm
 
 from gsc_cvx.attempt import Attempt, Settings
-from gsc_cvx.certificate import SphereCertificate, Status, examine
+from gsc_cvx.certificate import Findings, SphereCertificate, Status, examine
 from gsc_cvx.certificate.pole import sole_minimum_at_pole
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import SphereProblem, StackelbergProblem
+from gsc_cvx.problem import Regression
 from gsc_cvx.problem.design import ROUNDING
 from gsc_cvx.problem.reduction import Reduction
 from gsc_cvx.problem.scls import Scls
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere import eigen, krylov
-
-Regression: TypeAlias = SphereProblem | StackelbergProblem
 
 _CONIC = ("socp", "sdp", "bisection", "clarabel", "ecos", "scs")
 _NEAR_POLE = 1 - 1e-5
@@ -35,7 +33,14 @@ def names(problem: object) -> tuple[str, ...]:
 
 
 def run(problem: Any, method: str, settings: Settings) -> Attempt:
-    """Run one of `names(problem)`."""
+    """Run one of `names(problem)`. None of them needs a start, but a better one is kept."""
+    attempt = _search(problem, method, settings)
+    if settings.start is None:
+        return attempt
+    return _no_worse_than(problem, attempt, *settings.start, tol=settings.tol)
+
+
+def _search(problem: Regression, method: str, settings: Settings) -> Attempt:
     if method == "auto":
         return _solve_by_shape(problem, settings)
     if method == "eigen":
@@ -49,6 +54,24 @@ def run(problem: Any, method: str, settings: Settings) -> Attempt:
     ending = Status.TIME_LIMIT if settings.remaining <= 0 else Status.UNPROVEN
     advice = 'method="auto" is more accurate.'
     return attempt_from(problem, certificate, ending=ending, advice=advice)
+
+
+def _no_worse_than(
+    problem: Regression, attempt: Attempt, coef: Array, intercept: float, *, tol: float
+) -> Attempt:
+    """`attempt` if it is proven or the better model; else this model, with the better bound."""
+    found = _examine(problem, attempt)
+    if found.status(tol).is_proven:
+        return attempt
+    form = problem._reduction
+    if not isinstance(form, Scls):
+        coef, intercept = form.model(form.point(coef))  # onto the sphere
+    start = replace(attempt, coef=coef, intercept=intercept)
+    at_start = _examine(problem, start)
+    if at_start.objective >= found.objective:
+        return attempt
+    own = replace(start, certificate=attempt_at(problem, coef, intercept).certificate)
+    return own if _examine(problem, own).bound > at_start.bound else start
 
 
 def attempt_at(problem: Regression, coef: Any, intercept: Any = 0.0) -> Attempt:
@@ -195,6 +218,10 @@ def is_sharp(problem: Regression, attempt: Attempt) -> bool:
 
 
 def _rank(problem: Regression, attempt: Attempt) -> tuple[float, float]:
-    found = examine(problem, attempt.coef, attempt.intercept, attempt.certificate)
+    found = _examine(problem, attempt)
     is_sharp = found.outcome or found.gap <= 4 * problem._reduction.precision
     return 0.0 if is_sharp else min(found.gap, 1e-4), found.objective
+
+
+def _examine(problem: Regression, attempt: Attempt) -> Findings:
+    return examine(problem, attempt.coef, attempt.intercept, attempt.certificate)

@@ -177,6 +177,25 @@ def test_an_exact_fit_is_preferred_to_the_pole(providers, method):
     assert [*result.coef, result.intercept] == pytest.approx([1, 2, 3, 4, 5])
 
 
+@pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
+@pytest.mark.parametrize("kind", ["stackelberg", "sphere"])
+def test_a_solve_that_is_cut_short_keeps_a_better_start(providers, kind):
+    problem = gsc.StackelbergProblem(*providers(columns=20))
+    problem = qfp.sphere_problem(problem) if kind == "sphere" else problem
+    best, rough = gsc.solve(problem), gsc.solve(problem, "krylov", time_limit=0)
+
+    def resume(coef):
+        return gsc.solve(problem, "krylov", time_limit=0, start=(coef, best.intercept))
+
+    assert resume(best.coef).status == "optimal"
+    near = resume(best.coef + 1e-3)
+    assert best.objective < near.objective < rough.objective
+    assert near.bound >= rough.bound
+    assert resume(-best.coef).objective == rough.objective
+    with pytest.raises(gsc.InvalidInput, match="start: coef has 2 entries"):
+        resume([1, 2])
+
+
 def test_sparse_wide_data_with_an_intercept_matches_the_dense_solver():
     rng = np.random.default_rng(0)
     X = sp.csr_array(rng.normal(size=(300, 600)) * (rng.random((300, 600)) < 0.005))
