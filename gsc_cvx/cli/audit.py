@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from gsc_cvx.certify import Audit, Verdict
 from gsc_cvx.certify import certify as audit_model
 from gsc_cvx.cli import options
 from gsc_cvx.cli.exits import Exit, leave
@@ -14,7 +13,9 @@ from gsc_cvx.cli.output import model_fields, result_fields, show_json, show_warn
 from gsc_cvx.cli.report import write_report
 from gsc_cvx.model_readers import read_model
 from gsc_cvx.problem import validation as check
-from gsc_cvx.report.summary import Summary, aligned, as_text, audit_figures, paragraph
+from gsc_cvx.report.summary import Summary, audit_figures
+from gsc_cvx.report.text import aligned, as_text, paragraph
+from gsc_cvx.verdict import Audit, Verdict
 
 _EXITS = {
     Verdict.OPTIMAL: Exit.PROVEN,
@@ -92,4 +93,4 @@ def _show(audit: Audit, model: tuple[check.Array, float], best: Summary, job: Jo
         figures = audit_figures(audit, best)
         blocks = paragraph(audit.message), aligned(figures), "The best model found", as_text(best)
         click.echo("\n\n".join(blocks))
-    show_warnings(best)
+    show_warnings(best.warnings)

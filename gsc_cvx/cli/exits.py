@@ -11,7 +11,7 @@ import click
 
 from gsc_cvx.cli import interrupts
 from gsc_cvx.errors import GscError
-from gsc_cvx.report.summary import printable
+from gsc_cvx.report.text import printable
 
 
 class Exit(IntEnum):

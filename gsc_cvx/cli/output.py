@@ -9,7 +9,8 @@ import click
 
 from gsc_cvx.files.preparation import Preparation
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.report.summary import Summary, as_text, paragraph, summarise
+from gsc_cvx.report.summary import Summary, summarise
+from gsc_cvx.report.text import as_text, paragraph
 from gsc_cvx.result import Result
 
 
@@ -33,14 +34,16 @@ def show_summary(summary: Summary, notes: Sequence[str], *, as_json: bool, **mor
     """Print a result. `more` are further fields for JSON."""
     if as_json:
         show_json(result_fields(summary, notes) | more)
+        if not summary.result.status.is_proven:
+            show_warnings([summary.result.message])
     else:
         click.echo(as_text(summary))
-    show_warnings(summary, with_message=as_json and not summary.result.status.is_proven)
+    show_warnings(summary.warnings)
 
 
-def show_warnings(summary: Summary, *, with_message: bool = False) -> None:
+def show_warnings(warnings: Iterable[str]) -> None:
     """Print what the user must not miss."""
-    for warning in [summary.result.message] * with_message + list(summary.warnings):
+    for warning in warnings:
         click.echo(f"\n{paragraph(f'Warning: {warning}')}", err=True)
 
 

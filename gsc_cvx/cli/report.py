@@ -7,13 +7,13 @@ from typing import Any
 from msgspec.structs import asdict
 
 from gsc_cvx import __version__
-from gsc_cvx.certify import Audit
 from gsc_cvx.cli.job import Job
 from gsc_cvx.cli.options import Options, reading_of
 from gsc_cvx.cli.output import show_notes
 from gsc_cvx.files import disk
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.summary import Summary
+from gsc_cvx.verdict import Audit
 
 
 def write_report(

@@ -1,21 +1,18 @@
-"""The facts that a reader needs about a result, in one record, and that record as plain text."""
+"""The facts that a reader needs about a result, in one record."""
 
 import math
-import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gsc_cvx.certificate import Status
-from gsc_cvx.certify import Audit
 from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem, StackelbergProblem
 from gsc_cvx.problem.preferences import respond_in
+from gsc_cvx.problem.response import Response
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.result import Result
-
-_WIDTH = 88
-_WEIGHTS_SHOWN = 60
+from gsc_cvx.verdict import Audit
 
 
 @dataclass(frozen=True)
@@ -47,15 +44,15 @@ def summarise(
     problem: HardMarginProblem | SoftMarginProblem | StackelbergProblem,
     result: Result,
     *,
-    names: Sequence[str] | None = None,
-    to_own_units: Callable[[Array, float], tuple[Array, float]] | None = None,
-    facts: Sequence[tuple[str, str]] = (),
+    names: Sequence[str],
+    to_own_units: Callable[[Array, float], tuple[Array, float]] | None,
+    facts: Sequence[tuple[str, str]],
 ) -> Summary:
     """The summary of a result. `to_own_units` undoes a standardisation of the features."""
     rows, features = problem.X.shape
     model = result.coef, result.intercept
     weights = Weights(
-        names or problem.feature_names or [f"x{index}" for index in range(features)],
+        names,
         *(to_own_units(*model) if to_own_units else model),
         movable=np.isin(np.arange(features), problem._geometry.movable),
         standardised=result.coef if to_own_units else None,
@@ -68,7 +65,9 @@ def summarise(
         is_hard = isinstance(problem, HardMarginProblem)
         title = f"{'Hard' if is_hard else 'Soft'}-margin strategic SVM"
         objective_name = "s-margin" if is_hard else "regularised s-hinge loss"
-        found, warnings = _classifier_facts(problem, result), _classifier_warnings(problem, result)
+        response = respond_in(problem, *model)
+        found = _classifier_facts(problem, response)
+        warnings = _classifier_warnings(problem, result, response.label_after)
     meaning = _meaning(result, objective_name)
     return Summary(
         title, rows, result, meaning, objective_name, weights, (*facts, *found), warnings
@@ -98,33 +97,6 @@ def audit_figures(audit: Audit, best: Summary) -> list[tuple[str, str]]:
     ]
 
 
-def as_text(summary: Summary) -> str:
-    """The summary for a terminal, but for its warnings."""
-    result, weights = summary.result, summary.weights
-    blocks = [
-        f"{summary.title}: {summary.rows:,} rows, {len(weights.names):,} features",
-        paragraph(f"{result.message} {summary.meaning}"),
-        aligned(figures(summary)),
-        "\n".join(_weight_lines(weights)),
-    ]
-    return "\n\n".join(blocks)
-
-
-def paragraph(text: str) -> str:
-    """Sentences, wrapped."""
-    return textwrap.fill(printable(text), _WIDTH, break_on_hyphens=False, break_long_words=False)
-
-
-def aligned(pairs: Sequence[tuple[str, str]]) -> str:
-    """Names with their values beside them."""
-    return "\n".join(f"  {name:<14}{printable(value)}" for name, value in pairs)
-
-
-def printable(text: str) -> str:
-    """The text with whatever a terminal would act on spelt out."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-
-
 def _meaning(result: Result, objective_name: str) -> str:
     if result.status is Status.NOT_SEPARABLE:
         return "The weights below therefore mislabel some users, or leave them on the boundary."
@@ -147,8 +119,7 @@ def _rounded_up(value: float) -> str:
     return f"{math.ceil(value * 10**decimals) / 10**decimals:,g}"
 
 
-def _classifier_facts(problem: MarginProblem, result: Result) -> list[tuple[str, str]]:
-    response = respond_in(problem, result.coef, result.intercept)
+def _classifier_facts(problem: MarginProblem, response: Response) -> list[tuple[str, str]]:
     least, most = problem.budget.min(), problem.budget.max()
     budget = f"budget {least:g}" if least == most else f"budgets {least:g} to {most:g}"
     lam = f"lam {problem.lam:g}, " if isinstance(problem, SoftMarginProblem) else ""
@@ -163,11 +134,10 @@ def _classifier_facts(problem: MarginProblem, result: Result) -> list[tuple[str,
     ]
 
 
-def _classifier_warnings(problem: MarginProblem, result: Result) -> tuple[str, ...]:
+def _classifier_warnings(problem: MarginProblem, result: Result, labels: Array) -> tuple[str, ...]:
     """A user's label is the sign of score + push, where push is what their own move can add."""
     scores = problem.X @ result.coef + result.intercept
     push = problem.z * problem.budget * problem._geometry.reach(result.coef)
-    labels = respond_in(problem, result.coef, result.intercept).label_after
     free_choice = np.mean(np.abs(scores) < np.abs(push))
     if free_choice > 0.5 and push.std() > scores.std() and np.ptp(problem.z):
         return (
@@ -191,20 +161,3 @@ def _regression_facts(problem: StackelbergProblem, result: Result) -> list[tuple
         ("Settings", f"gamma {problem.gamma:g}"),
         ("RMS error", f"{after:.4g} once providers respond; {before:.4g} if nobody moved"),
     ]
-
-
-def _weight_lines(weights: Weights) -> Iterator[str]:
-    per_deviation = weights.standardised
-    sizes = np.abs(weights.coef if per_deviation is None else per_deviation)
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:_WEIGHTS_SHOWN])
-    names = [printable(weights.names[index]) for index in shown]
-    width = max(len("(intercept)"), *map(len, names))
-    extra = "" if per_deviation is None else f"{'per std. dev.':>16}"
-    yield f"  {'Feature':<{width}}{'per unit':>14}{extra}"
-    for index, name in zip(shown, names, strict=True):
-        extra = "" if per_deviation is None else f"{per_deviation[index]:>16.6g}"
-        fixed = "" if weights.movable[index] else "  immutable"
-        yield f"  {name:<{width}}{weights.coef[index]:>14.6g}{extra}{fixed}"
-    yield f"  {'(intercept)':<{width}}{weights.intercept:>14.6g}"
-    if hidden := len(sizes) - len(shown):
-        yield f"  and {hidden:,} smaller weights, which --json lists"

@@ -8,8 +8,8 @@ import scipy.sparse as sp
 
 from gsc_cvx.model_readers import read_model
 from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
-from gsc_cvx.problem.preferences import respond, respond_in
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.preferences import respond_in
+from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, INK, ORANGE, PALE, Axes
 
@@ -41,13 +41,17 @@ def boundary(
     names = canvas.feature_names(problem.feature_names if names is None else names, len(coef))
     users = len(problem.y)
     shown = np.sort(np.random.default_rng(0).permutation(users)[:_MOST_USERS])
+    response = respond_in(problem, coef, intercept)
     if len(coef) == 2:
         ax = canvas.prepare(ax, *map(canvas.shortened, names))
-        start, end = _in_the_plane(ax, problem, coef, intercept, shown)
+        start, end = (_dense(points[shown]) for points in (problem.X, response.points))
+        _draw_plane(ax, problem, coef, intercept, np.vstack([start, end]))
     else:
         ax = canvas.prepare(ax, "Signed distance to the boundary, as the cost of moving", "")
-        start, end = _in_strips(ax, problem, coef, intercept, shown)
-    response = respond_in(problem, coef, intercept)
+        scores = problem.X[shown] @ coef + intercept
+        distance = scores / (problem._geometry.reach(coef) or 1)
+        start, end = _in_strips(distance, problem.y[shown], response.moved[shown])
+        _draw_strips(ax, problem, coef)
     _draw_users(ax, start, end, problem.y[shown], response.label_after[shown])
     if len(shown) < users:
         note = f"{len(shown)} of {users:,} users"
@@ -55,15 +59,14 @@ def boundary(
     return canvas.add_key(ax)
 
 
-def _in_the_plane(
-    ax: Axes, problem: MarginProblem, coef: Array, intercept: float, shown: Array
-) -> tuple[Array, Array]:
-    start = problem.X[shown].toarray() if sp.issparse(problem.X) else problem.X[shown]
-    cost: Any = problem._geometry
-    end = respond(
-        start, coef, intercept, problem.z[shown], budget=problem.budget[shown], cost=cost
-    ).points
-    points = np.vstack([start, end])
+def _dense(points: Matrix) -> Array:
+    return points.toarray() if sp.issparse(points) else points
+
+
+def _draw_plane(
+    ax: Axes, problem: MarginProblem, coef: Array, intercept: float, points: Array
+) -> None:
+    """The boundary and its band, in a frame that holds `points`."""
     room = 0.1 * np.ptp(points, axis=0)
     room = np.where(room > 0, room, room.max() or 1)
     corners = np.array([points.min(axis=0) - room, points.max(axis=0) + room])
@@ -78,24 +81,22 @@ def _in_the_plane(
     ax.set(xlim=corners[:, 0], ylim=corners[:, 1])
     if room.max() < 4 * room.min():
         ax.set_aspect("equal")
-    return start, end
 
 
-def _in_strips(
-    ax: Axes, problem: MarginProblem, coef: Array, intercept: float, shown: Array
-) -> tuple[Array, Array]:
-    reach = problem._geometry.reach(coef)
-    distance = (problem.X[shown] @ coef + intercept) / (reach or 1)
-    moved = respond_in(problem, coef, intercept).moved[shown]
-    height = problem.y[shown] + np.random.default_rng(1).uniform(-0.8, 0.8, len(shown))
-    if not reach:
+def _in_strips(distance: Array, y: Array, moved: Array) -> tuple[Array, Array]:
+    """Where users start and end, at a random height within their label's strip."""
+    height = y + np.random.default_rng(1).uniform(-0.8, 0.8, len(y))
+    return np.column_stack([distance, height]), np.column_stack([distance * ~moved, height])
+
+
+def _draw_strips(ax: Axes, problem: MarginProblem, coef: Array) -> None:
+    if not problem._geometry.reach(coef):
         ax.set_xlabel("Score, which no move can change")
     elif width := problem.budget.max():
         ax.axvspan(-width, width, color=PALE, zorder=0, label=_band_name(problem))
     ax.axvline(0, color=INK, zorder=1, label="Boundary")
     ax.set_yticks([-1, 1], ["True −1", "True +1"])
     ax.set_ylim(-2.1, 2)
-    return np.column_stack([distance, height]), np.column_stack([distance * ~moved, height])
 
 
 def _band_name(problem: MarginProblem) -> str:

@@ -9,8 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import gsc_cvx as gsc
-from gsc_cvx import catalogue, model_readers
-from gsc_cvx.certify import certify
+from gsc_cvx import catalogue, certify, model_readers
 
 TABLE = pd.DataFrame({"debt": [0.0, 1, 4, 5], "income": [3.0, 1, 2, 0]})
 Y = [1, 1, -1, -1]
