@@ -7,12 +7,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 
 from gsc_cvx import methods
 from gsc_cvx.certificate import Status
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
+from gsc_cvx.estimators.labels import as_signs, two_classes
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
 from gsc_cvx.margin.settle import settled
 from gsc_cvx.margin_path import _follow
@@ -78,7 +78,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
     ) -> float:
         """The strategic accuracy: that of `predict`, on **unmoved** features."""
         if z is None and getattr(self, "_z_per_y", None):
-            z = self._labels(self._z_per_y * self._signs("y", y, len(y)))
+            z = self._labels(self._z_per_y * as_signs("y", y, self.classes_, len(y)))
         labels = self.predict(X, z, budget=budget)
         for name, value in ("z", z), ("budget", budget):
             if value is None and name in self._given_to_fit:
@@ -106,7 +106,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
             raise InvalidInput(f"users must be one of {', '.join(_Z_PER_Y)}, not {self.users!r}")
         if np.ndim(self.budget):
             raise InvalidInput("budget must be one number; pass one per row as fit(..., budget=)")
-        self.classes_ = _two_classes(y)
+        self.classes_ = two_classes(y)
         self._given_to_fit = ("z",) * (z is not None) + ("budget",) * (budget is not None)
         self._z_per_y = _Z_PER_Y[self.users] if z is None else None
         if z is None:
@@ -120,7 +120,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
     def _rows(
         self, rows: int, y: Any, z: Any, sample_weight: Any, budget: Any
     ) -> tuple[Array, Array, Array, Array]:
-        y = self._signs("y", y, rows)
+        y = as_signs("y", y, self.classes_, rows)
         z = self._z_per_y * y if z is None and self._z_per_y else self._wishes(z, rows)
         return y, z, check.as_weights(sample_weight, rows), self._budgets(budget, rows)
 
@@ -159,7 +159,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
             )
         if z is None and self._common_z is None:
             raise self._missing("z")
-        return self._signs("z", self._common_z if z is None else z, rows)
+        return as_signs("z", self._common_z if z is None else z, self.classes_, rows)
 
     def _budgets(self, budget: Any, rows: int) -> Array:
         if budget is None and self._common_budget is None:
@@ -168,18 +168,6 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
         budgets = check.as_row_values("budget", given, rows)
         check.require_rows("budget", budgets, budgets >= 0, "must not be negative")
         return budgets
-
-    def _signs(self, name: str, labels: Any, rows: int) -> Array:
-        """−1 and +1 for the user's two labels."""
-        labels = np.asarray(labels)
-        matches = _matches(labels.ravel(), self.classes_)
-        for row in np.flatnonzero(~matches.any(axis=0))[:1]:
-            first, second = self.classes_.tolist()
-            raise InvalidInput(
-                f"{name} must hold the labels {first!r} and {second!r}, "
-                f"but row {row} is {labels.ravel().tolist()[row]!r}"
-            )
-        return check.as_signs(name, np.where(matches[1], 1, -1).reshape(labels.shape), rows)
 
     def _labels(self, scores: Array) -> Array:
         return self.classes_[(scores >= 0).astype(np.intp)]
@@ -349,23 +337,3 @@ class StrategicSVCCV(_StrategicClassifier):
         self, X: Matrix, y: Array, z: Array, weights: Array, budget: Array
     ) -> SoftMarginProblem:
         return self._soft_problem(X, y, z, weights, budget, lam=self.lam_)
-
-
-def _two_classes(y: Array) -> Array:
-    check_classification_targets(y)
-    classes = np.unique(y)
-    if len(classes) > 2:
-        raise InvalidInput(
-            f"Only binary classification is supported, but y has {len(classes)} classes"
-        )
-    if len(classes) < 2:
-        raise InvalidInput(f"y has one class: every row is {classes.tolist()[0]!r}; it needs two")
-    return classes
-
-
-def _matches(labels: Array, classes: Array) -> Array:
-    """Whether each label is each class: a row for each class."""
-    if labels.dtype == object:  # pandas' missing value has no answer to ==
-        index = {label: side for side, label in enumerate(classes.tolist())}
-        labels, classes = np.array([index.get(label, -1) for label in labels]), np.arange(2)
-    return np.array([labels == label for label in classes])
