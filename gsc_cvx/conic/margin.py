@@ -67,14 +67,13 @@ def solve_relaxation(
         form = hard_margin_form(problem)
     else:
         form = soft_margin_form(problem)
-    answer = np.zeros(problem.X.shape[1]), 0.0, np.zeros(len(problem.y))
-    if run_solver(form.program, solver, settings):
-        parts = (form.coef.value, form.reach.value, form.rows.dual_value)
-        coef, reach, alpha = (np.nan_to_num(np.asarray(part, dtype=float)) for part in parts)
-        if isinstance(problem, HardMarginProblem) and alpha.sum() > 0:
-            alpha = alpha / alpha.sum()
-        answer = coef, float(reach), alpha
-    return answer
+    if not run_solver(form.program, solver, settings):
+        return np.zeros(problem.X.shape[1]), 0.0, np.zeros(len(problem.y))
+    parts = (form.coef.value, form.reach.value, form.rows.dual_value)
+    coef, reach, alpha = (np.nan_to_num(np.asarray(part, dtype=float)) for part in parts)
+    if isinstance(problem, HardMarginProblem) and alpha.sum() > 0:
+        alpha = alpha / alpha.sum()
+    return coef, float(reach), alpha
 
 
 class _Model:

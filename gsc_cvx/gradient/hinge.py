@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import scipy.sparse as sp
@@ -73,8 +74,7 @@ def adam(
     state = np.zeros((3, problem.X.shape[1] + 1))
     state[0] = objective.start(settings, rng)
     rows, batch = len(problem.y), min(batch_size, len(problem.y))
-    row_work = (len(objective.users[0]) + 4 * state.shape[1] * math.ceil(rows / batch)) / rows + 10
-    rows_per_call = batch * math.ceil(_WORK_PER_CALL / (row_work * batch))
+    rows_per_call = _rows_per_call(objective, batch)
     arguments = objective.users, objective.form
 
     def run_epochs(orders: Array, step: int) -> tuple[int, Array]:
@@ -95,9 +95,8 @@ def adam(
             step, trace = run_epochs(orders, step)
             yield state[0], trace
 
-    began = time.perf_counter()
-    _, first_value = run_epochs(np.empty((1, 0), int), 0)
-    settings.started += time.perf_counter() - began  # compilation is not counted
+    with _off_the_clock(settings):
+        _, first_value = run_epochs(np.empty((1, 0), int), 0)
     return follow(steps(first_value), objective.model, settings)
 
 
@@ -123,10 +122,22 @@ def subgradient(
                 best, least = theta, value
             yield best, (value,)
 
-    start, began = (
-        objective.start(settings, np.random.default_rng(settings.seed)),
-        time.perf_counter(),
-    )
-    first = objective(start)
-    settings.started += time.perf_counter() - began  # compilation is not counted
+    start = objective.start(settings, np.random.default_rng(settings.seed))
+    with _off_the_clock(settings):
+        first = objective(start)
     return follow(steps(start, *first), objective.model, settings)
+
+
+def _rows_per_call(objective: HingeObjective, batch: int) -> int:
+    """The whole batches that fit between two looks at the clock."""
+    (rows, columns), nonzeros = objective.problem.X.shape, len(objective.users[0])
+    row_work = (nonzeros + 4 * (columns + 1) * math.ceil(rows / batch)) / rows + 10
+    return batch * math.ceil(_WORK_PER_CALL / (row_work * batch))
+
+
+@contextmanager
+def _off_the_clock(settings: Settings) -> Iterator[None]:
+    """For a kernel's first call, as compilation does not count against the time limit."""
+    began = time.perf_counter()
+    yield
+    settings.started += time.perf_counter() - began

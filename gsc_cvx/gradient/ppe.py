@@ -95,10 +95,8 @@ def _gs_hinge(X: Array, history: Array, targets: Array, W: Array) -> tuple[float
     by_coefs = slopes * stretch * points + slopes * margins / coef_squares * coefs + by_normals
     by_hessians = -by_points.mT @ points - by_normals.mT @ normals
     by_rows = share * (by_points + rows @ (by_hessians + by_hessians.mT))
-    over_items = ((0, 1), (0, 1))
-    return value, np.tensordot(targets, by_coefs, over_items) + np.tensordot(
-        history, by_rows, over_items
-    )
+    over_items = partial(np.tensordot, axes=((0, 1), (0, 1)))
+    return value, over_items(targets, by_coefs) + over_items(history, by_rows)
 
 
 def _mean_hinge(margins: Array) -> tuple[float, Array]:
