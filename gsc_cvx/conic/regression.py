@@ -6,7 +6,7 @@ the eigenvectors of the data, where its matrices are sparse, and is scaled to ke
 
 import math
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -17,13 +17,11 @@ from gsc_cvx.attempt import Settings
 from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.conic.run import run_solver
 from gsc_cvx.errors import GscError, InvalidInput
-from gsc_cvx.problem import SphereProblem, StackelbergProblem
+from gsc_cvx.problem import Regression
 from gsc_cvx.problem.design import LARGEST_GRAM, ROUNDING
 from gsc_cvx.problem.scls import Scls
 from gsc_cvx.problem.stationary import onto_sphere
 from gsc_cvx.problem.validation import Array
-
-Regression: TypeAlias = SphereProblem | StackelbergProblem
 
 _SOLVERS = ("clarabel", "ecos", "scs")
 _HALVINGS = 40

@@ -12,7 +12,7 @@ import scipy.linalg
 
 from gsc_cvx.attempt import Settings
 from gsc_cvx.gradient.training import Step, Training, follow
-from gsc_cvx.problem import SphereProblem, StackelbergProblem
+from gsc_cvx.problem import Regression, StackelbergProblem
 from gsc_cvx.problem.reduction import Reduction
 from gsc_cvx.problem.scls import Scls, from_sphere, to_sphere
 from gsc_cvx.problem.validation import Array
@@ -20,9 +20,7 @@ from gsc_cvx.problem.validation import Array
 _POLE_RADIUS = 1e-30  # nearer the pole than this, a point stands for no usable model
 
 
-def riemannian(
-    problem: SphereProblem | StackelbergProblem, settings: Settings, *, epochs: int = 2000
-) -> Training:
+def riemannian(problem: Regression, settings: Settings, *, epochs: int = 2000) -> Training:
     """Step against the gradient's tangent part, and return to the sphere."""
     reduction = problem._reduction
     objective = partial(sphere_objective, reduction)
@@ -40,8 +38,8 @@ def qfp(problem: StackelbergProblem, settings: Settings, *, epochs: int = 2000) 
 
 def sphere_objective(reduction: Reduction, point: Array) -> tuple[float, Array]:
     """‖Lx − b‖² at a unit vector, and its Riemannian gradient."""
-    value, half_gradient = reduction.design.normal(reduction.point_columns(point)[0])
-    gradient = 2 * reduction.pull(half_gradient)
+    value, slope = reduction.evaluate(point)
+    gradient = 2 * slope
     near_pole = point[-1] > 0 and len(point) > 1 and np.abs(point[:-1]).max() < _POLE_RADIUS
     if near_pole and isinstance(reduction, Scls):
         value = math.inf

@@ -49,7 +49,7 @@ def _search(problem: Regression, method: str, settings: Settings) -> Attempt:
         return _solve_by_krylov(problem, settings, _MOST_STEPS)
     from gsc_cvx.conic import regression
 
-    require_room(problem._reduction, method, gram_bytes(problem._reduction), settings)
+    _require_room(problem._reduction, method, gram_bytes(problem._reduction), settings)
     certificate = regression.solve_conic(problem, method, settings)
     ending = Status.TIME_LIMIT if settings.remaining <= 0 else Status.UNPROVEN
     advice = 'method="auto" is more accurate.'
@@ -137,12 +137,12 @@ def _solve_by_shape(problem: Regression, settings: Settings) -> Attempt:
 
 def _solve_directly(problem: Regression, settings: Settings) -> Attempt:
     form = problem._reduction
-    require_room(form, "eigen", _direct_bytes(form), settings)
+    _require_room(form, "eigen", _direct_bytes(form), settings)
     if _is_wide(form):
         return attempt_from(problem, eigen.solve_by_singular_vectors(form))
     certificate, is_accurate = eigen.solve_by_eigenvectors(form)
     first = attempt_from(problem, certificate)
-    if is_accurate or is_sharp(problem, first) or settings.remaining <= 0:
+    if is_accurate or _is_sharp(problem, first) or settings.remaining <= 0:
         return first
     refined = attempt_from(problem, eigen.solve_by_singular_vectors(form))
     return min(refined, first, key=lambda attempt: _rank(problem, attempt))
@@ -152,18 +152,17 @@ def _solve_by_krylov(
     problem: Regression, settings: Settings, most_steps: int, *, may_give_up: bool = False
 ) -> Attempt:
     solver = krylov.KrylovSolver(problem._reduction, settings, most_steps)
-
-    def is_final(attempt: Attempt) -> bool:
-        return solver.ending is not Status.UNPROVEN or is_sharp(problem, attempt)
-
     attempt = _krylov_attempt(problem, solver, found := solver.solve())
-    if (solver.is_converged and not solver.may_be_hard) or is_final(attempt):
+    if solver.ending is not Status.UNPROVEN or (solver.is_converged and not solver.may_be_hard):
+        return attempt
+    # On a point that is known to be poor, the checker would try all its factorisations in vain.
+    if not solver.has_fit_inside and _is_sharp(problem, attempt):
         return attempt
     # A tall problem's hard case is found sooner directly; a wide one's is only a null vector.
     is_worth_widening = not may_give_up or (solver.is_converged and _is_wide(problem._reduction))
     if solver.may_be_hard and is_worth_widening:
         attempt = _krylov_attempt(problem, solver, solver.widen(found))
-        if not may_give_up or is_final(attempt):
+        if not may_give_up or solver.ending is not Status.UNPROVEN or _is_sharp(problem, attempt):
             return attempt
     return _solve_directly(problem, settings) if may_give_up else attempt
 
@@ -188,7 +187,7 @@ def _krylov_attempt(
     return attempt_from(problem, certificate, ending=solver.ending, advice=advice, details=details)
 
 
-def require_room(form: Reduction, method: str, needed: float, settings: Settings) -> None:
+def _require_room(form: Reduction, method: str, needed: float, settings: Settings) -> None:
     """Refuse a dense method before it allocates more than it may."""
     if needed > settings.max_memory:
         need = "too much memory" if math.isinf(needed) else f"about {needed / 2**30:.2g} GiB"
@@ -212,7 +211,7 @@ def _is_wide(form: Reduction) -> bool:
     return form.design.rows < form.size
 
 
-def is_sharp(problem: Regression, attempt: Attempt) -> bool:
+def _is_sharp(problem: Regression, attempt: Attempt) -> bool:
     """Whether the checker finds the attempt as good as a solver here should make it."""
     return _rank(problem, attempt)[0] == 0
 

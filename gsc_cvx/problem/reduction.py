@@ -72,10 +72,10 @@ class Reduction(ABC):
     def model_columns(self, coef: Array, intercept: float) -> tuple[Array, float]:
         """v such that Av is a model's residual, and how far rounding may have moved Av."""
 
-    def lift(self, points: Array) -> Array:
+    def lift(self, point: Array) -> Array:
         """Tx."""
         v = np.zeros(self.design.width)
-        v[self._index] = self.factor * points if self.factor.ndim == 1 else self.factor @ points
+        v[self._index] = self.factor * point if self.factor.ndim == 1 else self.factor @ point
         return v
 
     def pull(self, values: Array) -> Array:
@@ -106,6 +106,11 @@ class Reduction(ABC):
         if self._foreseen and np.array_equal(v, self._foreseen[0]):
             return self._foreseen[1]
         return self.design.residual(v, self.precision if self.prefers_gram else 0.0)
+
+    def evaluate(self, point: Array) -> tuple[float, Array]:
+        """‖Lx − b‖² and half its gradient, from the data."""
+        value, gradient = self.design.normal(self.point_columns(point)[0])
+        return value, self.pull(gradient)
 
     def hessian_times(self, point: Array) -> Array:
         """Hx, from the data."""

@@ -66,6 +66,11 @@ class KrylovSolver:
         """Whether the point from `solve` may be a stationary point that is not the optimum."""
         return self._solution.multiplier <= 0 or self._short_point is not None
 
+    @property
+    def has_fit_inside(self) -> bool:
+        """Whether `solve` found the best fit well inside the sphere, where `widen` must follow."""
+        return self._short_point is not None and bool(0 < norm(self._short_point) < 0.99)
+
     def widen(self, found: SphereCertificate) -> SphereCertificate:
         """`found`, or a better point that uses H's lowest eigenvector."""
         form, first = self._form, self._solution
@@ -79,7 +84,7 @@ class KrylovSolver:
             better = self._solve_with(*pair)
         else:
             return found
-        if self.is_converged or self._evaluate(better.point)[0] < self._evaluate(found.point)[0]:
+        if self.is_converged or form.evaluate(better.point)[0] < form.evaluate(found.point)[0]:
             return better
         self._solution = first
         return found
@@ -113,15 +118,11 @@ class KrylovSolver:
 
     def _refine_fit(self, point: Array, null: Array) -> Array:
         """Correct an exact fit from its true residual, which products with H resolve poorly."""
-        value, slope = self._evaluate(point)
+        value, slope = self._form.evaluate(point)
         if value > 1e-12 * (self._constant + self._form.norm**2):
             return point
         refined = onto_sphere(point - self._solve_linear(slope, 1e-4), null, self._times, 0.0)
-        return refined if self._evaluate(refined)[0] < value else point
-
-    def _evaluate(self, point: Array) -> tuple[float, Array]:
-        value, gradient = self._form.design.normal(self._form.point_columns(point)[0])
-        return value, self._form.pull(gradient)
+        return refined if self._form.evaluate(refined)[0] < value else point
 
     def _solve_linear(self, right: Array, accuracy: float) -> Array:
         """H⁺·right. The slight shift keeps rounding in H's null space from growing without end."""
@@ -165,6 +166,21 @@ class KrylovSolver:
                 self._short_point = start
             return self._solve_in_line(self._form.preferred if vector is None else vector)
         basis = Lanczos(self._times, start / length, self._room, vector)
+        solution = self._converge(basis, length, value, along)
+        point = basis.combine(solution.weights[value is not None :])
+        if vector is not None:
+            weight = solution.weights[0]
+            if abs(along) <= 1e-13 * length:  # either sign is as good
+                weight = math.copysign(weight, vector @ self._form.preferred)
+            point += weight * vector
+        elif value is not None and solution.multiplier <= 1e-12 * basis.scale:
+            self._short_point = point
+        return SphereCertificate(point / norm(point), solution.multiplier)
+
+    def _converge(
+        self, basis: Lanczos, length: float, value: float | None, along: float
+    ) -> _Solution:
+        """Grow the basis until the minimiser in it is accurate, or the search must stop."""
         for _ in self._grow(basis):
             self._solution = solution = self._solve_small(basis, length, value, along)
             if self._is_solved(basis, solution):
@@ -173,21 +189,12 @@ class KrylovSolver:
                 self._hessian = self._form.quadratic()[0]
             if self._settings.report(solution.objective, nodes=self.steps):
                 self.ending = Status.INTERRUPTED
-        extra = 0.0 if value is None else solution.weights[0]
-        point = basis.combine(solution.weights[value is not None :])
-        if value is not None and vector is None and solution.multiplier <= 1e-12 * basis.scale:
-            self._short_point = point
-        if vector is not None:
-            is_tie = abs(along) <= 1e-13 * length
-            point += (
-                math.copysign(extra, vector @ self._form.preferred) if is_tie else extra
-            ) * vector
-        return SphereCertificate(point / norm(point), solution.multiplier)
+        return solution
 
     def _solve_in_line(self, point: Array) -> SphereCertificate:
         """The better of ±`point`, for where Lᵀb gives the Krylov space nothing else."""
         point = math.copysign(1 / norm(point), self._descent @ point) * point
-        objective, slope = self._evaluate(point)
+        objective, slope = self._form.evaluate(point)
         multiplier = -float(slope @ point)
         residual = float(norm(slope + multiplier * point))
         self._solution = _Solution(np.ones(1), multiplier, objective, residual)
@@ -196,6 +203,7 @@ class KrylovSolver:
     def _solve_small(
         self, basis: Lanczos, length: float, value: float | None, along: float
     ) -> _Solution:
+        """Lᵀb is `length` times the first basis vector, plus `along` times the eigenvector."""
         diagonal, beside = basis.tridiagonal()
         slope = length * np.eye(1, len(basis))[0]
         if value is not None:

@@ -79,6 +79,13 @@ def test_wide_data_is_fitted_exactly(method):
     assert L @ result.coef == pytest.approx(b, abs=1e-9)
 
 
+def test_a_wide_exact_fit_is_proven_without_a_factorisation(monkeypatch):
+    monkeypatch.delattr("scipy.linalg.lapack.dpotrf")
+    rng = np.random.default_rng(0)
+    problem = gsc.SphereProblem(rng.normal(size=(210, 900)), rng.normal(size=210))
+    assert gsc.solve(problem).status == "optimal"
+
+
 @pytest.mark.parametrize("length", [1.5, 0.9, 0.1])
 def test_krylov_agrees_with_the_eigensolver_on_either_side_of_the_sphere(length):
     rng = np.random.default_rng(1)
