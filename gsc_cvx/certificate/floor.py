@@ -55,14 +55,21 @@ def _miss_and_scale(
 ) -> tuple[float, float]:
     """The largest error beyond a label's own rounding, and the size of the smaller labels."""
     live, rounding = weights > 0, 16 * (len(of_x) + 11) * ROUNDING
-    errors = np.abs(X @ of_x + of_z * z + constant - y) - rounding * np.abs(y)
-    # What is left when a row's terms cancel, as in 0.1 + 0.2 − 0.3, stands for 0 and is no size.
-    terms = np.abs(X @ (of_x * np.random.default_rng(0).uniform(-1, 1, len(of_x))))
-    y, noise = y[live], rounding * (terms + np.abs(y))[live]
+    own = rounding * np.abs(y)
+    miss = float((np.abs(X @ of_x + of_z * z + constant - y) - own)[live].max())
+    scale = _label_scale(y[live], own[live])
+    if miss > _NEGLIGIBLE * scale:
+        # What is left when a row's terms cancel, as in 0.1 + 0.2 − 0.3, stands for 0 too.
+        terms = np.abs(X @ (of_x * np.random.default_rng(0).uniform(-1, 1, len(of_x))))
+        scale = _label_scale(y[live], (own + rounding * terms)[live])
+    return miss, scale or _small_size(np.abs(z[live]))
+
+
+def _label_scale(y: Array, noise: Array) -> float:
+    """How far the nearer labels are from 0 or from their median, where that is above `noise`."""
     y = np.where(np.abs(y) > noise, y, 0)
     sizes = [_small_size(size[size > noise]) for size in np.abs([y, y - np.median(y)])]
-    scale = min(filter(None, sizes), default=0.0) or _small_size(np.abs(z[live]))
-    return float(errors[live].max()), scale
+    return min(filter(None, sizes), default=0.0)
 
 
 def _small_size(sizes: Array) -> float:
