@@ -1,28 +1,20 @@
 """Stackelberg regression over many values of γ, and cross-validation among them."""
 
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gsc_cvx.attempt import Settings
-from gsc_cvx.certificate import SphereCertificate, Status
+from gsc_cvx.certificate import Status
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.methods import sphere
+from gsc_cvx.gamma_sweep import sweep_gammas
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.chunked import is_chunked
-from gsc_cvx.problem.operator import is_operator
-from gsc_cvx.problem.reduction import foresee
+from gsc_cvx.problem.stackelberg import require_stackelberg
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.result import Result
-from gsc_cvx.solve import judge, make_settings, solve_quietly, warn_if_unproven
-from gsc_cvx.sphere.arrowhead import GammaFamily
-
-_BATCH = 128
-_LARGEST_SHARED = 3000  # columns; past this, Krylov steps for each γ are the cheaper
+from gsc_cvx.solve import make_settings, solve_quietly, warn_if_unproven
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,8 +23,8 @@ class GammaSelection:
 
     Attributes:
         gammas: The values that were tried.
-        errors: The weighted mean squared error on held-out rows: a row for each fold, and a
-            column for each γ.
+        errors: The weighted mean squared error on held-out rows: a row for each fold that holds
+            out any weight, and a column for each γ.
         gamma: The value with the least mean error.
         result: The fit to all rows at that value.
     """
@@ -51,9 +43,10 @@ class GammaSelection:
 def solve_gamma_path(problem: StackelbergProblem, gammas: Any, **options: Any) -> list[Result]:
     """Solve `problem` at each of `gammas` in place of its own γ, with one decomposition for all.
 
-    Each result has its own certificate. `options` are those of `solve`, and apply to each γ.
+    Each result has its own certificate. `options` are those of `solve` from `tol` on, except
+    `verbose`, and apply to each γ. An interrupted solve ends the path, as its last result.
     """
-    results = _solve_path(problem, _as_gammas(problem, gammas), options)
+    results = sweep_gammas(problem, _as_gammas(problem, gammas), options)
     warn_if_unproven(max(results, key=lambda result: (not result.status.is_proven, result.gap)))
     return results
 
@@ -79,70 +72,34 @@ def cross_validate_gamma(
             scikit-learn splitter's `split`.
         provider_gamma: The price that held-out providers pay; by default `problem.gamma`.
         seed: The seed of the shuffle.
-        **options: Those of `solve`.
+        **options: As in `solve_gamma_path`.
     """
     gammas = _as_gammas(problem, gammas)
-    if is_operator(problem.X) or is_chunked(problem.X):
+    if not problem._has_matrix:
         raise InvalidInput("cross-validation takes rows of X, so it needs a matrix in memory")
     price = problem.gamma if provider_gamma is None else provider_gamma
     price = check.as_positive("provider_gamma", price)
-    errors, results = [], []
+    errors, unproven = [], []
     for train, test in _as_folds(folds, len(problem.y), seed):
+        if not problem.sample_weight[test].any():
+            continue
+        path = sweep_gammas(problem._on_rows(train), gammas, options)
+        if path[-1].status is Status.INTERRUPTED:
+            raise KeyboardInterrupt  # part of the errors would choose nothing
         held_out = problem._on_rows(test)._with_gamma(price)
-        path = _solve_path(problem._on_rows(train), gammas, options)
         losses = [held_out.objective(result.coef, result.intercept) for result in path]
         errors.append(np.array(losses) / held_out.sample_weight.sum())
-        results += [result for result in path if not result.status.is_proven][:1]
+        unproven += [result for result in path if not result.status.is_proven][:1]
+    if not errors:
+        raise InvalidInput("no fold holds out a row of positive weight")
     gamma = float(gammas[np.argmin(np.mean(errors, axis=0))])
     best = solve_quietly(problem._with_gamma(gamma), "auto", make_settings(problem, **options))
-    warn_if_unproven(results[0] if results else best)
+    warn_if_unproven(unproven[0] if unproven else best)
     return GammaSelection(gammas=gammas, errors=np.array(errors), gamma=gamma, result=best)
 
 
-def _solve_path(
-    problem: StackelbergProblem, gammas: Array, options: dict[str, Any]
-) -> list[Result]:
-    settings, form = make_settings(problem, **options), problem._reduction
-    is_shared = form.size > 1 and form.design.width <= _LARGEST_SHARED
-    is_shared &= (
-        form.size <= 4 * form.design.rows and sphere.gram_bytes(form) <= settings.max_memory
-    )
-    shared = _solve_together(problem, gammas, settings) if is_shared else [None] * len(gammas)
-    results = []
-    for gamma, result in zip(gammas.tolist(), shared, strict=True):
-        results.append(result or solve_quietly(problem._with_gamma(gamma), "auto", settings))
-        settings.started = time.perf_counter()
-    return results
-
-
-def _solve_together(
-    problem: StackelbergProblem, gammas: Array, settings: Settings
-) -> Iterator[Result | None]:
-    family = GammaFamily(problem)
-    for first in range(0, len(gammas), _BATCH):
-        batch = gammas[first : first + _BATCH].tolist()
-        problems = [problem._with_gamma(gamma, on_path=True) for gamma in batch]
-        certificates = family.solve(batch)
-        foresee([each._reduction for each in problems], [each.point for each in certificates])
-        for each, certificate in zip(problems, certificates, strict=True):
-            yield _judge_shared(each, certificate, settings)
-
-
-def _judge_shared(
-    problem: StackelbergProblem, certificate: SphereCertificate, settings: Settings
-) -> Result | None:
-    """None where the shared decomposition is too coarse, or leaves a tie with the pole unbroken."""
-    attempt = sphere.attempt_from(problem, certificate)
-    result = judge(problem, attempt, "auto", settings.tol, settings.started)
-    if result.status is Status.UNATTAINED:
-        return result
-    is_sharp = result.gap <= min(10 * problem._reduction.precision, settings.tol)
-    return result if is_sharp and certificate.point[-1] < 1 - 1e-12 else None
-
-
 def _as_gammas(problem: StackelbergProblem, gammas: Any) -> Array:
-    if not isinstance(problem, StackelbergProblem):
-        raise InvalidInput(f"problem must be a StackelbergProblem, not {type(problem).__name__}")
+    require_stackelberg(problem)
     gammas = np.atleast_1d(check.as_floats("gammas", gammas))
     if not gammas.size:
         raise InvalidInput("gammas is empty")

@@ -12,6 +12,7 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import SphereProblem, StackelbergProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.scls import Scls
+from gsc_cvx.problem.stackelberg import require_stackelberg
 from gsc_cvx.problem.validation import Array
 
 __all__ = ["constraint", "from_sphere", "objective", "sphere_problem", "to_sphere"]
@@ -67,6 +68,5 @@ def from_sphere(problem: StackelbergProblem, point: Any) -> tuple[Array, float]:
 
 
 def _reduction(problem: StackelbergProblem) -> Scls:
-    if not isinstance(problem, StackelbergProblem):
-        raise InvalidInput(f"problem must be a StackelbergProblem, not {type(problem).__name__}")
+    require_stackelberg(problem)
     return problem._reduction

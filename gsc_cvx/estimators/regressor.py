@@ -12,7 +12,7 @@ from sklearn.model_selection import check_cv
 from gsc_cvx.attempt import Attempt
 from gsc_cvx.estimators.base import ProvenEstimator, report
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
-from gsc_cvx.gamma_path import _solve_path
+from gsc_cvx.gamma_sweep import sweep_gammas
 from gsc_cvx.problem import NormCost, StackelbergProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array, Matrix
@@ -201,7 +201,7 @@ class StackelbergRegressorCV(_StrategicRegressor):
         problem = self._problem(X, y, z, sample_weight, self._price)
 
         def solve_path(rows: Array) -> list[Result]:
-            return _solve_path(problem._on_rows(rows), self.gammas_, self._options())
+            return sweep_gammas(problem._on_rows(rows), self.gammas_, self._options())
 
         def squared_errors(rows: Array, path: list[Result]) -> list[Array]:
             held_out = problem._on_rows(rows)
@@ -225,9 +225,8 @@ def _least_norm(problem: StackelbergProblem, result: Result, tol: float) -> Resu
         lambda rows: (roots * rows) @ X - (roots @ rows) * mean,
         dtype=float,
     )
-    coef = lsqr(centred, centred @ result.coef, atol=1e-14, btol=1e-14, iter_lim=10 * min(X.shape))[
-        0
-    ]
+    fitted, steps = centred @ result.coef, 10 * min(X.shape)
+    coef = lsqr(centred, fitted, atol=1e-14, btol=1e-14, iter_lim=steps)[0]
     attempt = Attempt(coef, result.intercept + mean @ (result.coef - coef), result.certificate)
     shortest = judge(problem, attempt, result.method, tol, began)
     return shortest if shortest.gap <= result.gap + 1e-9 else result

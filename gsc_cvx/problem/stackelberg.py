@@ -88,13 +88,12 @@ class StackelbergProblem(Immutable):
         """The model's prediction for each row, once its provider has responded; lazy for Dask."""
         coef, intercept = self._model(coef, intercept)
         alpha = self._geometry.reach(coef) ** 2 / self.gamma
-        return (np.multiply(alpha, as_array(self.z)) + as_array(self.X) @ coef + intercept) / (
-            1 + alpha
-        )
+        scores = np.multiply(alpha, as_array(self.z)) + as_array(self.X) @ coef + intercept
+        return scores / (1 + alpha)
 
     def respond(self, coef: Any, intercept: Any = 0.0) -> Array:
         """The features that providers report to this model, as a dense array."""
-        if is_operator(self.X) or is_chunked(self.X):
+        if not self._has_matrix:
             raise InvalidInput("respond needs X as a matrix in memory; predict takes any X")
         coef, intercept = self._model(coef, intercept)
         X = self.X.toarray() if sp.issparse(self.X) else self.X
@@ -109,6 +108,11 @@ class StackelbergProblem(Immutable):
         if intercept and not self.fit_intercept:
             raise InvalidInput(f"intercept is {intercept:g}, but the problem has no intercept")
         return coef, intercept
+
+    @property
+    def _has_matrix(self) -> bool:
+        """Whether X is in memory, so that its rows can be taken."""
+        return not (is_operator(self.X) or is_chunked(self.X))
 
     @cached_property
     def _free(self) -> FreeColumns:
@@ -125,12 +129,11 @@ class StackelbergProblem(Immutable):
 
     def _with_gamma(self, gamma: float, *, on_path: bool = False) -> "StackelbergProblem":
         """The same data at another γ, sharing all that has been computed from the data alone."""
-        precision = self._design.precision
-        shared = (
-            (max(precision, _PATH_PRECISION), self._arrowhead) if on_path else (precision, None)
-        )
+        precision, arrowhead = self._design.precision, None
+        if on_path:
+            precision, arrowhead = max(precision, _PATH_PRECISION), self._arrowhead
         other = copy.copy(self)
-        form = Scls(self._design, self._free, self._geometry, gamma, *shared)
+        form = Scls(self._design, self._free, self._geometry, gamma, precision, arrowhead)
         other._set(gamma=gamma, _reduction=form)
         return other
 
@@ -147,6 +150,12 @@ class StackelbergProblem(Immutable):
 
     def __repr__(self) -> str:
         return f"<StackelbergProblem: {self._design.rows} rows, {self._design.features} features>"
+
+
+def require_stackelberg(problem: object) -> None:
+    """Refuse any other problem."""
+    if not isinstance(problem, StackelbergProblem):
+        raise InvalidInput(f"problem must be a StackelbergProblem, not {type(problem).__name__}")
 
 
 def _fit_provider_cost(

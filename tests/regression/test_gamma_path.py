@@ -60,6 +60,25 @@ def test_cross_validation_scores_every_model_against_the_same_providers(provider
     assert chosen.result.coef == pytest.approx(refit.coef)
 
 
+def test_an_interrupted_solve_ends_a_path_and_a_cross_validation(providers):
+    problem = gsc.StackelbergProblem(*providers(columns=20))
+    options = {"max_memory": 1000, "callback": lambda progress: True}  # Krylov steps, stopped
+    with pytest.warns(gsc.UnprovenWarning):
+        results = gsc.solve_gamma_path(problem, [1000, 100], **options)
+    assert [result.status for result in results] == ["interrupted"]
+    with pytest.raises(KeyboardInterrupt):
+        gsc.cross_validate_gamma(problem, [1000, 100], **options)
+
+
+def test_a_fold_that_holds_out_no_weight_is_passed_over(providers):
+    problem = gsc.StackelbergProblem(*providers(), sample_weight=np.arange(60) >= 20)
+    splits = list(KFold(3).split(problem.X))
+    every, others = (gsc.cross_validate_gamma(problem, GAMMAS, folds=splits[k:]) for k in (0, 1))
+    assert every.errors == pytest.approx(others.errors)
+    with pytest.raises(gsc.InvalidInput, match="no fold holds out a row of positive weight"):
+        gsc.cross_validate_gamma(problem, GAMMAS, folds=splits[:1])
+
+
 def test_with_plenty_of_data_cross_validation_finds_the_true_price(providers):
     problem = gsc.StackelbergProblem(*providers(rows=4000))
     assert gsc.cross_validate_gamma(problem, [0.03, 1, 30], provider_gamma=1).gamma == 1
