@@ -1,4 +1,4 @@
-"""Compiled dual active-set steps on the hinge program; `pricing.py` chooses which to take.
+"""Compiled dual active-set steps on the hinge program; `simplex.py` chooses which to take.
 
 A basis is one array, so that the search can save it with one copy. It has a slot for each
 variable. A slot holds a tight constraint n·x = rhs with its multiplier, or is free. Each slot has

@@ -13,8 +13,8 @@ from gsc_cvx.compiled import Function, compile_lazily
 # Sums may be reordered, so that they vectorise. Infinity and NaN keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
 # numba's cache watches only a kernel's own file, not the files of the functions that it calls.
-_CALLED = [Path(__file__).with_stem(stem) for stem in ("compiled", "vectors", "basis", "pricing")]
-_VERSION = zlib.crc32(b"".join(path.read_bytes() for path in _CALLED))
+_CALLED = ("compiled", "vectors", "basis", "layout", "shortlist", "simplex")
+_VERSION = zlib.crc32(b"".join(Path(__file__).with_stem(stem).read_bytes() for stem in _CALLED))
 
 
 def constants(values: Iterable[int]) -> list[int]:

@@ -7,12 +7,13 @@ Where it slows down, Newton's method with conjugate gradients takes over from it
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from gsc_cvx.margin import sweep
 from gsc_cvx.margin.bracket import Bracket
-from gsc_cvx.margin.hinges import Hinges
+from gsc_cvx.margin.hinges import Hinges, smallest_program
 from gsc_cvx.margin.interior import Relaxed
 from gsc_cvx.margin.lagrangian import close_by_newton
 from gsc_cvx.problem.validation import Array
@@ -44,6 +45,12 @@ def solve_by_coordinates(
     x = bracket.x
     x[t + 1 :] -= absorbed * x[t]
     return Relaxed(x, bracket.alpha, bracket.lower)
+
+
+@cache
+def compile_kernels() -> None:
+    """Sweep once."""
+    _Ascent(Bracket(smallest_program())).sweep(np.arange(2), math.inf)
 
 
 class _Ascent:
@@ -85,7 +92,7 @@ class _Ascent:
                 return
             aim = max(_ROUND_GAIN * bracket.gap, bracket.goal / 2)
             for _ in range(_ROUND_SWEEPS):
-                order, gap, clearance = self._sweep(order, clearance)
+                order, gap, clearance = self.sweep(order, clearance)
                 if gap <= aim or should_stop():
                     break
 
@@ -105,7 +112,8 @@ class _Ascent:
         pull = self.hinges.combine(self.alpha) - self.hinges.linear
         self.pull, self.imbalance = np.split(pull, [self.hinges.t + 1])
 
-    def _sweep(self, order: Array, clearance: float) -> tuple[Array, float, float]:
+    def sweep(self, order: Array, clearance: float) -> tuple[Array, float, float]:
+        """Pass over `order`; returns the rows that stay, their gap, and the worst shortfall."""
         hinges, count = self.hinges, len(self.imbalance)
         gain = max(self._reach_and_gain()[1], 0.01 / hinges.curvature)
         slope = gain * self.squares[0] + (self.squares[1] + self.push_square) / hinges.curvature

@@ -1,5 +1,6 @@
 """Threads for the kernels, under a clock and a stop flag."""
 
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Self, TypeVar
@@ -49,6 +50,12 @@ class Crew:
             raise Halt(Status.INTERRUPTED)
         if self.remaining <= 0:
             raise Halt(Status.TIME_LIMIT, "Raise time_limit, or accept a wider gap with tol.")
+
+    def off_the_clock(self, compile_kernels: Callable[[], object]) -> None:
+        """Run a function whose time does not count against the limit."""
+        began = time.perf_counter()
+        compile_kernels()
+        self.settings.started += time.perf_counter() - began
 
     def run_anytime(self, task: Callable[[Callable[[], bool]], _Output]) -> _Output:
         """Run a task that asks whether to stop, and keep its output even after Ctrl-C."""

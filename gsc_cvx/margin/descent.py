@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gsc_cvx.margin.node import Node
-from gsc_cvx.margin.pricing import SOLVED
+from gsc_cvx.margin.simplex import SOLVED
 from gsc_cvx.problem.validation import Array
 
 _MAX_STEPS = 200

@@ -1,6 +1,6 @@
 """Directions that the data singles out: where it is flat, and where its classes differ."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import scipy.sparse as sp
@@ -29,24 +29,25 @@ def principal_axes(hinges: Hinges, rows: Array | slice = slice(None)) -> Array:
     return np.linalg.eigh(gram[:movable, :movable])[1]
 
 
-def null_direction(hinges: Hinges) -> Array | None:
+def null_direction(hinges: Hinges, check_clock: Callable[[], None]) -> Array | None:
     """A unit vector of movable weights that gives every row the same score, if there is one."""
-    features, centre = hinges.features[:, : hinges.movable], has_intercept(hinges)
-    if is_wide(hinges) or hinges.movable > 2 * hinges.count:
-        direction = _off_the_row_span(features, centre)
+    centre, movable = has_intercept(hinges), hinges.movable
+    if hinges.mixing is None and (is_wide(hinges) or movable > 2 * hinges.count):
+        direction = _off_the_row_span(hinges.features[:, :movable], centre, check_clock)
     else:
         direction = principal_axes(hinges)[:, 0]
-    scores = features @ direction
+    scores = hinges.scores(np.pad(direction, (0, hinges.t - movable)))
     spread = np.abs(scores - scores.mean() * centre).max() * abs(hinges.signs[0])
     return direction if spread < _FLAT else None
 
 
 def is_wide(hinges: Hinges) -> bool:
     """Whether products with the rows cost less than a matrix of features × features."""
-    return hinges.t > (_WIDE_IF_SPARSE if sp.issparse(hinges.features) else _WIDE_IF_DENSE)
+    most = _WIDE_IF_SPARSE if sp.issparse(hinges.features) else _WIDE_IF_DENSE
+    return hinges.t > most and hinges.mixing is None
 
 
-def _off_the_row_span(features: Matrix, centre: bool) -> Array:
+def _off_the_row_span(features: Matrix, centre: bool, check_clock: Callable[[], None]) -> Array:
     """A unit vector that the rows annul, where there is one, from products alone."""
     is_sparse, columns = sp.issparse(features), features.shape[1]
     squares = (features**2).sum(axis=0) if is_sparse else np.einsum("ij,ij->j", features, features)
@@ -55,6 +56,7 @@ def _off_the_row_span(features: Matrix, centre: bool) -> Array:
     scales = squares**-0.5  # or rare features would take most of the iterations
 
     def scores(weights: Array) -> Array:
+        check_clock()
         raw = features @ (scales * weights)
         return raw - raw.mean() * centre
 
@@ -73,7 +75,8 @@ def starting_directions(hinges: Hinges, seed: int) -> Iterator[Array]:
     axes, movable = principal_axes(hinges), hinges.movable
     # A hinge charges by distance, not its square, so a rare feature can be the flattest of all.
     candidates = np.hstack([axes, np.eye(movable)])
-    scores = hinges.sample(min(hinges.count, _SAMPLE_ROWS)).features[:, :movable] @ candidates
+    sample = hinges.sample(min(hinges.count, _SAMPLE_ROWS))
+    scores = sample.scores(np.pad(candidates, ((0, hinges.t - movable), (0, 0))))
     spreads = np.abs(scores - np.median(scores, axis=0) * has_intercept(hinges)).mean(axis=0)
     for axis in candidates.T[np.argsort(spreads)]:
         yield axis

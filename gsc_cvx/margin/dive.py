@@ -16,19 +16,8 @@ from gsc_cvx.margin.basis import (
     X,
 )
 from gsc_cvx.margin.compiled import constants, helper, kernel
-from gsc_cvx.margin.pricing import (
-    CLOSED,
-    CUT_NORMAL,
-    GAVE_UP,
-    LOWER,
-    SOLVED,
-    STOPPED,
-    UPPER,
-    WORK,
-    Program,
-    Workspace,
-    solve_node,
-)
+from gsc_cvx.margin.layout import CUT_NORMAL, LOWER, UPPER, WORK, Program, Workspace
+from gsc_cvx.margin.simplex import CLOSED, GAVE_UP, SOLVED, STOPPED, solve_node
 from gsc_cvx.margin.vectors import STRIDE, assign, borrow, first_at_least, load_bytes
 from gsc_cvx.problem.validation import Array
 
@@ -173,8 +162,7 @@ def dive(
     `squared` picks the sphere of the 2-norm over that of the 1-norm.
     """
     shape = program.shape
-    s = stack
-    stack = Stack(borrow(s.bases), borrow(s.sides), borrow(s.regions), s.links, s.depths)
+    program, stack, work, log = borrow(program), borrow(stack), borrow(work), borrow(log)
     tallies, marks, limit = log.tallies, log.marks, work.counters[WORK] + effort
     while 0 < tallies[HEIGHT] < len(stack.links) and work.counters[WORK] < limit:
         room = len(log.rows) - tallies[CHANGES]

@@ -5,8 +5,8 @@ import numpy as np
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.margin.assembly import dual_changes
 from gsc_cvx.margin.crew import Crew
+from gsc_cvx.margin.layout import LOWER, UPPER
 from gsc_cvx.margin.node import Node
-from gsc_cvx.margin.pricing import LOWER, UPPER
 from gsc_cvx.margin.standing import Standing
 from gsc_cvx.problem.validation import Array
 

@@ -18,6 +18,8 @@ class Hinges:
     x holds the movable weights, the immutable ones w_I, then t, then any intercept, then for a
     hard margin the margin itself. Row nᵢ is (signsᵢ·featuresᵢ, tail[:, i]), so that the data
     is not copied. The link between t and the movable weights is left to each solver.
+
+    With a `mixing`, featuresᵢ @ mixing stands for featuresᵢ, which keeps sparse rows sparse.
     """
 
     features: Matrix
@@ -28,6 +30,7 @@ class Hinges:
     curvature: float
     linear: Array
     movable: int
+    mixing: Array | None = None
 
     @property
     def count(self) -> int:
@@ -60,7 +63,11 @@ class Hinges:
         """nᵢ·x for every row."""
         if self._whole is not None:
             return self._whole @ x
-        return self.signs * (self.features @ x[: self.t]) + x[self.t :] @ self.tail
+        return self.signs * self.scores(x[: self.t]) + x[self.t :] @ self.tail
+
+    def scores(self, weights: Array) -> Array:
+        """featuresᵢ·w for every row, and for one w or a matrix of them."""
+        return self.features @ (weights if self.mixing is None else self.mixing @ weights)
 
     def shortfalls(self, x: Array) -> Array:
         """level − nᵢ·x: positive where a row's hinge is charged."""
@@ -75,7 +82,8 @@ class Hinges:
         """Σ weightsᵢ nᵢ."""
         if self._whole is not None:
             return weights @ self._whole
-        return np.concatenate([(weights * self.signs) @ self.features, self.tail @ weights])
+        pull = self._mixed((weights * self.signs) @ self.features)
+        return np.concatenate([pull, self.tail @ weights])
 
     def gram(self, weights: Array) -> Array:
         """Σ weightsᵢ nᵢnᵢᵀ, for weights that are not negative."""
@@ -92,9 +100,16 @@ class Hinges:
 
     def dense(self, rows: Array | slice = slice(None), factors: Array | float = 1.0) -> Array:
         """Some rows nᵢ as a matrix, each times its factor."""
-        features, signs = self.features[rows], self.signs[rows] * factors
+        features, signs = self._mixed(self.features[rows]), self.signs[rows] * factors
         features = features.toarray() if sp.issparse(features) else features
         return np.hstack([features * signs[:, None], (self.tail[:, rows] * factors).T])
+
+    def factored(self) -> tuple[Matrix, Array]:
+        """The rows nᵢ of sparse features, as a sparse matrix times a square one."""
+        signed = sp.csr_array(self.features * self.signs[:, None])
+        square = np.eye(self.size)
+        square[: self.t, : self.t] = self._mixed(square[: self.t, : self.t])
+        return sp.hstack([signed, sp.csr_array(self.tail.T)], format="csr"), square
 
     def subset(self, rows: Array | slice, folded: Array | None = None) -> "Hinges":
         """The program on some rows, plus one last row for the mean of those marked `folded`.
@@ -105,10 +120,11 @@ class Hinges:
         tail, caps = self.tail[:, rows], self.caps[rows]
         if folded is not None and folded.any():
             weights = self.caps * folded
-            mean = self.combine(weights) / weights.sum()
-            parts, signs = [features, mean[None, : self.t]], np.append(signs, 1.0)
+            mass = weights.sum()
+            parts = [features, (weights * self.signs)[None] @ self.features / mass]
             features = sp.vstack(parts, format="csr") if sp.issparse(features) else np.vstack(parts)
-            tail, caps = np.column_stack([tail, mean[self.t :]]), np.append(caps, weights.sum())
+            tail = np.column_stack([tail, self.tail @ weights / mass])
+            signs, caps = np.append(signs, 1.0), np.append(caps, mass)
         return replace(self, features=features, signs=signs, tail=tail, caps=caps)
 
     def sample(self, count: int) -> "Hinges":
@@ -117,3 +133,12 @@ class Hinges:
         places = np.arange(count) * (5**0.5 - 1) / 2 % 1
         sample = self.subset(np.sort(places * self.count).astype(np.intp))
         return replace(sample, caps=sample.caps * (self.caps.sum() / sample.caps.sum()))
+
+    def _mixed(self, features: Matrix) -> Matrix:
+        return features if self.mixing is None else features @ self.mixing
+
+
+def smallest_program() -> Hinges:
+    """Two rows, on which kernels run once so that they are compiled before the clock starts."""
+    ones = np.ones(2)
+    return Hinges(ones[:, None], ones, ones[None], ones, 1.0, 1.0, np.zeros(2), 1)

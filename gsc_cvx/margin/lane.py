@@ -7,8 +7,8 @@ import numpy as np
 from gsc_cvx.margin import dive
 from gsc_cvx.margin.basis import AT_ZERO
 from gsc_cvx.margin.dive import CHANGES, DUALS, HEIGHT, RECORDS, Log, Stack
-from gsc_cvx.margin.node import Node, aligned_copy, make_workspace
-from gsc_cvx.margin.pricing import WORK
+from gsc_cvx.margin.layout import WORK, aligned_copy, make_workspace
+from gsc_cvx.margin.node import Node
 from gsc_cvx.problem.validation import Array
 
 RECORDS_PER_PIECE = 2**13

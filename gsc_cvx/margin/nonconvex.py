@@ -1,7 +1,6 @@
 """The steps of a solve that run on the compiled node solver."""
 
-import threading
-import time
+from functools import cache
 
 import numpy as np
 
@@ -9,17 +8,17 @@ from gsc_cvx.certificate import Status
 from gsc_cvx.margin.crew import Crew, Halt
 from gsc_cvx.margin.directions import MOST_DENSE_FEATURES
 from gsc_cvx.margin.faces import solve_faces
-from gsc_cvx.margin.hinges import Hinges
+from gsc_cvx.margin.hinges import smallest_program
 from gsc_cvx.margin.interior import Relaxed
 from gsc_cvx.margin.lane import Lane
+from gsc_cvx.margin.layout import make_program, program_bytes
 from gsc_cvx.margin.local import LocalSearch
-from gsc_cvx.margin.node import Node, make_program, program_bytes
-from gsc_cvx.margin.pricing import SOLVED
+from gsc_cvx.margin.node import Node
 from gsc_cvx.margin.search import Search
+from gsc_cvx.margin.simplex import SOLVED
 from gsc_cvx.margin.standing import Standing
 
 _FEW_FEATURES = 4
-_compiled = threading.Event()
 
 
 def solve_nonconvex(standing: Standing, crew: Crew, relaxed: Relaxed, prove: bool) -> None:
@@ -70,22 +69,16 @@ def _root(standing: Standing, crew: Crew) -> Node:
             f"The search needs a max_memory above {2 * program_bytes(hinges):,} bytes to start."
         )
         raise Halt(Status.UNPROVEN, advice)
-    if not _compiled.is_set():
-        began = time.perf_counter()
-        _compile(crew)
-        settings.started += time.perf_counter() - began
+    crew.off_the_clock(_compile_kernels)
     root = Node(make_program(hinges), crew.stop)
     crew.map(root.solve, [standing.warm_start_value])
     return root
 
 
-def _compile(crew: Crew) -> None:
-    """Run every kernel once on two rows, so that compiling stays off the clock."""
-    ones = np.ones(2)
-    hinges = Hinges(ones[:, None], ones, ones[None], ones, 1.0, 1.0, np.zeros(2), 1)
-    node = Node(make_program(hinges), crew.stop)
+@cache
+def _compile_kernels() -> None:
+    node = Node(make_program(smallest_program()), np.zeros(1, np.int8))
     node.solve()
     for sign in (-1.0, 1.0):
         node.solve_beyond(np.array([sign]), 1.0)
     Lane(node).advance(True, 0.0, 0, 0)
-    _compiled.set()

@@ -7,8 +7,8 @@ from gsc_cvx.margin import dive
 from gsc_cvx.margin.assembly import assemble, dual_changes
 from gsc_cvx.margin.crew import Crew
 from gsc_cvx.margin.lane import Lane, Piece
+from gsc_cvx.margin.layout import LOWER, UPPER
 from gsc_cvx.margin.node import Node
-from gsc_cvx.margin.pricing import LOWER, UPPER
 from gsc_cvx.margin.shrink import Shaving
 from gsc_cvx.margin.translation import Translation
 from gsc_cvx.problem.validation import Array

@@ -20,8 +20,7 @@ _FEW_ROWS = 1500  # up to here, a working set saves less than it costs
 
 def relax(hinges: Hinges, start: Array | None, should_stop: Callable[[], bool]) -> Relaxed:
     """Solve with ‖w‖₂ ≤ t. `start` is a point that is thought to be near the optimum."""
-    has_few_rows = hinges.count < min(hinges.movable / 2, _FEW_ROWS)
-    if has_few_rows and not sp.issparse(hinges.features):
+    if _fits_row_span(hinges):
         return _relax_in_row_span(hinges, should_stop)
     if is_wide(hinges):
         from gsc_cvx.margin.coordinate import solve_by_coordinates  # loads numba
@@ -39,6 +38,18 @@ def relax(hinges: Hinges, start: Array | None, should_stop: Callable[[], bool]) 
             rows, folded = near_kink(hinges.shortfalls(guess), count)
             relaxed = _grow_working_set(hinges, rows, folded, guess, should_stop)
     return relaxed or solve_interior(hinges, accuracy, should_stop)
+
+
+def compile_kernels(hinges: Hinges) -> None:
+    """Compile whatever `relax` needs for this program."""
+    if is_wide(hinges) and not _fits_row_span(hinges):
+        from gsc_cvx.margin import coordinate
+
+        coordinate.compile_kernels()
+
+
+def _fits_row_span(hinges: Hinges) -> bool:
+    return hinges.count < min(hinges.movable / 2, _FEW_ROWS) and not sp.issparse(hinges.features)
 
 
 def _grow_working_set(

@@ -9,8 +9,9 @@ from gsc_cvx.certificate.margin import MAX_DUAL_ENTRIES
 from gsc_cvx.margin.crew import Crew, Halt
 from gsc_cvx.margin.directions import principal_axes
 from gsc_cvx.margin.ladder import Ladder
+from gsc_cvx.margin.layout import make_program, program_bytes
 from gsc_cvx.margin.local import LocalSearch
-from gsc_cvx.margin.node import Node, make_program, program_bytes
+from gsc_cvx.margin.node import Node
 from gsc_cvx.margin.proof import Proof
 from gsc_cvx.margin.shrink import shave_all
 from gsc_cvx.margin.standing import Standing

@@ -7,7 +7,7 @@ import numpy as np
 
 from gsc_cvx.margin.crew import Crew
 from gsc_cvx.margin.node import Node
-from gsc_cvx.margin.pricing import CLOSED, SOLVED
+from gsc_cvx.margin.simplex import CLOSED, SOLVED
 from gsc_cvx.problem.validation import Array
 
 _MAX_STEPS = 12

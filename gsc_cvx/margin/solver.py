@@ -11,7 +11,7 @@ from gsc_cvx.certificate import MarginCertificate, Status, check_margin
 from gsc_cvx.margin.crew import Crew, Halt
 from gsc_cvx.margin.directions import MOST_DENSE_FEATURES, null_direction
 from gsc_cvx.margin.interior import Relaxed
-from gsc_cvx.margin.relaxation import relax
+from gsc_cvx.margin.relaxation import compile_kernels, relax
 from gsc_cvx.margin.standing import Standing
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array
@@ -55,7 +55,7 @@ def round_relaxation(
             # The cone program's weights have norm 1; this program's have the margin's size.
             x *= math.sqrt(-2 * value) / translation.scale
         relaxed = Relaxed(x, feasible, value)
-        _take_relaxed(standing, relaxed)
+        _take_relaxed(standing, crew, relaxed)
         if not standing.is_closed and translation.reach(x) < x[translation.hinges.t] * (1 - 1e-6):
             _beyond_relaxation(standing, crew, relaxed, prove=False)
         raise Halt(Status.UNPROVEN, _LOOSE_ADVICE)
@@ -97,19 +97,20 @@ def _relax(standing: Standing, crew: Crew) -> Relaxed:
         relaxed = relax_polyhedral(standing, crew)
     else:
         guess = translation.point(*start) if start and start[0].any() else None
+        crew.off_the_clock(partial(compile_kernels, hinges))
         relaxed = crew.run_anytime(partial(relax, hinges, guess))
-    _take_relaxed(standing, relaxed)
+    _take_relaxed(standing, crew, relaxed)
     return relaxed
 
 
-def _take_relaxed(standing: Standing, relaxed: Relaxed) -> None:
+def _take_relaxed(standing: Standing, crew: Crew, relaxed: Relaxed) -> None:
     standing.offer(relaxed.x)
     if standing.translation.is_hard:
         _take_hard_dual(standing, relaxed.alpha)
     else:
         standing.take_dual(relaxed.alpha, relaxed.value)
     if standing.upper - standing.lower > _EXACT * abs(standing.upper):
-        _fill_null_direction(standing, relaxed.x)
+        _fill_null_direction(standing, crew, relaxed.x)
     standing.report()
 
 
@@ -132,13 +133,13 @@ def _proven_value(standing: Standing, alpha: Array) -> float:
     )
 
 
-def _fill_null_direction(standing: Standing, x: Array) -> None:
+def _fill_null_direction(standing: Standing, crew: Crew, x: Array) -> None:
     """Bring ‖w‖₂ up to t along a direction that changes no row's score."""
     translation, hinges = standing.translation, standing.translation.hinges
     weights, t = x[: hinges.movable], x[hinges.t]
     if translation.q != 2 or not hinges.movable or translation.reach(x) > t * (1 - 1e-6):
         return
-    if (direction := null_direction(hinges)) is not None:
+    if (direction := null_direction(hinges, crew.check_clock)) is not None:
         along = weights @ direction
         filled = x.copy()
         filled[: hinges.movable] += direction * (

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.margin.hinges import Hinges
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import Array, Matrix
 
 # A hard margin's α sums to 1, so this cap never binds.
 _HARD_CAP = 2.0
@@ -50,12 +50,11 @@ class Translation:
         else:
             caps, level, curvature = np.full(rows, _HARD_CAP), 0.0, 1.0
             linear[-1] = -1.0
-        features = problem._geometry.plain_features(problem._centred.whole())
-        if not sp.issparse(features) and not features.flags.forc:
-            features = np.ascontiguousarray(features)
-        movable = len(problem._geometry.movable)
-        signs = problem.y / self.scale
-        return Hinges(features, signs, np.array(tail), caps, level, curvature, linear, movable)
+        features, mixing = _plain_features(problem)
+        movable, signs = len(problem._geometry.movable), problem.y / self.scale
+        return Hinges(
+            features, signs, np.array(tail), caps, level, curvature, linear, movable, mixing
+        )
 
     def value(self, objective: float) -> float:
         """The program's value for one of the problem's objectives; lower is better."""
@@ -96,3 +95,13 @@ class Translation:
     def problem_rows(self, rows: Array) -> Array:
         """The problem's indices of some of the program's rows."""
         return rows if self.kept is None else self.kept[rows].astype(rows.dtype)
+
+
+def _plain_features(problem: HardMarginProblem | SoftMarginProblem) -> tuple[Matrix, Array | None]:
+    """The centred features in plain coordinates, and a mixing where that would fill them in."""
+    geometry, features = problem._geometry, problem._centred.whole()
+    if sp.issparse(features) and geometry.factor.ndim == 2:
+        return features, geometry.to_user_matrix().toarray()
+    features = geometry.plain_features(features)
+    is_ready = sp.issparse(features) or features.flags.forc
+    return (features if is_ready else np.ascontiguousarray(features)), None

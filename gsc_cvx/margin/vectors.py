@@ -153,18 +153,28 @@ def first_at_least(_: Any, vector: Any, number: Any) -> Any:
 
 
 @intrinsic
-def borrow(_: Any, array: Any) -> Any:
-    """The same array with no reference count. Its owner must outlive it.
+def borrow(_: Any, value: Any) -> Any:
+    """The same array, or tuple of arrays, with no reference count. Its owner must outlive it.
 
     Counting references, with atomic instructions, would take a third of a kernel's time.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        position = context.data_model_manager[array].get_field_position("meminfo")
-        nobody = arguments[0].type.elements[position](None)
-        return builder.insert_value(arguments[0], nobody, position)
+        return _without_owner(context, builder, value, arguments[0])
 
-    return array(array), generate
+    return value(value), generate
+
+
+def _without_owner(context: Any, builder: Any, numba_type: Any, value: Any) -> Any:
+    if isinstance(numba_type, types.Array):
+        position = context.data_model_manager[numba_type].get_field_position("meminfo")
+        return builder.insert_value(value, value.type.elements[position](None), position)
+    for position, member in enumerate(
+        numba_type if isinstance(numba_type, types.BaseTuple) else ()
+    ):
+        part = _without_owner(context, builder, member, builder.extract_value(value, position))
+        value = builder.insert_value(value, part, position)
+    return value
 
 
 @helper

@@ -7,10 +7,11 @@ from gsc_cvx.attempt import Attempt, Settings
 from gsc_cvx.certificate import Status
 from gsc_cvx.gradient import run as gradient
 from gsc_cvx.methods import margin, sphere
-from gsc_cvx.problem import MarginProblem
+from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
 
 names = gradient.names
 
+_GRACE_SECONDS = 0.5  # for the bound, after training has used up the time
 _ADVICE = {
     Status.TIME_LIMIT: "Raise time_limit to finish the training.",
     Status.INTERRUPTED: "",
@@ -21,9 +22,13 @@ _ADVICE = {
 def run(problem: Any, method: str, settings: Settings) -> Attempt:
     """Train, and attach the certificate that is available at the trained model."""
     training = gradient.run(problem, method, settings)
-    family = margin if isinstance(problem, MarginProblem) else sphere
+    if isinstance(problem, HardMarginProblem | SoftMarginProblem):
+        seconds = max(settings.remaining, _GRACE_SECONDS)
+        attempt = margin.attempt_at(problem, training.coef, training.intercept, seconds)
+    else:
+        attempt = sphere.attempt_at(problem, training.coef, training.intercept)
     return dataclasses.replace(
-        family.attempt_at(problem, training.coef, training.intercept),
+        attempt,
         ending=training.ending,
         advice=_ADVICE[training.ending],
         details={"trace": training.trace},

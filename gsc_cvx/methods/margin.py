@@ -1,7 +1,5 @@
 """The exact methods of the strategic SVM."""
 
-import math
-
 from gsc_cvx.attempt import Attempt, Settings
 from gsc_cvx.problem import HardMarginProblem, MarginProblem, Problem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array
@@ -24,10 +22,10 @@ def run(problem: HardMarginProblem | SoftMarginProblem, method: str, settings: S
 
 
 def attempt_at(
-    problem: HardMarginProblem | SoftMarginProblem, coef: Array, intercept: float
+    problem: HardMarginProblem | SoftMarginProblem, coef: Array, intercept: float, seconds: float
 ) -> Attempt:
-    """Anyone's model as it is, with the bound of the convex relaxation."""
+    """Anyone's model as it is, with the bound that the convex relaxation gives in `seconds`."""
     from gsc_cvx.margin import solver
 
-    certificate = solver.bound_by_relaxation(problem, Settings(time_limit=math.inf))
+    certificate = solver.bound_by_relaxation(problem, Settings(time_limit=seconds))
     return Attempt(coef, intercept, certificate, advice='method="auto" finds and proves the best.')

@@ -1,6 +1,7 @@
 """Whole solves of sparse and wide data."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from sklearn.svm import SVC
 import gsc_cvx as gsc
 from benchmarks import sparse
 from benchmarks.sparse import make_data
+from gsc_cvx import catalogue
 from gsc_cvx.margin.directions import null_direction
 from gsc_cvx.margin.translation import Translation
 
@@ -65,7 +67,7 @@ def test_null_directions_of_columns_that_are_all_in_use(fit_intercept):
 
     def direction(*blocks):
         problem = gsc.SoftMarginProblem(sp.hstack(blocks), y, y, fit_intercept=fit_intercept)
-        return null_direction(Translation(problem).hinges)
+        return null_direction(Translation(problem).hinges, lambda: None)
 
     assert direction(X) is None
     assert (direction(X, group) is not None) == fit_intercept
@@ -83,6 +85,49 @@ def test_memory_follows_the_nonzeros(immutable):
     tracemalloc.stop()
     assert result.status == "optimal"
     assert peak < 8e6  # the dense matrix would take 480 MB
+
+
+def rare_features(rows, columns):
+    """Sparse data with one flat column, which keeps the search short, and labels that are noise."""
+    generator = np.random.default_rng(0)
+    X = sp.random_array(
+        (rows, columns), density=3 / columns, rng=generator, data_sampler=generator.standard_normal
+    )
+    return sp.csr_array(X * np.r_[0.1, np.full(columns - 1, 10.0)]), generator.choice([-1, 1], rows)
+
+
+@pytest.mark.parametrize("kind", [gsc.SoftMarginProblem, gsc.HardMarginProblem])
+@pytest.mark.parametrize(
+    "cost",
+    [{}, {"p": 1}, {"p": np.inf}, {"metric": np.eye(6) + 0.3}, {"immutable": [2], "p": 1}],
+    ids=["p2", "p1", "pinf", "metric", "p1 immutable"],
+)
+def test_a_search_on_more_sparse_rows_than_its_shortlist_holds(kind, cost):
+    X, y = rare_features(2500, 6)
+    on_sparse, on_dense = (
+        gsc.solve(kind(rows, y, y, cost=gsc.NormCost(**cost))) for rows in (X, X.toarray())
+    )
+    assert on_sparse.status == on_dense.status == "optimal"
+    assert on_sparse.objective == pytest.approx(on_dense.objective, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "cost",
+    [{}, {"p": 1}, {"p": np.inf}, {"metric": np.eye(80) + 0.1}],
+    ids=["p2", "p1", "pinf", "metric"],
+)
+def test_a_search_keeps_sparse_rows_sparse(cost):
+    X, y = rare_features(30_000, 80)
+    movable = {} if "metric" in cost else {"immutable": range(2, 80)}
+    problem = gsc.SoftMarginProblem(X, y, y, cost=gsc.NormCost(**cost, **movable))
+    gsc.solve(catalogue.load("banknote-budget2-noise0").problem)  # compiles
+    tracemalloc.start()
+    with warnings.catch_warnings(action="ignore", category=gsc.UnprovenWarning):
+        result = gsc.solve(problem, callback=lambda progress: progress.objective < 0.01)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert result.objective < 0.01
+    assert peak < 15e6  # one dense copy would take 19 MB
 
 
 def test_the_benchmark_runs():
