@@ -67,3 +67,4 @@ class Attempt:
     advice: str = ""  # what to change in that case
     notes: tuple[str, ...] = ()  # what the user should know about the model in any case
     details: Mapping[str, Any] = field(default_factory=dict)  # such as nodes or a trace
+    quick_certificate: Certificate | None = None  # a weaker one, in case the check is interrupted

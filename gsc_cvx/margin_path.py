@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from gsc_cvx.certificate import Status
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import as_floats
 from gsc_cvx.result import Result
-from gsc_cvx.solve import make_settings, solve_quietly, warn_if_unproven
+from gsc_cvx.solve import warn_if_unproven
+from gsc_cvx.warm_path import follow
 
 
 def solve_lam_path(problem: SoftMarginProblem, lams: Any, **options: Any) -> list[Result]:
@@ -19,7 +19,7 @@ def solve_lam_path(problem: SoftMarginProblem, lams: Any, **options: Any) -> lis
     """
     if not isinstance(problem, SoftMarginProblem):
         raise InvalidInput(f"a λ path needs a SoftMarginProblem, not {type(problem).__name__}")
-    results = _follow([problem._with_lam(lam) for lam in _as_values("lams", lams)], options)
+    results = follow([problem._with_lam(lam) for lam in _as_values("lams", lams)], options)
     for result in results:
         warn_if_unproven(result)
     return results
@@ -32,7 +32,7 @@ def solve_budget_path(
     if not isinstance(problem, MarginProblem):
         raise InvalidInput(f"a budget path needs a margin problem, not {type(problem).__name__}")
     problems = [problem._with_budget(budget) for budget in _as_values("budgets", budgets)]
-    results = _follow(problems, options)
+    results = follow(problems, options)
     for result in results:
         warn_if_unproven(result)
     return results
@@ -43,13 +43,3 @@ def _as_values(name: str, values: Any) -> Iterable[Any]:
     if not array.ndim or not len(array):
         raise InvalidInput(f"{name} must be a sequence of at least one value")
     return array
-
-
-def _follow(problems: Iterable[Any], options: dict[str, Any]) -> list[Result]:
-    results: list[Result] = []
-    for problem in problems:
-        warm: dict[str, Any] = {"start": results[-1]} if results else {}
-        results.append(solve_quietly(problem, "auto", make_settings(problem, **options | warm)))
-        if results[-1].status is Status.INTERRUPTED:
-            break
-    return results

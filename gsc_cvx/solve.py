@@ -5,6 +5,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from gsc_cvx import methods
@@ -108,7 +109,13 @@ def solve_quietly(problem: Problem, method: str, settings: Settings) -> Result:
 
 def judge(problem: Problem, attempt: Attempt, method: str, tol: float, began: float) -> Result:
     """The only way to a `Result`: status, bound and gap all come from the checker."""
-    findings = examine(problem, attempt.coef, attempt.intercept, attempt.certificate)
+    try:
+        findings = examine(problem, attempt.coef, attempt.intercept, attempt.certificate)
+    except KeyboardInterrupt:
+        if (quick := attempt.quick_certificate) is None:
+            raise
+        attempt = replace(attempt, certificate=quick, ending=Status.INTERRUPTED, advice="")
+        findings = examine(problem, attempt.coef, attempt.intercept, quick)
     status = findings.status(tol)
     if not status.is_proven and attempt.ending in _ENDINGS:
         status = attempt.ending

@@ -89,7 +89,7 @@ def evaluate(
 def margin_error(problem: MarginProblem, coef: Array, intercept: float) -> float:
     """A bound on the rounding error in any user's computed margin."""
     centred, geometry = problem._centred, problem._geometry
-    shift = _largest_push(problem) * geometry.reach(coef)
+    shift = problem._largest_push * geometry.reach(coef)
     terms = centred.radius @ np.abs(coef) + abs(centred.score_at_centre(coef, intercept)) + shift
     return float((len(coef) + 8) * EPS * terms + geometry.distortion * shift + TINY)
 
@@ -99,7 +99,7 @@ def ceiling(problem: MarginProblem) -> float:
     geometry = problem._geometry
     movable, immutable = np.split(_feature_sizes(problem)[None], [len(geometry.movable)], axis=1)
     reach = _norms(movable, geometry.p) * (1 + geometry.distortion) + _norms(immutable, 2)
-    return float(reach[0] + _largest_push(problem)) * (1 + 4 * EPS)
+    return float(reach[0] + problem._largest_push) * (1 + 4 * EPS)
 
 
 def floor(problem: MarginProblem) -> float:
@@ -152,7 +152,7 @@ def _leaf_sigmas(problem: MarginProblem, certificate: MarginCertificate, sums: D
         in_box += pull_error[dual] * (np.maximum(-lower, upper) @ sizes)
         support[leaves] = np.fmin(in_box, length[dual])
     dual = certificate.leaf_dual
-    push_error = 2 * sums.error[dual] * _largest_push(problem)
+    push_error = 2 * sums.error[dual] * problem._largest_push
     return sums.push[dual] + support + skew * length[dual] + push_error + TINY
 
 
@@ -206,7 +206,3 @@ def _feature_sizes(problem: MarginProblem) -> Array:
     """The largest size of each centred feature in plain coordinates, rounded up."""
     radius = problem._centred.radius + TINY
     return problem._geometry.plain_sizes(radius) * (1 + (len(radius) + 2) * EPS)
-
-
-def _largest_push(problem: MarginProblem) -> float:
-    return float(np.abs(problem._push).max())

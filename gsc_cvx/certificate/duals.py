@@ -11,6 +11,7 @@ from gsc_cvx.problem.validation import Array, Matrix
 
 EPS = float(np.finfo(np.float64).eps)  # twice the unit roundoff, which covers second-order terms
 TINY = 1e-150  # underflow cannot add up to this
+_LABELS = np.array([[-1.0], [1.0]])
 _RUN = 2048  # duals between fresh starts, which stop rounding errors from building up
 _RUN_ENTRIES = 2**21  # wide data has shorter runs, to save memory
 
@@ -74,11 +75,10 @@ def _replay(
     y, count = problem.y, len(lengths)
     steps, moved = np.empty((count, 2, problem.X.shape[1] + 2)), np.empty((count, 2))
     alpha[rows[: lengths[0]]] = values[: lengths[0]]
-    terms = np.concatenate([[np.count_nonzero(alpha)], lengths[1:]])
-    for side, label in enumerate((-1, 1)):
-        part = alpha * (y == label)
-        steps[0, side, :2] = part.sum(), part @ problem._push
-        steps[0, side, 2:] = label * problem._centred.combine(part)
+    terms = np.concatenate([[np.count_nonzero(alpha > 0)], lengths[1:]])
+    parts = alpha * (y == _LABELS)
+    steps[0, :, 0], steps[0, :, 1] = parts.sum(axis=1), parts @ problem._push
+    steps[0, :, 2:] = _LABELS * problem._centred.combine(parts)
     moved[0] = steps[0, :, 0]
     if count > 1:
         rows, values = rows[lengths[0] :], values[lengths[0] :]

@@ -38,7 +38,7 @@ class MarginCertificate:
     def from_dual(cls, alpha: Array) -> "MarginCertificate":
         """The certificate that bounds every direction with one α."""
         alpha = np.asarray(alpha, dtype=np.float64)
-        rows = np.flatnonzero(alpha)
+        rows = np.flatnonzero(alpha != 0)
         return cls(np.array([0, len(rows)]), rows.astype(np.int32), alpha[rows])
 
     def __repr__(self) -> str:

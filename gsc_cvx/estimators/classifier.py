@@ -15,7 +15,6 @@ from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
 from gsc_cvx.estimators.labels import as_signs, two_classes
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
 from gsc_cvx.margin.settle import settled
-from gsc_cvx.margin_path import _follow
 from gsc_cvx.problem import HardMarginProblem, NormCost, SoftMarginProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import fit_cost
@@ -23,6 +22,7 @@ from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses import Response, respond
 from gsc_cvx.result import Result
 from gsc_cvx.solve import judge, make_settings
+from gsc_cvx.warm_path import follow
 
 _Z_PER_Y = {"gaming": None, "adversarial": -1, "aligned": 1}
 _ROUTED = {"z": True, "budget": True}
@@ -318,7 +318,7 @@ class StrategicSVCCV(_StrategicClassifier):
 
         def solve_path(rows: Array) -> list[Result]:
             problem = self._soft_problem(*(values[rows] for values in data), lam=1.0)
-            return _follow((problem._with_lam(lam) for lam in self.lams_), self._options())
+            return follow([problem._with_lam(lam) for lam in self.lams_], self._options())
 
         def mistakes(rows: Array, path: list[Result]) -> list[Array]:
             held_out, means = X[rows], {"budget": budget[rows], "cost": self._cost}

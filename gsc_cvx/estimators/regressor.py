@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import check_cv
 
 from gsc_cvx.attempt import Attempt
-from gsc_cvx.estimators.base import ProvenEstimator, report
+from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
 from gsc_cvx.gamma_sweep import sweep_gammas
 from gsc_cvx.problem import NormCost, StackelbergProblem
@@ -50,7 +50,10 @@ class _StrategicRegressor(RegressorMixin, ProvenEstimator):
 
     def score(self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None) -> float:
         """The R² of `predict`, on **unmoved** features."""
-        return float(r2_score(y, self.predict(X, z), sample_weight=sample_weight))
+        predictions = self.predict(X, z)
+        if z is None and self._common_z is not None:
+            warn_unless_routed("z")
+        return float(r2_score(y, predictions, sample_weight=sample_weight))
 
     def make_problem(
         self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None

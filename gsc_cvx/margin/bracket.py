@@ -52,13 +52,9 @@ class Bracket:
 
     def offer_dual(self, alpha: Array) -> None:
         """Consider an α within its limits, scaled class by class as the checker will."""
-        hinges, movable, t = self.hinges, self.hinges.movable, self.hinges.t
-        mass = np.bincount(self._classes, alpha)
+        hinges, mass = self.hinges, np.bincount(self._classes, alpha)
         if not mass.all():
             return
         alpha = alpha * ((mass.min() if hinges.level else 1 / len(mass)) / mass)[self._classes]
-        pull = hinges.combine(alpha) - hinges.linear
-        sigma = max(pull[t] + np.linalg.norm(pull[:movable]), 0.0)
-        penalty = (sigma**2 + pull[movable:t] @ pull[movable:t]) / (2 * hinges.curvature)
-        if (value := float(hinges.level * alpha.sum() - penalty)) > self.lower:
+        if (value := hinges.bound(alpha.sum(), hinges.combine(alpha) - hinges.linear)) > self.lower:
             self.alpha, self.lower = alpha, value

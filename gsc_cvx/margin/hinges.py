@@ -1,5 +1,6 @@
 """One convex program that stands for both the hard and the soft problem."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +10,7 @@ import scipy.sparse as sp
 from gsc_cvx.problem.validation import Array, Matrix
 
 _BLOCK_ENTRIES = 2**16
+_BALANCED = 1e-6  # a larger imbalance in α costs more than an estimate can tell
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,19 @@ class Hinges:
         hinge = self.caps @ np.maximum(shortfalls, 0)
         return float((self.quadratic * x / 2 + self.linear) @ x + hinge)
 
+    def bound(self, mass: float, pull: Array) -> float:
+        """The relaxation's dual value at a balanced α, from Σαᵢ and Σαᵢnᵢ − linear."""
+        movable, fixed = pull[: self.movable], pull[self.movable : self.t]
+        sigma = max(pull[self.t] + math.sqrt(movable @ movable), 0.0)
+        return float(self.level * mass - (sigma**2 + fixed @ fixed) / (2 * self.curvature))
+
+    def likely_bound(self, mass: float, pull: Array, x: Array) -> float:
+        """The same for an α that is nearly balanced, less what that is likely to cost near x."""
+        imbalance = np.abs(pull[self.t + 1 :])
+        if not imbalance.sum() <= _BALANCED * mass:
+            return -math.inf
+        return self.bound(mass, pull) - float(imbalance @ (1 + np.abs(x[self.t + 1 :])))
+
     def combine(self, weights: Array) -> Array:
         """Σ weightsᵢ nᵢ."""
         if self._whole is not None:
@@ -98,11 +113,19 @@ class Hinges:
             total += block.T @ block
         return total
 
-    def dense(self, rows: Array | slice = slice(None), factors: Array | float = 1.0) -> Array:
+    def dense(
+        self,
+        rows: Array | slice = slice(None),
+        factors: Array | float = 1.0,
+        out: Array | None = None,
+    ) -> Array:
         """Some rows nᵢ as a matrix, each times its factor."""
         features, signs = self._mixed(self.features[rows]), self.signs[rows] * factors
         features = features.toarray() if sp.issparse(features) else features
-        return np.hstack([features * signs[:, None], (self.tail[:, rows] * factors).T])
+        out = np.empty((len(signs), self.size)) if out is None else out
+        np.multiply(features, signs[:, None], out=out[:, : self.t])
+        out[:, self.t :] = (self.tail[:, rows] * factors).T
+        return out
 
     def factored(self) -> tuple[Matrix, Array]:
         """The rows nᵢ of sparse features, as a sparse matrix times a square one."""

@@ -20,6 +20,7 @@ class Incumbent:
         self.problem = problem
         self.coef = np.zeros(problem.X.shape[1])
         self.intercept = 0.0
+        self.scores = np.zeros(len(problem.y))  # of the centred rows, up to a last tiny stretch
         if isinstance(problem, SoftMarginProblem):
             self._sense = 1.0
             self._take_constant(problem)
@@ -41,7 +42,9 @@ class Incumbent:
         self._consider(*model, objective, error)
         if isinstance(problem, SoftMarginProblem):
             self._clear_the_kink(*model, scores, objective, error)
-        return self._cost < before
+        if is_better := self._cost < before:
+            self.scores = scores
+        return is_better
 
     def _take_constant(self, problem: SoftMarginProblem) -> None:
         """Start from w = 0, with b the heavier class's label, or 0 on a tie."""
@@ -76,7 +79,8 @@ class Incumbent:
         """Stretch a model whose margins fall a hair short of 1, where that outweighs λ‖w‖²."""
         problem = self.problem
         blur = check_margin.margin_error(problem, coef, intercept)
-        if max(error, _EPS * abs(intercept)) <= _NEGLIGIBLE * objective:
+        # No stretch lessens the part of the error that comes from summing the rows.
+        if max(error, _EPS * abs(intercept)) <= (_NEGLIGIBLE + len(scores) * _EPS) * objective:
             return
         offset = self._best_offset(coef, scores)
         shortfalls = (

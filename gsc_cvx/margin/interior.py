@@ -15,7 +15,6 @@ from gsc_cvx.margin.hinges import Hinges
 from gsc_cvx.problem.validation import Array
 
 _MAX_ITERATIONS = 150
-_BALANCED = 1e-6  # a larger imbalance in α costs more than an estimate can tell
 _WARMTH = 0.2
 _PATIENCE = 4  # iterations without progress, once the products are down to rounding
 
@@ -49,7 +48,7 @@ def solve_interior(
         before = upper - lower
         if (value := hinges.value(now.x, shortfalls)) < upper:
             best_x, upper = now.x, value
-        if (bound := _dual_value(hinges, now, pull)) >= lower:
+        if (bound := hinges.likely_bound(now.duals[0].sum(), pull, now.x)) >= lower:
             best_alpha, lower = now.duals[0], bound
         system = _NewtonSystem(hinges, now, shortfalls, pull)
         stalled += upper - lower > 0.7 * before and system.products < 1e-2 * (upper - lower)
@@ -96,17 +95,6 @@ def _start_near(hinges: Hinges, guess: Array) -> _Iterate | None:
 def _cone_weight(hinges: Hinges) -> float:
     """The cone counts for several rows, or its one product would be driven to zero too soon."""
     return max(1.0, hinges.count / 50)
-
-
-def _dual_value(hinges: Hinges, now: _Iterate, pull: Array) -> float:
-    """The bound that α gives, less what its remaining imbalance is likely to cost."""
-    movable, t, mass = hinges.movable, hinges.t, now.duals[0].sum()
-    if np.abs(pull[t + 1 :]).sum() > _BALANCED * mass:
-        return -math.inf
-    sigma = max(pull[t] + math.sqrt(pull[:movable] @ pull[:movable]), 0.0)
-    penalty = (sigma**2 + pull[movable:t] @ pull[movable:t]) / (2 * hinges.curvature)
-    imbalance = np.abs(pull[t + 1 :]) @ (1 + np.abs(now.x[t + 1 :]))
-    return float(hinges.level * mass - penalty - imbalance)
 
 
 class _NewtonSystem:

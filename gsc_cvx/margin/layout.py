@@ -53,7 +53,7 @@ def make_program(hinges: Hinges, rotation: Array | None = None) -> Program:
     """Lay out `hinges`, with the movable weights in the basis `rotation`."""
     size, movable, is_sparse = hinges.size, hinges.movable, sp.issparse(hinges.features)
     rows, lines = hinges.factored() if is_sparse else (sp.csr_array((0, size)), hinges.dense())
-    normals = aligned_zeros(_padded(len(lines), BLOCK), _padded(size, STRIDE))
+    normals = aligned_zeros(padded(len(lines), BLOCK), padded(size, STRIDE))
     normals[: len(lines), :size] = lines
     if rotation is not None:
         normals[:, :movable] = normals[:, :movable] @ rotation
@@ -78,15 +78,15 @@ def make_program(hinges: Hinges, rotation: Array | None = None) -> Program:
 
 def program_bytes(hinges: Hinges) -> int:
     """The memory that one `Program` takes."""
-    width = _padded(hinges.size, STRIDE)
+    width = padded(hinges.size, STRIDE)
     if sp.issparse(hinges.features):
         return int(12 * (hinges.features.nnz + hinges.tail.size) + 24 * width**2)
-    return 16 * _padded(hinges.count, BLOCK) * width
+    return 16 * padded(hinges.count, BLOCK) * width
 
 
 def padded_rows(program: Program) -> int:
     """The number of rows, rounded up to whole blocks."""
-    return _padded(len(program.caps), BLOCK)
+    return padded(len(program.caps), BLOCK)
 
 
 def make_workspace(program: Program, stop: Array) -> Workspace:
@@ -141,5 +141,6 @@ def _cold_basis(hinges: Hinges, largest: Array) -> Array:
     return basis
 
 
-def _padded(count: int, unit: int) -> int:
+def padded(count: int, unit: int) -> int:
+    """`count`, rounded up to a multiple of `unit`."""
     return -(-count // unit) * unit

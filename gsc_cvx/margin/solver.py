@@ -13,10 +13,11 @@ from gsc_cvx.margin.directions import MOST_DENSE_FEATURES, null_direction
 from gsc_cvx.margin.interior import Relaxed
 from gsc_cvx.margin.relaxation import compile_kernels, relax
 from gsc_cvx.margin.standing import Standing
+from gsc_cvx.margin.trail import Trail
+from gsc_cvx.margin.translation import Translation
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array
 
-_EXACT = 1e-9  # a relative gap that leaves nothing to gain
 _NULL_NOTE = (
     "The classifier leans on users' own moves, not on their features: part of its weight lies "
     "along a direction in which the data does not vary."
@@ -24,15 +25,24 @@ _NULL_NOTE = (
 _LOOSE_ADVICE = 'This method bounds by the convex relaxation only; method="auto" closes the gap.'
 
 
-def solve_globally(problem: HardMarginProblem | SoftMarginProblem, settings: Settings) -> Attempt:
+def solve_globally(
+    problem: HardMarginProblem | SoftMarginProblem, settings: Settings, trail: Trail | None = None
+) -> Attempt:
     """The best classifier and its proof, or as near to both as the limits allow."""
+    trail = trail or Trail(1)
 
     def steps(standing: Standing, crew: Crew) -> None:
+        if trail.extend(standing, crew):
+            standing.report()
+            return
         relaxed = _relax(standing, crew)
         if not standing.is_closed:
             _beyond_relaxation(standing, crew, relaxed, prove=True)
 
-    return _run(problem, settings, steps)
+    standing = Standing(Translation(problem, trail.translation), settings)
+    attempt = _run(standing, steps)
+    trail.note(standing)
+    return attempt
 
 
 def round_relaxation(
@@ -60,26 +70,21 @@ def round_relaxation(
             _beyond_relaxation(standing, crew, relaxed, prove=False)
         raise Halt(Status.UNPROVEN, _LOOSE_ADVICE)
 
-    return _run(problem, settings, steps)
+    return _run(Standing(Translation(problem), settings), steps)
 
 
 def bound_by_relaxation(
     problem: HardMarginProblem | SoftMarginProblem, settings: Settings
 ) -> MarginCertificate:
     """The certificate of the convex relaxation alone."""
-    attempt = _run(problem, settings, _relax)
+    attempt = _run(Standing(Translation(problem), settings), _relax)
     assert isinstance(attempt.certificate, MarginCertificate)
     return attempt.certificate
 
 
-def _run(
-    problem: HardMarginProblem | SoftMarginProblem,
-    settings: Settings,
-    steps: Callable[[Standing, Crew], object],
-) -> Attempt:
-    standing = Standing(problem, settings)
+def _run(standing: Standing, steps: Callable[[Standing, Crew], object]) -> Attempt:
     try:
-        with Crew(settings) as crew:
+        with Crew(standing.settings) as crew:
             steps(standing, crew)
     except Halt as halt:
         return standing.attempt(halt.ending, halt.advice)
@@ -104,12 +109,13 @@ def _relax(standing: Standing, crew: Crew) -> Relaxed:
 
 
 def _take_relaxed(standing: Standing, crew: Crew, relaxed: Relaxed) -> None:
+    standing.offer_start()
     standing.offer(relaxed.x)
     if standing.translation.is_hard:
         _take_hard_dual(standing, relaxed.alpha)
     else:
         standing.take_dual(relaxed.alpha, relaxed.value)
-    if standing.upper - standing.lower > _EXACT * abs(standing.upper):
+    if not standing.is_exact:
         _fill_null_direction(standing, crew, relaxed.x)
     standing.report()
 

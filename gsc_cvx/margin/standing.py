@@ -9,27 +9,26 @@ from gsc_cvx.certificate import MarginCertificate, Status, check_margin
 from gsc_cvx.margin.crew import Halt
 from gsc_cvx.margin.incumbent import Incumbent
 from gsc_cvx.margin.translation import Translation
-from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array
 
 _SHARE_OF_TOL = 0.9  # the rest is for the checker's rounding
+_EXACT = 1e-9  # a relative gap
 _PROMPT_SECONDS = 0.25
 
 
 class Standing:
     """Where a solve stands, in the program's values and in the user's terms."""
 
-    def __init__(self, problem: HardMarginProblem | SoftMarginProblem, settings: Settings) -> None:
-        self.settings = settings
-        self.translation = Translation(problem)
+    def __init__(self, translation: Translation, settings: Settings) -> None:
+        problem = translation.problem
+        self.translation, self.settings = translation, settings
         self.best = Incumbent(problem)
         self.nodes = 0
         self.notes: list[str] = []
         self.lower = -math.inf  # the value that `certificate` is thought to prove
         self.certificate = self._quick_certificate = MarginCertificate.from_dual(np.zeros(0))
         self._floor = check_margin.floor(problem) if self.translation.is_hard else 0.0
-        if settings.start is not None:
-            self.best.offer(settings.start[0])
+        self._untried_start = settings.start
 
     @property
     def upper(self) -> float:
@@ -56,6 +55,17 @@ class Standing:
         """Whether the certificate should prove the best point."""
         not_separable = self._floor and self.lower >= self.translation.value(0.9 * self._floor)
         return bool(not_separable or self.lower >= self.cutoff)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether point and bound are so close that nothing is left to gain."""
+        return self.upper - self.lower <= _EXACT * abs(self.upper)
+
+    def offer_start(self) -> None:
+        """Consider the user's start, once."""
+        if self._untried_start is not None:
+            self.best.offer(self._untried_start[0])
+            self._untried_start = None
 
     def offer(self, x: Array) -> bool:
         """Consider the weights of a point of the program; True if they are the best so far."""
@@ -91,10 +101,19 @@ class Standing:
 
     def attempt(self, ending: Status = Status.UNPROVEN, advice: str = "") -> Attempt:
         """Hand over. After an interruption, the certificate is one that can be checked at once."""
+        if not self.is_exact:
+            self.offer_start()
         if not math.isfinite(self.best.objective):
             self.best.offer(np.ones(len(self.best.coef)))
-        certificate = self._quick_certificate if ending is Status.INTERRUPTED else self.certificate
-        best, details = self.best, {"nodes": self.nodes}
+        best, quick, details = self.best, self._quick_certificate, {"nodes": self.nodes}
+        certificate = quick if ending is Status.INTERRUPTED else self.certificate
         return Attempt(
-            best.coef, best.intercept, certificate, ending, advice, tuple(self.notes), details
+            best.coef,
+            best.intercept,
+            certificate,
+            ending,
+            advice,
+            tuple(self.notes),
+            details,
+            quick,
         )

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.margin.hinges import Hinges
-from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
+from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array, Matrix
 
 # A hard margin's α sums to 1, so this cap never binds.
@@ -23,7 +23,12 @@ class Translation:
     positive for directions that fail to separate, so that they too can be improved.
     """
 
-    def __init__(self, problem: HardMarginProblem | SoftMarginProblem) -> None:
+    hinges: Hinges
+
+    def __init__(
+        self, problem: HardMarginProblem | SoftMarginProblem, earlier: "Translation | None" = None
+    ) -> None:
+        """`earlier` lends its features; its problem may differ in λ and the budget only."""
         self.problem = problem
         geometry = problem._geometry
         self.q = geometry.q
@@ -34,24 +39,24 @@ class Translation:
         self.kept: Array | None = None
         if isinstance(problem, SoftMarginProblem) and not problem._caps.all():
             self.kept = np.flatnonzero(problem._caps)
-        hinges = self._all_rows()
-        self.hinges = hinges if self.kept is None else hinges.subset(self.kept)
+        shared = earlier and (earlier.hinges.features, earlier.hinges.mixing)
+        self.hinges = self._program(*(shared or _plain_features(problem, self.kept)))
 
-    def _all_rows(self) -> Hinges:
-        problem, rows = self.problem, len(self.problem.y)
-        tail = [problem._push / self.scale + self.shift]
+    def _program(self, features: Matrix, mixing: Array | None) -> Hinges:
+        problem, kept = self.problem, slice(None) if self.kept is None else self.kept
+        y, rows = problem.y[kept], features.shape[0]
+        tail = [problem._push[kept] / self.scale + self.shift]
         if problem.fit_intercept:
-            tail.append(problem.y)
+            tail.append(y)
         if self.is_hard:
             tail.append(np.full(rows, -1.0))
         linear = np.zeros(problem.X.shape[1] + len(tail))
         if isinstance(problem, SoftMarginProblem):
-            caps, level, curvature = problem._caps, 1.0, 2 * problem.lam / self.scale**2
+            caps, level, curvature = problem._caps[kept], 1.0, 2 * problem.lam / self.scale**2
         else:
             caps, level, curvature = np.full(rows, _HARD_CAP), 0.0, 1.0
             linear[-1] = -1.0
-        features, mixing = _plain_features(problem)
-        movable, signs = len(problem._geometry.movable), problem.y / self.scale
+        movable, signs = len(problem._geometry.movable), y / self.scale
         return Hinges(
             features, signs, np.array(tail), caps, level, curvature, linear, movable, mixing
         )
@@ -82,6 +87,12 @@ class Translation:
             x[t + 1] = problem._centred.score_at_centre(coef, intercept)
         return x
 
+    def shortfalls(self, x: Array, scores: Array) -> Array:
+        """The rows' shortfalls at x, from the scores that its weights give the centred data."""
+        hinges, labelled = self.hinges, self.problem.y * scores
+        labelled = labelled if self.kept is None else labelled[self.kept]
+        return hinges.level - labelled - x[hinges.t :] @ hinges.tail
+
     def reach(self, x: Array) -> float:
         """The norm of x's movable weights, which a true classifier has for its t."""
         movable = self.hinges.movable
@@ -97,9 +108,10 @@ class Translation:
         return rows if self.kept is None else self.kept[rows].astype(rows.dtype)
 
 
-def _plain_features(problem: HardMarginProblem | SoftMarginProblem) -> tuple[Matrix, Array | None]:
+def _plain_features(problem: MarginProblem, kept: Array | None) -> tuple[Matrix, Array | None]:
     """The centred features in plain coordinates, and a mixing where that would fill them in."""
     geometry, features = problem._geometry, problem._centred.whole()
+    features = features if kept is None else features[kept]
     if sp.issparse(features) and geometry.factor.ndim == 2:
         return features, geometry.to_user_matrix().toarray()
     features = geometry.plain_features(features)

@@ -39,10 +39,10 @@ class CentredRows:
         return np.concatenate([block @ coef for _, block in self._blocks()])
 
     def combine(self, weights: Array) -> Array:
-        """Σᵢ weights[i] (xᵢ − centre)."""
+        """Σᵢ weights[i] (xᵢ − centre), for one vector of weights or for each row of them."""
         if not self._in_blocks:
             return weights @ self.X
-        return np.sum([weights[rows] @ block for rows, block in self._blocks()], axis=0)
+        return np.sum([weights[..., rows] @ block for rows, block in self._blocks()], axis=0)
 
     def whole(self) -> Matrix:
         """The centred rows as one matrix, which is a copy if any column is shifted."""

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ class Geometry:
         """The order of the dual norm."""
         return _DUAL_ORDER[self.p]
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether plain coordinates are the user's own."""
         return not len(self.immutable) and self.factor.ndim == 1 and bool((self.factor == 1).all())
@@ -104,6 +105,8 @@ class Geometry:
 
     def plain_sizes(self, sizes: Array) -> Array:
         """Bounds on the size of each plain feature, from such bounds on the user's."""
+        if self.is_plain:
+            return sizes
         return replace(self, factor=np.abs(self.factor)).plain_features(np.atleast_2d(sizes))[0]
 
     def plain_coef(self, coef: Array) -> Array:
@@ -133,11 +136,16 @@ class Geometry:
     def reach(self, coef: Array) -> float:
         """t: the most that a move of cost 1 changes the score."""
         movable = self.plain_coef(coef)[: len(self.movable)]
-        return float(scipy.linalg.norm(movable, self.q)) if len(movable) else 0.0
+        return _norm(movable, self.q)
 
     def size(self, coef: Array) -> float:
         """√(t² + ‖w_I‖²): the norm that regularises the weights, where I is the immutable part."""
-        return math.hypot(self.reach(coef), scipy.linalg.norm(coef[self.immutable]))
+        return math.hypot(self.reach(coef), _norm(coef[self.immutable], 2))
+
+
+def _norm(vector: Array, order: float) -> float:
+    """SciPy's, which unlike NumPy's does not overflow or underflow in the squares."""
+    return float(scipy.linalg.norm(vector, order, check_finite=False)) if len(vector) else 0.0
 
 
 def fit_cost(cost: NormCost | None, columns: int, names: Sequence[str] | None) -> Geometry:

@@ -27,6 +27,7 @@ class MarginProblem(Immutable):
     feature_names: tuple[str, ...] | None
     _geometry: Geometry
     _push: Array  # c = y·z·budget: what a user's own move adds to their margin, per unit of t
+    _largest_push: float  # max|c|
 
     def __init__(
         self,
@@ -59,7 +60,8 @@ class MarginProblem(Immutable):
         budget = check.as_row_values("budget", budget, len(self.y))
         check.require_rows("budget", budget, budget >= 0, "must not be negative")
         can_move = len(self._geometry.movable) > 0
-        self._set(budget=budget, _push=check.read_only(self.y * self.z * budget * can_move))
+        push = check.read_only(self.y * self.z * budget * can_move)
+        self._set(budget=budget, _push=push, _largest_push=float(budget.max() * can_move))
 
     def _twin(self) -> Self:
         """A copy that shares the data, and what has been computed from the data alone."""
@@ -80,7 +82,7 @@ class MarginProblem(Immutable):
     def _unit(self) -> float:
         """A power of two about the size of a centred feature or a move, to divide by."""
         sizes = self._geometry.plain_sizes(self._centred.radius)
-        return 2.0 ** math.frexp(math.sqrt(np.mean(sizes**2)) + np.abs(self._push).max())[1]
+        return 2.0 ** math.frexp(math.sqrt(np.mean(sizes**2)) + self._largest_push)[1]
 
     def _model(self, coef: Any, intercept: Any) -> tuple[Array, float]:
         coef = check.as_vector("coef", coef, self.X.shape[1], per="column of X")

@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
 
 import gsc_cvx as gsc
 from gsc_cvx import StackelbergRegressor, StackelbergRegressorCV
@@ -107,3 +108,10 @@ def test_cross_validation_agrees_with_separate_fits(providers):
 def test_bad_settings_are_named(model, message, providers):
     with pytest.raises(gsc.InvalidInput, match=message):
         model.fit(*providers)
+
+
+def test_a_score_that_falls_back_on_the_z_of_fit_warns(providers):
+    X, y, z = providers
+    pipeline = make_pipeline(StackelbergRegressor().fit(X, y, 1.0))
+    with pytest.warns(UserWarning, match="score got no z"):
+        assert pipeline.score(X, y, z=z) == pipeline[0].score(X, y, 1.0)

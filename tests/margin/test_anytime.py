@@ -1,11 +1,13 @@
 """However a search ends, it returns a real classifier and a true bound, and says so."""
 
 import _thread
+import warnings
 
 import numpy as np
 import pytest
 
 import gsc_cvx as gsc
+from gsc_cvx.certificate import check_margin
 from tests.margin.brute import Case, random_case
 
 
@@ -70,6 +72,18 @@ def test_ctrl_c(endless):
 
     result = cut_short(endless, "interrupted", "interrupted", callback=press)
     assert result.details["nodes"] > 0
+
+
+def test_ctrl_c_during_the_check_keeps_the_model(wine, monkeypatch):
+    def press_once(*arguments):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(check_margin, "examine", press_once)
+    with warnings.catch_warnings(action="ignore", category=gsc.UnprovenWarning):
+        result = gsc.solve(wine.problem)
+    assert result.objective == pytest.approx(wine.best_known, rel=1e-4)
+    assert gsc.verify(wine.problem, result.certificate) == result.bound
 
 
 def test_a_callbacks_own_error_reaches_the_caller(endless):
