@@ -14,11 +14,9 @@ from gsc_cvx.margin.lane import Lane
 from gsc_cvx.margin.layout import make_program, program_bytes
 from gsc_cvx.margin.local import LocalSearch
 from gsc_cvx.margin.node import Node
-from gsc_cvx.margin.search import Search
+from gsc_cvx.margin.search import FEW_FEATURES, Search
 from gsc_cvx.margin.simplex import SOLVED
 from gsc_cvx.margin.standing import Standing
-
-_FEW_FEATURES = 4
 
 
 def solve_nonconvex(standing: Standing, crew: Crew, relaxed: Relaxed, prove: bool) -> None:
@@ -37,7 +35,7 @@ def solve_nonconvex(standing: Standing, crew: Crew, relaxed: Relaxed, prove: boo
     else:
         local = LocalSearch(standing, crew, root, relaxed.x)
         # With few features, the tree finds a better point sooner than more starts would.
-        local.explore(1 if prove and hinges.movable <= _FEW_FEATURES else hinges.movable)
+        local.explore(1 if prove and hinges.movable <= FEW_FEATURES else hinges.movable)
         if prove and not standing.is_closed:
             Search(standing, crew, local).run()
 

@@ -26,7 +26,7 @@ class Proof:
         self.cutoff, self._squared = cutoff, squared
         region = root.region.copy()
         self._trunk = _trunk(shavings, cutoff, region, len(root.program.caps))
-        self._lanes = [Lane(root) for _ in range(_LANES)]
+        self._root, self._lanes = root, [Lane(root)]
         splits = len(self._trunk.ends)
         link = self._trunk.links[-1] ^ 1 if splits else -1
         self._lanes[0].push((root.basis, root.sides, region, link, 0))
@@ -80,6 +80,8 @@ class Proof:
         return assemble(translation, chains, rotation)
 
     def _share_boxes(self) -> None:
+        spare = sum(max(lane.height - 1, 0) for lane in self._lanes)
+        self._lanes += [Lane(self._root) for _ in range(min(_LANES - len(self._lanes), spare))]
         for idle in (lane for lane in self._lanes if not lane.height):
             donors = [lane for lane in self._lanes if lane.height > 1]
             if donors:

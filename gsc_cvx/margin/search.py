@@ -23,6 +23,7 @@ _FULL_PROOF_FIRST = 1.2e10  # and has most of the time for this long, given half
 _LADDER_SHARE = 0.15
 _LOCAL_SHARE = 0.02
 _NEAR_KINK = 0.1
+FEW_FEATURES = 4
 
 
 class Search:
@@ -37,14 +38,16 @@ class Search:
         self._root = Node(make_program(standing.translation.hinges, self._rotation), crew.stop)
         self._base = standing.lower
         crew.map(self._root.solve, [standing.warm_start_value])
-        self._shavings = shave_all(self._root, standing.cutoff, crew)
+        # With few features, the tree closes those parts sooner than shaving would.
+        has_few = self._root.shape.movable <= FEW_FEATURES
+        self._shavings = [] if has_few else shave_all(self._root, standing.cutoff, crew)
         self._began = standing.settings.elapsed
 
     def run(self) -> None:
         """Return with the proof, or raise `Halt`."""
         ladder, full = Ladder(), self._begin(self._standing.cutoff)
+        self._work_on_full(full)
         while not self._is_over(full):
-            self._work_on_full(full)
             share, allowance = ladder.next_rung(self._affordable())
             if share < 1:
                 rung = self._begin(self._base + share * (self._standing.cutoff - self._base))
@@ -55,6 +58,7 @@ class Search:
                 self._climb(full, full.effort + allowance, full)
             if not self._is_over(full):
                 (ladder.climbed if rung.is_done else ladder.fell_short)(share, rung.effort)
+            self._work_on_full(full)
 
     def _is_over(self, full: Proof) -> bool:
         return full.is_done or self._standing.is_closed
