@@ -1,5 +1,6 @@
 """Threads for the kernels, under a clock and a stop flag."""
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -13,6 +14,7 @@ from gsc_cvx.certificate import Status
 _Item = TypeVar("_Item")
 _Output = TypeVar("_Output")
 _POLL_SECONDS = 0.05
+_BRIEF = 2e6  # effort that takes no longer than handing it to a thread
 
 
 class Halt(Exception):
@@ -66,9 +68,16 @@ class Crew:
             self.stop[0], self._interrupted = 1, True
             return future.result()
 
-    def map(self, task: Callable[[_Item], _Output], items: Iterable[_Item]) -> list[_Output]:
-        """Run `task` on every item. The outputs keep the items' order, whatever the timing."""
+    def map(
+        self, task: Callable[[_Item], _Output], items: Iterable[_Item], effort: float = math.inf
+    ) -> list[_Output]:
+        """Run `task` on every item. The outputs keep the items' order, whatever the timing.
+
+        `effort` is about how many multiplications one task takes.
+        """
         self.check_clock()
+        if effort <= _BRIEF:
+            return [task(item) for item in items]
         futures = [self._pool.submit(task, item) for item in items]
         while wait(futures, _POLL_SECONDS).not_done:
             self.check_clock()

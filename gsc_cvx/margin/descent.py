@@ -21,7 +21,7 @@ class Descended:
     effort: int
 
 
-def descend(root: Node, inside: Array, q: float, direction: Array, rival: float) -> Descended:
+def descend(root: Node, inside: Array, q: float, rival: float, direction: Array) -> Descended:
     """Descend from the movable weights `direction`, giving up once `rival` is out of reach.
 
     `inside` is the relaxation's optimum, and `q` the order of the norm, 1 or 2.

@@ -1,6 +1,7 @@
 """The hunt for a good classifier: descents from many starts, a few at a time."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 
 from gsc_cvx.margin.crew import Crew
@@ -40,7 +41,8 @@ class LocalSearch:
         """Descend from each of some vectors of movable weights."""
         standing = self._standing
         q, rival = standing.translation.q, standing.upper
-        ends = self._crew.map(lambda u: descend(self._root, self._inside, q, u, rival), directions)
+        task = partial(descend, self._root, self._inside, q, rival)
+        ends = self._crew.map(task, directions, self._root.cold_effort)
         self.effort += sum(end.effort for end in ends)
         best = min(ends, key=lambda end: end.value)
         if best.value <= rival:

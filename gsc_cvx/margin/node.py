@@ -52,6 +52,11 @@ class Node:
         return int(self.work.counters[WORK])
 
     @property
+    def cold_effort(self) -> int:
+        """About the effort of a solve that starts far from its end."""
+        return 30 * len(self.sides) * self.shape.size**2
+
+    @property
     def cut_multiplier(self) -> float:
         """The multiplier of the region's cut."""
         return float(self.basis[MULTIPLIER] @ (self.basis[OWNER] == steps.CUT))

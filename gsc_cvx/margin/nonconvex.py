@@ -69,7 +69,7 @@ def _root(standing: Standing, crew: Crew) -> Node:
         raise Halt(Status.UNPROVEN, advice)
     crew.off_the_clock(_compile_kernels)
     root = Node(make_program(hinges), crew.stop)
-    crew.map(root.solve, [standing.warm_start_value])
+    crew.map(root.solve, [standing.warm_start_value], root.cold_effort)
     return root
 
 

@@ -16,7 +16,7 @@ from gsc_cvx.problem.validation import Array
 # Lanes and rounds are counted in work, not in threads or seconds, so the tree never depends on
 # timing or on the machine.
 _LANES = 8
-_FIRST_ROUND, _LONGEST_ROUND = 500_000, 40_000_000
+_FIRST_ROUND, _LONGEST_ROUND = 2_000_000, 40_000_000
 
 
 class Proof:
@@ -66,6 +66,7 @@ class Proof:
         crew.map(
             lambda turn: turn[1].advance(self._squared, self.cutoff, turn[0], self._round),
             enumerate(busy, self._pieces),
+            self._round,
         )
         self._pieces += len(busy)
         self.changes += sum(len(lane.pieces[-1].rows) for lane in busy)

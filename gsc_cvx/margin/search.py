@@ -37,7 +37,7 @@ class Search:
         self._rotation = self._choose_basis()
         self._root = Node(make_program(standing.translation.hinges, self._rotation), crew.stop)
         self._base = standing.lower
-        crew.map(self._root.solve, [standing.warm_start_value])
+        crew.map(self._root.solve, [standing.warm_start_value], self._root.cold_effort)
         # With few features, the tree closes those parts sooner than shaving would.
         has_few = self._root.shape.movable <= FEW_FEATURES
         self._shavings = [] if has_few else shave_all(self._root, standing.cutoff, crew)

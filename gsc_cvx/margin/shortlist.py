@@ -40,7 +40,7 @@ from gsc_cvx.margin.vectors import (
 from gsc_cvx.problem.validation import Array
 
 _WINDOW = 8  # blocks of the shortlist that compete for one step
-_MEMORY = 32  # ticks after which an idle row leaves the shortlist
+_MEMORY = 96  # ticks after which an idle row leaves the shortlist
 
 
 @helper
