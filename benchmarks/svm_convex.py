@@ -55,17 +55,18 @@ def paths(bench: Bench) -> None:
     """Twenty values, against the median of twenty separate solves."""
     lams, budgets = np.geomspace(0.1, 0.001, 20), np.linspace(0.1, 1, 20)
     for rows in (300,) if bench.quick else (10_000, 200_000):
-        make = _instance(rows, 0.5)
+        make, repeats = _instance(rows, 0.5), 1 if bench.quick else 7
         for name, path, values in (
             ("lam", gsc.solve_lam_path, lams),
             ("budget", gsc.solve_budget_path, budgets),
         ):
-            seconds, results = bench.time(lambda p=path, v=values, make=make: p(make(), v))
-            alone = [
-                bench.time(partial(_solve_new, make, **{name: value}), 1)[0] for value in values
-            ]
+            whole = partial(_follow_new, path, make, values)
+            works = [whole, *(partial(_solve_new, make, **{name: value}) for value in values)]
+            # Both sides meet the same drift in speed. The best run would favour the shorter job.
+            turns = [[bench.time(work, 1)[0] for work in works] for _ in range(repeats)]
+            seconds, *alone = np.median(turns, axis=0)
             row = {"rows": rows, "path": name, "seconds": seconds}
-            worst = max(result.gap for result in results)
+            worst = max(result.gap for result in whole())
             bench.add(row | {"times one solve": seconds / np.median(alone), "worst gap": worst})
 
 
@@ -79,6 +80,14 @@ def startup(bench: Bench) -> None:
             command = [sys.executable, "-c", _FIRST_SOLVE.format(z=z)]
             run = partial(subprocess.run, command, env=os.environ | variables, check=True)
             bench.add({"first solve": name, "seconds": bench.time(run)[0]})
+
+
+def _follow_new(
+    path: Callable[..., list[gsc.Result]],
+    make: Callable[..., gsc.SoftMarginProblem],
+    values: np.ndarray,
+) -> list[gsc.Result]:
+    return path(make(), values)
 
 
 def _solve_new(make: Callable[..., gsc.SoftMarginProblem], **options: float) -> gsc.Result:
