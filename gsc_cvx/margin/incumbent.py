@@ -11,6 +11,7 @@ from gsc_cvx.problem.validation import Array
 _EPS = float(np.finfo(float).eps)
 _STRETCHES = 100_000
 _NEGLIGIBLE = 1e-11  # relative to the objective
+_NEAR = 1e-3  # of a hint, in scores
 
 
 class Incumbent:
@@ -28,8 +29,11 @@ class Incumbent:
             self._sense = -1.0
             self.objective, self._cost = -math.inf, math.inf
 
-    def offer(self, coef: Array) -> bool:
-        """Keep `coef` if it is better, and say whether it was."""
+    def offer(self, coef: Array, hint: float = math.nan) -> bool:
+        """Keep `coef` if it is better, and say whether it was.
+
+        `hint` guesses the best score of the data's centre; it saves time and changes nothing.
+        """
         problem = self.problem
         if not (coef.any() and np.abs(coef).max() < 1e100):
             return False
@@ -37,7 +41,7 @@ class Incumbent:
             coef = coef / problem._geometry.size(coef)
         scores = problem._centred.times(coef)
         before = self._cost
-        model = (coef, self._intercept(coef, self._best_offset(coef, scores)))
+        model = (coef, self._intercept(coef, self._best_offset(coef, scores, hint)))
         objective, error = check_margin.evaluate(problem, *model, scores)
         self._consider(*model, objective, error)
         if isinstance(problem, SoftMarginProblem):
@@ -63,14 +67,14 @@ class Incumbent:
         """The intercept that gives the data's centre the score `offset`."""
         return -self.problem._centred.score_at_centre(coef, -offset) + 0.0
 
-    def _best_offset(self, coef: Array, scores: Array) -> float:
+    def _best_offset(self, coef: Array, scores: Array, hint: float) -> float:
         """The middle of the interval of best scores for the data's centre."""
         problem, y = self.problem, self.problem.y
         if not problem.fit_intercept:
             return 0.0
         moved = scores + y * problem._push * problem._geometry.reach(coef)
         if isinstance(problem, SoftMarginProblem):
-            return _weighted_middle(y - moved, problem._caps, float(problem._caps @ (y > 0)))
+            return _weighted_middle(y - moved, problem._caps, float(problem._caps @ (y > 0)), hint)
         return -float(moved[y > 0].min() + moved[y < 0].max()) / 2
 
     def _clear_the_kink(
@@ -82,7 +86,7 @@ class Incumbent:
         # No stretch lessens the part of the error that comes from summing the rows.
         if max(error, _EPS * abs(intercept)) <= (_NEGLIGIBLE + len(scores) * _EPS) * objective:
             return
-        offset = self._best_offset(coef, scores)
+        offset = self._best_offset(coef, scores, math.nan)
         shortfalls = (
             1 - problem.y * (scores + offset) - problem._push * problem._geometry.reach(coef)
         )
@@ -96,10 +100,14 @@ class Incumbent:
         self._consider(*model, *check_margin.evaluate(problem, *model))
 
 
-def _weighted_middle(kinks: Array, weights: Array, below: float) -> float:
+def _weighted_middle(kinks: Array, weights: Array, below: float, hint: float) -> float:
     """The middle of the points that have a weight `below` of the kinks under them."""
     if (weights == weights[0]).all():
         rank = round(below / weights[0])
+        reaching = kinks >= hint - _NEAR
+        near = kinks[reaching & (kinks <= hint + _NEAR)]
+        if 0 < (rank_there := rank - len(kinks) + int(np.count_nonzero(reaching))) < len(near):
+            kinks, rank = near, rank_there
         parted = np.partition(kinks, rank)
         return float(parted[:rank].max() + parted[rank]) / 2
     order = np.argsort(kinks)

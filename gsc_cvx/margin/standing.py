@@ -69,7 +69,9 @@ class Standing:
 
     def offer(self, x: Array) -> bool:
         """Consider the weights of a point of the program; True if they are the best so far."""
-        return self.best.offer(self.translation.coef(x))
+        translation = self.translation
+        offset = x[translation.hinges.t + 1] if translation.problem.fit_intercept else 0.0
+        return self.best.offer(translation.coef(x), offset)
 
     def take_dual(self, alpha: Array, value: float) -> None:
         """Consider a certificate of one α for all directions."""

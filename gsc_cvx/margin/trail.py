@@ -16,7 +16,7 @@ from gsc_cvx.problem.validation import Array
 _LEAST_VALUES = 5  # a shorter path does not repay loading the compiled step
 _MOST_VARIABLES = 256  # beyond this, the interior method's LAPACK calls are quicker
 _FIRST_MISS = 0.02  # in the rows' shortfalls
-_REACH = 6.0  # times the last guess's miss: the rows this near their kinks are solved for
+_REACH = 5.0  # times the last guess's miss: the rows this near their kinks are solved for
 _LEAST_ROWS = 12  # per variable
 _TRIES = 3
 _ACCURACY = 3e-10
@@ -37,9 +37,8 @@ class Trail:
         self._is_long = length >= _LEAST_VALUES
         self._optima: deque[_Optimum] = deque(maxlen=2)
         self._miss = _FIRST_MISS
-        self._signed = self._sum = np.zeros(
-            ()
-        )  # y ∘ α, and the sum of the features that it weights
+        # y ∘ α, and the sum of the features that it weights
+        self._signed = self._sum = np.zeros(())
 
     def note(self, standing: Standing) -> None:
         """Remember a solve that has ended."""
@@ -69,7 +68,7 @@ class Trail:
             crew.check_clock()
             rows, alpha = np.flatnonzero(distances <= reach), hinges.caps * (shortfalls > reach)
             pull = self._pull(translation, alpha)
-            if found := tighten.tighten(hinges, rows, guess, pull, reach / 4, goal):
+            if found := tighten.tighten(hinges, rows, guess, pull, reach / 10, goal):
                 alpha[rows] = found.alpha
                 standing.offer(found.x)
                 standing.take_dual(alpha, hinges.likely_bound(alpha.sum(), found.pull, found.x))

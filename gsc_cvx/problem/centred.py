@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from gsc_cvx.problem.validation import Array, Matrix
 
 _BLOCK_ENTRIES = 2**16
+_NARROW = 128  # BLAS combines rows of up to this many columns twice as fast in blocks
 # An offset up to this many times a column's half-range costs too few digits to be worth removing.
 _HARMLESS_OFFSET = 8.0
 
@@ -40,7 +41,8 @@ class CentredRows:
 
     def combine(self, weights: Array) -> Array:
         """Σᵢ weights[i] (xᵢ − centre), for one vector of weights or for each row of them."""
-        if not self._in_blocks:
+        is_narrow = not sp.issparse(self.X) and self.X.shape[1] <= _NARROW
+        if not (self._in_blocks or is_narrow):
             return weights @ self.X
         return np.sum([weights[..., rows] @ block for rows, block in self._blocks()], axis=0)
 
