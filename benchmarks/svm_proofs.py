@@ -158,7 +158,9 @@ def _plot_gaps(bench: Bench, curves: dict[str, dict[str, list]]) -> None:
     for panel, (name, solvers) in zip(panels.flat, curves.items(), strict=False):
         for solver, history in solvers.items():
             seconds, gaps = np.reshape(history, (-1, 2)).T
-            panel.step(seconds, np.clip(gaps, TOLERANCE, 1), where="post", label=solver)
+            gaps = np.clip(gaps, TOLERANCE, 1)
+            # The dot at the end also shows a run that reported only once.
+            panel.step(seconds, gaps, "o-", where="post", markevery=[-1], label=solver)
         panel.set(xscale="log", yscale="log")
         panel.set_title(name, fontsize="medium")
     panels[0, 0].legend()
