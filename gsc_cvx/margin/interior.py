@@ -14,9 +14,12 @@ from gsc_cvx.margin import cone
 from gsc_cvx.margin.hinges import Hinges
 from gsc_cvx.problem.validation import Array
 
-_MAX_ITERATIONS = 150
+_COLD_ITERATIONS = 250
+_WARM_ITERATIONS = 35  # a guess that needs more is worse than none
 _WARMTH = 0.2
+_ROUNDING = 1e-9  # of the value
 _PATIENCE = 4  # iterations without progress, once the products are down to rounding
+_LARGEST_START = 1e10
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,11 @@ def solve_interior(
     hinges: Hinges, accuracy: float, should_stop: Callable[[], bool], guess: Array | None = None
 ) -> Relaxed:
     """The best point and the best α of the iterations, which end at a relative gap `accuracy`."""
-    now = (guess is not None and _start_near(hinges, guess)) or _start(hinges)
+    warm = None if guess is None else _start_near(hinges, guess)
+    now = warm or _start(hinges)
     best_x, best_alpha, upper, lower = now.x, now.duals[0], math.inf, -math.inf
     stalled = 0
-    for _ in range(_MAX_ITERATIONS):
+    for _ in range(_WARM_ITERATIONS if warm else _COLD_ITERATIONS):
         shortfalls, pull = hinges.shortfalls(now.x), hinges.combine(now.duals[0]) - hinges.linear
         before = upper - lower
         if (value := hinges.value(now.x, shortfalls)) < upper:
@@ -51,7 +55,8 @@ def solve_interior(
         if (bound := hinges.likely_bound(now.duals[0].sum(), pull, now.x)) >= lower:
             best_alpha, lower = now.duals[0], bound
         system = _NewtonSystem(hinges, now, shortfalls, pull)
-        stalled += upper - lower > 0.7 * before and system.products < 1e-2 * (upper - lower)
+        rounding = min(1e-2 * (upper - lower), _ROUNDING * (upper if hinges.level else 1.0))
+        stalled += upper - lower >= 0.7 * before and system.products < rounding
         if upper - lower <= accuracy * abs(upper) or stalled > _PATIENCE or should_stop():
             break
         if (following := system.advance()) is None:
@@ -61,13 +66,15 @@ def solve_interior(
 
 
 def _start(hinges: Hinges) -> _Iterate:
+    """An iterate with t about as large as the optimum's can be: t falls fast, but rises slowly."""
     x = np.zeros(hinges.size)
-    x[hinges.t] = min(1.0, 1 / math.sqrt(hinges.curvature))
+    x[hinges.t] = min(1 / math.sqrt(hinges.curvature), _LARGEST_START)
+    room = max(1.0, x[hinges.t] / 100)
     shortfalls = hinges.shortfalls(x)
-    slacks = np.array([np.maximum(-shortfalls, 0), np.maximum(shortfalls, 0)]) + 1
+    slacks = np.array([np.maximum(-shortfalls, 0), np.maximum(shortfalls, 0)]) + room
     alpha = hinges.caps / max(2.0, hinges.caps.sum())
     cone_dual = np.zeros(hinges.movable + 1)
-    cone_dual[0] = 0.1 / x[hinges.t]
+    cone_dual[0] = 0.1 * room / x[hinges.t]
     return _Iterate(x, slacks, np.array([alpha, hinges.caps - alpha]), cone_dual)
 
 

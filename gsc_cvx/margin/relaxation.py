@@ -14,6 +14,7 @@ from gsc_cvx.margin.smoothing import guess_optimum, near_kink
 from gsc_cvx.problem.validation import Array
 
 _SOFT_ACCURACY, _HARD_ACCURACY = 1e-10, 1e-14
+_CONVERGED = 1e-8  # a larger gap is not rounding's doing
 _ROWS_PER_VARIABLE = 9
 _FEW_ROWS = 1500  # up to here, a working set saves less than it costs
 
@@ -59,16 +60,23 @@ def _grow_working_set(
     guess: Array | None,
     should_stop: Callable[[], bool],
 ) -> Relaxed | None:
-    """Solve on `rows`, and add those whose side was guessed wrongly, until there is none."""
+    """Solve on `rows`, and add those whose side was guessed wrongly, until that closes the gap.
+
+    None means that solving on all rows is quicker, or surer.
+    """
     folded = np.zeros(hinges.count, bool) if folded is None else folded
     accuracy = _SOFT_ACCURACY if hinges.level else _HARD_ACCURACY
     while len(rows) < hinges.count / 2:
-        part = solve_interior(hinges.subset(rows, folded), accuracy, should_stop, guess)
+        subset = hinges.subset(rows, folded)
+        part = solve_interior(subset, accuracy, should_stop, guess)
+        if hinges.level and not (should_stop() or _gap(subset, part) <= _CONVERGED):
+            return None
         shortfalls = hinges.shortfalls(part.x)
         room = np.where(folded, shortfalls, -shortfalls)
         room[rows] = np.inf
         wrong = int(np.count_nonzero(room < -accuracy))
-        if not wrong or should_stop():
+        # Where w = 0, a whole class is at its kink, and noise puts half of it on the wrong side.
+        if not wrong or should_stop() or (hinges.level and _gap(hinges, part) < 5 * accuracy):
             alpha = hinges.caps * folded
             if len(part.alpha) > len(rows):
                 alpha *= min(part.alpha[-1] / alpha.sum(), 1.0)
@@ -78,6 +86,11 @@ def _grow_working_set(
         added = np.argpartition(room, count)[:count]
         rows, folded[added] = np.concatenate([rows, added]), False
     return None
+
+
+def _gap(hinges: Hinges, relaxed: Relaxed) -> float:
+    """The relative gap that an answer leaves in a soft program."""
+    return 1 - relaxed.value / hinges.value(relaxed.x, hinges.shortfalls(relaxed.x))
 
 
 def _spread_rows(hinges: Hinges, count: int) -> Array:
