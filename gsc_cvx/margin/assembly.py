@@ -8,7 +8,7 @@ from gsc_cvx.certificate.margin import MISSES_SPHERE, MarginCertificate
 from gsc_cvx.margin.dive import EMPTY
 from gsc_cvx.margin.lane import RECORDS_PER_PIECE, Piece
 from gsc_cvx.margin.translation import Translation
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import LARGEST_ENTRY, Array
 
 
 def assemble(
@@ -27,6 +27,11 @@ def assemble(
     sizes = [len(piece.links) for piece in pieces]
     first_record[[piece.number for piece in pieces]] = np.cumsum(sizes) - sizes
 
+    # A basis that rounding broke may leave NaN. Zero is feasible, and the checker prices it.
+    values[np.isnan(values)] = 0.0
+    mu = numbers[kinds < 0] * translation.scale
+    mu[~(mu <= LARGEST_ENTRY)] = 0.0
+
     is_split: Array = kinds >= 0
     names = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split)).astype(np.int32)
     piece, place = np.divmod(links[1:] // 2, RECORDS_PER_PIECE)
@@ -41,7 +46,7 @@ def assemble(
         split_value=numbers[is_split],
         children=children,
         leaf_dual=np.where(kinds == EMPTY, MISSES_SPHERE, duals)[~is_split].astype(np.int32),
-        leaf_mu=numbers[~is_split] * translation.scale,
+        leaf_mu=mu,
     )
 
 

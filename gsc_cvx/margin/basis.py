@@ -34,14 +34,15 @@ from gsc_cvx.problem.validation import Array
 # The rows of a basis. From FIRST come the directions, one column for each slot, and then the
 # normals, one row for each slot. TIGHT is 1 for a slot that is not free.
 # PULL is Σ cap·n over the rows at their caps, less the objective's linear term.
-X, MULTIPLIER, CAP, RHS, OWNER, TIGHT, PULL, TOTALS, FIRST = constants(range(9))
+# HESSIAN is the objective's, which is diagonal.
+X, MULTIPLIER, CAP, RHS, OWNER, TIGHT, PULL, HESSIAN, TOTALS, FIRST = constants(range(10))
 VALUE, FREE_SLOTS, CHARGED = constants(range(3))  # in the row TOTALS; CHARGED sums those caps
 # A slot's owner is a data row's index, or one of these.
 FREE, BOUND, CUT, STALE = constants([-1, -2, -3, -4])
 # Where a data row's α stands. The sign is that of n·x − level at the optimum.
 AT_ZERO, IN_BASIS, AT_CAP = 1, 0, -1
-# Scratch rows. RATES are the products of NORMAL with the directions.
-NORMAL, RATES, CHANGE, EARLIER, SCRATCH_ROWS = constants(range(5))
+# Scratch rows. RATES are the products of NORMAL with the directions; POINT is X times its units.
+NORMAL, RATES, CHANGE, EARLIER, POINT, SCRATCH_ROWS = constants(range(6))
 
 _PIVOT = 1e-9  # a smaller cosine between a direction and a normal is rounding noise
 _SLACK = 1e-11  # multipliers may overshoot their limits by this share, for a steadier pivot
@@ -73,9 +74,10 @@ def _charge(basis: Array, cap: float, source: Array, row: int) -> None:
 @helper
 def _bends(shape: Shape, basis: Array, slot: int, scratch: Array, row: int) -> float:
     """Every direction's product with one under the Hessian. Returns that one's own."""
-    assign(scratch, row, shape.curvature * basis[FIRST + shape.t, slot], basis, FIRST + shape.t)
+    line = FIRST + shape.t
+    assign(scratch, row, basis[HESSIAN, shape.t] * basis[line, slot], basis, line)
     for line in range(FIRST + shape.movable, FIRST + shape.t):
-        add(scratch, row, shape.curvature * basis[line, slot], basis, line)
+        add(scratch, row, basis[HESSIAN, line - FIRST] * basis[line, slot], basis, line)
     return scratch[row, slot]
 
 
@@ -94,10 +96,11 @@ def _free(shape: Shape, basis: Array, scratch: Array, slot: int) -> bool:
     """Free a slot, if the objective curves along its direction."""
     if basis[TOTALS, FREE_SLOTS] > shape.t - shape.movable:
         return False
-    bend, length = _bends(shape, basis, slot, scratch, CHANGE), 0.0
-    for line in range(FIRST, FIRST + shape.size):
-        length += basis[line, slot] * basis[line, slot]
-    if bend <= _PIVOT**2 * shape.curvature * length:
+    bend, length, steepest = _bends(shape, basis, slot, scratch, CHANGE), 0.0, 0.0
+    for variable in range(shape.size):
+        length += basis[FIRST + variable, slot] * basis[FIRST + variable, slot]
+        steepest = max(steepest, basis[HESSIAN, variable])
+    if bend <= _PIVOT**2 * steepest * length:
         return False
     assign(scratch, RATES, 1 / math.sqrt(bend), scratch, CHANGE)
     _pivot(shape.size, basis, scratch, slot)
@@ -291,8 +294,8 @@ def drift(shape: Shape, basis: Array, scratch: Array) -> float:
         add(scratch, CHANGE, basis[MULTIPLIER, slot], basis, FIRST + shape.size + slot)
     value = basis[TOTALS, CHARGED] * shape.level + dot(basis, MULTIPLIER, basis, RHS)
     for variable in range(shape.movable, shape.t + 1):
-        scratch[CHANGE, variable] -= shape.curvature * basis[X, variable]
-        value -= shape.curvature * basis[X, variable] * basis[X, variable] / 2
+        scratch[CHANGE, variable] -= basis[HESSIAN, variable] * basis[X, variable]
+        value -= basis[HESSIAN, variable] * basis[X, variable] * basis[X, variable] / 2
     imbalance = math.sqrt(dot(scratch, CHANGE, scratch, CHANGE) * dot(basis, X, basis, X))
     error = imbalance + abs(value - basis[TOTALS, VALUE])
     return error / max(abs(value), 1e-300 if shape.level else 1e-6)
@@ -316,8 +319,8 @@ def refresh(shape: Shape, basis: Array, scratch: Array) -> None:
         _move(size, basis, slot, basis[RHS, slot] if basis[TIGHT, slot] else scratch[RATES, slot])
     value = basis[TOTALS, CHARGED] * shape.level
     for variable in range(shape.movable, shape.t + 1):
-        scratch[NORMAL, variable] -= shape.curvature * basis[X, variable]
-        value -= shape.curvature * basis[X, variable] * basis[X, variable] / 2
+        scratch[NORMAL, variable] -= basis[HESSIAN, variable] * basis[X, variable]
+        value -= basis[HESSIAN, variable] * basis[X, variable] * basis[X, variable] / 2
     _measure_rates(size, basis, scratch, 0.0)
     for slot in range(size):
         multiplier = min(max(-scratch[RATES, slot], 0.0), basis[CAP, slot])

@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from gsc_cvx.margin.basis import (
     AT_CAP,
     CUT,
     IN_BASIS,
     MULTIPLIER,
     OWNER,
+    POINT,
     TOTALS,
     VALUE,
     Shape,
@@ -18,7 +17,7 @@ from gsc_cvx.margin.basis import (
 from gsc_cvx.margin.compiled import constants, helper, kernel
 from gsc_cvx.margin.layout import CUT_NORMAL, LOWER, UPPER, WORK, Program, Workspace
 from gsc_cvx.margin.simplex import CLOSED, GAVE_UP, SOLVED, STOPPED, solve_node
-from gsc_cvx.margin.vectors import STRIDE, assign, borrow, first_at_least, load_bytes
+from gsc_cvx.margin.vectors import STRIDE, assign, borrow, first_at_least, load_bytes, multiply
 from gsc_cvx.problem.validation import Array
 
 # A record's kind is the axis of a split, or one of these.
@@ -85,13 +84,13 @@ def _set_secant(shape: Shape, region: Array, squared: bool) -> bool:
 
 @helper
 def _choose_split(
-    shape: Shape, basis: Array, region: Array, squared: bool
+    shape: Shape, scratch: Array, region: Array, squared: bool
 ) -> tuple[int, float, float]:
     """The axis whose chord is furthest above the norm, the split on it, and 1 − ‖u‖ or so."""
-    t, axis, value, widest, shortfall = basis[X, shape.t], -1, 0.0, _ON_SPHERE, 1.0
+    t, axis, value, widest, shortfall = scratch[POINT, shape.t], -1, 0.0, _ON_SPHERE, 1.0
     for j in range(shape.movable):
         lower, upper = region[LOWER, j], region[UPPER, j]
-        u = min(max(basis[X, j] / t, lower), upper)
+        u = min(max(scratch[POINT, j] / t, lower), upper)
         shortfall -= _power(u, squared)
         chord = _power(lower, squared) + region[CUT_NORMAL, j] * (u - lower)
         if chord - _power(u, squared) > widest:
@@ -132,12 +131,12 @@ def _write_dual(program: Program, basis: Array, sides: Array, log: Log) -> None:
 
 
 @helper
-def _secant_multiplier(size: int, basis: Array) -> float:
+def _secant_multiplier(program: Program, basis: Array) -> float:
     """μ. An ancestor's secant is weaker on this box, so its multiplier can be counted in."""
     total = 0.0
-    for slot in range(size):
+    for slot in range(program.shape.size):
         total += max(basis[MULTIPLIER, slot], 0.0) if basis[OWNER, slot] == CUT else 0.0
-    return total
+    return total / program.t_unit
 
 
 @helper
@@ -180,20 +179,21 @@ def dive(
         tallies[NODES] += 1
         work.counters[WORK] += 2000 + len(sides)
 
-        axis, value, shortfall = -1, 0.0, np.inf
+        axis, value = -1, 0.0
         if status != CLOSED:
             shortfall = 0.0
+            multiply(work.scratch, POINT, basis, X, program.units)
             if basis[X, shape.t] > _ON_SPHERE:
-                axis, value, shortfall = _choose_split(shape, basis, region, squared)
+                axis, value, shortfall = _choose_split(shape, work.scratch, region, squared)
             if axis < 0 or status == GAVE_UP or stack.depths[top] >= _MAX_DEPTH:
                 axis, shortfall = -1, -1.0
-        if shortfall < marks[NEAREST]:
-            marks[NEAREST] = shortfall
-            for j in range(shape.size):
-                log.point[j] = basis[X, j]
+            if shortfall <= marks[NEAREST]:
+                marks[NEAREST] = shortfall
+                for j in range(shape.size):
+                    log.point[j] = work.scratch[POINT, j] * program.t_unit
         if axis < 0:
             _write_dual(program, basis, sides, log)
-            _record(log, stack.links[top], LEAF, _secant_multiplier(shape.size, basis))
+            _record(log, stack.links[top], LEAF, _secant_multiplier(program, basis))
             marks[WORST_LEAF] = min(marks[WORST_LEAF], basis[TOTALS, VALUE])
             tallies[HEIGHT] = top
             if status == SOLVED and basis[TOTALS, VALUE] < cutoff - (0.0 if shape.level else 1e-12):

@@ -26,6 +26,9 @@ class Program(NamedTuple):
 
     Dense rows are held twice, and `starts` is empty. Sparse rows are held in CSR form, `blocks` is
     empty, and `normals` has one line for each of their columns: a row is a combination of those.
+
+    A basis holds each variable in a unit of its own, so that its tests for noise mean the same for
+    all of them. A region's constraints are on x / `t_unit`, for the same reason.
     """
 
     normals: Array
@@ -34,6 +37,8 @@ class Program(NamedTuple):
     columns: Array
     entries: Array
     caps: Array
+    units: Array  # one line, as multiples of `t_unit`
+    t_unit: float
     cold: Array  # the basis of α = 0, to be computed by its first solve
     shape: Shape
 
@@ -57,12 +62,15 @@ def make_program(hinges: Hinges, rotation: Array | None = None) -> Program:
     normals[: len(lines), :size] = lines
     if rotation is not None:
         normals[:, :movable] = normals[:, :movable] @ rotation
-    blocks = aligned_zeros(0 if is_sparse else len(normals) // BLOCK, size, BLOCK)
     if is_sparse:
         largest = abs(rows).max(axis=0).toarray().ravel() @ np.abs(normals[:size])
     else:
-        blocks[:] = normals[:, :size].reshape(-1, BLOCK, size).transpose(0, 2, 1)
         largest = np.maximum(normals.max(axis=0), -normals.min(axis=0))
+    units = _units(hinges, largest)
+    normals *= units
+    blocks = aligned_zeros(0 if is_sparse else len(normals) // BLOCK, size, BLOCK)
+    if not is_sparse:
+        blocks[:] = normals[:, :size].reshape(-1, BLOCK, size).transpose(0, 2, 1)
     return Program(
         normals,
         blocks.reshape(-1, BLOCK),
@@ -71,7 +79,9 @@ def make_program(hinges: Hinges, rotation: Array | None = None) -> Program:
         rows.indices.astype(np.uint32),
         rows.data,
         np.array(hinges.caps),
-        _cold_basis(hinges, largest),
+        units / units[0, hinges.t],
+        float(units[0, hinges.t]),
+        _cold_basis(hinges, largest, units),
         Shape(size, movable, hinges.t, float(hinges.curvature), hinges.level),
     )
 
@@ -120,7 +130,19 @@ def aligned_copy(array: Array, *, room: int = 0) -> Array:
     return copy
 
 
-def _cold_basis(hinges: Hinges, largest: Array) -> Array:
+def _units(hinges: Hinges, largest: Array) -> Array:
+    """Powers of two: how large each variable is when it matters to a row, or to the penalty."""
+    units, movable, t = np.ones((1, len(largest))), hinges.movable, hinges.t
+    if hinges.level:
+        sizes = np.maximum(largest[: t + 1], math.sqrt(hinges.curvature))
+        # t is about as large as the largest movable weight, and none is larger.
+        sizes[t] = max(sizes[t], sizes[:movable].min(initial=1.0))
+        sizes[:movable] = np.maximum(sizes[:movable], sizes[t])
+        units[0, : t + 1] = np.ldexp(1.0, -np.frexp(np.minimum(sizes, 0.5))[1])
+    return units
+
+
+def _cold_basis(hinges: Hinges, largest: Array, units: Array) -> Array:
     """α = 0, with each flat variable pinned by a constraint that gives way at a touch.
 
     `largest` bounds the size of the rows' entries, column by column.
@@ -132,6 +154,7 @@ def _cold_basis(hinges: Hinges, largest: Array) -> Array:
     basis[OWNER, hinges.movable : hinges.t + 1] = steps.FREE
     basis[steps.TIGHT, :size] = basis[OWNER, :size] == BOUND
     basis[steps.PULL, :size] = -hinges.linear
+    basis[steps.HESSIAN, :size] = hinges.quadratic * units[0, :size] ** 2
     basis[steps.TOTALS, steps.VALUE] = np.nan
     if not hinges.level:
         # A hard margin starts at a ceiling that it cannot reach.

@@ -39,7 +39,8 @@ class Node:
     @property
     def x(self) -> Array:
         """The current point, which is the minimiser after a solve that ended SOLVED."""
-        return self.basis[steps.X, : self.shape.size].copy()
+        point = self.basis[steps.X] * self.program.units[0]
+        return point[: self.shape.size] * self.program.t_unit
 
     @property
     def value(self) -> float:
@@ -59,16 +60,17 @@ class Node:
     @property
     def cut_multiplier(self) -> float:
         """The multiplier of the region's cut."""
-        return float(self.basis[MULTIPLIER] @ (self.basis[OWNER] == steps.CUT))
+        multiplier = self.basis[MULTIPLIER] @ (self.basis[OWNER] == steps.CUT)
+        return float(multiplier) / self.program.t_unit
 
     def alpha(self) -> Array:
-        """The rows' multipliers."""
+        """The rows' multipliers, with zero for any that rounding has made NaN."""
         caps = self.program.caps
         alpha = caps * (self.sides[: len(caps)] == steps.AT_CAP)
         owners = self.basis[OWNER].astype(int)
         slots = np.flatnonzero(owners >= 0)
-        alpha[owners[slots]] = np.clip(self.basis[MULTIPLIER, slots], 0, caps[owners[slots]])
-        return alpha
+        alpha[owners[slots]] = np.fmax(self.basis[MULTIPLIER, slots], 0)
+        return np.minimum(alpha, caps)
 
     def solve(self, cutoff: float = np.inf) -> int:
         """Solve after the region has shrunk."""

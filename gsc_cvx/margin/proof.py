@@ -59,8 +59,8 @@ class Proof:
         """The memory of the open boxes."""
         return sum(array.nbytes for lane in self._lanes for array in lane.stack)
 
-    def advance(self, crew: Crew) -> tuple[float, Array]:
-        """Run one round. Returns the solution that came nearest to the sphere, and how near."""
+    def advance(self, crew: Crew) -> list[tuple[float, Array]]:
+        """Run one round. Returns each solution on the sphere, or the nearest, and its distance."""
         self._share_boxes()
         busy = [lane for lane in self._lanes if lane.height]
         crew.map(
@@ -72,8 +72,9 @@ class Proof:
         self.changes += sum(len(lane.pieces[-1].rows) for lane in busy)
         self.records += sum(len(lane.pieces[-1].links) for lane in busy)
         self._round = min(max(self.effort // 32, _FIRST_ROUND), _LONGEST_ROUND)
-        nearest = min(busy, key=lambda lane: lane.log.marks[dive.NEAREST]).log
-        return float(nearest.marks[dive.NEAREST]), nearest.point.copy()
+        leads = [(float(lane.log.marks[dive.NEAREST]), lane.log.point.copy()) for lane in busy]
+        # A box whose solution is on the sphere is not visited again, so none may be passed over.
+        return [lead for lead in leads if lead[0] <= 0] or [min(leads, key=lambda lead: lead[0])]
 
     def certificate(self, translation: Translation, rotation: Array | None) -> MarginCertificate:
         """The certificate of a finished tree."""

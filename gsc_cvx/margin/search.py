@@ -88,11 +88,12 @@ class Search:
     def _advance(self, proof: Proof) -> None:
         standing, effort, nodes = self._standing, proof.effort, proof.nodes
         proof.cutoff = min(proof.cutoff, standing.cutoff)
-        distance, x = proof.advance(self._crew)
+        leads = proof.advance(self._crew)
         self._effort += proof.effort - effort
         standing.nodes += proof.nodes - nodes
-        if np.isfinite(distance):
-            self._follow_lead(distance, x)
+        for distance, x in leads:
+            if np.isfinite(distance):
+                self._follow_lead(distance, x)
         self._keep_within_limits(proof)
         if proof.is_done:
             standing.take(proof.certificate(standing.translation, self._rotation), proof.value)

@@ -32,7 +32,7 @@ class Shaving:
     def level_for(self, cutoff: float) -> float:
         """The lowest level at which this α still proves `cutoff`; 1 or more if there is none."""
         square = self.sigma**2 + 2 * self.curvature * (self.value - cutoff)
-        if square < 0 or not self.slope > 0:
+        if not (0 <= square < math.inf and self.slope > 0):
             return math.inf
         return self.level - (math.sqrt(square) - self.sigma) / self.slope
 
@@ -62,12 +62,8 @@ def _shave(root: Node, axis: int, sign: int, cutoff: float, level: float) -> Sha
             break
         alpha, x = node.alpha(), node.x
         rows = np.flatnonzero(alpha).astype(np.int32)
-        tangent = (
-            node.value,
-            shape.curvature * max(x[shape.t], 0),
-            node.cut_multiplier,
-            shape.curvature,
-        )
+        sigma = shape.curvature * max(x[shape.t], 0)
+        tangent = (node.value, sigma, node.cut_multiplier, shape.curvature)
         found = Shaving(axis, sign, level, *tangent, rows, alpha[rows])
         best = min(best, found, key=lambda shaving: shaving.level_for(cutoff))
         following = min(max(best.level_for(cutoff), -1.0), 1.0)

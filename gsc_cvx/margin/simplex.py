@@ -14,10 +14,10 @@ from gsc_cvx.margin.basis import (
     EARLIER,
     NORMAL,
     OWNER,
+    POINT,
     PULL,
     TOTALS,
     VALUE,
-    Shape,
     X,
     drift,
     enter,
@@ -36,6 +36,7 @@ from gsc_cvx.margin.vectors import (
     larger,
     largest,
     load,
+    multiply,
     spread,
     store,
 )
@@ -50,29 +51,34 @@ _MAX_REPAIRS = 12
 
 
 @helper
-def _worst_bound(shape: Shape, basis: Array, region: Array, scratch: Array, worst: float) -> int:
+def _worst_bound(
+    program: Program, basis: Array, region: Array, scratch: Array, worst: float
+) -> int:
     """Load the normal of the region's most violated constraint, and return its kind, or 0."""
-    t, peak = basis[X, shape.t], spread(0.0)
+    shape, units = program.shape, program.units
+    multiply(scratch, POINT, basis, X, units)
+    t, peak = scratch[POINT, shape.t], spread(0.0)
     for column in range(0, shape.movable, STRIDE):
-        w = load(basis, X, column)
+        w = load(scratch, POINT, column)
         outside = larger(load(region, LOWER, column) * t - w, w - load(region, UPPER, column) * t)
         outside = outside * load(region, BOXED, column)
         store(scratch, CHANGE, column, outside)
         peak = larger(peak, outside)
-    violation, past_cut = largest(peak), -dot(region, CUT_NORMAL, basis, X)
+    violation, past_cut = largest(peak), -dot(region, CUT_NORMAL, scratch, POINT)
     if max(violation, past_cut, -t) <= worst:
         return 0
     if past_cut > max(violation, -t):
-        assign(scratch, NORMAL, 1.0, region, CUT_NORMAL)
+        multiply(scratch, NORMAL, region, CUT_NORMAL, units)
         return CUT
     assign(scratch, NORMAL, 0.0, region, BOXED)
     if -t > violation:
         scratch[NORMAL, shape.t] = 1.0
         return BOUND
     j = find(scratch, CHANGE, violation)
-    below = 2 * basis[X, j] < (region[LOWER, j] + region[UPPER, j]) * t
+    below = 2 * scratch[POINT, j] < (region[LOWER, j] + region[UPPER, j]) * t
     scratch[NORMAL, j] = 1.0 if below else -1.0
     scratch[NORMAL, shape.t] = -region[LOWER, j] if below else region[UPPER, j]
+    multiply(scratch, NORMAL, scratch, NORMAL, units)
     return BOUND
 
 
@@ -126,7 +132,7 @@ def solve_node(
             return STOPPED
         # A basis that needs repairs is chasing noise, so it is allowed more of it.
         tolerance = _TOLERANCE * (1 + repairs) ** 2 * max(math.sqrt(dot(basis, X, basis, X)), 1e-3)
-        owner = _worst_bound(shape, basis, region, scratch, tolerance)
+        owner = _worst_bound(program, basis, region, scratch, tolerance)
         rhs, cap, multiplier = 0.0, np.inf, 0.0
         if owner == 0:
             place = worst_listed(shape, basis, shortlist, violations, counters, tolerance)

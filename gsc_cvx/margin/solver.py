@@ -15,7 +15,7 @@ from gsc_cvx.margin.relaxation import compile_kernels, relax
 from gsc_cvx.margin.standing import Standing
 from gsc_cvx.margin.trail import Trail
 from gsc_cvx.margin.translation import Translation
-from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
+from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array
 
 _NULL_NOTE = (
@@ -23,6 +23,7 @@ _NULL_NOTE = (
     "along a direction in which the data does not vary."
 )
 _LOOSE_ADVICE = 'This method bounds by the convex relaxation only; method="auto" closes the gap.'
+_UNEVEN = 1e3  # a ratio of the features' sizes that is worth naming
 
 
 def solve_globally(
@@ -90,7 +91,18 @@ def _run(standing: Standing, steps: Callable[[Standing, Crew], object]) -> Attem
         return standing.attempt(halt.ending, halt.advice)
     except KeyboardInterrupt:
         return standing.attempt(Status.INTERRUPTED)
-    return standing.attempt(advice="Rounding limits what can be proven here; raise tol.")
+    return standing.attempt(advice=_rounding_advice(standing.translation.problem))
+
+
+def _rounding_advice(problem: MarginProblem) -> str:
+    advice = "Rounding limits what can be proven here; raise tol."
+    sizes = problem._geometry.plain_sizes(problem._centred.radius)
+    if (spread := sizes.max() / sizes[sizes > 0].min(initial=np.inf)) > _UNEVEN:
+        advice += (
+            f" The widest feature spans {spread:.0e} times the narrowest. Standardised features"
+            " are easier to prove, though they change what a move costs."
+        )
+    return advice
 
 
 def _relax(standing: Standing, crew: Crew) -> Relaxed:

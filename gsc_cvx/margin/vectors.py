@@ -201,6 +201,13 @@ def assign(target: Array, i: int, factor: float, source: Array, j: int) -> None:
 
 
 @helper
+def multiply(target: Array, i: int, source: Array, j: int, factors: Array) -> None:
+    """target[i] = source[j]·factors[0], entry by entry"""
+    for column in range(0, target.shape[1], STRIDE):
+        store(target, i, column, load(source, j, column) * load(factors, 0, column))
+
+
+@helper
 def find(matrix: Array, row: int, number: float) -> int:
     """The first column of a row that holds at least `number`, or 0."""
     for column in range(0, matrix.shape[1], STRIDE):
