@@ -91,7 +91,7 @@ class RegressionForm:
         """The certificate that follows from the solved program, for `verify` to judge."""
         if self.multiplier.value is None:
             raise GscError("the program has no solution yet; solve it first, or try another solver")
-        return self._quadratic.certificate(float(self.multiplier.value))
+        return self._quadratic.certificate(np.asarray(self.multiplier.value).item())
 
     def model(self) -> tuple[Array, float]:
         """`coef` and `intercept`, from the solved program."""
@@ -120,7 +120,8 @@ class BisectionForm(RegressionForm):
             self.level.value = middle = (low + high) / 2
             if not run_solver(self.program, solver, settings) or settings.remaining <= 0:
                 break
-            low, high = (middle, high) if self.program.value >= 0 else (low, middle)
+            is_bound = np.asarray(self.program.value) >= 0
+            low, high = (middle, high) if is_bound else (low, middle)
             if high - low <= 1e-10 * high:
                 break
 
