@@ -15,7 +15,7 @@ from gsc_cvx.margin.relaxation import compile_kernels, relax
 from gsc_cvx.margin.standing import Standing
 from gsc_cvx.margin.trail import Trail
 from gsc_cvx.margin.translation import Translation
-from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
+from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array
 
 _NULL_NOTE = (
@@ -23,6 +23,11 @@ _NULL_NOTE = (
     "along a direction in which the data does not vary."
 )
 _LOOSE_ADVICE = 'This method bounds by the convex relaxation only; method="auto" closes the gap.'
+_ROUNDING_ADVICE = "Rounding limits what can be proven here; raise tol."
+_UNSEPARATED_ADVICE = (
+    "The search found no positive margin, and rounding keeps it from proving that there is none. "
+    "The soft-margin problem has an answer for such data."
+)
 _UNEVEN = 1e3  # a ratio of the features' sizes that is worth naming
 
 
@@ -91,11 +96,13 @@ def _run(standing: Standing, steps: Callable[[Standing, Crew], object]) -> Attem
         return standing.attempt(halt.ending, halt.advice)
     except KeyboardInterrupt:
         return standing.attempt(Status.INTERRUPTED)
-    return standing.attempt(advice=_rounding_advice(standing.translation.problem))
+    return standing.attempt(advice=_rounding_advice(standing))
 
 
-def _rounding_advice(problem: MarginProblem) -> str:
-    advice = "Rounding limits what can be proven here; raise tol."
+def _rounding_advice(standing: Standing) -> str:
+    problem = standing.translation.problem
+    is_unseparated = standing.translation.is_hard and standing.best.objective <= 0
+    advice = _UNSEPARATED_ADVICE if is_unseparated else _ROUNDING_ADVICE
     sizes = problem._geometry.plain_sizes(problem._centred.radius)
     if (spread := sizes.max() / sizes[sizes > 0].min(initial=np.inf)) > _UNEVEN:
         advice += (

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import gsc_cvx as gsc
+from gsc_cvx.certificate import check_margin
 from gsc_cvx.margin import basis, dive
 from gsc_cvx.margin.lane import Lane
 from gsc_cvx.margin.node import Node
@@ -116,3 +117,12 @@ def test_multipliers_lost_to_rounding_still_leave_a_true_bound(p, monkeypatch):
     assert result.objective == pytest.approx(case.objective(result.coef, result.intercept))
     monkeypatch.undo()
     assert 0 <= result.bound <= gsc.solve(case.problem()).objective
+
+
+def test_a_bound_just_above_zero_does_not_advise_a_wider_tolerance(monkeypatch):
+    monkeypatch.setattr(check_margin, "floor", lambda problem: 1e-30)
+    X, y = noise(0, 200, 4)
+    with pytest.warns(gsc.UnprovenWarning, match="no positive margin") as warnings:
+        result = gsc.solve(Case(X, y, y, 0.05, immutable=(0, 1)).problem())
+    assert "tol" not in str(warnings[0].message)
+    assert result.objective < 0 < result.bound < 1e-8
