@@ -69,14 +69,16 @@ def _grow_working_set(
     while len(rows) < hinges.count / 2:
         subset = hinges.subset(rows, folded)
         part = solve_interior(subset, accuracy, should_stop, guess)
-        if hinges.level and not (should_stop() or _gap(subset, part) <= _CONVERGED):
+        converged = not hinges.level or _gap(subset, part, subset.shortfalls(part.x)) <= _CONVERGED
+        if not (converged or should_stop()):
             return None
         shortfalls = hinges.shortfalls(part.x)
         room = np.where(folded, shortfalls, -shortfalls)
         room[rows] = np.inf
         wrong = int(np.count_nonzero(room < -accuracy))
         # Where w = 0, a whole class is at its kink, and noise puts half of it on the wrong side.
-        if not wrong or should_stop() or (hinges.level and _gap(hinges, part) < 5 * accuracy):
+        settled = not wrong or (hinges.level and _gap(hinges, part, shortfalls) < 5 * accuracy)
+        if settled or should_stop():
             alpha = hinges.caps * folded
             if len(part.alpha) > len(rows):
                 alpha *= min(part.alpha[-1] / alpha.sum(), 1.0)
@@ -88,9 +90,9 @@ def _grow_working_set(
     return None
 
 
-def _gap(hinges: Hinges, relaxed: Relaxed) -> float:
+def _gap(hinges: Hinges, relaxed: Relaxed, shortfalls: Array) -> float:
     """The relative gap that an answer leaves in a soft program."""
-    return 1 - relaxed.value / hinges.value(relaxed.x, hinges.shortfalls(relaxed.x))
+    return 1 - relaxed.value / hinges.value(relaxed.x, shortfalls)
 
 
 def _spread_rows(hinges: Hinges, count: int) -> Array:
