@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from gsc_cvx.attempt import Progress
 from gsc_cvx.certificate import MarginCertificate, SphereCertificate, Status, verify
-from gsc_cvx.certify import Audit, Verdict, certify
+from gsc_cvx.control.attempt import Progress
+from gsc_cvx.driver.certify import Audit, Verdict, certify
+from gsc_cvx.driver.gamma_path import GammaSelection, cross_validate_gamma, solve_gamma_path
+from gsc_cvx.driver.margin_path import solve_budget_path, solve_lam_path
+from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import GscError, InvalidCertificate, InvalidInput, MissingExtra, UnprovenWarning
-from gsc_cvx.gamma_path import GammaSelection, cross_validate_gamma, solve_gamma_path
-from gsc_cvx.margin_path import solve_budget_path, solve_lam_path
 from gsc_cvx.problem import (
     HardMarginProblem,
     NormCost,
@@ -15,8 +17,6 @@ from gsc_cvx.problem import (
     SphereProblem,
     StackelbergProblem,
 )
-from gsc_cvx.result import Result
-from gsc_cvx.solve import solve
 
 if TYPE_CHECKING:
     from gsc_cvx.estimators import (

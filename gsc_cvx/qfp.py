@@ -11,7 +11,7 @@ from scipy.linalg import norm
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import SphereProblem, StackelbergProblem
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.scls import Scls
+from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.stackelberg import require_stackelberg
 from gsc_cvx.problem.validation import Array
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import NormCost, SoftMarginProblem
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.preferences import as_probability, respond, respond_in
-from gsc_cvx.solve import solve
+from gsc_cvx.responses.preferences import as_probability, respond, respond_in
 
 __all__ = [
     "Alignment",

@@ -3,10 +3,11 @@
 from types import ModuleType
 from typing import Any, TypeAlias
 
-from gsc_cvx.certificate import check_margin, check_sphere
 from gsc_cvx.certificate.findings import Findings, Status
-from gsc_cvx.certificate.margin import MarginCertificate
-from gsc_cvx.certificate.sphere import SphereCertificate
+from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.certificate.margin.format import MarginCertificate
+from gsc_cvx.certificate.sphere import check as check_sphere
+from gsc_cvx.certificate.sphere.format import SphereCertificate
 from gsc_cvx.errors import InvalidCertificate
 from gsc_cvx.problem import MarginProblem, Problem, require_problem
 

@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from gsc_cvx.result import Result
-from gsc_cvx.verdict import Audit
+from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.verdict import Audit
 
 Outcome = TypeVar("Outcome", Result, Audit)
 _OPTION = re.compile(

@@ -5,17 +5,17 @@ from typing import Any
 
 import click
 
-from gsc_cvx.certify import certify as audit_model
 from gsc_cvx.cli import options
 from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.job import Job, regression_job, svm_job
 from gsc_cvx.cli.output import model_fields, result_fields, show_json, show_warnings, summary_of
 from gsc_cvx.cli.report import write_report
-from gsc_cvx.model_readers import read_model
+from gsc_cvx.driver.certify import certify as audit_model
+from gsc_cvx.driver.verdict import Audit, Verdict
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.model_readers import read_model
 from gsc_cvx.report.summary import Summary, audit_figures
 from gsc_cvx.report.text import aligned, as_text, paragraph
-from gsc_cvx.verdict import Audit, Verdict
 
 _EXITS = {
     Verdict.OPTIMAL: Exit.PROVEN,

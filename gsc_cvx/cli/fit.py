@@ -9,7 +9,7 @@ from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.job import Job, regression_job, svm_job
 from gsc_cvx.cli.output import show_summary, summary_of
 from gsc_cvx.cli.report import write_report
-from gsc_cvx.solve import solve
+from gsc_cvx.driver.solve import solve
 
 
 @click.command()

@@ -8,19 +8,19 @@ from typing import Any
 
 import click
 
-from gsc_cvx.attempt import Progress
 from gsc_cvx.cli import interrupts
 from gsc_cvx.cli.advice import Outcome, advise_flags, with_flags
 from gsc_cvx.cli.options import Options, exclude, reading_of, require_outputs
 from gsc_cvx.cli.output import show_notes
 from gsc_cvx.cli.progress import progress_display
+from gsc_cvx.control.attempt import Progress
+from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
-from gsc_cvx.files.choices import Choices, prepare
-from gsc_cvx.files.costs import CostChoices
-from gsc_cvx.files.preparation import Preparation, Roles
-from gsc_cvx.files.result_file import write_result
+from gsc_cvx.files.prepare.choices import Choices, prepare
+from gsc_cvx.files.prepare.preparation import Preparation, Roles
+from gsc_cvx.files.results.costs import CostChoices
+from gsc_cvx.files.results.result_file import write_result
 from gsc_cvx.problem import Problem
-from gsc_cvx.result import Result
 
 _CONTRADICTIONS = [
     ("positive", "threshold"),

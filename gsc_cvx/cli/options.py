@@ -8,9 +8,9 @@ from typing import Any, TypeAlias, get_args
 
 import click
 
-from gsc_cvx.attempt import Settings
-from gsc_cvx.files.preparation import Users
-from gsc_cvx.files.table import Reading
+from gsc_cvx.control.attempt import Settings
+from gsc_cvx.files.prepare.preparation import Users
+from gsc_cvx.files.readers.table import Reading
 
 Options: TypeAlias = dict[str, Any]
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

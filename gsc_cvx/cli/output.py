@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from gsc_cvx.files.preparation import Preparation
+from gsc_cvx.driver.result import Result
+from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.summary import Summary, summarise
 from gsc_cvx.report.text import as_text, paragraph
-from gsc_cvx.result import Result
 
 
 def summary_of(problem: Any, result: Result, preparation: Preparation) -> Summary:

@@ -10,10 +10,10 @@ from gsc_cvx import __version__
 from gsc_cvx.cli.job import Job
 from gsc_cvx.cli.options import Options, reading_of
 from gsc_cvx.cli.output import show_notes
+from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.files import disk
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.summary import Summary
-from gsc_cvx.verdict import Audit
 
 
 def write_report(

@@ -10,8 +10,9 @@ from gsc_cvx.cli import interrupts, options
 from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.output import show_json, show_notes, show_summary, summary_of
 from gsc_cvx.errors import InvalidCertificate
-from gsc_cvx.files import disk, load_result, predictions
-from gsc_cvx.files.recheck import preparation_of, rebuild_problem
+from gsc_cvx.files import disk, load_result
+from gsc_cvx.files.results import predictions
+from gsc_cvx.files.results.recheck import preparation_of, rebuild_problem
 
 
 @click.command()

@@ -10,8 +10,8 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.attempt import Settings
 from gsc_cvx.conic.run import run_solver
+from gsc_cvx.control.attempt import Settings
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array

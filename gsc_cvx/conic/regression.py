@@ -13,14 +13,14 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from gsc_cvx.attempt import Settings
 from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.conic.run import run_solver
+from gsc_cvx.control.attempt import Settings
 from gsc_cvx.errors import GscError, InvalidInput
 from gsc_cvx.problem import Regression
-from gsc_cvx.problem.design import LARGEST_GRAM, ROUNDING
-from gsc_cvx.problem.scls import Scls
-from gsc_cvx.problem.stationary import onto_sphere
+from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING
+from gsc_cvx.problem.reduction.scls import Scls
+from gsc_cvx.problem.reduction.stationary import onto_sphere
 from gsc_cvx.problem.validation import Array
 
 _SOLVERS = ("clarabel", "ecos", "scs")

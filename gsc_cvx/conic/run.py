@@ -4,7 +4,7 @@ import warnings
 
 import cvxpy as cp
 
-from gsc_cvx.attempt import Settings
+from gsc_cvx.control.attempt import Settings
 from gsc_cvx.errors import MissingExtra
 
 _ACCURACY = 1e-10

@@ -11,11 +11,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gsc_cvx.certificate import Certificate, Status
+from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import NormCost
 from gsc_cvx.problem.cost import fit_cost
 from gsc_cvx.problem.validation import Matrix
-from gsc_cvx.result import Result
 
 FEATURES: dict[str, Any] = {"accept_sparse": "csr", "dtype": float}  # for `validate_data`
 

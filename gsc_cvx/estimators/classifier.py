@@ -8,21 +8,21 @@ from sklearn.metrics import accuracy_score
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 
-from gsc_cvx import methods
 from gsc_cvx.certificate import Status
+from gsc_cvx.driver import methods
+from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.solve import judge, make_settings
+from gsc_cvx.driver.warm_path import follow
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
 from gsc_cvx.estimators.labels import as_signs, two_classes
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
-from gsc_cvx.margin.settle import settled
+from gsc_cvx.margin.relaxation.primal_polish import settled
 from gsc_cvx.problem import HardMarginProblem, NormCost, SoftMarginProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import fit_cost
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses import Response, respond
-from gsc_cvx.result import Result
-from gsc_cvx.solve import judge, make_settings
-from gsc_cvx.warm_path import follow
 
 _Z_PER_Y = {"gaming": None, "adversarial": -1, "aligned": 1}
 _ROUTED = {"z": True, "budget": True}

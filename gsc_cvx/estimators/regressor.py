@@ -9,15 +9,15 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.model_selection import check_cv
 
-from gsc_cvx.attempt import Attempt
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.driver.gamma_sweep import sweep_gammas
+from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.solve import judge, make_settings, solve_quietly
 from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
-from gsc_cvx.gamma_sweep import sweep_gammas
 from gsc_cvx.problem import NormCost, StackelbergProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array, Matrix
-from gsc_cvx.result import Result
-from gsc_cvx.solve import judge, make_settings, solve_quietly
 
 _ROUTED = {"z": True}
 

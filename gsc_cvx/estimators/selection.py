@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from gsc_cvx.certificate import Status
+from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.result import Result
 
 _TIE = 1e-12  # relative; losses this close differ only by the order of their sums
 

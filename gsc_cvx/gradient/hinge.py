@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.attempt import Settings
+from gsc_cvx.control.attempt import Settings
 from gsc_cvx.gradient import kernels
 from gsc_cvx.gradient.training import Step, Training, follow
 from gsc_cvx.problem import SoftMarginProblem

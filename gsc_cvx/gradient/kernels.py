@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gsc_cvx.compiled import compile_lazily
+from gsc_cvx.jit.compilation import compile_lazily
 from gsc_cvx.problem.validation import Array
 
 Users: TypeAlias = tuple[Array, Array, Array, Array, Array, Array, Array]

@@ -9,10 +9,10 @@ import scipy  # loads scipy.optimize on first use
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.gradient.training import Training
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.experience import as_histories
-from gsc_cvx.problem.proximal import squared_hessians
-from gsc_cvx.problem.response import as_sign_table
 from gsc_cvx.problem.validation import Array
+from gsc_cvx.responses.experience import as_histories
+from gsc_cvx.responses.proximal import squared_hessians
+from gsc_cvx.responses.response import as_sign_table
 
 _SMOOTHING = 0.1  # the hinge is a parabola over this width
 

@@ -10,11 +10,11 @@ from functools import partial
 import numpy as np
 import scipy.linalg
 
-from gsc_cvx.attempt import Settings
+from gsc_cvx.control.attempt import Settings
 from gsc_cvx.gradient.training import Step, Training, follow
 from gsc_cvx.problem import Regression, StackelbergProblem
-from gsc_cvx.problem.reduction import Reduction
-from gsc_cvx.problem.scls import Scls, from_sphere, to_sphere
+from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.scls import Scls, from_sphere, to_sphere
 from gsc_cvx.problem.validation import Array
 
 _POLE_RADIUS = 1e-30  # nearer the pole than this, a point stands for no usable model

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from gsc_cvx.attempt import Settings
 from gsc_cvx.certificate import Status
+from gsc_cvx.control.attempt import Settings
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.gradient import regression
 from gsc_cvx.gradient.training import Training

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gsc_cvx.attempt import Settings
 from gsc_cvx.certificate import Status
+from gsc_cvx.control.attempt import Settings
 from gsc_cvx.problem.validation import Array
 
 # The point to return if training ends here, and the trace's new entries.

@@ -6,15 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from gsc_cvx.attempt import Attempt, Settings
-from gsc_cvx.certificate import MarginCertificate, Status, check_margin
-from gsc_cvx.margin.crew import Crew, Halt
-from gsc_cvx.margin.directions import MOST_DENSE_FEATURES, null_direction
-from gsc_cvx.margin.interior import Relaxed
-from gsc_cvx.margin.relaxation import compile_kernels, relax
-from gsc_cvx.margin.standing import Standing
-from gsc_cvx.margin.trail import Trail
-from gsc_cvx.margin.translation import Translation
+from gsc_cvx.certificate import MarginCertificate, Status
+from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.control.attempt import Attempt, Settings
+from gsc_cvx.control.executor import Crew, Halt
+from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES, null_direction
+from gsc_cvx.margin.relaxation.continuation import Trail
+from gsc_cvx.margin.relaxation.interior_point import Relaxed
+from gsc_cvx.margin.relaxation.working_set import compile_kernels, relax
+from gsc_cvx.margin.scaling import Translation
+from gsc_cvx.margin.state import Standing
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array
 
@@ -116,7 +117,7 @@ def _relax(standing: Standing, crew: Crew) -> Relaxed:
     translation, start = standing.translation, standing.settings.start
     hinges = translation.hinges
     if translation.q != 2 and hinges.movable > 1:
-        from gsc_cvx.margin.nonconvex import relax_polyhedral
+        from gsc_cvx.margin.bnb.nonconvex import relax_polyhedral
 
         relaxed = relax_polyhedral(standing, crew)
     else:
@@ -145,7 +146,7 @@ def _take_hard_dual(standing: Standing, alpha: Array) -> None:
     standing.take_dual(alpha, _proven_value(standing, alpha))
     nearly_zero = translation.objective(standing.lower) < 1e-5 * translation.scale
     if nearly_zero and not standing.is_closed and translation.hinges.size <= MOST_DENSE_FEATURES:
-        from gsc_cvx.margin.polish import sharper_duals
+        from gsc_cvx.margin.relaxation.dual_polish import sharper_duals
 
         for sharper in sharper_duals(translation.hinges, alpha, translation.shift):
             standing.take_dual(sharper, _proven_value(standing, sharper))
@@ -177,6 +178,6 @@ def _fill_null_direction(standing: Standing, crew: Crew, x: Array) -> None:
 def _beyond_relaxation(standing: Standing, crew: Crew, relaxed: Relaxed, prove: bool) -> None:
     crew.check_clock()
     # numba takes half a second to import, which a convex problem can do without.
-    from gsc_cvx.margin.nonconvex import solve_nonconvex
+    from gsc_cvx.margin.bnb.nonconvex import solve_nonconvex
 
     solve_nonconvex(standing, crew, relaxed, prove)

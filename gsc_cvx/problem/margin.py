@@ -9,8 +9,8 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.centred import CentredRows
 from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
+from gsc_cvx.problem.data.centred import CentredRows
 from gsc_cvx.problem.immutable import Immutable
 from gsc_cvx.problem.validation import Array, Matrix
 

@@ -8,12 +8,12 @@ import scipy.linalg
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.chunked import ChunkedDesign, is_chunked
-from gsc_cvx.problem.design import Design
-from gsc_cvx.problem.free import FreeColumns
+from gsc_cvx.problem.data.chunked import ChunkedDesign, is_chunked
+from gsc_cvx.problem.data.design import Design
+from gsc_cvx.problem.data.stored import as_data, stored_design
 from gsc_cvx.problem.immutable import Immutable
-from gsc_cvx.problem.reduction import Reduction
-from gsc_cvx.problem.stored import as_data, stored_design
+from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.free import FreeColumns
 from gsc_cvx.problem.validation import Array, Matrix
 
 

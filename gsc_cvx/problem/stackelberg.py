@@ -9,16 +9,16 @@ import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.chunked import ChunkedDesign, as_array, is_chunked
 from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
-from gsc_cvx.problem.curvature import Curvature
-from gsc_cvx.problem.design import Design
-from gsc_cvx.problem.free import FreeColumns
+from gsc_cvx.problem.data.chunked import ChunkedDesign, as_array, is_chunked
+from gsc_cvx.problem.data.design import Design
+from gsc_cvx.problem.data.operator import is_operator
+from gsc_cvx.problem.data.stored import as_data, stored_design
 from gsc_cvx.problem.immutable import Immutable
 from gsc_cvx.problem.moves import best_moves
-from gsc_cvx.problem.operator import is_operator
-from gsc_cvx.problem.scls import Scls
-from gsc_cvx.problem.stored import as_data, stored_design
+from gsc_cvx.problem.reduction.curvature import Curvature
+from gsc_cvx.problem.reduction.free import FreeColumns
+from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.validation import Array, Matrix
 
 _PATH_PRECISION = 1e-7

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.gradient import Training
 from gsc_cvx.problem import validation as check
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import AMBER, BLUE, GREEN, GREY, INK, ORANGE, PALE, PINK, SKY, Axes
-from gsc_cvx.result import Result
 
 _NAMED_COLOURS = BLUE, ORANGE, GREEN, PINK, SKY, AMBER, INK
 

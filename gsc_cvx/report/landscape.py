@@ -3,14 +3,14 @@
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.certificate.check_margin import leaf_bounds
-from gsc_cvx.certificate.form import well_formed
+from gsc_cvx.certificate.margin.check import leaf_bounds
+from gsc_cvx.certificate.margin.validation import well_formed
+from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREEN, INK, ORANGE, Axes
-from gsc_cvx.result import Result
 
 _DEGREES = np.linspace(-90, 270, 721)  # a second valley is often opposite the first
 

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.driver.verdict import Audit, Verdict
 from gsc_cvx.errors import MissingExtra
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem, StackelbergProblem
-from gsc_cvx.problem.preferences import respond_in
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas, regression
 from gsc_cvx.report.landscape import directions
 from gsc_cvx.report.summary import Summary, audit_figures, figures
 from gsc_cvx.report.text import printable
 from gsc_cvx.report.users import boundary
-from gsc_cvx.verdict import Audit, Verdict
+from gsc_cvx.responses.preferences import respond_in
 
 try:
     import jinja2

@@ -3,10 +3,10 @@
 import numpy as np
 
 from gsc_cvx.certificate import SphereCertificate
+from gsc_cvx.driver.result import Result
 from gsc_cvx.problem import SphereProblem, StackelbergProblem
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
-from gsc_cvx.result import Result
 
 _MOST_PROVIDERS = 400
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from gsc_cvx.certificate import Status
+from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem, StackelbergProblem
-from gsc_cvx.problem.preferences import respond_in
-from gsc_cvx.problem.response import Response
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.result import Result
-from gsc_cvx.verdict import Audit
+from gsc_cvx.responses.preferences import respond_in
+from gsc_cvx.responses.response import Response
 
 
 @dataclass(frozen=True)

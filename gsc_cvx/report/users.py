@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.model_readers import read_model
 from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
-from gsc_cvx.problem.preferences import respond_in
+from gsc_cvx.problem.model_readers import read_model
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, INK, ORANGE, PALE, Axes
+from gsc_cvx.responses.preferences import respond_in
 
 _MOST_USERS = 400
 

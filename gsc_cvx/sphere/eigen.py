@@ -5,8 +5,8 @@ import scipy.linalg
 from scipy.linalg import norm
 
 from gsc_cvx.certificate import SphereCertificate
-from gsc_cvx.problem.design import ROUNDING
-from gsc_cvx.problem.reduction import Reduction
+from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.secular import solve_secular
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import norm
 
-from gsc_cvx.attempt import Settings
 from gsc_cvx.certificate import SphereCertificate, Status
-from gsc_cvx.problem.design import ROUNDING
-from gsc_cvx.problem.reduction import Reduction
-from gsc_cvx.problem.stationary import onto_sphere
+from gsc_cvx.control.attempt import Settings
+from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.stationary import onto_sphere
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.lanczos import Lanczos
 from gsc_cvx.sphere.shifted import Tridiagonal, solve_shifted

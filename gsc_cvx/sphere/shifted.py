@@ -7,8 +7,8 @@ import numpy as np
 import scipy.linalg
 from scipy.linalg import norm
 
-from gsc_cvx.problem.design import ROUNDING
-from gsc_cvx.problem.stationary import onto_sphere
+from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.problem.reduction.stationary import onto_sphere
 from gsc_cvx.problem.validation import Array
 
 _STEPS = 100

@@ -116,7 +116,7 @@ def test_a_swallowed_ctrl_c_still_ends_the_search(run, endless, swallow_ctrl_c):
 @pytest.mark.parametrize("instead", [None, SystemError])
 def test_a_swallowed_ctrl_c_while_reading_writes_nothing(run, base, swallow_ctrl_c, instead):
     run(f"{base} --out r")
-    swallow_ctrl_c("gsc_cvx.files.read.read_delimited", instead)
+    swallow_ctrl_c("gsc_cvx.files.readers.read.read_delimited", instead)
     for line in f"{base} --out new", "predict r base.csv --out new", "verify r base.csv":
         assert run(line, 130).output == "Interrupted.\n"
     assert not Path("new").exists()

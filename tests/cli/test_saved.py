@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import gsc_cvx as gsc
-from gsc_cvx.files import container, save_result
-from gsc_cvx.files.result_file import Content
+from gsc_cvx.files import save_result
+from gsc_cvx.files.results import container
+from gsc_cvx.files.results.result_file import Content
 
 
 @pytest.fixture

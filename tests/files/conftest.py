@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from gsc_cvx.files.choices import Choices, prepare
-from gsc_cvx.files.preparation import Roles
-from gsc_cvx.files.table import Reading
+from gsc_cvx.files.prepare.choices import Choices, prepare
+from gsc_cvx.files.prepare.preparation import Roles
+from gsc_cvx.files.readers.table import Reading
 
 
 @pytest.fixture

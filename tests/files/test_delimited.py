@@ -3,7 +3,7 @@ import pytest
 
 from gsc_cvx import InvalidInput, catalogue
 from gsc_cvx.files import limits
-from gsc_cvx.files.table import Reading
+from gsc_cvx.files.readers.table import Reading
 
 CLEAN = "age,income,label\n30,1200.5,1\n41,-7.25,0\n52,2.125,1\n"
 X, Y = [[30, 1200.5], [41, -7.25], [52, 2.125]], [1, -1, 1]

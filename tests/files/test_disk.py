@@ -14,7 +14,7 @@ SAVE_AGAIN = """
 import os, resource, signal, sys
 from pathlib import Path
 from gsc_cvx.files import container
-from gsc_cvx.files.result_file import Content
+from gsc_cvx.files.results.result_file import Content
 content, arrays = container.read(Path(sys.argv[1]), Content)
 {mishap}
 container.write(Path(sys.argv[2]), content, arrays)

@@ -9,8 +9,8 @@ from sklearn.datasets import load_svmlight_file
 
 import gsc_cvx as gsc
 from gsc_cvx.files import load_result
-from gsc_cvx.files.recheck import rebuild_problem
-from gsc_cvx.files.table import Reading
+from gsc_cvx.files.readers.table import Reading
+from gsc_cvx.files.results.recheck import rebuild_problem
 
 FIXTURES = Path(__file__).parent / "fixtures"
 PEOPLE = pd.read_csv(FIXTURES / "people.csv").dropna()

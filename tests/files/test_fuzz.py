@@ -12,9 +12,9 @@ import pytest
 
 from gsc_cvx import GscError, HardMarginProblem
 from gsc_cvx.files import load_result
-from gsc_cvx.files.predictions import Request, predict
-from gsc_cvx.files.recheck import rebuild_problem
-from gsc_cvx.files.table import Reading
+from gsc_cvx.files.readers.table import Reading
+from gsc_cvx.files.results.predictions import Request, predict
+from gsc_cvx.files.results.recheck import rebuild_problem
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RUNS = int(os.environ.get("GSC_FUZZ_RUNS", "150"))

@@ -10,9 +10,9 @@ import scipy.sparse as sp
 
 from gsc_cvx import InvalidInput
 from gsc_cvx.files import limits
-from gsc_cvx.files.preparation import Roles
-from gsc_cvx.files.read import read_table
-from gsc_cvx.files.table import Reading
+from gsc_cvx.files.prepare.preparation import Roles
+from gsc_cvx.files.readers.read import read_table
+from gsc_cvx.files.readers.table import Reading
 
 ROWS = [["age", "town", "label"], [30, "b", True], [4.125, "a", False], [52, "b", True]]
 X, Y = [[30, 0, 1], [4.125, 1, 0], [52, 0, 1]], [1, -1, 1]

@@ -5,8 +5,8 @@ import pytest
 
 from gsc_cvx import InvalidInput
 from gsc_cvx.files import limits
-from gsc_cvx.files.costs import CostChoices
-from gsc_cvx.files.preparation import Roles
+from gsc_cvx.files.prepare.preparation import Roles
+from gsc_cvx.files.results.costs import CostChoices
 
 LOANS = """\
 age,home town,debt,label,wish,w

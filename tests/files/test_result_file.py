@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from gsc_cvx.files import limits, load_result, save_result
-from gsc_cvx.files.statement import digest
+from gsc_cvx.files.results.statement import digest
 
 X = np.array([[-7.0], [-4], [6], [9]])
 Y, Z = [-1, -1, 1, 1], [-1, 1, 1, -1]

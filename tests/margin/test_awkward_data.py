@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import gsc_cvx as gsc
-from gsc_cvx.certificate import check_margin
-from gsc_cvx.margin import basis, dive
-from gsc_cvx.margin.lane import Lane
-from gsc_cvx.margin.node import Node
+from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.margin.bnb import depth_first as dive
+from gsc_cvx.margin.bnb.worker import Lane
+from gsc_cvx.margin.qp import basis_updates as basis
+from gsc_cvx.margin.qp.node import Node
 from tests.margin.brute import Case
 
 

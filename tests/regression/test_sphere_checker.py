@@ -4,7 +4,7 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx.certificate import examine
-from gsc_cvx.methods.sphere import attempt_at
+from gsc_cvx.driver.methods.sphere import attempt_at
 
 pytestmark = pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
 

@@ -1,0 +1,1 @@
+"""The certificate of the strategic SVM, and its checker."""

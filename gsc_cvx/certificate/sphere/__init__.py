@@ -1,0 +1,1 @@
+"""The certificate of both regressions, and its checker."""

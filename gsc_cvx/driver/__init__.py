@@ -1,0 +1,1 @@
+"""Solves, audits and paths: run a method, and let the checker judge what it found."""

@@ -1,0 +1,133 @@
+"""Audit anyone's model: search from it for a better one, and let the checker compare."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+
+from gsc_cvx.certificate import Status
+from gsc_cvx.certificate.findings import relative_gap
+from gsc_cvx.control.attempt import Progress, Settings
+from gsc_cvx.driver.log import ProgressTable
+from gsc_cvx.driver.solve import make_settings, solve_quietly
+from gsc_cvx.driver.verdict import Audit, Verdict, compare, improvement
+from gsc_cvx.errors import InvalidInput, UnprovenWarning
+from gsc_cvx.problem import HardMarginProblem, Problem, SphereProblem, require_problem
+from gsc_cvx.problem.model_readers import read_model
+from gsc_cvx.problem.validation import Array
+
+_ROUNDED_RADIUS = 1e-3  # a point this near the sphere, relatively, was meant to be on it
+
+
+def certify(
+    problem: Problem,
+    coef: Any,
+    intercept: Any = 0.0,
+    *,
+    tol: float = 1e-4,
+    time_limit: float = 60.0,
+    stop_early: bool = False,
+    verbose: bool = False,
+    max_memory: float = 2.0**31,
+    threads: int | None = None,
+    callback: Callable[[Progress], object] | None = None,
+) -> Audit:
+    """Prove that a model is optimal, or find one that is better.
+
+    An undecided audit warns with `UnprovenWarning`. The options not listed are those of `solve`.
+
+    Args:
+        problem: One of the four problems.
+        coef: The weights, or a whole model: a fitted scikit-learn linear model, a PyTorch
+            `Linear` layer, a `Result`, a mapping with `"coef"` and `"intercept"`, or the path of
+            a JSON file that holds one. Named weights are matched to a data frame's columns.
+        intercept: The intercept, unless the model has its own.
+        tol: The relative difference in objective that counts.
+        stop_early: Stop once the verdict is known. `best` need not then be the optimum.
+    """
+    require_problem(problem)
+    model = _as_model(problem, coef, intercept)
+    table = ProgressTable(problem, callback) if verbose else None
+    settings = make_settings(
+        problem,
+        tol=tol,
+        time_limit=time_limit,
+        start=model,
+        max_memory=max_memory,
+        threads=threads,
+        callback=table or callback,
+    )
+    audit = _search(problem, model, settings, stop_early)
+    if table:
+        table.finish(audit.best)
+    if audit.verdict is Verdict.UNDECIDED:
+        warnings.warn(audit.message, UnprovenWarning, stacklevel=2)
+    return audit
+
+
+def _as_model(problem: Problem, coef: Any, intercept: Any) -> tuple[Array, float]:
+    coef, intercept = read_model(coef, intercept, getattr(problem, "feature_names", None))
+    if isinstance(problem, HardMarginProblem):
+        return _at_usable_scale(problem, coef, intercept)
+    coef, intercept = problem._model(coef, intercept)
+    if isinstance(problem, SphereProblem):
+        norm = scipy.linalg.norm(coef)
+        if abs(norm / problem.radius - 1) > _ROUNDED_RADIUS:
+            raise InvalidInput(f"coef has norm {norm:g}, but the radius is {problem.radius:g}")
+        coef = coef * (problem.radius / norm)
+    return coef, intercept
+
+
+def _at_usable_scale(
+    problem: HardMarginProblem, coef: Array, intercept: Any
+) -> tuple[Array, float]:
+    # A power of two rounds nothing, and brings any finite model into the range that is accepted.
+    _, exponent = np.frexp(np.abs(coef).max(initial=0))
+    if abs(exponent) > 100:
+        coef, intercept = np.ldexp(coef, -exponent), np.ldexp(intercept, -exponent)
+    problem.objective(coef, intercept)  # refuses a model that has no margin
+    return problem._model(coef, intercept)
+
+
+def _search(
+    problem: Problem, model: tuple[Array, float], settings: Settings, stop_early: bool
+) -> Audit:
+    # A search that stopped at `tol` would leave no room for a model that is a hair off the best.
+    search = dataclasses.replace(settings, tol=settings.tol / 2)
+    watcher = _Watcher(problem, model, settings)
+    if stop_early:
+        search.callback = watcher
+    audit = compare(problem, model, solve_quietly(problem, "auto", search), settings)
+    could_go_on = watcher.stopped or audit.best.status is Status.OPTIMAL
+    if audit.verdict is not Verdict.UNDECIDED or not could_go_on or search.remaining <= 0:
+        return audit
+    room = settings.tol - relative_gap(audit.objective, audit.best.objective)
+    search.tol, search.callback = max(room / 2, settings.tol * 1e-4), settings.callback
+    search.start = audit.best.coef, audit.best.intercept
+    closer = compare(problem, model, solve_quietly(problem, "auto", search), settings)
+    return closer if closer.verdict is not Verdict.UNDECIDED or closer.gap < audit.gap else audit
+
+
+class _Watcher:
+    """A callback that stops a search whose own, unchecked, figures settle the verdict."""
+
+    def __init__(self, problem: Problem, model: tuple[Array, float], settings: Settings) -> None:
+        self.stopped = False
+        self._problem, self._model, self._settings = problem, model, settings
+        self._objective: float | None = None
+
+    def __call__(self, progress: Progress) -> object:
+        if self._settings.callback and self._settings.callback(progress):
+            return True
+        if self._objective is None:
+            coef, intercept = self._model
+            self._objective = self._problem.objective(coef, *([intercept] if intercept else []))
+        # The spare tenth covers what the checker will allow for rounding.
+        slack = self._settings.tol * abs(self._objective)
+        beaten = improvement(self._problem, self._objective, progress.objective) > 1.1 * slack
+        confirmed = improvement(self._problem, self._objective, progress.bound) <= 0.9 * slack
+        self.stopped |= beaten or confirmed
+        return self.stopped

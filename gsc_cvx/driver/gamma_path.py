@@ -1,0 +1,125 @@
+"""Stackelberg regression over many values of γ, and cross-validation among them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gsc_cvx.certificate import Status
+from gsc_cvx.driver.gamma_sweep import sweep_gammas
+from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.solve import make_settings, solve_quietly, warn_if_unproven
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import StackelbergProblem
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.stackelberg import require_stackelberg
+from gsc_cvx.problem.validation import Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GammaSelection:
+    """The outcome of `cross_validate_gamma`.
+
+    Attributes:
+        gammas: The values that were tried.
+        errors: The weighted mean squared error on held-out rows: a row for each fold that holds
+            out any weight, and a column for each γ.
+        gamma: The value with the least mean error.
+        result: The fit to all rows at that value.
+    """
+
+    gammas: Array
+    errors: Array
+    gamma: float
+    result: Result
+
+    @property
+    def mean_errors(self) -> Array:
+        """The mean of `errors` over the folds."""
+        return self.errors.mean(axis=0)
+
+
+def solve_gamma_path(problem: StackelbergProblem, gammas: Any, **options: Any) -> list[Result]:
+    """Solve `problem` at each of `gammas` in place of its own γ, with one decomposition for all.
+
+    Each result has its own certificate. `options` are those of `solve` from `tol` on, except
+    `verbose`, and apply to each γ. An interrupted solve ends the path, as its last result.
+    """
+    results = sweep_gammas(problem, _as_gammas(problem, gammas), options)
+    warn_if_unproven(max(results, key=lambda result: (not result.status.is_proven, result.gap)))
+    return results
+
+
+def cross_validate_gamma(
+    problem: StackelbergProblem,
+    gammas: Any,
+    *,
+    folds: int | Iterable[tuple[Any, Any]] = 5,
+    provider_gamma: float | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> GammaSelection:
+    """Choose the γ to fit with, by the error on held-out rows once their providers respond.
+
+    Held-out providers pay one price whichever γ the model was fitted with. Otherwise the choice
+    would be among populations, not among models.
+
+    Args:
+        problem: The data, in memory, and the settings.
+        gammas: The values to fit with.
+        folds: How many shuffled folds, or pairs of training and test rows, such as those from a
+            scikit-learn splitter's `split`.
+        provider_gamma: The price that held-out providers pay; by default `problem.gamma`.
+        seed: The seed of the shuffle.
+        **options: As in `solve_gamma_path`.
+    """
+    gammas = _as_gammas(problem, gammas)
+    if not problem._has_matrix:
+        raise InvalidInput("cross-validation takes rows of X, so it needs a matrix in memory")
+    price = problem.gamma if provider_gamma is None else provider_gamma
+    price = check.as_positive("provider_gamma", price)
+    errors, unproven = [], []
+    for train, test in _as_folds(folds, len(problem.y), seed):
+        if not problem.sample_weight[test].any():
+            continue
+        path = sweep_gammas(problem._on_rows(train), gammas, options)
+        if path[-1].status is Status.INTERRUPTED:
+            raise KeyboardInterrupt  # part of the errors would choose nothing
+        held_out = problem._on_rows(test)._with_gamma(price)
+        losses = [held_out.objective(result.coef, result.intercept) for result in path]
+        errors.append(np.array(losses) / held_out.sample_weight.sum())
+        unproven += [result for result in path if not result.status.is_proven][:1]
+    if not errors:
+        raise InvalidInput("no fold holds out a row of positive weight")
+    gamma = float(gammas[np.argmin(np.mean(errors, axis=0))])
+    best = solve_quietly(problem._with_gamma(gamma), "auto", make_settings(problem, **options))
+    warn_if_unproven(unproven[0] if unproven else best)
+    return GammaSelection(gammas=gammas, errors=np.array(errors), gamma=gamma, result=best)
+
+
+def _as_gammas(problem: StackelbergProblem, gammas: Any) -> Array:
+    require_stackelberg(problem)
+    gammas = np.atleast_1d(check.as_floats("gammas", gammas))
+    if not gammas.size:
+        raise InvalidInput("gammas is empty")
+    gammas = check.as_vector("gammas", gammas, gammas.size, per="entry of the path")
+    for entry in np.flatnonzero(gammas <= 0)[:1]:
+        raise InvalidInput(f"gammas must be positive, but entry {entry} is {gammas[entry]:g}")
+    return gammas
+
+
+def _as_folds(folds: Any, rows: int, seed: int) -> list[tuple[Array, Array]]:
+    every = np.arange(rows)
+    if isinstance(folds, Iterable):
+        try:
+            pairs = [(every[train], every[test]) for train, test in folds]
+        except (IndexError, TypeError, ValueError) as error:
+            raise InvalidInput(f"folds must be pairs of training and test rows: {error}") from None
+        if not pairs or not all(part.ndim == 1 and part.size for pair in pairs for part in pair):
+            raise InvalidInput("folds must hold a pair or more, each with training and test rows")
+        return pairs
+    if check.as_count("folds", folds, least=2) > rows:
+        raise InvalidInput(f"folds is {folds}, but X has only {rows} rows")
+    order = np.random.default_rng(check.as_count("seed", seed, least=0)).permutation(rows)
+    return [(np.setdiff1d(every, test), np.sort(test)) for test in np.array_split(order, folds)]

@@ -1,0 +1,226 @@
+"""The exact methods for least squares on a sphere, and so for Stackelberg regression."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.linalg import norm
+
+from gsc_cvx.certificate import Findings, SphereCertificate, Status, examine
+from gsc_cvx.certificate.sphere.pole import sole_minimum_at_pole
+from gsc_cvx.control.attempt import Attempt, Settings
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import Regression
+from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.scls import Scls
+from gsc_cvx.problem.validation import Array
+from gsc_cvx.sphere import eigen, krylov
+
+_CONIC = ("socp", "sdp", "bisection", "clarabel", "ecos", "scs")
+_NEAR_POLE = 1 - 1e-5
+_MOST_STEPS = 20_000
+_SMALL_ORDER = 200
+_SMALL_ENTRIES = 2**22
+
+
+def names(problem: object) -> tuple[str, ...]:
+    """The methods that solve `problem`."""
+    if not isinstance(problem, Regression):
+        return ()
+    return ("auto", "eigen", "krylov", *_CONIC)
+
+
+def run(problem: Any, method: str, settings: Settings) -> Attempt:
+    """Run one of `names(problem)`. None of them needs a start, but a better one is kept."""
+    attempt = _search(problem, method, settings)
+    if settings.start is None:
+        return attempt
+    return _no_worse_than(problem, attempt, *settings.start, tol=settings.tol)
+
+
+def _search(problem: Regression, method: str, settings: Settings) -> Attempt:
+    if method == "auto":
+        return _solve_by_shape(problem, settings)
+    if method == "eigen":
+        return _solve_directly(problem, settings)
+    if method == "krylov":
+        return _solve_by_krylov(problem, settings, _MOST_STEPS)
+    from gsc_cvx.conic import regression
+
+    _require_room(problem._reduction, method, gram_bytes(problem._reduction), settings)
+    certificate = regression.solve_conic(problem, method, settings)
+    ending = Status.TIME_LIMIT if settings.remaining <= 0 else Status.UNPROVEN
+    advice = 'method="auto" is more accurate.'
+    return attempt_from(problem, certificate, ending=ending, advice=advice)
+
+
+def _no_worse_than(
+    problem: Regression, attempt: Attempt, coef: Array, intercept: float, *, tol: float
+) -> Attempt:
+    """`attempt` if it is proven or the better model; else this model, with the better bound."""
+    found = _examine(problem, attempt)
+    if found.status(tol).is_proven:
+        return attempt
+    form = problem._reduction
+    if not isinstance(form, Scls):
+        coef, intercept = form.model(form.point(coef))  # onto the sphere
+    start = replace(attempt, coef=coef, intercept=intercept)
+    at_start = _examine(problem, start)
+    if at_start.objective >= found.objective:
+        return attempt
+    own = replace(start, certificate=attempt_at(problem, coef, intercept).certificate)
+    return own if _examine(problem, own).bound > at_start.bound else start
+
+
+def attempt_at(problem: Regression, coef: Any, intercept: Any = 0.0) -> Attempt:
+    """Anyone's model, unchanged, with the certificate that follows from it.
+
+    The multiplier is the one that leaves the least of the gradient unexplained.
+    """
+    coef, intercept = problem._model(coef, intercept)
+    form = problem._reduction
+    point = form.point(coef)
+    slope = form.pull(form.residual(form.point_columns(point)[0]).gradient)
+    certificate = SphereCertificate(point, -float(slope @ point))
+    return Attempt(coef, intercept, certificate, advice='method="auto" finds the optimum.')
+
+
+def attempt_from(problem: Regression, certificate: SphereCertificate, **fields: Any) -> Attempt:
+    """The model for a solver's point of the sphere."""
+    form, point = problem._reduction, certificate.point
+    if isinstance(form, Scls) and form.size > 1 and point[-1] > _NEAR_POLE:
+        if found := sole_minimum_at_pole(form):
+            certificate = SphereCertificate(form.pole, found[0])
+            point = _beside_pole(form, found[0], max(1e-10 * found[1], 1e-14 * form.right_norm**2))
+        elif norm(point[:-1]) < 1e-60:
+            point = _beside_pole(form, certificate.multiplier, (ROUNDING * form.right_norm) ** 2)
+    attempt = Attempt(*form.model(point), certificate, **fields)
+    return replace(attempt, advice=attempt.advice or _advice(problem))
+
+
+def _beside_pole(form: Scls, multiplier: float, excess: float) -> Array:
+    """A point whose objective is within about `excess` of the pole's."""
+    curvature = form.norms[:-1] @ form.norms[:-1] + abs(multiplier)
+    angle = min(math.sqrt(excess / curvature) if excess and curvature else 1, 1e-4)
+    return np.append(np.full(form.size - 1, angle / math.sqrt(form.size - 1)), math.cos(angle))
+
+
+def _advice(problem: Regression) -> str:
+    free = problem._reduction.free
+    if len(free.dropped) and free.doubtful is not None:
+        column = problem.feature_names[free.doubtful] if problem.feature_names else free.doubtful
+        return (
+            f"The immutable column {column!r} is nearly, but not provably, a combination of the "
+            "intercept and the other immutable columns; drop it."
+        )
+    return (
+        "The data is too ill-conditioned, or too exactly fitted, for a proof in double precision."
+    )
+
+
+def _solve_by_shape(problem: Regression, settings: Settings) -> Attempt:
+    """Directly where that is cheap. Otherwise by Krylov steps, and directly if those fail."""
+    form = problem._reduction
+    design, order = form.design, min(form.design.rows, form.size)
+    is_dense = design.entries >= design.rows * design.width
+    fits = _direct_bytes(form) <= settings.max_memory
+    if not is_dense and _is_wide(form):
+        fits &= design.rows * design.width <= _SMALL_ENTRIES
+    if fits and (design.is_tall or order <= _SMALL_ORDER):
+        return _solve_directly(problem, settings)
+    # By this many steps on dense data, a direct solve would have been done.
+    most_steps = max(order // 4, 100) if fits and is_dense else _MOST_STEPS
+    return _solve_by_krylov(problem, settings, most_steps, may_give_up=fits)
+
+
+def _solve_directly(problem: Regression, settings: Settings) -> Attempt:
+    form = problem._reduction
+    _require_room(form, "eigen", _direct_bytes(form), settings)
+    if _is_wide(form):
+        return attempt_from(problem, eigen.solve_by_singular_vectors(form))
+    certificate, is_accurate = eigen.solve_by_eigenvectors(form)
+    first = attempt_from(problem, certificate)
+    if is_accurate or _is_sharp(problem, first) or settings.remaining <= 0:
+        return first
+    refined = attempt_from(problem, eigen.solve_by_singular_vectors(form))
+    return min(refined, first, key=lambda attempt: _rank(problem, attempt))
+
+
+def _solve_by_krylov(
+    problem: Regression, settings: Settings, most_steps: int, *, may_give_up: bool = False
+) -> Attempt:
+    solver = krylov.KrylovSolver(problem._reduction, settings, most_steps)
+    attempt = _krylov_attempt(problem, solver, found := solver.solve())
+    if solver.ending is not Status.UNPROVEN or (solver.is_converged and not solver.may_be_hard):
+        return attempt
+    # On a point that is known to be poor, the checker would try all its factorisations in vain.
+    if not solver.has_fit_inside and _is_sharp(problem, attempt):
+        return attempt
+    # A tall problem's hard case is found sooner directly; a wide one's is only a null vector.
+    is_worth_widening = not may_give_up or (solver.is_converged and _is_wide(problem._reduction))
+    if solver.may_be_hard and is_worth_widening:
+        attempt = _krylov_attempt(problem, solver, solver.widen(found))
+        if not may_give_up or solver.ending is not Status.UNPROVEN or _is_sharp(problem, attempt):
+            return attempt
+    return _solve_directly(problem, settings) if may_give_up else attempt
+
+
+def _krylov_attempt(
+    problem: Regression, solver: krylov.KrylovSolver, certificate: SphereCertificate
+) -> Attempt:
+    details: dict[str, float] = {"steps": solver.steps}
+    advice = ""
+    if solver.ending is Status.TIME_LIMIT:
+        advice = "Raise time_limit."
+    elif not solver.is_converged:
+        advice = 'The Krylov steps did not converge; try method="eigen", or rescale the columns.'
+    elif certificate.multiplier < 0 and not problem._design.has_gram:
+        bound, chance = solver.probable_bound(), krylov.FAILURE_PROBABILITY
+        details |= {"probable_bound": bound, "failure_probability": chance}
+        advice = (
+            "The multiplier is negative, and the data is too large for the factorisation that "
+            f"would prove it. A test from a random start, which errs with probability {chance:g} "
+            f"at most, puts the optimum at {bound:.6g} or more."
+        )
+    return attempt_from(problem, certificate, ending=solver.ending, advice=advice, details=details)
+
+
+def _require_room(form: Reduction, method: str, needed: float, settings: Settings) -> None:
+    """Refuse a dense method before it allocates more than it may."""
+    if needed > settings.max_memory:
+        need = "too much memory" if math.isinf(needed) else f"about {needed / 2**30:.2g} GiB"
+        other = "" if math.isinf(needed) else ", or raise max_memory"
+        raise InvalidInput(
+            f"method {method!r} works on dense matrices, and needs {need} for {form.design.rows} "
+            f'rows and {form.design.features} columns; use method="krylov"{other}'
+        )
+
+
+def _direct_bytes(form: Reduction) -> float:
+    return 6 * 8 * form.design.rows * form.design.width if _is_wide(form) else gram_bytes(form)
+
+
+def gram_bytes(form: Reduction) -> float:
+    """The memory that it takes to form H and decompose it."""
+    return 6 * 8 * form.design.width**2 if form.design.has_gram else math.inf
+
+
+def _is_wide(form: Reduction) -> bool:
+    return form.design.rows < form.size
+
+
+def _is_sharp(problem: Regression, attempt: Attempt) -> bool:
+    """Whether the checker finds the attempt as good as a solver here should make it."""
+    return _rank(problem, attempt)[0] == 0
+
+
+def _rank(problem: Regression, attempt: Attempt) -> tuple[float, float]:
+    found = _examine(problem, attempt)
+    is_sharp = found.outcome or found.gap <= 4 * problem._reduction.precision
+    return 0.0 if is_sharp else min(found.gap, 1e-4), found.objective
+
+
+def _examine(problem: Regression, attempt: Attempt) -> Findings:
+    return examine(problem, attempt.coef, attempt.intercept, attempt.certificate)

@@ -1,0 +1,170 @@
+"""Run a method, and let the checker judge what it found."""
+
+import math
+import os
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from gsc_cvx.certificate import Findings, Status, examine
+from gsc_cvx.control.attempt import Attempt, Progress, Settings
+from gsc_cvx.driver import methods
+from gsc_cvx.driver.log import ProgressTable
+from gsc_cvx.driver.result import Result
+from gsc_cvx.errors import InvalidInput, UnprovenWarning
+from gsc_cvx.problem import Problem, require_problem
+from gsc_cvx.problem import validation as check
+
+_ENDINGS = {
+    Status.TIME_LIMIT: "The time limit came before a proof",
+    Status.INTERRUPTED: "The search was interrupted before a proof",
+    Status.UNPROVEN: "The method ended without a proof",
+}
+
+
+def solve(
+    problem: Problem,
+    method: str = "auto",
+    *,
+    tol: float = 1e-4,
+    time_limit: float = 60.0,
+    verbose: bool = False,
+    start: Any = None,
+    max_memory: float = 2.0**31,
+    threads: int | None = None,
+    seed: int = 0,
+    callback: Callable[[Progress], object] | None = None,
+) -> Result:
+    """Find the best model, and prove it.
+
+    A solve that ends without a proof warns with `UnprovenWarning`, and still returns its best
+    model and a valid bound. That includes one stopped by Ctrl-C during the search.
+
+    Args:
+        problem: One of the four problems.
+        method: `"auto"`, or one of those in docs/methods.md.
+        tol: The relative gap at which the global search may stop.
+        time_limit: Seconds for the search and the check. One-off compilation is not counted.
+        verbose: Print a table of nodes, both bounds, gap and time.
+        start: A model to start from: a `Result`, a pair `(coef, intercept)`, or `coef`.
+        max_memory: Bytes that the global search may hold, beyond the data.
+        threads: Threads for the global search; by default one per core, up to 8.
+        seed: The seed of the methods that draw random numbers.
+        callback: Called with a `Progress` as the search advances; return True to stop it.
+    """
+    require_problem(problem)
+    table = ProgressTable(problem, callback) if verbose else None
+    settings = make_settings(
+        problem,
+        tol=tol,
+        time_limit=time_limit,
+        start=start,
+        max_memory=max_memory,
+        threads=threads,
+        seed=seed,
+        callback=table or callback,
+    )
+    result = solve_quietly(problem, method, settings)
+    if table:
+        table.finish(result)
+    warn_if_unproven(result)
+    return result
+
+
+def make_settings(
+    problem: Problem,
+    *,
+    tol: float = Settings.tol,
+    time_limit: float = Settings.time_limit,
+    start: Any = None,
+    max_memory: float = Settings.max_memory,
+    threads: int | None = None,
+    seed: int = 0,
+    callback: Callable[[Progress], object] | None = None,
+) -> Settings:
+    """Validate the options of `solve`, and start the clock."""
+    tol = check.as_positive("tol", tol)
+    if tol >= 1:
+        raise InvalidInput(f"tol is a relative gap and must be below 1, not {tol:g}")
+    if threads is None:
+        threads = min(os.cpu_count() or 1, 8)
+    return Settings(
+        tol=tol,
+        time_limit=_as_limit("time_limit", time_limit),
+        start=None if start is None else _as_model(problem, start),
+        max_memory=_as_limit("max_memory", max_memory),
+        threads=check.as_count("threads", threads, least=1),
+        seed=check.as_count("seed", seed, least=0),
+        callback=callback,
+    )
+
+
+def solve_quietly(problem: Problem, method: str, settings: Settings) -> Result:
+    """`solve`, for callers that report a missing proof in their own way."""
+    began = settings.started
+    return judge(problem, methods.run(problem, method, settings), method, settings.tol, began)
+
+
+def judge(problem: Problem, attempt: Attempt, method: str, tol: float, began: float) -> Result:
+    """The only way to a `Result`: status, bound and gap all come from the checker."""
+    try:
+        findings = examine(problem, attempt.coef, attempt.intercept, attempt.certificate)
+    except KeyboardInterrupt:
+        if (quick := attempt.quick_certificate) is None:
+            raise
+        attempt = replace(attempt, certificate=quick, ending=Status.INTERRUPTED, advice="")
+        findings = examine(problem, attempt.coef, attempt.intercept, quick)
+    status = findings.status(tol)
+    if not status.is_proven and attempt.ending in _ENDINGS:
+        status = attempt.ending
+    sentences = (_describe(status, findings, attempt.advice), *attempt.notes)
+    return Result(
+        status=status,
+        coef=attempt.coef,
+        intercept=float(attempt.intercept),
+        objective=findings.objective,
+        bound=findings.bound,
+        gap=findings.gap,
+        certificate=attempt.certificate,
+        message=" ".join(sentences),
+        method=method,
+        seconds=time.perf_counter() - began,
+        details=attempt.details,
+    )
+
+
+def warn_if_unproven(result: Result) -> None:
+    """Warn at the line that called the caller."""
+    if not result.status.is_proven:
+        warnings.warn(result.message, UnprovenWarning, stacklevel=3)
+
+
+def _describe(status: Status, findings: Findings, advice: str) -> str:
+    if status is Status.OPTIMAL:
+        return f"Proven optimal, to a relative gap of {findings.gap:.1e}."
+    if status.is_proven:
+        return findings.explanation
+    return (
+        f"{_ENDINGS[status]}: the objective is {findings.objective:.6g}, the proven bound is "
+        f"{findings.bound:.6g}, and the relative gap is {findings.gap:.2g}. {advice}"
+    ).rstrip()
+
+
+def _as_limit(name: str, value: Any) -> float:
+    unlimited = value is None or (isinstance(value, float) and value == math.inf)
+    limit = math.inf if unlimited else check.as_number(name, value)
+    if limit < 0:
+        raise InvalidInput(f"{name} must not be negative, but is {limit:g}")
+    return limit
+
+
+def _as_model(problem: Problem, start: Any) -> tuple[check.Array, float]:
+    if isinstance(start, Result):
+        start = (start.coef, start.intercept)
+    is_pair = isinstance(start, tuple) and len(start) == 2 and hasattr(start[0], "__len__")
+    try:
+        return problem._model(*(start if is_pair else (start, 0.0)))
+    except InvalidInput as error:
+        raise InvalidInput(f"start: {error}") from None

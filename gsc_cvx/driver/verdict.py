@@ -1,0 +1,151 @@
+"""Set a model against the best one found, and say what that proves."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from gsc_cvx.certificate import Findings, Status, examine
+from gsc_cvx.certificate.findings import relative_gap
+from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.control.attempt import Attempt, Settings
+from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.solve import judge
+from gsc_cvx.problem import HardMarginProblem, MarginProblem, Problem, SoftMarginProblem
+from gsc_cvx.problem.validation import Array
+from gsc_cvx.responses.preferences import respond_in
+
+
+class Verdict(StrEnum):
+    """What an audit has proven about a model."""
+
+    OPTIMAL = "optimal"
+    SUBOPTIMAL = "suboptimal"
+    UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Audit:
+    """A model set against the best one.
+
+    Attributes:
+        verdict: `optimal` if the model is within `tol` of the proven bound, `suboptimal` if
+            `best` beats it by more than `tol`, and otherwise `undecided`.
+        coef: The audited weights.
+        intercept: The audited intercept.
+        objective: The audited model's objective.
+        bound: No model is better than this.
+        gap: The distance between `objective` and `bound`, relative to `objective`.
+        excess: How much worse the model is than `best`, relative to `best.objective`.
+        best: The best model found, with the certificate of `bound`.
+        labels_changed: How many users the two classifiers label differently, once each user has
+            responded to each. `None` for the regression problems.
+        message: The verdict in words.
+    """
+
+    verdict: Verdict
+    coef: Array
+    intercept: float
+    objective: float
+    bound: float
+    gap: float
+    excess: float
+    best: Result
+    labels_changed: int | None
+    message: str
+
+
+def compare(
+    problem: Problem, model: tuple[Array, float], best: Result, settings: Settings
+) -> Audit:
+    """What the checker can say of `model`, given a search's result."""
+    findings = _examine(problem, model, best)
+    rival = _examine(problem, (best.coef, best.intercept), best)
+    gain = improvement(problem, findings.objective, rival.objective)
+    rounding = findings.floor + findings.objective_error + rival.objective_error
+    if gain < -rounding:  # the search ended before it got as far as its start
+        best = _judge_again(problem, model, best, settings)
+    elif best.gap <= settings.tol and not best.status.is_proven:  # it sought a narrower gap
+        best = _judge_again(problem, (best.coef, best.intercept), best, settings)
+    if findings.gap <= settings.tol:
+        verdict = Verdict.OPTIMAL
+    elif gain - rounding > settings.tol * abs(findings.objective):
+        verdict = Verdict.SUBOPTIMAL
+    else:
+        verdict = Verdict.UNDECIDED
+    excess = relative_gap(best.objective, findings.objective, rounding)
+    labels_changed = _labels_changed(problem, model, best)
+    return Audit(
+        verdict=verdict,
+        coef=model[0],
+        intercept=model[1],
+        objective=findings.objective,
+        bound=findings.bound,
+        gap=findings.gap,
+        excess=excess,
+        best=best,
+        labels_changed=labels_changed,
+        message=_describe(verdict, findings, best, excess, labels_changed),
+    )
+
+
+def improvement(problem: Problem, objective: float, other: float) -> float:
+    """How much better `other` is than `objective`."""
+    return other - objective if isinstance(problem, HardMarginProblem) else objective - other
+
+
+def _examine(problem: Problem, model: tuple[Array, float], best: Result) -> Findings:
+    """The checker's findings on a model, without a second pass over a long proof."""
+    if not isinstance(problem, HardMarginProblem | SoftMarginProblem):
+        return examine(problem, *model, best.certificate)
+    objective, error = check_margin.evaluate(problem, *model)
+    floor = check_margin.floor(problem) if isinstance(problem, HardMarginProblem) else 0.0
+    return Findings(objective, best.bound, floor, error)
+
+
+def _judge_again(
+    problem: Problem, model: tuple[Array, float], best: Result, settings: Settings
+) -> Result:
+    """`best`, with this model and at the caller's tolerance."""
+    size = problem._geometry.size(model[0]) if isinstance(problem, HardMarginProblem) else 1
+    attempt = Attempt(
+        model[0] / size, model[1] / size, best.certificate, best.status, details=best.details
+    )
+    return judge(problem, attempt, best.method, settings.tol, settings.started)
+
+
+def _labels_changed(problem: Problem, model: tuple[Array, float], best: Result) -> int | None:
+    if not isinstance(problem, MarginProblem):
+        return None
+    audited, ours = (
+        respond_in(problem, *classifier).label_after
+        for classifier in (model, (best.coef, best.intercept))
+    )
+    return int(np.count_nonzero(audited != ours))
+
+
+def _describe(
+    verdict: Verdict, findings: Findings, best: Result, excess: float, labels_changed: int | None
+) -> str:
+    outcome = best.message if best.status in (Status.NOT_SEPARABLE, Status.UNATTAINED) else ""
+    if verdict is Verdict.OPTIMAL:
+        message = f"The model is proven optimal, to a relative gap of {findings.gap:.1e}."
+        return f"{message} {outcome}".rstrip()
+    if verdict is Verdict.UNDECIDED:
+        return (
+            f"No verdict: the model's objective, {findings.objective:.6g}, was neither beaten nor "
+            f"proven optimal. {best.message}"
+        )
+    rival = "the proven optimum" if best.status is Status.OPTIMAL else "the best model found"
+    amount = f"{100 * excess:,.{2 if excess < 0.1 else 0}f}% " if math.isfinite(excess) else ""
+    message = (
+        f"The model is suboptimal: its objective, {findings.objective:.6g}, is {amount}worse "
+        f"than that of {rival}, {best.objective:.6g}."
+    )
+    if labels_changed is not None:
+        count = f"{labels_changed:,}" if labels_changed else "none"
+        message += f" The two give different labels to {count} of the users."
+    if not best.status.is_proven:
+        message += f" No model is better than {findings.bound:.6g}."
+    return f"{message} {outcome}".rstrip()

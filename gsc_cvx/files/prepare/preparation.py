@@ -1,0 +1,152 @@
+"""The stored recipe that turns a file's columns into a problem's data, the same way every time."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.files.prepare.classes import ThresholdClasses, ValueClasses
+from gsc_cvx.files.prepare.features import Column, IndexedFeatures, NamedFeatures, Standardisation
+from gsc_cvx.files.prepare.numbers import missing, numbers
+from gsc_cvx.files.readers.table import Reading, Table, quote
+from gsc_cvx.files.results.container import Record
+from gsc_cvx.files.results.statement import KINDS
+from gsc_cvx.problem import Problem
+from gsc_cvx.problem.validation import Array, Matrix
+
+AnyTable = TypeVar("AnyTable", bound=Table)
+Users = Literal["gaming", "adversarial", "aligned"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The numbers that a problem is made from."""
+
+    X: Matrix
+    y: Array
+    z: Array
+    sample_weight: Array | None
+    budget: Array | None
+
+    def problem(self, kind: str, **settings: Any) -> Problem:
+        """The problem of this kind. Budgets from a column take the place of a common one."""
+        per_row = {"sample_weight": self.sample_weight, "budget": self.budget}
+        settings |= {name: values for name, values in per_row.items() if values is not None}
+        return KINDS[kind](self.X, self.y, self.z, **settings)
+
+
+class Roles(Record, frozen=True):
+    """The columns that are not features. z comes from the column `side`, or else from `users`."""
+
+    label: str
+    side: str | None = None
+    users: Users | None = None
+    weight: str | None = None
+    budget: str | None = None
+
+    def columns(self) -> list[str]:
+        """The names of those that are given."""
+        names = (self.label, self.side, self.weight, self.budget)
+        return [name for name in names if name is not None]
+
+
+class Preparation(Record, frozen=True):
+    """All that was decided about the training file."""
+
+    reading: Reading
+    roles: Roles
+    classes: ValueClasses | ThresholdClasses | None  # None in a regression
+    features: NamedFeatures | IndexedFeatures
+    standardisation: Standardisation | None
+    drop_incomplete: bool
+
+    def __post_init__(self) -> None:
+        if (self.roles.side is None) == (self.roles.users is None):
+            raise InvalidInput("z needs one source: a column, or a kind of users")
+        if self.standardisation and len(self.standardisation.spread) != self.features.count():
+            raise InvalidInput("the standardisation does not fit the features")
+
+    def columns(self) -> list[Column]:
+        """The feature columns that a file must have by name."""
+        return self.features.columns if isinstance(self.features, NamedFeatures) else []
+
+    def complete_rows(self, table: Table, others: Collection[str], *, drop: bool) -> Table:
+        """`complete_rows` for the features and some other columns."""
+        text = {column.name: column.categories is not None for column in self.columns()}
+        return complete_rows(table, text | dict.fromkeys(others, False), drop=drop)
+
+    def dataset(self, table: Table, X: Matrix) -> Dataset:
+        """The data of a table without empty cells, given its unstandardised features."""
+        return Dataset(
+            self.standardised(X),
+            self.values(table, self.roles.label),
+            self.wishes(table, self.roles),
+            amounts(table, self.roles.weight),
+            amounts(table, self.roles.budget),
+        )
+
+    def standardised(self, X: Matrix) -> Matrix:
+        """The features that the model takes. X is overwritten."""
+        return self.standardisation.apply(X) if self.standardisation else X
+
+    def values(self, table: Table, name: str) -> Array:
+        """A column in the label's own values, as the problem takes it."""
+        name = table.find(name)
+        return self.classes.signs(table, name) if self.classes else numbers(table, name)
+
+    def wishes(self, table: Table, roles: Roles) -> Array:
+        """z: the label, or the prediction, that each user wants."""
+        if roles.side is not None:
+            return self.values(table, roles.side)
+        if roles.users == "gaming":
+            return np.ones(len(table.rows))
+        return self.values(table, roles.label) * (1 if roles.users == "aligned" else -1)
+
+
+def complete_rows(table: AnyTable, is_text: Mapping[str, bool], *, drop: bool) -> AnyTable:
+    """Refuse, or drop, the rows that lack a value in one of these columns."""
+    complete = np.ones(len(table.rows), dtype=bool)
+    gaps = {}
+    for wanted, text in is_text.items():
+        name = table.find(wanted)
+        absent = missing(table.cells(name), words_count=not text)
+        if absent.all() or (absent.any() and not drop):
+            raise _incomplete(table, name, absent)
+        gaps[name] = np.count_nonzero(absent)
+        complete &= ~absent
+    if complete.all():
+        return table
+    emptiest = max(gaps, key=gaps.__getitem__)
+    culprit = f"Column {emptiest!r} lacks {gaps[emptiest]:,} of its values."
+    if not complete.any():
+        raise InvalidInput(f"every row of {table.source} has an empty cell. {culprit}")
+    table.notes.append(
+        f"Dropped {np.count_nonzero(~complete):,} of {len(complete):,} rows for an empty cell; "
+        f"the first is row {table.rows[complete.argmin()]}. {culprit}"
+    )
+    return table.keep(complete)
+
+
+def _incomplete(table: Table, name: str, absent: Array) -> InvalidInput:
+    without_it = f"If it is not needed, fit with --drop {name!r}"
+    if absent.all():
+        return InvalidInput(f"{table.source}: column {name!r} has no values. {without_it}")
+    index = int(absent.argmax())
+    cell = table.cells(name)[index].as_py()
+    state = "the cell is empty" if cell is None else f"{quote(str(cell))} is a missing value"
+    advice = "Fill it in, or pass --drop-incomplete to leave out such rows"
+    if absent.mean() > 0.5:
+        advice += f". Most of this column is empty. {without_it}"
+    return table.fault(name, index, f"{state}. {advice}")
+
+
+def amounts(table: Table, name: str | None) -> Array | None:
+    """A column of weights or budgets, if one is named."""
+    if name is None:
+        return None
+    values = numbers(table, table.find(name))
+    for index in np.flatnonzero(values < 0)[:1]:
+        raise table.fault(table.find(name), index, f"{values[index]:g} must not be negative")
+    return values

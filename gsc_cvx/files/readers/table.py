@@ -1,0 +1,163 @@
+"""A file's cells under their column names, and how names are matched."""
+
+import copy
+import difflib
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.files.results.container import Record
+from gsc_cvx.problem.validation import Array
+
+_ONLY_DIGITS = re.compile(r"[-+.,\deE]+")
+_NAMES_TO_SEARCH = 10_000
+_TELLING_CELLS = 200  # enough to know a header by, however wide the table
+
+
+class Reading(Record, frozen=True):
+    """What the user has said about how to read a file; `None` leaves it to the reader."""
+
+    format: Literal["csv", "excel", "parquet", "libsvm"] | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+
+
+class Table:
+    """Named columns of doubles or of trimmed text, in which an empty cell is null."""
+
+    def __init__(
+        self, source: str, names: Sequence[str], columns: Sequence[pa.Array], rows: Array
+    ) -> None:
+        self.source = source
+        self.rows = rows  # the number of each row as an editor or a spreadsheet shows it
+        self.decimal: str | None = "."  # None where the file could mean either mark
+        self.notes: list[str] = []
+        self.names = list(names)
+        self.columns = list(columns)
+
+    def has(self, name: str) -> bool:
+        """Whether some column goes by this name."""
+        return name_key(name) in self._positions
+
+    def find(self, name: str) -> str:
+        """The file's own spelling of a column's name."""
+        return self.names[self._position(name)]
+
+    def cells(self, name: str) -> pa.Array:
+        """One column."""
+        return self.columns[self._position(name)]
+
+    def keep(self, wanted: Array) -> Self:
+        """The rows at which `wanted` is true."""
+        if wanted.all():
+            return self
+        table, mask = copy.copy(self), pa.array(wanted)
+        table.rows = self.rows[wanted]
+        table.columns = [column.filter(mask) for column in self.columns]
+        return table
+
+    def fault(self, name: str, index: int, complaint: str) -> InvalidInput:
+        """An error that names one cell."""
+        return InvalidInput(f"{self.source}, row {self.rows[index]}, column {name!r}: {complaint}")
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for position, name in enumerate(self.names):
+            positions[name_key(name)].append(position)
+        return dict(positions)
+
+    def _position(self, name: str) -> int:
+        alike = self._positions.get(name_key(name))
+        if not alike:
+            raise InvalidInput(f"{self.source} has no column {name!r}; {suggest(name, self.names)}")
+        found = [position for position in alike if self.names[position] == name] or alike
+        if len(found) > 1:
+            raise InvalidInput(
+                f"{self.source} has {len(found)} columns named {name!r}; give each its own name"
+            )
+        return found[0]
+
+
+def tidy_table(
+    source: str, names: Sequence[str], columns: Sequence[pa.Array], rows: Array
+) -> Table:
+    """A table without its blank rows, its unnamed columns and the spaces around its cells."""
+    columns = [_trimmed(column) for column in columns]
+    names = [name.strip() for name in names]
+    named = [column for name, column in zip(names, columns, strict=True) if name]
+    table = Table(source, [name for name in names if name], named, rows)
+    for number, (name, column) in enumerate(zip(names, columns, strict=True), start=1):
+        if not name and column.null_count < len(column):
+            table.notes.append(f"Column {number} has no name and is not used.")
+    filled = np.zeros(len(rows), dtype=bool)
+    for column in named:
+        filled |= flags(column.is_valid())
+        if filled.all():
+            break
+    if not filled.any():
+        raise InvalidInput(f"{source} has no rows of data")
+    return table.keep(filled)
+
+
+def header_rank(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, int]:
+    """How much a row looks like the header: it has the names asked for, and it is wide."""
+    keys = set(name_key("\0".join(row)).split("\0"))
+    if matches := len(keys & set(map(name_key, wanted[:_TELLING_CELLS])) - {""}):
+        return matches, len(row) - next(i for i, cell in enumerate(reversed(row)) if cell.strip())
+    cells = filter(None, map(str.strip, row[:_TELLING_CELLS]))
+    return 0, sum(not _ONLY_DIGITS.fullmatch(cell) for cell in cells)
+
+
+def name_key(name: str) -> str:
+    """What remains of a name when letter case and the way of joining words are ignored."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def suggest(typed: str, known: Sequence[str]) -> str:
+    """The nearest of the `known` names, or else the first few."""
+    spellings = {name_key(name): name for name in known[:_NAMES_TO_SEARCH]}
+    nearest = difflib.get_close_matches(name_key(typed), spellings)
+    if nearest:
+        return f"did you mean {' or '.join(quote(spellings[key]) for key in nearest)}?"
+    return f"it has {listing(known)}"
+
+
+def listing(values: Sequence[str], most: int = 12) -> str:
+    """Some values, quoted, for a message."""
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quote, values[:most])) + more
+
+
+def quote(text: str) -> str:
+    """A cell's text for a message, cut short if it is long."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def flags(booleans: pa.Array) -> Array:
+    """An Arrow mask as a NumPy one, false where it is null."""
+    if booleans.null_count:
+        booleans = booleans.fill_null(False)
+    return booleans.to_numpy(zero_copy_only=False)
+
+
+def is_text(cells: pa.Array) -> bool:
+    """Whether a column is stored as text, whatever that text says."""
+    return bool(pa.types.is_large_string(cells.type))
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    if not is_text(cells):
+        return cells
+    cells = pc.utf8_trim_whitespace(cells)
+    filled = pc.binary_length(cells).cast(pa.bool_())
+    return pc.if_else(filled, cells, None) if filled.false_count else cells

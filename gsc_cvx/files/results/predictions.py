@@ -1,0 +1,130 @@
+"""Apply a saved model to the rows of a file, and write what happens to each as CSV."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.files import limits
+from gsc_cvx.files.prepare.choices import find_columns
+from gsc_cvx.files.prepare.preparation import Preparation, Roles, Users, amounts
+from gsc_cvx.files.readers.read import read_table
+from gsc_cvx.files.readers.table import Reading, Table, is_text
+from gsc_cvx.files.results.recheck import preparation_of
+from gsc_cvx.files.results.result_file import SavedResult
+from gsc_cvx.problem import StackelbergProblem
+from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.responses.preferences import respond
+from gsc_cvx.responses.response import label
+
+_FORMULA_START = r"^\s*[=+\-@＝＋－＠]|^[\t\r\n]"
+_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The options of a prediction. Where z and the budget are not given, the fit's are used."""
+
+    reading: Reading
+    side: str | None = None
+    users: Users | None = None
+    budget: float | None = None
+    keep: Sequence[str] = ()
+    drop_incomplete: bool = False
+
+
+@limits.refusing_overflow()
+def predict(saved: SavedResult, path: Path, request: Request) -> tuple[dict[str, Any], Table]:
+    """The columns to write, and the table that they are about."""
+    preparation = preparation_of(saved)
+    if preparation.classes is None and (request.users or request.budget is not None):
+        raise InvalidInput("--users and --budget are for classifiers; this result is a regression")
+    table = read_table(path, request.reading, [column.name for column in preparation.columns()])
+    roles = _response_roles(preparation.roles, request, table)
+    needed = _columns_needed(roles) if roles else []
+    table = preparation.complete_rows(table, needed, drop=request.drop_incomplete)
+    X = preparation.standardised(preparation.features.matrix(table))
+    z = preparation.wishes(table, roles) if roles else None
+    if preparation.classes is None:
+        outcome = _regress(saved, X, z)
+    else:
+        budget = amounts(table, roles.budget) if roles and roles.budget else request.budget
+        outcome = _classify(saved, preparation, X, z, budget)
+    kept = {
+        f"{name} (input)" if name in ("row", *outcome) else name: table.cells(name)
+        for name in find_columns(table, request.keep)
+    }
+    return {"row": table.rows} | kept | outcome, table
+
+
+def write_csv(columns: Mapping[str, Any], file: BinaryIO) -> None:
+    """Write UTF-8 in which no text can be taken for a formula."""
+    names = _defused(pa.array(list(columns), pa.large_string())).to_pylist()
+    arrow_csv.write_csv(pa.table([_defused(pa.array(c)) for c in columns.values()], names), file)
+
+
+def _defused(cells: pa.Array) -> pa.Array:
+    if not is_text(cells):
+        return cells
+    risky = pc.and_not(
+        pc.match_substring_regex(cells, _FORMULA_START),
+        pc.match_substring_regex(cells, _PLAIN_NUMBER),
+    )
+    return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+
+
+def _response_roles(fitted: Roles, request: Request, table: Table) -> Roles | None:
+    """Where z and the budgets come from, or None if the file cannot say how users respond."""
+    budget = fitted.budget if request.budget is None else None
+    if request.side or request.users:
+        return Roles(fitted.label, request.side, request.users, budget=budget)
+    roles = Roles(fitted.label, fitted.side, fitted.users, budget=budget)
+    for name in _columns_needed(roles):
+        if not table.has(name) or table.cells(name).null_count == len(table.rows):
+            table.notes.append(f"Without values of {name!r}, users' responses are not predicted.")
+            return None
+    return roles
+
+
+def _columns_needed(roles: Roles) -> list[str]:
+    label = roles.label if roles.users in ("aligned", "adversarial") else None
+    return [name for name in (label, roles.side, roles.budget) if name is not None]
+
+
+def _classify(
+    saved: SavedResult, preparation: Preparation, X: Matrix, z: Array | None, budget: Any
+) -> dict[str, Any]:
+    assert preparation.classes is not None
+    words = pa.array(preparation.classes.words(), pa.large_string())
+    scores = X @ saved.coef + saved.intercept
+    columns = {"score": scores, "label": words.take((label(scores) + 1) // 2)}
+    if z is None:
+        return columns
+    budget = saved.settings["budget"] if budget is None else budget
+    response = respond(
+        X, saved.coef, saved.intercept, z, budget=budget, cost=saved.settings["cost"]
+    )
+    after = words.take((response.label_after + 1) // 2)
+    return columns | {"label_after": after, "moves": response.moved, "cost": response.cost}
+
+
+def _regress(saved: SavedResult, X: Matrix, z: Array | None) -> dict[str, Any]:
+    before = X @ saved.coef + saved.intercept
+    if z is None:
+        return {"prediction": before}
+    problem = StackelbergProblem(X, z, z, **saved.settings)  # a response does not depend on y
+    reach = problem._geometry.reach(saved.coef)
+    distance = np.abs(z - before) * reach / (problem.gamma + reach**2)
+    after = problem.predict(saved.coef, saved.intercept)
+    return {
+        "prediction": before,
+        "prediction_after": after,
+        "moves": distance > 0,
+        "cost": distance,
+    }

@@ -1,0 +1,1 @@
+"""Branch and bound on the directions of the movable weights."""

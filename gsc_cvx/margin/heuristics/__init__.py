@@ -1,0 +1,1 @@
+"""Good classifiers, without proof: starts, local descent and the incumbent."""

@@ -1,0 +1,91 @@
+"""Directions that the data singles out: where it is flat, and where its classes differ."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.linalg import LinearOperator, lsqr
+
+from gsc_cvx.margin.program import Hinges
+from gsc_cvx.problem.validation import Array, Matrix
+
+MOST_DENSE_FEATURES = 2000  # beyond this, no matrix of features × features is formed
+_WIDE_IF_SPARSE, _WIDE_IF_DENSE = 400, 1500  # features
+_MOST_ENTRIES_READ = 10**9  # in looking for a null direction
+_SAMPLE_ROWS = 2000
+_FLAT = 1e-7  # the scores' spread along a null direction, where a feature's own is about 1
+
+
+def principal_axes(hinges: Hinges, rows: Array | slice = slice(None)) -> Array:
+    """The eigenvectors of the movable features' spread over some rows, the flattest first.
+
+    Spread that the other variables can absorb, as the intercept does a mean, does not count.
+    """
+    part, movable = hinges.subset(rows), hinges.movable
+    gram = part.gram(np.ones(part.count))
+    if has_intercept(hinges):
+        mean = gram[:movable, hinges.t + 1]
+        gram[:movable, :movable] -= np.outer(mean, mean) / part.count
+    return np.linalg.eigh(gram[:movable, :movable])[1]
+
+
+def null_direction(hinges: Hinges, check_clock: Callable[[], None]) -> Array | None:
+    """A unit vector of movable weights that gives every row the same score, if there is one."""
+    centre, movable = has_intercept(hinges), hinges.movable
+    if hinges.mixing is None and (is_wide(hinges) or movable > 2 * hinges.count):
+        direction = _off_the_row_span(hinges.features[:, :movable], centre, check_clock)
+    else:
+        direction = principal_axes(hinges)[:, 0]
+    scores = hinges.scores(np.pad(direction, (0, hinges.t - movable)))
+    spread = np.abs(scores - scores.mean() * centre).max() * abs(hinges.signs[0])
+    return direction if spread < _FLAT else None
+
+
+def is_wide(hinges: Hinges) -> bool:
+    """Whether products with the rows cost less than a matrix of features × features."""
+    most = _WIDE_IF_SPARSE if sp.issparse(hinges.features) else _WIDE_IF_DENSE
+    return hinges.t > most and hinges.mixing is None
+
+
+def _off_the_row_span(features: Matrix, centre: bool, check_clock: Callable[[], None]) -> Array:
+    """A unit vector that the rows annul, where there is one, from products alone."""
+    is_sparse, columns = sp.issparse(features), features.shape[1]
+    squares = (features**2).sum(axis=0) if is_sparse else np.einsum("ij,ij->j", features, features)
+    if not squares.all():
+        return np.eye(1, columns, int(np.argmin(squares)))[0]
+    scales = squares**-0.5  # or rare features would take most of the iterations
+
+    def scores(weights: Array) -> Array:
+        check_clock()
+        raw = features @ (scales * weights)
+        return raw - raw.mean() * centre
+
+    rows = LinearOperator(
+        features.shape, scores, lambda r: (r - r.mean() * centre) @ features * scales, dtype=float
+    )
+    guess = np.random.default_rng(0).normal(size=columns)
+    steps = np.clip(_MOST_ENTRIES_READ // features.size, 200, 5000)
+    rest = guess - lsqr(rows, scores(guess), atol=1e-14, btol=1e-14, iter_lim=steps)[0]
+    direction = scales * (rest if rest.any() else guess)
+    return direction / np.linalg.norm(direction)
+
+
+def starting_directions(hinges: Hinges, seed: int) -> Iterator[Array]:
+    """Movable weights to descend from, the likeliest first, without end."""
+    axes, movable = principal_axes(hinges), hinges.movable
+    # A hinge charges by distance, not its square, so a rare feature can be the flattest of all.
+    candidates = np.hstack([axes, np.eye(movable)])
+    sample = hinges.sample(min(hinges.count, _SAMPLE_ROWS))
+    scores = sample.scores(np.pad(candidates, ((0, hinges.t - movable), (0, 0))))
+    spreads = np.abs(scores - np.median(scores, axis=0) * has_intercept(hinges)).mean(axis=0)
+    for axis in candidates.T[np.argsort(spreads)]:
+        yield axis
+        yield -axis
+    generator = np.random.default_rng(seed)
+    while True:
+        yield axes @ (generator.normal(size=movable) / np.arange(1, movable + 1))
+
+
+def has_intercept(hinges: Hinges) -> bool:
+    """Whether x has an entry for b."""
+    return hinges.size - (not hinges.level) > hinges.t + 1

@@ -1,0 +1,151 @@
+"""The compiled node solver: find a violated constraint, enter it, repeat."""
+
+import math
+
+import numpy as np
+
+from gsc_cvx.jit.decorators import constants, helper, kernel
+from gsc_cvx.jit.simd import (
+    STRIDE,
+    add,
+    assign,
+    borrow,
+    dot,
+    find,
+    larger,
+    largest,
+    load,
+    multiply,
+    spread,
+    store,
+)
+from gsc_cvx.margin.qp.arrays import BOXED, CUT_NORMAL, LOWER, ROW, UPPER, WORK, Program, Workspace
+from gsc_cvx.margin.qp.basis_updates import (
+    AT_CAP,
+    AT_ZERO,
+    BOUND,
+    CHANGE,
+    CHARGED,
+    CUT,
+    EARLIER,
+    NORMAL,
+    OWNER,
+    POINT,
+    PULL,
+    TOTALS,
+    VALUE,
+    X,
+    drift,
+    enter,
+    refresh,
+)
+from gsc_cvx.margin.qp.pricing import extend_list, load_row, note_changes, review_list, worst_listed
+from gsc_cvx.problem.validation import Array
+
+SOLVED, CLOSED, GAVE_UP, STOPPED = constants(range(4))
+
+_TICK = 64  # the shortlist's clock ticks at each solve, and after this many steps
+_TOLERANCE = 1e-10
+_DRIFTED, _BROKEN = 1e-8, 1e-6
+_MAX_REPAIRS = 12
+
+
+@helper
+def _worst_bound(
+    program: Program, basis: Array, region: Array, scratch: Array, worst: float
+) -> int:
+    """Load the normal of the region's most violated constraint, and return its kind, or 0."""
+    shape, units = program.shape, program.units
+    multiply(scratch, POINT, basis, X, units)
+    t, peak = scratch[POINT, shape.t], spread(0.0)
+    for column in range(0, shape.movable, STRIDE):
+        w = load(scratch, POINT, column)
+        outside = larger(load(region, LOWER, column) * t - w, w - load(region, UPPER, column) * t)
+        outside = outside * load(region, BOXED, column)
+        store(scratch, CHANGE, column, outside)
+        peak = larger(peak, outside)
+    violation, past_cut = largest(peak), -dot(region, CUT_NORMAL, scratch, POINT)
+    if max(violation, past_cut, -t) <= worst:
+        return 0
+    if past_cut > max(violation, -t):
+        multiply(scratch, NORMAL, region, CUT_NORMAL, units)
+        return CUT
+    assign(scratch, NORMAL, 0.0, region, BOXED)
+    if -t > violation:
+        scratch[NORMAL, shape.t] = 1.0
+        return BOUND
+    j = find(scratch, CHANGE, violation)
+    below = 2 * scratch[POINT, j] < (region[LOWER, j] + region[UPPER, j]) * t
+    scratch[NORMAL, j] = 1.0 if below else -1.0
+    scratch[NORMAL, shape.t] = -region[LOWER, j] if below else region[UPPER, j]
+    multiply(scratch, NORMAL, scratch, NORMAL, units)
+    return BOUND
+
+
+@helper
+def _repair(program: Program, basis: Array, sides: Array, work: Workspace) -> None:
+    """Recompute a basis that has drifted, and start again from α = 0 if that does not mend it."""
+    shape, scratch = program.shape, work.scratch
+    for _ in range(2):
+        assign(basis, PULL, 1.0, program.cold, PULL)
+        basis[TOTALS, CHARGED] = 0.0
+        for row in range(len(program.caps)):
+            if sides[row] == AT_CAP:
+                load_row(program, row, scratch)
+                add(basis, PULL, program.caps[row], scratch, NORMAL)
+                basis[TOTALS, CHARGED] += program.caps[row]
+        refresh(shape, basis, scratch)
+        work.counters[WORK] += 4 * shape.size**3 + len(sides)
+        if drift(shape, basis, scratch) <= _BROKEN:
+            return
+        for row in range(len(basis)):
+            assign(basis, row, 1.0, program.cold, row)
+        for row in range(len(program.caps)):
+            sides[row] = AT_ZERO
+        review_list(shape.size, work, sides)
+
+
+@kernel
+def solve_node(
+    program: Program, basis: Array, sides: Array, region: Array, work: Workspace, cutoff: float
+) -> int:
+    """Minimise over the region, or stop once the value is proven to be at least `cutoff`."""
+    shape, size = program.shape, program.shape.size
+    program, work = borrow(program), borrow(work)
+    basis, sides, region = borrow(basis), borrow(sides), borrow(region)
+    scratch, shortlist, violations, ledger, counters, stop = work
+    repairs, status = 0, GAVE_UP
+    for step in range(50 * (len(sides) + 20 * size)):
+        if step % _TICK == 0:
+            review_list(size, work, sides)
+        status = CLOSED if basis[TOTALS, VALUE] >= cutoff else status
+        if status != GAVE_UP or step % _TICK == _TICK - 1 or math.isnan(basis[TOTALS, VALUE]):
+            if not drift(shape, basis, scratch) <= (_DRIFTED if repairs < 2 else _BROKEN):
+                _repair(program, basis, sides, work)
+                repairs, status = repairs + 1, GAVE_UP
+                if repairs > _MAX_REPAIRS + step // 256:
+                    break
+                continue
+            if status != GAVE_UP:
+                break
+        if stop[0]:
+            return STOPPED
+        # A basis that needs repairs is chasing noise, so it is allowed more of it.
+        tolerance = _TOLERANCE * (1 + repairs) ** 2 * max(math.sqrt(dot(basis, X, basis, X)), 1e-3)
+        owner = _worst_bound(program, basis, region, scratch, tolerance)
+        rhs, cap, multiplier = 0.0, np.inf, 0.0
+        if owner == 0:
+            place = worst_listed(shape, basis, shortlist, violations, counters, tolerance)
+            if place < 0:
+                status = status if extend_list(program, basis, sides, work, tolerance) else SOLVED
+                continue
+            owner = ledger[ROW, place]
+            rhs, cap = shape.level, program.caps[owner]
+            multiplier = cap if sides[owner] == AT_CAP else 0.0
+            load_row(program, owner, scratch)
+        assign(scratch, EARLIER, 1.0, basis, OWNER)
+        if not enter(shape, basis, sides, scratch, owner, rhs, cap, multiplier):
+            basis[TOTALS, VALUE] = np.nan
+        note_changes(size, work, basis, sides, owner)
+        counters[WORK] += 4 * size * basis.shape[1] + 1000
+    return status

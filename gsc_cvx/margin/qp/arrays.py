@@ -1,0 +1,169 @@
+"""The hinge program and a thread's working memory, as the padded arrays that the kernels take."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from gsc_cvx.jit.decorators import constants
+from gsc_cvx.jit.simd import STRIDE
+from gsc_cvx.margin.program import Hinges
+from gsc_cvx.margin.qp import basis_updates as steps
+from gsc_cvx.margin.qp.basis_updates import BOUND, CAP, FIRST, OWNER, Shape
+from gsc_cvx.problem.validation import Array
+
+BLOCK = 4 * STRIDE
+# The rows of a region: lower·t ≤ w ≤ upper·t where BOXED is 1, and cut·x ≥ 0.
+LOWER, UPPER, BOXED, CUT_NORMAL, REGION_ROWS = constants(range(5))
+LISTED, CURSOR, CLOCK, WORK, SWEPT, COUNTERS = constants(range(6))
+# The rows of a workspace's ledger: by place on the shortlist, by place again, and by data row.
+ROW, LAST_USED, PLACE, LEDGER_ROWS = constants(range(4))
+
+
+class Program(NamedTuple):
+    """`Hinges` for the kernels.
+
+    Dense rows are held twice, and `starts` is empty. Sparse rows are held in CSR form, `blocks` is
+    empty, and `normals` has one line for each of their columns: a row is a combination of those.
+
+    A basis holds each variable in a unit of its own, so that its tests for noise mean the same for
+    all of them. A region's constraints are on x / `t_unit`, for the same reason.
+    """
+
+    normals: Array
+    blocks: Array  # the rows again for pricing: BLOCK of them side by side, `size` lines a block
+    starts: Array
+    columns: Array
+    entries: Array
+    caps: Array
+    units: Array  # one line, as multiples of `t_unit`
+    t_unit: float
+    cold: Array  # the basis of α = 0, to be computed by its first solve
+    shape: Shape
+
+
+class Workspace(NamedTuple):
+    """What one thread needs for solving."""
+
+    scratch: Array
+    shortlist: Array  # blocks as in `Program.blocks`, each with a line more for the rows' sides
+    violations: Array  # a line for each block
+    ledger: Array
+    counters: Array
+    stop: Array  # one flag, which another thread may raise
+
+
+def make_program(hinges: Hinges, rotation: Array | None = None) -> Program:
+    """Lay out `hinges`, with the movable weights in the basis `rotation`."""
+    size, movable, is_sparse = hinges.size, hinges.movable, sp.issparse(hinges.features)
+    rows, lines = hinges.factored() if is_sparse else (sp.csr_array((0, size)), hinges.dense())
+    normals = aligned_zeros(padded(len(lines), BLOCK), padded(size, STRIDE))
+    normals[: len(lines), :size] = lines
+    if rotation is not None:
+        normals[:, :movable] = normals[:, :movable] @ rotation
+    if is_sparse:
+        largest = abs(rows).max(axis=0).toarray().ravel() @ np.abs(normals[:size])
+    else:
+        largest = np.maximum(normals.max(axis=0), -normals.min(axis=0))
+    units = _units(hinges, largest)
+    normals *= units
+    blocks = aligned_zeros(0 if is_sparse else len(normals) // BLOCK, size, BLOCK)
+    if not is_sparse:
+        blocks[:] = normals[:, :size].reshape(-1, BLOCK, size).transpose(0, 2, 1)
+    return Program(
+        normals,
+        blocks.reshape(-1, BLOCK),
+        # Unsigned indices spare the kernels a test for negative ones.
+        rows.indptr.astype(np.uint64)[: None if is_sparse else 0],
+        rows.indices.astype(np.uint32),
+        rows.data,
+        np.array(hinges.caps),
+        units / units[0, hinges.t],
+        float(units[0, hinges.t]),
+        _cold_basis(hinges, largest, units),
+        Shape(size, movable, hinges.t, float(hinges.curvature), hinges.level),
+    )
+
+
+def program_bytes(hinges: Hinges) -> int:
+    """The memory that one `Program` takes."""
+    width = padded(hinges.size, STRIDE)
+    if sp.issparse(hinges.features):
+        return int(12 * (hinges.features.nnz + hinges.tail.size) + 24 * width**2)
+    return 16 * padded(hinges.count, BLOCK) * width
+
+
+def padded_rows(program: Program) -> int:
+    """The number of rows, rounded up to whole blocks."""
+    return padded(len(program.caps), BLOCK)
+
+
+def make_workspace(program: Program, stop: Array) -> Workspace:
+    """Fresh scratch memory. Its pages are only touched as the shortlist grows."""
+    rows, size = padded_rows(program), program.shape.size
+    # The shortlist is dense, so for sparse data it has room for a few bases' worth of rows only.
+    blocks = (min(rows, 4 * size + 16 * BLOCK) if len(program.starts) else rows) // BLOCK
+    ledger = np.zeros((LEDGER_ROWS, rows), np.int64)
+    ledger[PLACE] = -1
+    return Workspace(
+        scratch=aligned_zeros(steps.SCRATCH_ROWS, program.normals.shape[1]),
+        shortlist=aligned_zeros(blocks * (size + 1), BLOCK),
+        violations=aligned_zeros(blocks, BLOCK),
+        ledger=ledger,
+        counters=np.zeros(COUNTERS, np.int64),
+        stop=stop,
+    )
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    memory = np.zeros(math.prod(shape) + STRIDE)
+    first = -memory.ctypes.data // memory.itemsize % STRIDE
+    return memory[first : first + math.prod(shape)].reshape(shape)
+
+
+def aligned_copy(array: Array, *, room: int = 0) -> Array:
+    """A copy of an array of doubles, with `room` more rows of zeros."""
+    copy = aligned_zeros(len(array) + room, *array.shape[1:])
+    copy[: len(array)] = array
+    return copy
+
+
+def _units(hinges: Hinges, largest: Array) -> Array:
+    """Powers of two: how large each variable is when it matters to a row, or to the penalty."""
+    units, movable, t = np.ones((1, len(largest))), hinges.movable, hinges.t
+    if hinges.level:
+        sizes = np.maximum(largest[: t + 1], math.sqrt(hinges.curvature))
+        # t is about as large as the largest movable weight, and none is larger.
+        sizes[t] = max(sizes[t], sizes[:movable].min(initial=1.0))
+        sizes[:movable] = np.maximum(sizes[:movable], sizes[t])
+        units[0, : t + 1] = np.ldexp(1.0, -np.frexp(np.minimum(sizes, 0.5))[1])
+    return units
+
+
+def _cold_basis(hinges: Hinges, largest: Array, units: Array) -> Array:
+    """α = 0, with each flat variable pinned by a constraint that gives way at a touch.
+
+    `largest` bounds the size of the rows' entries, column by column.
+    """
+    size = hinges.size
+    basis = aligned_zeros(FIRST + 2 * size, len(largest))
+    basis[FIRST + size :, :size] = np.eye(size)
+    basis[OWNER] = BOUND
+    basis[OWNER, hinges.movable : hinges.t + 1] = steps.FREE
+    basis[steps.TIGHT, :size] = basis[OWNER, :size] == BOUND
+    basis[steps.PULL, :size] = -hinges.linear
+    basis[steps.HESSIAN, :size] = hinges.quadratic * units[0, :size] ** 2
+    basis[steps.TOTALS, steps.VALUE] = np.nan
+    if not hinges.level:
+        # A hard margin starts at a ceiling that it cannot reach.
+        basis[-1, size - 1] = -1
+        basis[steps.RHS, size - 1] = -(largest.sum() ** 2)
+        basis[CAP, size - 1] = np.inf
+    return basis
+
+
+def padded(count: int, unit: int) -> int:
+    """`count`, rounded up to a multiple of `unit`."""
+    return -(-count // unit) * unit

@@ -1,0 +1,102 @@
+"""The compiled node solver as an object that Python can steer."""
+
+import numpy as np
+
+from gsc_cvx.margin.qp import active_set as simplex
+from gsc_cvx.margin.qp import arrays as layout
+from gsc_cvx.margin.qp import basis_updates as steps
+from gsc_cvx.margin.qp.arrays import BOXED, CUT_NORMAL, LOWER, UPPER, WORK, Program, aligned_copy
+from gsc_cvx.margin.qp.basis_updates import BOUND, CAP, MULTIPLIER, OWNER, STALE
+from gsc_cvx.problem.validation import Array
+
+_MAX_LOOSENINGS = 64
+_STEERING = 600_000  # the effort that the Python around one change of cut is worth
+
+
+class Node:
+    """The hinge program over one region of directions, solved so far as it has been asked."""
+
+    basis: Array
+    sides: Array
+    region: Array
+
+    def __init__(self, program: Program, stop: Array, parent: "Node | None" = None) -> None:
+        self.program, self.shape = program, program.shape
+        self.work = layout.make_workspace(program, stop)
+        if parent is None:
+            self.basis = aligned_copy(program.cold)
+            self.region = layout.aligned_zeros(layout.REGION_ROWS, program.normals.shape[1])
+            self.region[[LOWER, UPPER, BOXED], : self.shape.movable] = [[-1], [1], [1]]
+            self.sides = np.zeros(layout.padded_rows(program), np.int8)
+            self.sides[: len(program.caps)] = steps.AT_ZERO
+        else:
+            self.basis, self.region = aligned_copy(parent.basis), aligned_copy(parent.region)
+            self.sides = parent.sides.copy()
+
+    def branch(self) -> "Node":
+        """A copy that can be solved on another thread."""
+        return Node(self.program, self.work.stop, self)
+
+    @property
+    def x(self) -> Array:
+        """The current point, which is the minimiser after a solve that ended SOLVED."""
+        point = self.basis[steps.X] * self.program.units[0]
+        return point[: self.shape.size] * self.program.t_unit
+
+    @property
+    def value(self) -> float:
+        """The bound that the current multipliers give over the region."""
+        return float(self.basis[steps.TOTALS, steps.VALUE])
+
+    @property
+    def effort(self) -> int:
+        """Work done so far, in units of about one multiplication."""
+        return int(self.work.counters[WORK])
+
+    @property
+    def cold_effort(self) -> int:
+        """About the effort of a solve that starts far from its end."""
+        return 30 * len(self.sides) * self.shape.size**2
+
+    @property
+    def cut_multiplier(self) -> float:
+        """The multiplier of the region's cut."""
+        multiplier = self.basis[MULTIPLIER] @ (self.basis[OWNER] == steps.CUT)
+        return float(multiplier) / self.program.t_unit
+
+    def alpha(self) -> Array:
+        """The rows' multipliers, with zero for any that rounding has made NaN."""
+        caps = self.program.caps
+        alpha = caps * (self.sides[: len(caps)] == steps.AT_CAP)
+        owners = self.basis[OWNER].astype(int)
+        slots = np.flatnonzero(owners >= 0)
+        alpha[owners[slots]] = np.fmax(self.basis[MULTIPLIER, slots], 0)
+        return np.minimum(alpha, caps)
+
+    def solve(self, cutoff: float = np.inf) -> int:
+        """Solve after the region has shrunk."""
+        state = (self.basis, self.sides, self.region, self.work)
+        return simplex.solve_node(self.program, *state, float(cutoff))
+
+    def set_cut(self, direction: Array, level: float) -> None:
+        """Make the region's cut direction·w ≥ level·t."""
+        self.region[CUT_NORMAL, : self.shape.movable] = direction
+        self.region[CUT_NORMAL, self.shape.t] = -level
+
+    def solve_beyond(self, direction: Array, level: float, cutoff: float = np.inf) -> int:
+        """Solve with direction·w ≥ level·t in place of every earlier cut."""
+        self.set_cut(direction, level)
+        self.work.counters[WORK] += _STEERING
+        basis = self.basis
+        basis[OWNER, basis[OWNER] == steps.CUT] = STALE
+        # A cut cannot just be removed, so it is moved out of the way until it binds no more.
+        amount = 0.05 * basis[steps.X, self.shape.t] + 1e-6
+        for _ in range(_MAX_LOOSENINGS):
+            steps.loosen(self.shape, basis, self.sides, self.work.scratch, amount)
+            status = self.solve(cutoff)
+            stale = basis[OWNER] == STALE
+            if status > simplex.CLOSED or not (basis[MULTIPLIER] * stale > 0).any():
+                basis[OWNER, stale], basis[CAP, stale] = BOUND, 0.0
+                return status
+            amount *= 4
+        return simplex.GAVE_UP

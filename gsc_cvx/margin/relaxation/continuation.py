@@ -1,0 +1,120 @@
+"""What the solves of a path hand on to the next: the rows, and where the optimum is heading."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from gsc_cvx.control.executor import Crew
+from gsc_cvx.margin.scaling import Translation
+from gsc_cvx.margin.state import Standing
+from gsc_cvx.problem import MarginProblem, SoftMarginProblem
+from gsc_cvx.problem.validation import Array
+
+_LEAST_VALUES = 5  # a shorter path does not repay loading the compiled step
+_MOST_VARIABLES = 256  # beyond this, the interior method's LAPACK calls are quicker
+_FIRST_MISS = 0.02  # in the rows' shortfalls
+_REACH = 5.0  # times the last guess's miss: the rows this near their kinks are solved for
+_LEAST_ROWS = 12  # per variable
+_TRIES = 3
+_ACCURACY = 3e-10
+
+
+class _Optimum(NamedTuple):
+    place: Array
+    model: Array  # coef, then the intercept
+    scores: Array  # of the centred rows, which saves the next guess a pass over the data
+    objective: float
+
+
+class Trail:
+    """Shared by the solves of `length` problems that differ only in λ or the budget."""
+
+    def __init__(self, length: int) -> None:
+        self.translation: Translation | None = None
+        self._is_long = length >= _LEAST_VALUES
+        self._optima: deque[_Optimum] = deque(maxlen=2)
+        self._miss = _FIRST_MISS
+        # y ∘ α, and the sum of the features that it weights
+        self._signed = self._sum = np.zeros(())
+
+    def note(self, standing: Standing) -> None:
+        """Remember a solve that has ended."""
+        self.translation, best = standing.translation, standing.best
+        problem, hinges = self.translation.problem, self.translation.hinges
+        fits = self._is_long and hinges.size <= _MOST_VARIABLES and not sp.issparse(problem.X)
+        is_smooth = self.translation.q == 2 and not self.translation.is_hard and best.coef.any()
+        if fits and is_smooth and standing.is_exact:
+            model = np.append(best.coef, best.intercept)
+            self._optima.append(_Optimum(_place(problem), model, best.scores, best.objective))
+        else:
+            self._optima.clear()
+
+    def extend(self, standing: Standing, crew: Crew) -> bool:
+        """If the last problem was convex, go on from its optimum. True if that solves this one."""
+        if not self._optima:
+            return False
+        from gsc_cvx.margin.relaxation import continuation_kernel as tighten
+
+        crew.off_the_clock(tighten.compile_kernels)
+        translation, hinges = standing.translation, standing.translation.hinges
+        goal = _ACCURACY * self._optima[-1].objective
+        guess, shortfalls = self._guess(translation)
+        distances = np.abs(shortfalls)
+        reach = self._first_reach(distances, _LEAST_ROWS * hinges.size)
+        for _ in range(_TRIES):
+            crew.check_clock()
+            rows, alpha = np.flatnonzero(distances <= reach), hinges.caps * (shortfalls > reach)
+            pull = self._pull(translation, alpha)
+            if found := tighten.tighten(hinges, rows, guess, pull, reach / 10, goal):
+                alpha[rows] = found.alpha
+                standing.offer(found.x)
+                standing.take_dual(alpha, hinges.likely_bound(alpha.sum(), found.pull, found.x))
+                if standing.is_exact:
+                    self._learn(math.sqrt(np.mean((found.shortfalls - shortfalls[rows]) ** 2)))
+                    return True
+            if len(rows) == hinges.count:
+                break
+            reach *= 3
+        return False
+
+    def _first_reach(self, distances: Array, least: int) -> float:
+        """How near its kink a row must be to be solved for, so that `least` of them are."""
+        reach, least = _REACH * self._miss, min(least, len(distances))
+        if np.count_nonzero(distances <= reach) >= least:
+            return reach
+        return float(np.partition(distances, least - 1)[least - 1])
+
+    def _learn(self, miss: float) -> None:
+        """Expect about the last guess's miss; less if the next is the first to follow a line."""
+        self._miss = max(miss, 0.7 * self._miss) if len(self._optima) > 1 else miss / 3
+
+    def _pull(self, translation: Translation, alpha: Array) -> Array:
+        """Σαᵢnᵢ, from the rows whose α differs from that of the last call if they are few."""
+        hinges, signed = translation.hinges, alpha * np.sign(translation.hinges.signs)
+        changed = np.flatnonzero(signed != self._signed)
+        if np.ndim(self._signed) and len(changed) < hinges.count / 8:
+            self._sum += (signed[changed] - self._signed[changed]) @ hinges.features[changed]
+        else:
+            self._sum = signed @ hinges.features
+        self._signed = signed
+        return np.concatenate([self._sum / translation.scale, hinges.tail @ alpha])
+
+    def _guess(self, translation: Translation) -> tuple[Array, Array]:
+        """The next point on the line through the last two optima, and its shortfalls."""
+        first, last, onward = self._optima[0], self._optima[-1], 0.0
+        if (stride := last.place - first.place).any():
+            ahead = _place(translation.problem) - last.place
+            onward = min(max(ahead @ stride / (stride @ stride), -1.0), 2.0)
+        model = last.model + onward * (last.model - first.model)
+        scores = last.scores + onward * (last.scores - first.scores)
+        x = translation.point(model[:-1], model[-1])
+        return x, translation.shortfalls(x, scores)
+
+
+def _place(problem: MarginProblem) -> Array:
+    """Coordinates in which the optimum moves about linearly."""
+    assert isinstance(problem, SoftMarginProblem)
+    return np.array([math.log(problem.lam), problem.budget.mean()])

@@ -1,0 +1,122 @@
+"""The best point and the best certificate of a solve, ready to be handed over at any time."""
+
+import math
+
+import numpy as np
+
+from gsc_cvx.certificate import MarginCertificate, Status
+from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.control.attempt import Attempt, Settings
+from gsc_cvx.control.executor import Halt
+from gsc_cvx.margin.heuristics.incumbent import Incumbent
+from gsc_cvx.margin.scaling import Translation
+from gsc_cvx.problem.validation import Array
+
+_SHARE_OF_TOL = 0.9  # the rest is for the checker's rounding
+_EXACT = 1e-9  # a relative gap
+_PROMPT_SECONDS = 0.25
+
+
+class Standing:
+    """Where a solve stands, in the program's values and in the user's terms."""
+
+    def __init__(self, translation: Translation, settings: Settings) -> None:
+        problem = translation.problem
+        self.translation, self.settings = translation, settings
+        self.best = Incumbent(problem)
+        self.nodes = 0
+        self.notes: list[str] = []
+        self.lower = -math.inf  # the value that `certificate` is thought to prove
+        self.certificate = self._quick_certificate = MarginCertificate.from_dual(np.zeros(0))
+        self._floor = check_margin.floor(problem) if self.translation.is_hard else 0.0
+        self._untried_start = settings.start
+
+    @property
+    def upper(self) -> float:
+        """The value of the best point."""
+        return self.translation.value(self.best.objective)
+
+    @property
+    def cutoff(self) -> float:
+        """The value that a proof must reach."""
+        objective, allowed = self.best.objective, _SHARE_OF_TOL * self.settings.tol
+        if not self.translation.is_hard:
+            return objective * (1 - allowed)
+        # Aiming just below zero leaves the checker room to show that no margin is positive.
+        aim = objective * (1 + allowed) if objective > 0 else objective * 1e-6
+        return self.translation.value(aim + self._floor / 2)
+
+    @property
+    def warm_start_value(self) -> float:
+        """Where a root program may stop: at the relaxation's optimum, most rows can be tied."""
+        return self.lower - 1e-3 * abs(self.lower)
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether the certificate should prove the best point."""
+        not_separable = self._floor and self.lower >= self.translation.value(0.9 * self._floor)
+        return bool(not_separable or self.lower >= self.cutoff)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether point and bound are so close that nothing is left to gain."""
+        return self.upper - self.lower <= _EXACT * abs(self.upper)
+
+    def offer_start(self) -> None:
+        """Consider the user's start, once."""
+        if self._untried_start is not None:
+            self.best.offer(self._untried_start[0])
+            self._untried_start = None
+
+    def offer(self, x: Array) -> bool:
+        """Consider the weights of a point of the program; True if they are the best so far."""
+        translation = self.translation
+        offset = x[translation.hinges.t + 1] if translation.problem.fit_intercept else 0.0
+        return self.best.offer(translation.coef(x), offset)
+
+    def take_dual(self, alpha: Array, value: float) -> None:
+        """Consider a certificate of one α for all directions."""
+        self.take(self.translation.certificate(alpha), value)
+
+    def take(self, certificate: MarginCertificate, value: float) -> None:
+        """Consider a certificate that is thought to prove `value`."""
+        if value >= self.lower:
+            self.certificate, self.lower = certificate, value
+            if self.checking_time(certificate) < _PROMPT_SECONDS:
+                self._quick_certificate = certificate
+
+    def checking_time(self, certificate: MarginCertificate) -> float:
+        """Roughly the seconds that the checker needs for a certificate."""
+        return self.checking_time_for(len(certificate.rows), len(certificate.leaf_dual))
+
+    def checking_time_for(self, changes: int, leaves: int) -> float:
+        """The same from a certificate's size, as measured on a 2 GHz core."""
+        size = self.translation.hinges.size
+        return 1e-9 * (changes * (100 + 2 * size) + leaves * 100 * size) * (leaves > 1)
+
+    def report(self) -> None:
+        """Tell the callback, and stop if it says so."""
+        if not math.isfinite(self.best.objective):
+            return
+        bound = self.translation.objective(max(self.lower, -1e300 * self.translation.is_hard))
+        if self.settings.report(self.best.objective, bound, self.nodes) and not self.is_closed:
+            raise Halt(Status.INTERRUPTED)
+
+    def attempt(self, ending: Status = Status.UNPROVEN, advice: str = "") -> Attempt:
+        """Hand over. After an interruption, the certificate is one that can be checked at once."""
+        if not self.is_exact:
+            self.offer_start()
+        if not math.isfinite(self.best.objective):
+            self.best.offer(np.ones(len(self.best.coef)))
+        best, quick, details = self.best, self._quick_certificate, {"nodes": self.nodes}
+        certificate = quick if ending is Status.INTERRUPTED else self.certificate
+        return Attempt(
+            best.coef,
+            best.intercept,
+            certificate,
+            ending,
+            advice,
+            tuple(self.notes),
+            details,
+            quick,
+        )

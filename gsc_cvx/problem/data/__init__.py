@@ -1,0 +1,1 @@
+"""Dense, sparse, operator and Dask matrices, and their centring."""

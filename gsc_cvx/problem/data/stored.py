@@ -1,0 +1,279 @@
+"""Designs whose X is in memory: a dense array, a sparse matrix or a `LinearOperator`."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.data.design import ROUNDING, Design, Moments, Residual
+from gsc_cvx.problem.data.operator import CheckedOperator, is_operator
+from gsc_cvx.problem.validation import Array, Matrix
+
+_GRAM_ROWS = 4096
+_CACHED_ENTRIES = 2**19
+_SAMPLE_ROWS = 101
+# Data whose centre is within this many standard deviations of zero is used as it stands.
+_HARMLESS_OFFSET = 2.0
+
+
+def as_data(name: str, values: Any) -> Matrix:
+    """An array, sparse matrix or operator. `stored_design` finishes the check of an array."""
+    if is_operator(values):
+        return CheckedOperator(name, values)
+    if sp.issparse(values):
+        return check.as_matrix(name, values)
+    array = check.as_floats(name, values)
+    check.as_matrix(name, array[:1] if array.ndim == 2 else array)
+    return check.read_only(array)
+
+
+def stored_design(
+    name: str,
+    X: Matrix,
+    extras: Sequence[Array],
+    weights: Array | None = None,
+    *,
+    intercept: bool = False,
+) -> "StoredDesign":
+    """The design of what `as_data` returned."""
+    if is_operator(X) or sp.issparse(X):
+        return (OperatorDesign if is_operator(X) else SparseDesign)(X, extras, weights, intercept)
+    # Every solve needs the columns' norms, and they show a bad entry without another pass.
+    with np.errstate(over="ignore", invalid="ignore"):
+        design = DenseDesign(X, extras, weights, intercept)
+        largest = (design.norms + np.abs(design.shift)).max()
+    if not largest <= check.LARGEST_ENTRY:
+        check.as_matrix(name, X)
+    return design
+
+
+class StoredDesign(Design):
+    """What the three have in common: the extra columns, the weights and the shift."""
+
+    def __init__(
+        self,
+        X: Matrix,
+        extras: Sequence[Array],
+        weights: Array | None,
+        intercept: bool,
+        shift: Array | None = None,
+    ) -> None:
+        self.X = X
+        self.rows, self.features = X.shape
+        self.width = self.features + len(extras) + intercept
+        self._weights = None if weights is None or (weights == 1).all() else weights
+        self._extras = np.array([*extras, np.ones(self.rows)] if intercept else extras)
+        self.shift = self._choose_shift(intercept) if shift is None else shift
+        self._extras -= self.shift[self.features :, None]
+        self.depth = self.rows
+        self.is_tall = False
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """Whatever depends on the kind of X."""
+
+    def _feature_shift(self, sample: Array) -> Array:
+        return np.zeros(self.features)
+
+    def _choose_shift(self, intercept: bool) -> Array:
+        """Medians of a sample of the rows: cheap, and exact for a constant column."""
+        if not intercept:
+            return np.zeros(self.width)
+        live = self._live_rows()
+        sample = live[np.linspace(0, len(live) - 1, min(len(live), _SAMPLE_ROWS), dtype=int)]
+        extras = np.median(self._extras[:-1, sample], axis=1)
+        return np.concatenate([self._feature_shift(sample), extras, [0.0]])
+
+    def _live_rows(self) -> Array:
+        return np.arange(self.rows) if self._weights is None else np.flatnonzero(self._weights)
+
+    def _slices(self, height: int) -> Iterator[slice]:
+        return (slice(first, first + height) for first in range(0, self.rows, height))
+
+    def _weigh(self, values: Array, rows: slice = slice(None)) -> Array:
+        """`values` times the weights, along the last axis."""
+        return values if self._weights is None else values * self._weights[rows]
+
+    def _normal(self, X: Matrix, Xt: Matrix, v: Array, rows: slice) -> tuple[float, Array]:
+        """The part of `normal` that comes from some rows, given those rows of the shifted X."""
+        extras = self._extras[:, rows]
+        coef, rest = v[: self.features], v[self.features :]
+        residual = np.dot(rest, extras)
+        if coef.any():
+            residual += X @ coef
+        weighted = self._weigh(residual, rows)
+        return float(residual @ weighted), np.concatenate([Xt @ weighted, extras @ weighted])
+
+    def _block(self, X: Array, rows: slice) -> Array:
+        block = np.hstack([X, self._extras[:, rows].T])
+        return block if self._weights is None else block * np.sqrt(self._weights[rows, None])
+
+    def _norms(self, feature_squares: Array) -> Array:
+        return np.sqrt(np.concatenate([feature_squares, self._weigh(self._extras**2).sum(axis=1)]))
+
+    def _join(self, features: Array, cross: Array, extras: Array, depth: int) -> Moments:
+        gram = np.block([[features, cross.T], [cross, extras]])
+        return Moments(gram, np.sqrt(np.diag(gram)), (depth + 8) * ROUNDING)
+
+
+class DenseDesign(StoredDesign):
+    """X is read in blocks that fit the cache, and never copied whole."""
+
+    def _prepare(self) -> None:
+        self._height = min(max(16, _CACHED_ENTRIES // self.width), _GRAM_ROWS)
+        self._is_shifted = bool(self.shift[: self.features].any())
+        self.depth = self._depth(self._height)
+        self.is_tall = self.width <= max(64, min(self.rows // 4, 1024))
+
+    def _depth(self, height: int) -> int:
+        return min(height, self.rows) + math.ceil(self.rows / height)
+
+    def _feature_shift(self, sample: Array) -> Array:
+        rows = self.X[sample]
+        centre = np.median(rows, axis=0)
+        is_harmless = (np.abs(centre) <= _HARMLESS_OFFSET * rows.std(axis=0)).all()
+        return centre * (self.is_cheap or not is_harmless)
+
+    def _shifted(self, rows: slice) -> Array:
+        return self.X[rows] - self.shift[: self.features] if self._is_shifted else self.X[rows]
+
+    def normal(self, v: Array) -> tuple[float, Array]:
+        value, gradient = 0.0, np.zeros(self.width)
+        for rows in self._slices(self._height):
+            X = self._shifted(rows)
+            part = self._normal(X, X.T, v, rows)
+            value += part[0]
+            gradient += part[1]
+        return value, gradient
+
+    def residuals(self, vectors: Array) -> list[Residual]:
+        coefs, rest = np.split(vectors, [self.features], axis=1)
+        values, gradients = np.zeros(len(vectors)), np.zeros(vectors.shape)
+        for rows in self._slices(self._height):
+            X, extras = self._shifted(rows), self._extras[:, rows]
+            residuals = coefs @ X.T + rest @ extras
+            weighted = self._weigh(residuals, rows)
+            values += np.einsum("ij,ij->i", residuals, weighted)
+            gradients += np.hstack([weighted @ X, weighted @ extras.T])
+        return list(map(self._bracket, vectors, values.tolist(), gradients))
+
+    def blocks(self) -> Iterator[Array]:
+        for rows in self._slices(max(_GRAM_ROWS, self.width)):
+            yield self._block(self._shifted(rows), rows)
+
+    def distinct_rows(self, columns: Array) -> Array:
+        return np.unique(self.X[np.ix_(self._live_rows(), columns)], axis=0)
+
+    def _column_norms(self) -> Array:
+        squares = np.zeros(self.features)
+        for rows in self._slices(self._height):
+            X = self._shifted(rows)
+            squares += np.einsum("ji,ij->j", self._weigh(X.T, rows), X)
+        return self._norms(squares)
+
+    def _moments(self) -> Moments:
+        height = max(_GRAM_ROWS, 4 * self.width)
+        sums: list[Any] = []
+        for rows in self._slices(height):
+            X, extras = self._shifted(rows), self._extras[:, rows]
+            if self._weights is not None:
+                roots = np.sqrt(self._weights[rows])
+                X, extras = X * roots[:, None], extras * roots
+            parts = [X.T @ X, extras @ X, extras @ extras.T]
+            sums = list(map(np.add, sums, parts)) if sums else parts
+        features, cross, extras = sums
+        return self._join(features, cross, extras, self._depth(height))
+
+
+class SparseDesign(StoredDesign):
+    """Only columns without zeros are shifted, so X stays as sparse as it came."""
+
+    def _prepare(self) -> None:
+        X = self.X
+        if self.shift[: self.features].any():
+            X = sp.csr_array((X.data - self.shift[X.indices], X.indices, X.indptr), shape=X.shape)
+        self._shifted = X
+        # With so few entries a row, a loop over rows spends its time on mispredicted branches.
+        # A COO product of one entry comes back as a scalar.
+        is_scattered = X.nnz < 8 * self.rows and min(X.shape) > 1
+        self._forward = X.tocoo(copy=False) if is_scattered else X
+        self._backward = self._forward.T
+        self.is_tall = self.width <= 256
+
+    @property
+    def entries(self) -> int:
+        return self.X.nnz + self._extras.size + self.width
+
+    def _feature_shift(self, sample: Array) -> Array:
+        full = np.flatnonzero(np.bincount(self.X.indices, minlength=self.features) == self.rows)
+        shift = np.zeros(self.features)
+        shift[full] = np.median(self.X[sample][:, full].toarray(), axis=0)
+        return shift
+
+    def normal(self, v: Array) -> tuple[float, Array]:
+        return self._normal(self._forward, self._backward, v, slice(None))
+
+    def blocks(self) -> Iterator[Array]:
+        for rows in self._slices(max(_GRAM_ROWS, self.width)):
+            yield self._block(self._shifted[rows].toarray(), rows)
+
+    def distinct_rows(self, columns: Array) -> Array:
+        X = self.X[:, columns][self._live_rows()]
+        firsts = range(0, X.shape[0], _GRAM_ROWS)
+        parts = [np.unique(X[first : first + _GRAM_ROWS].toarray(), axis=0) for first in firsts]
+        return np.unique(np.vstack(parts), axis=0)
+
+    def _column_norms(self) -> Array:
+        X = self._shifted
+        squares = X.data**2
+        if self._weights is not None:
+            squares *= np.repeat(self._weights, np.diff(X.indptr))
+        return self._norms(np.bincount(X.indices, squares, minlength=self.features))
+
+    def _moments(self) -> Moments:
+        X, extras = self._shifted, self._weigh(self._extras)
+        features = (self._weigh(X.T) @ X).toarray()
+        return self._join(features, extras @ X, extras @ self._extras.T, self.depth)
+
+
+class OperatorDesign(StoredDesign):
+    """X is known by its products alone, which are taken to be as accurate as a matrix's."""
+
+    _PROBES = 8
+    _LARGEST_COPY = 2**26  # entries
+
+    @property
+    def has_gram(self) -> bool:
+        return super().has_gram and self.rows * self.features <= self._LARGEST_COPY
+
+    @property
+    def entries(self) -> int:
+        return min(super().entries, 64 * (self.rows + self.width))  # a guess
+
+    def normal(self, v: Array) -> tuple[float, Array]:
+        return self._normal(self.X, self.X.T, v, slice(None))
+
+    def blocks(self) -> Iterator[Array]:
+        yield self._block(self._columns(np.arange(self.features)), slice(None))
+
+    def distinct_rows(self, columns: Array) -> Array:
+        return np.unique(self._columns(columns)[self._live_rows()], axis=0)
+
+    def _columns(self, columns: Array) -> Array:
+        products = [self.X @ np.eye(1, self.features, column)[0] for column in columns]
+        return np.reshape(products, (len(columns), self.rows)).T
+
+    def _column_norms(self) -> Array:
+        """Exact for a narrow operator. Otherwise a generous estimate from random products."""
+        if self.features <= 256 and self.has_gram:
+            return self.moments.norms
+        probes = np.random.default_rng(0).standard_normal((self._PROBES, self.rows))
+        probes *= np.sqrt(self._weigh(np.ones(self.rows)))
+        return self._norms(9 * np.mean([(self.X.T @ probe) ** 2 for probe in probes], axis=0))
+
+    def _moments(self) -> Moments:
+        X = self._columns(np.arange(self.features))
+        return DenseDesign(X, list(self._extras), self._weights, intercept=False).moments

@@ -1,0 +1,1 @@
+"""A regression as least squares on the unit sphere."""

@@ -1,0 +1,191 @@
+"""A regression as least squares on the unit sphere, in terms of its design A.
+
+Minimise ‖A(Tx + constant) + Fu‖² over ‖x‖ = 1 and free u. Once F is projected out, that is
+‖Lx − b‖² with L = AT and b = −A·constant, and H = LᵀL.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import scipy.linalg
+
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem.data.design import ROUNDING, Design, Residual
+from gsc_cvx.problem.reduction.curvature import Curvature
+from gsc_cvx.problem.reduction.free import FreeColumns
+from gsc_cvx.problem.validation import Array
+
+# Squares of norms in this range, and their rounding errors, neither overflow nor vanish.
+_SMALLEST_NORM, _LARGEST_NORM = 1e-110, 1e140
+_LARGEST_REFINEMENT = 1e10  # rows times the square of the columns
+
+
+class Reduction(ABC):
+    """What the solvers and the checker see of a sphere or Stackelberg problem.
+
+    T is `factor`, a diagonal or a square matrix, in the rows `columns`. Rounding in T may move
+    the sphere's radius by the fraction `distortion`. AᵀA stands in for the data wherever it gives
+    the objective to the relative error `precision`.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        free: FreeColumns,
+        columns: Array,
+        factor: Array,
+        constant: Array,
+        *,
+        distortion: float = 0.0,
+        precision: float,
+    ) -> None:
+        self.design, self.free, self.constant = design, free, constant
+        self.columns, self.factor, self.size = columns, factor, len(columns)
+        self.distortion, self.precision = distortion, precision
+        self.prefers_gram = design.is_tall
+        self._foreseen: tuple[Array, Residual] | None = None
+        self.roundings = 4 if factor.ndim == 1 else 2 * self.size + 4  # in a product with T
+        is_leading = np.array_equal(columns, np.arange(self.size))
+        self._index = slice(self.size) if is_leading else columns
+        self.norms = self.bound_norms(design.norms)  # of L's columns
+        self.norm = float(scipy.linalg.norm(self.norms))
+        self.right_norm = float(np.abs(constant) @ design.norms)
+        scale = self.norm + self.right_norm
+        # Entries so small that their squares vanish leave a norm of zero.
+        is_zero = not scale and not any((block @ constant).any() for block in design.blocks())
+        if not (is_zero or _SMALLEST_NORM < scale < _LARGEST_NORM):
+            size = "large" if scale > 1 else "small"
+            raise InvalidInput(f"the data is too {size} to square; change its units")
+
+    @abstractmethod
+    def model(self, point: Array) -> tuple[Array, float]:
+        """The user's `coef` and `intercept` for a point of the unit sphere."""
+
+    @abstractmethod
+    def point(self, coef: Array) -> Array:
+        """The point of the unit sphere for the user's `coef`."""
+
+    @abstractmethod
+    def model_columns(self, coef: Array, intercept: float) -> tuple[Array, float]:
+        """v such that Av is a model's residual, and how far rounding may have moved Av."""
+
+    def lift(self, point: Array) -> Array:
+        """Tx."""
+        v = np.zeros(self.design.width)
+        v[self._index] = self.factor * point if self.factor.ndim == 1 else self.factor @ point
+        return v
+
+    def pull(self, values: Array) -> Array:
+        """values·T, along the last axis."""
+        values = values[..., self._index]
+        return values * self.factor if self.factor.ndim == 1 else values @ self.factor
+
+    def _pull_both(self, gram: Array) -> Array:
+        if self.factor.ndim == 2:
+            return self.pull(self.pull(gram).T)
+        matrix = self.pull(gram[self._index])
+        matrix *= self.factor[:, None]
+        return matrix
+
+    def bound_norms(self, norms: Array) -> Array:
+        """Upper bounds on the norms of AT's columns, from those of A's."""
+        norms, factor = norms[self._index], np.abs(self.factor)
+        return norms * factor if factor.ndim == 1 else norms @ factor
+
+    def point_columns(self, point: Array) -> tuple[Array, float]:
+        """v such that Av is a point's residual, and how far rounding may have moved Av."""
+        size = np.abs(point) @ self.norms + self.right_norm
+        v = self.free.complete(self.lift(point) + self.constant)
+        return v, float(self.roundings * ROUNDING * size)
+
+    def residual(self, v: Array) -> Residual:
+        """Av, to the precision that this problem asks for."""
+        if self._foreseen and np.array_equal(v, self._foreseen[0]):
+            return self._foreseen[1]
+        return self.design.residual(v, self.precision if self.prefers_gram else 0.0)
+
+    def evaluate(self, point: Array) -> tuple[float, Array]:
+        """‖Lx − b‖² and half its gradient, from the data."""
+        value, gradient = self.design.normal(self.point_columns(point)[0])
+        return value, self.pull(gradient)
+
+    def hessian_times(self, point: Array) -> Array:
+        """Hx, from the data."""
+        v = self.lift(point)
+        return self.pull(self.design.normal(self.free.complete(v) if self.has_free else v)[1])
+
+    def descent(self) -> tuple[Array, float]:
+        """Lᵀb and ‖b‖², from the data."""
+        value, gradient = self.design.normal(self.free.complete(self.constant))
+        return -self.pull(gradient), value
+
+    def quadratic(self) -> tuple[Array, Array, float]:
+        """H, Lᵀb and ‖b‖², from AᵀA."""
+        gram, free = self.design.moments.gram, self.free
+        if self.has_free:
+            gram = gram - free.cross.T @ free.solve(free.cross)
+        right = gram @ self.constant
+        return self._pull_both(gram), -self.pull(right), float(self.constant @ right)
+
+    def curvatures(self) -> Iterator[Curvature]:
+        """The Hessian in (x, u), in each basis that is at hand, the cheapest to factorise first."""
+        plain, free = self.curvature(), self.free.columns
+        yield plain
+        if self.design.rows * self.size**2 <= _LARGEST_REFINEMENT:
+            rows = (np.hstack([self.pull(block), block[:, free]]) for block in self.design.blocks())
+            yield plain.refined(self.size, rows)
+
+    def curvature(self) -> Curvature:
+        """The Hessian in (x, u), from AᵀA."""
+        moments, free = self.design.moments, self.free.columns
+        matrix = self._pull_both(moments.gram)
+        if self.has_free:
+            cross = self.pull(moments.gram[free])
+            matrix = np.block([[matrix, cross.T], [cross, moments.gram[np.ix_(free, free)]]])
+        norms = np.append(self.bound_norms(moments.norms), moments.norms[free])
+        return Curvature.dense(matrix, norms, moments.error + 2 * self.roundings * ROUNDING)
+
+    @property
+    def has_free(self) -> bool:
+        """Whether there is anything to project out."""
+        return len(self.free.columns) > 0
+
+    @property
+    def preferred(self) -> Array:
+        """Among several minimisers, solvers return the one furthest along this direction."""
+        return np.ones(self.size)
+
+    @cached_property
+    def rounding_level(self) -> float:
+        """The size of a residual that rounding alone can cause."""
+        right = 4 * math.sqrt(1 + len(self.free.columns)) * self._right_level()
+        level = 8 * (self.design.width + self.roundings + 8) * ROUNDING
+        return (level + min(4 * self.distortion, 1e-10)) * (self.norm + right)
+
+    @cached_property
+    def least_rounding(self) -> float:
+        """The same for L's smallest column alone, which no choice of x can avoid."""
+        return 8 * (self.design.width + 8) * ROUNDING * self.least_norm
+
+    @property
+    def least_norm(self) -> float:
+        """The norm of L's smallest column, among those that are not zero."""
+        return float(np.where(self.norms > 0, self.norms, self.norm).min())
+
+    @property
+    def target_norm(self) -> float:
+        """The size of what is to be fitted, which large columns of L do not raise."""
+        return self.right_norm + self.least_norm
+
+    def _right_level(self) -> float:
+        return self.right_norm
+
+
+def foresee(forms: Sequence[Reduction], points: Sequence[Array]) -> None:
+    """Evaluate a point for each of several reductions of one design, in one pass over the data."""
+    vectors = np.array([form.point_columns(x)[0] for form, x in zip(forms, points, strict=True)])
+    for form, v, at in zip(forms, vectors, forms[0].design.residuals(vectors) or (), strict=False):
+        form._foreseen = (v, at)

@@ -1,0 +1,140 @@
+"""Stackelberg regression as spherically constrained least squares (SCLS), and the way back.
+
+With α = ‖w‖²/γ, the point is (w̃, α̃) = (2w/√γ, α − 1)/(1 + α), L = [(√γ/2)X, z/2] and
+b = y − z/2. The pole α̃ = 1 is the limit of ever larger w, and belongs to no model.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.linalg
+
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem.cost import Geometry
+from gsc_cvx.problem.data.centred import exact_dot
+from gsc_cvx.problem.data.design import ROUNDING, Design
+from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.curvature import Curvature
+from gsc_cvx.problem.reduction.free import FreeColumns
+from gsc_cvx.problem.validation import Array
+
+
+def to_sphere(weights: Array, gamma: float) -> Array:
+    """(w̃, α̃) from the movable weights in plain coordinates."""
+    alpha = weights @ weights / gamma
+    return np.append(2 * weights / math.sqrt(gamma), alpha - 1) / (1 + alpha)
+
+
+def from_sphere(point: Array, gamma: float) -> Array:
+    """The inverse of `to_sphere`, for any point but the pole."""
+    head, height = point[:-1], point[-1]
+    # Near the pole, 1 − α̃ has lost its digits, and w̃ has not.
+    depth = head @ head / (1 + height) if height > 0 else 1 - height
+    if not depth:
+        raise InvalidInput("the point is the pole α̃ = 1, which stands for no finite model")
+    return math.sqrt(gamma) * head / depth
+
+
+class Scls(Reduction):
+    """The reduction of a design whose extra columns are z and y.
+
+    With no movable feature the problem is ordinary least squares. Then L is one column of zeros,
+    so that either point of its sphere stands for the one answer. `arrowhead` is the Hessian at
+    γ = 1 in the eigenvectors of XᵀX, which serves every γ.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        free: FreeColumns,
+        geometry: Geometry,
+        gamma: float,
+        precision: float,
+        arrowhead: Curvature | None = None,
+    ) -> None:
+        self.geometry, self.gamma, self._arrowhead = geometry, gamma, arrowhead
+        self.z, self.y = design.features, design.features + 1
+        self.has_intercept = design.width > self.y + 1
+        half = 0.5 if len(geometry.movable) else 0.0
+        factor = math.sqrt(gamma) / 2 * geometry.factor
+        factor = (
+            np.append(factor, half) if factor.ndim == 1 else scipy.linalg.block_diag(factor, half)
+        )
+        constant = np.zeros(design.width)
+        constant[[self.z, self.y]] = half, -1.0
+        columns = np.append(geometry.movable, self.z)
+        distortion = geometry.distortion + 4 * ROUNDING
+        super().__init__(
+            design, free, columns, factor, constant, distortion=distortion, precision=precision
+        )
+        self.prefers_gram |= arrowhead is not None
+
+    @property
+    def pole(self) -> Array:
+        """The point α̃ = 1."""
+        return np.eye(1, self.size, self.size - 1)[0]
+
+    @property
+    def preferred(self) -> Array:
+        return -self.pole
+
+    @property
+    def target_norm(self) -> float:
+        norms, shift = self.design.norms, self.design.shift
+        return float(norms[self.y] or abs(shift[self.y]) * norms[-1])
+
+    def curvatures(self) -> Iterator[Curvature]:
+        if self._arrowhead is not None:
+            yield self._arrowhead.stretched(math.sqrt(self.gamma))
+        yield from super().curvatures()
+
+    def model(self, point: Array) -> tuple[Array, float]:
+        plain = np.zeros(self.design.features)
+        if self.size > 1:
+            plain[: self.size - 1] = from_sphere(point, self.gamma)
+        coef = self.geometry.user_coef(plain)
+        alpha = self.alpha(coef)
+        free = (1 + alpha) * self.free.complete(self._columns(coef, alpha))
+        coef[self.geometry.immutable] = free[self.geometry.immutable]
+        return coef, -self._offset(coef, alpha, -free[-1]) if self.has_intercept else 0.0
+
+    def point(self, coef: Array) -> Array:
+        return to_sphere(self.geometry.plain_coef(coef)[: self.size - 1], self.gamma)
+
+    def alpha(self, coef: Array) -> float:
+        """α = t²/γ."""
+        return self.geometry.reach(coef) ** 2 / self.gamma
+
+    def model_columns(self, coef: Array, intercept: float) -> tuple[Array, float]:
+        alpha = self.alpha(coef)
+        v = self.qfp_columns(coef, alpha, intercept)
+        # An error in α moves the predictions towards z, and ‖z − prediction‖ ≤ ‖z − y‖ + ‖Av‖.
+        size = float(np.abs(v) @ self.design.norms)
+        alpha_error = (self.size + 4) * ROUNDING + 3 * self.geometry.distortion
+        moved = alpha_error * v[self.z] * (self._right_level() + size)
+        return v, float(4 * ROUNDING * size + moved)
+
+    def qfp_columns(self, coef: Array, alpha: float, intercept: float) -> Array:
+        """v such that Av = (αz + Xw + b)/(1 + α) − y, whether or not α belongs to w."""
+        v = self._columns(coef, alpha)
+        if self.has_intercept:
+            v[-1] = self._offset(coef, alpha, intercept) / (1 + alpha)
+        return v
+
+    def _columns(self, coef: Array, alpha: float) -> Array:
+        v = np.zeros(self.design.width)
+        v[: self.z], v[self.z], v[self.y] = coef / (1 + alpha), alpha / (1 + alpha), -1.0
+        return v
+
+    def _offset(self, coef: Array, alpha: float, intercept: float) -> float:
+        """(1 + α) times the error of a row at the shift, rounded once, as its terms cancel."""
+        shift = self.design.shift[: self.y + 1]
+        left = np.concatenate([shift, [shift[self.y], intercept]])
+        right = np.concatenate([coef, [alpha, -alpha, -1, 1]])
+        return exact_dot(left[left != 0], right[left != 0])
+
+    def _right_level(self) -> float:
+        """An upper bound on ‖z − y‖."""
+        norms, shift = self.design.norms, self.design.shift
+        return float(norms[self.z] + norms[self.y] + abs(shift[self.z] - shift[self.y]) * norms[-1])

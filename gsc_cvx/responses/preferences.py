@@ -1,0 +1,129 @@
+"""The responses of users who know the classifier, and want a label from it."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.cost import NormCost
+from gsc_cvx.problem.margin import MarginProblem
+from gsc_cvx.problem.moves import Scene, best_moves, rounding_allowance
+from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.responses.response import Response, label
+
+_BLOCK_ENTRIES = 2**15
+
+
+def respond(
+    X: Any, coef: Any, intercept: Any, z: Any, *, budget: Any = 2.0, cost: NormCost | None = None
+) -> Response:
+    """General preferences: each user moves to get the label z, if the budget allows.
+
+    A user exactly `budget` from the boundary does move. Moved points land just past the
+    boundary, so that sign(x′·coef + intercept) is z despite rounding.
+
+    Args:
+        X: The users' features before they move: an array, a data frame or a sparse matrix.
+        coef: The classifier's weights.
+        intercept: Its intercept.
+        z: The label that each user wants, −1 or +1, or one value for all.
+        budget: The most that a user spends on moving: one number, or one per row.
+        cost: The cost of moving; Euclidean distance by default.
+    """
+    return _respond(Scene(X, coef, intercept, budget, cost), z)
+
+
+def respond_in(problem: MarginProblem, coef: Any, intercept: Any = 0.0) -> Response:
+    """`respond` for the users of a hard- or soft-margin problem, with its z, budget and cost."""
+    if not isinstance(problem, MarginProblem):
+        raise InvalidInput(f"problem must be a margin problem, not {type(problem).__name__}")
+    return _respond(Scene(problem.X, coef, intercept, problem.budget, problem._geometry), problem.z)
+
+
+def gaming(
+    X: Any, coef: Any, intercept: Any, *, budget: Any = 2.0, cost: NormCost | None = None
+) -> Response:
+    """Every user wants the label +1. The arguments are those of `respond`."""
+    return respond(X, coef, intercept, 1, budget=budget, cost=cost)
+
+
+def adversarial(
+    X: Any, coef: Any, intercept: Any, y: Any, *, budget: Any = 2.0, cost: NormCost | None = None
+) -> Response:
+    """Every user wants the opposite of their true label y. Otherwise as `respond`."""
+    scene = Scene(X, coef, intercept, budget, cost)
+    return _respond(scene, -check.as_signs("y", y, scene.users))
+
+
+def noisy_labels(
+    X: Any,
+    coef: Any,
+    intercept: Any,
+    y: Any,
+    noise: float,
+    *,
+    seed: int = 0,
+    budget: Any = 2.0,
+    cost: NormCost | None = None,
+) -> Response:
+    """Users want their true label y, but are wrong about it with probability `noise`.
+
+    This is `respond` with `z = flip_labels(y, noise, seed=seed)`.
+    """
+    scene = Scene(X, coef, intercept, budget, cost)
+    return _respond(scene, flip_labels(check.as_signs("y", y, scene.users), noise, seed=seed))
+
+
+def flip_labels(y: Any, noise: float, *, seed: int = 0) -> Array:
+    """y, with each label flipped independently with probability `noise`."""
+    y = check.as_signs("y", y, np.size(y))
+    draws = np.random.default_rng(check.as_count("seed", seed, least=0)).random(len(y))
+    return np.where(draws < as_probability("noise", noise), -y, y)
+
+
+def as_probability(name: str, value: Any) -> float:
+    """One number from 0 to 1."""
+    probability = check.as_number(name, value)
+    if not 0 <= probability <= 1:
+        raise InvalidInput(f"{name} is a probability and must be from 0 to 1, not {probability:g}")
+    return probability
+
+
+def _respond(scene: Scene, z: Any) -> Response:
+    z = check.as_signs("z", z, scene.users)
+    reach = scene.geometry.reach(scene.coef)
+    before, span, gaps = label(scene.scores), scene.budget * reach, np.abs(scene.scores)
+    moved = (before != z) & (gaps <= span) & (span > 0)
+    return Response(
+        label_before=before,
+        label_after=np.where(moved, -before, before),
+        moved=moved,
+        cost=np.minimum(gaps * moved / (reach or 1), scene.budget),
+        _points=partial(_moved_points, scene, z * moved, reach),
+        _margin=partial(np.abs, scene.scores + z * span),
+        _size=scene.geometry.size(scene.coef),
+    )
+
+
+def _moved_points(scene: Scene, headings: Array, reach: float) -> Matrix:
+    """`headings` is z for those who move, and 0 for the rest."""
+    move = best_moves(scene.geometry, scene.coef[None])[0] / (reach or 1)  # adds 1 to the score
+    fixed_terms = abs(scene.intercept) + scene.budget * reach * (np.abs(move) @ np.abs(scene.coef))
+
+    def steps(rows: slice) -> Array:
+        magnitudes = abs(scene.X[rows]) @ np.abs(scene.coef) + fixed_terms[rows]
+        allowance = rounding_allowance(magnitudes, scene.columns)
+        return headings[rows] * (np.abs(scene.scores[rows]) + allowance)
+
+    if sp.issparse(scene.X):
+        return scene.X + sp.csr_array(steps(slice(None))[:, None]) @ sp.csr_array(move[None])
+    points = np.empty(scene.X.shape)
+    height = max(1, _BLOCK_ENTRIES // scene.columns)  # a block stays in the processor's cache
+    for first in range(0, scene.users, height):
+        rows = slice(first, first + height)
+        np.einsum("i,j->ij", steps(rows), move, out=points[rows])
+        points[rows] += scene.X[rows]
+    return points

@@ -1,0 +1,165 @@
+"""The checker never returns a better bound than the same certificate is worth exactly."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import gsc_cvx as gsc
+from tests.certificate.exact import INTEGER_FIELDS, REAL_FIELDS, ExactChecker, Refused
+from tests.certificate.samples import changed, comb, from_duals
+from tests.margin.brute import Case, random_case
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+COSTS = ["", "p1", "pinf", "scale budgets", "metric", "immutable", "pinf scale immutable"]
+
+
+def compare(case, problem, exact, certificate):
+    """Both bounds, or None if the checker refuses. It may accept only what the other accepts."""
+    try:
+        bound = gsc.verify(problem, certificate)
+    except gsc.InvalidCertificate:
+        return None
+    worth = exact.bound(certificate)
+    assert case.loss(bound) <= case.loss(worth)
+    return bound, float(worth)
+
+
+def corrupt(certificate, rng):
+    """Change one field, most often by so little that the certificate stays well formed."""
+    names = [name for name in INTEGER_FIELDS + 3 * REAL_FIELDS if getattr(certificate, name).size]
+    name = rng.choice(names)
+    array = getattr(certificate, name).copy()
+    flat, entry, kind = array.reshape(-1), rng.integers(array.size), rng.integers(8)
+    if kind == 0:
+        array = array[:-1]
+    elif kind == 1:
+        array = rng.permutation(array)
+    elif name in INTEGER_FIELDS:
+        flat[entry] += rng.choice([-2, -1, 1])
+        array = flat.reshape(array.shape)
+    elif kind == 2:
+        flat[entry] = rng.choice([0, -flat[entry], np.nan, 1e-200, 1e-17, 1, 1e17, 1e100])
+        array = flat.reshape(array.shape)
+    else:
+        array = array * (1 + 10 ** rng.uniform(-16, 0) * rng.uniform(-1, 1, array.shape))
+    return changed(certificate, **{name: array})
+
+
+def awkward(case, rng):
+    """The same kind of problem in other units, far from zero, or with uneven columns."""
+    unit = 10.0 ** rng.choice([0, 0, -8, 8, -60, 60])
+    X = case.X * 10.0 ** rng.choice([0, 0, 0, -6, 6], case.X.shape[1])
+    X = (X + rng.choice([0, 0, 7, 1e9]) * rng.normal(size=X.shape[1])) * unit
+    lam = case.lam and min(case.lam * unit**2, 1e100)
+    return replace(case, X=X, budget=case.budget * unit * rng.choice([0, 1, 1, 1e6]), lam=lam)
+
+
+def random_certificate(case, rng):
+    rows, movable = len(case.y), case.X.shape[1] - len(case.immutable)
+    weights = np.ones(rows) if case.weights is None else case.weights
+    count = rng.integers(1, 4)
+    sizes = 10.0 ** -rng.choice([0, 0, 1, 3, 8, 15, 140], (count, 1))
+    alphas = sizes * rng.random((count, rows)) * (rng.random((count, rows)) < 0.7)
+    alphas *= 10.0 ** rng.choice([0, 90]) if case.is_hard else weights / weights.sum()
+    tree = {"leaf_dual": [count - 1]}
+    if movable and case.p == 1:
+        tree = {"leaf_dual": rng.integers(count, size=2 * movable), "leaf_mu": [1] * 2 * movable}
+    elif movable and count > 1:
+        cuts = [(rng.integers(movable), value) for value in np.sort(rng.uniform(-1, 1, count - 1))]
+        mus = np.abs(case.X).max() * 10.0 ** rng.integers(-3, 3, count)
+        tree = comb(cuts, rng.integers(count, size=count), mus)
+    if movable and case.p == 2 and rng.random() < 0.5:
+        turn = np.linalg.qr(rng.normal(size=(movable, movable)))[0]
+        tree["basis"] = turn * (1 - rng.choice([0, 1e-7]))
+    return from_duals(*alphas, **tree)
+
+
+@pytest.mark.parametrize("hard", [False, True])
+@pytest.mark.parametrize("cost", COSTS)
+def test_made_up_certificates_on_awkward_data(cost, hard):
+    for seed in range(25):
+        rng = np.random.default_rng([seed, hard, *cost.encode()])
+        case = awkward(random_case(seed, hard, cost=cost.split()), rng)
+        problem = (replace(case, X=sp.csr_array(case.X)) if seed % 5 == 0 else case).problem()
+        exact = ExactChecker(problem)
+        for _ in range(3):
+            assert compare(case, problem, exact, random_certificate(case, rng))
+
+
+@pytest.mark.parametrize("hard", [False, True])
+@pytest.mark.parametrize("cost", COSTS)
+def test_real_certificates_and_their_corruptions(cost, hard):
+    accepted = 0
+    for seed, features in enumerate([2, 2, 3]):
+        rng = np.random.default_rng([seed, hard, *cost.encode()])
+        case = random_case(9000 + seed, hard, users="aligned", features=features, cost=cost.split())
+        case = replace(case, X=case.X / 2, budget=case.budget + 2)  # most relaxations are loose
+        problem = case.problem()
+        exact, result = ExactChecker(problem), gsc.solve(problem, tol=0.01)
+        bound, worth = compare(case, problem, exact, result.certificate)
+        assert bound == pytest.approx(worth, rel=1e-9, abs=1e-11)
+        for _ in range(35):
+            if bounds := compare(case, problem, exact, corrupt(result.certificate, rng)):
+                accepted += 1
+                assert case.loss(bounds[1]) <= case.loss(result.objective) + 1e-12
+        # A certificate of other data.
+        other = replace(case, X=case.X + rng.normal(size=case.X.shape))
+        _, worth = compare(
+            other, other.problem(), ExactChecker(other.problem()), result.certificate
+        )
+        assert other.loss(worth) <= other.loss(other.optimum()) + 1e-12
+    assert accepted > 30
+
+
+@pytest.mark.parametrize("hard", [False, True])
+def test_errors_do_not_build_up_over_thousands_of_duals(hard):
+    rng, count = np.random.default_rng(0), 4500
+    case = replace(random_case(3, hard, features=2), weights=None, lam=None if hard else 1e3)
+    rows, problem = len(case.y), case.problem()
+    certificate = gsc.MarginCertificate(
+        np.arange(0, 2 * count + 1, 2),
+        rng.integers(rows, size=2 * count),
+        rng.random(2 * count) / rows,
+    )
+    for dual in (2047, 2048, count - 1):
+        last = changed(certificate, leaf_dual=[dual])
+        bound, worth = compare(case, problem, ExactChecker(problem), last)
+        assert bound == pytest.approx(worth, rel=1e-12 if dual == 2048 else 1e-9, abs=0)
+
+
+def test_products_that_underflow_before_a_large_scale():
+    y = np.array([-1.0, 1.0])
+    case = Case(1e-175 * y[:, None], y, y, budget=np.array([0, 0]), scale=np.array([1e30]))
+    problem = case.problem()
+    assert compare(case, problem, ExactChecker(problem), from_duals([2e-150, 2e-150]))
+
+
+def test_the_exact_checker_finds_bounds_worked_by_hand():
+    y = np.array([1.0, -1, 1])
+    exact = ExactChecker(gsc.SoftMarginProblem([[0], [1], [3]], y, y, lam=0.125))
+    # Σα = ⅛, c·α = ¼ and g = −1/16. So σ is 5/16, and a quarter of α does better.
+    alpha = [1 / 16, 1 / 16, 0]
+    assert exact.bound(from_duals(alpha)) == 0
+    quarter = np.divide(alpha, 4)
+    assert exact.bound(from_duals(quarter)) == 1 / 32 - 2 * (5 / 64) ** 2
+    with pytest.raises(Refused):
+        exact.bound(from_duals([1, 1, 0]))
+
+
+@pytest.mark.parametrize("p", [2, np.inf])
+@pytest.mark.parametrize("seed", range(6))
+def test_small_boxes_are_worth_what_the_exact_checker_says(seed, p):
+    """Two duals with opposite g on boxes that face away from them, so that the boxes decide."""
+    rng = np.random.default_rng(seed)
+    turn = np.array([[0.6, -0.8], [0.8, 0.6]]) if p == 2 else np.eye(2)
+    point = turn @ [1, rng.uniform(-0.3, 0.3)]
+    y = np.array([-1.0, -1, 1, 1])
+    case = Case(np.outer([-1, 1, -1, 1], point), y, y, p=p)
+    tree = comb([(0, rng.uniform(-0.3, 0.3))], [0, 1], rng.uniform(0.05, 0.3, 2))
+    tree |= {"basis": turn} if p == 2 else {}
+    certificate = from_duals([0.5, 0, 0, 0.5], [0, 0.5, 0.5, 0], **tree)
+    bound, worth = compare(case, case.problem(), ExactChecker(case.problem()), certificate)
+    assert bound == pytest.approx(worth, rel=1e-12)
