@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING
 
 from gsc_cvx.certificate import MarginCertificate, SphereCertificate, Status, verify
-from gsc_cvx.control.attempt import Progress
-from gsc_cvx.driver.certify import Audit, Verdict, certify
+from gsc_cvx.control.settings import Progress
+from gsc_cvx.driver.audit import Audit, Verdict, certify
 from gsc_cvx.driver.gamma_path import GammaSelection, cross_validate_gamma, solve_gamma_path
 from gsc_cvx.driver.margin_path import solve_budget_path, solve_lam_path
+from gsc_cvx.driver.old_pickles import forward_old_modules
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import GscError, InvalidCertificate, InvalidInput, MissingExtra, UnprovenWarning
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     )
 
 __version__ = "0.1.0"
+
+forward_old_modules()
 
 __all__ = [
     "Audit",

@@ -1,4 +1,15 @@
-"""The package's exceptions and warnings."""
+"""The package's exceptions and warnings, and how their messages name an option."""
+
+from contextvars import ContextVar
+
+names_flags = ContextVar("names_flags", default=False)  # set while the command line runs
+
+
+def option(name: str, value: str = "") -> str:
+    """An option as the caller writes it: `time_limit` or `--time-limit`, with any value."""
+    if names_flags.get():
+        return f"--{name.replace('_', '-')} {value}".rstrip()
+    return f'{name}="{value}"' if value else name
 
 
 class GscError(Exception):

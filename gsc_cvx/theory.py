@@ -8,7 +8,7 @@ import numpy as np
 
 from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import NormCost, SoftMarginProblem
+from gsc_cvx.problem import NormCost, SoftMarginProblem, geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.responses.preferences import as_probability, respond, respond_in
 
@@ -46,7 +46,7 @@ def generalization_bound(
             general preferences; `"noisy-labels"` for those.
         noise: The probability ε of a flipped label, for `"noisy-labels"`.
     """
-    loss, norm = _not_negative("loss", loss), max(_not_negative("norm", norm), 1.0)
+    loss, norm = check.as_nonnegative("loss", loss), max(check.as_nonnegative("norm", norm), 1.0)
     radius, samples = check.as_number("radius", radius), check.as_count("samples", samples, least=1)
     delta = as_probability("delta", check.as_positive("delta", delta))
     if radius < 2:
@@ -136,7 +136,7 @@ def alignment(problem: SoftMarginProblem, **options: Any) -> Alignment:
     if not isinstance(problem, SoftMarginProblem):
         raise InvalidInput(f"problem must be a SoftMarginProblem, not {type(problem).__name__}")
     unmoved = SoftMarginProblem(
-        problem._geometry.plain_features(problem.X),
+        geometry_of(problem).plain_features(problem.X),
         problem.y,
         problem.z,
         lam=problem.lam,
@@ -173,10 +173,3 @@ def _constants(setting: str, radius: float, noise: float | None) -> tuple[float,
     if setting not in ("general", "preferences"):
         raise InvalidInput(f"setting must be general, preferences or noisy-labels, not {setting!r}")
     return (8, 2 * radius) if setting == "general" else (4, radius + 2)
-
-
-def _not_negative(name: str, value: Any) -> float:
-    number = check.as_number(name, value)
-    if number < 0:
-        raise InvalidInput(f"{name} must not be negative, but is {number:g}")
-    return number

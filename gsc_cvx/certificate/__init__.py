@@ -9,7 +9,7 @@ from gsc_cvx.certificate.margin.format import MarginCertificate
 from gsc_cvx.certificate.sphere import check as check_sphere
 from gsc_cvx.certificate.sphere.format import SphereCertificate
 from gsc_cvx.errors import InvalidCertificate
-from gsc_cvx.problem import MarginProblem, Problem, require_problem
+from gsc_cvx.problem import Form, Problem, StandardForm, prepare
 
 Certificate: TypeAlias = MarginCertificate | SphereCertificate
 
@@ -32,21 +32,23 @@ def verify(problem: Problem, certificate: Certificate) -> float:
     Raises:
         InvalidCertificate: The certificate is malformed or does not fit the problem.
     """
-    return _checker(problem, certificate).proven_bound(problem, certificate)
+    form = prepare(problem)
+    return _checker(form, certificate).proven_bound(form, certificate)
 
 
-def examine(problem: Problem, coef: Any, intercept: Any, certificate: Certificate) -> Findings:
+def examine(
+    problem: Problem | Form, coef: Any, intercept: Any, certificate: Certificate
+) -> Findings:
     """Evaluate a model, and set it against the bound that `certificate` proves."""
-    return _checker(problem, certificate).examine(problem, coef, intercept, certificate)
+    form = prepare(problem)
+    return _checker(form, certificate).examine(form, coef, intercept, certificate)
 
 
-def _checker(problem: Problem, certificate: Certificate) -> ModuleType:
-    require_problem(problem)
-    is_margin = isinstance(problem, MarginProblem)
+def _checker(form: Form, certificate: Certificate) -> ModuleType:
+    is_margin = isinstance(form, StandardForm)
     expected = MarginCertificate if is_margin else SphereCertificate
     if not isinstance(certificate, expected):
         raise InvalidCertificate(
-            f"a {type(problem).__name__} needs a {expected.__name__}, "
-            f"not a {type(certificate).__name__}"
+            f"this problem needs a {expected.__name__}, not a {type(certificate).__name__}"
         )
     return check_margin if is_margin else check_sphere

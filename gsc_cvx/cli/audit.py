@@ -10,7 +10,7 @@ from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.job import Job, regression_job, svm_job
 from gsc_cvx.cli.output import model_fields, result_fields, show_json, show_warnings, summary_of
 from gsc_cvx.cli.report import write_report
-from gsc_cvx.driver.certify import certify as audit_model
+from gsc_cvx.driver.audit import certify as audit_model
 from gsc_cvx.driver.verdict import Audit, Verdict
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import read_model

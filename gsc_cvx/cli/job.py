@@ -4,24 +4,25 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from gsc_cvx.cli import interrupts
-from gsc_cvx.cli.advice import Outcome, advise_flags, with_flags
 from gsc_cvx.cli.options import Options, exclude, reading_of, require_outputs
 from gsc_cvx.cli.output import show_notes
 from gsc_cvx.cli.progress import progress_display
-from gsc_cvx.control.attempt import Progress
+from gsc_cvx.control.settings import Progress
 from gsc_cvx.driver.result import Result
-from gsc_cvx.errors import InvalidInput, UnprovenWarning
+from gsc_cvx.driver.verdict import Audit
+from gsc_cvx.errors import UnprovenWarning, names_flags
 from gsc_cvx.files.prepare.choices import Choices, prepare
 from gsc_cvx.files.prepare.preparation import Preparation, Roles
 from gsc_cvx.files.results.costs import CostChoices
 from gsc_cvx.files.results.result_file import write_result
 from gsc_cvx.problem import Problem
 
+Outcome = TypeVar("Outcome", Result, Audit)
 _CONTRADICTIONS = [
     ("positive", "threshold"),
     ("side", "users"),
@@ -55,11 +56,11 @@ class Job:
                 show(progress)
                 return interrupts.pressed.is_set()
 
+            before = names_flags.set(True)
             try:
-                outcome = search(self.problem, *arguments, callback=callback, **limits, **keywords)
-            except InvalidInput as error:
-                raise InvalidInput(with_flags(str(error))) from None
-        return advise_flags(outcome)
+                return search(self.problem, *arguments, callback=callback, **limits, **keywords)
+            finally:
+                names_flags.reset(before)
 
     def save(self, result: Result) -> None:
         """Write the result file, if one was asked for."""

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, get_args
 
 import click
 
-from gsc_cvx.control.attempt import Settings
+from gsc_cvx.control.settings import Settings
 from gsc_cvx.files.prepare.preparation import Users
 from gsc_cvx.files.readers.table import Reading
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from gsc_cvx.control.attempt import Progress
+from gsc_cvx.control.settings import Progress
 
 
 @contextmanager

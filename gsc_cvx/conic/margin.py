@@ -11,9 +11,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.conic.run import run_solver
-from gsc_cvx.control.attempt import Settings
-from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
+from gsc_cvx.control.limits import Control
+from gsc_cvx.problem import (
+    HardMarginProblem,
+    SoftMarginProblem,
+    StandardForm,
+    standard_form,
+)
+from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
 
 
@@ -38,8 +43,11 @@ class MarginForm:
 
 def hard_margin_form(problem: HardMarginProblem) -> MarginForm:
     """Algorithm 1: maximise the least s-margin over weights of norm at most 1."""
-    _require(problem, HardMarginProblem)
-    model, margin = _Model(problem), cp.Variable(name="margin")
+    return _hard_form(standard_form(check.require_kind("problem", problem, HardMarginProblem)))
+
+
+def _hard_form(form: StandardForm) -> MarginForm:
+    model, margin = _Model(form), cp.Variable(name="margin")
     rows = model.margins >= margin
     constraints = [rows, *model.cone, cp.norm(model.regularised) <= 1]
     program = cp.Problem(cp.Maximize(model.unit * margin), constraints)
@@ -49,29 +57,29 @@ def hard_margin_form(problem: HardMarginProblem) -> MarginForm:
 
 def soft_margin_form(problem: SoftMarginProblem) -> MarginForm:
     """Algorithm 2: minimise λt² plus the mean s-hinge."""
-    _require(problem, SoftMarginProblem)
+    return _soft_form(standard_form(check.require_kind("problem", problem, SoftMarginProblem)))
+
+
+def _soft_form(form: StandardForm) -> MarginForm:
     # Rows of no weight stay in place, but as zeros, lest an outlier among them upset the solver.
-    model = _Model(problem, counted=problem._caps > 0)
-    hinge = cp.Variable(len(problem.y), nonneg=True, name="hinge")
+    model = _Model(form, counted=form.weights > 0)
+    hinge = cp.Variable(len(form.labels), nonneg=True, name="hinge")
     rows = hinge >= 1 - model.margins
-    penalty = problem.lam / model.unit**2 * cp.sum_squares(model.regularised)
-    program = cp.Problem(cp.Minimize(penalty + problem._caps @ hinge), [rows, *model.cone])
+    penalty = form.lam / model.unit**2 * cp.sum_squares(model.regularised)
+    program = cp.Problem(cp.Minimize(penalty + form.weights @ hinge), [rows, *model.cone])
     return MarginForm(program, *model.parts, rows)
 
 
 def solve_relaxation(
-    problem: HardMarginProblem | SoftMarginProblem, solver: str, settings: Settings
+    form: StandardForm, solver: str, control: Control
 ) -> tuple[Array, float, Array]:
     """w, t and α from the named solver; all zero if it fails."""
-    if isinstance(problem, HardMarginProblem):
-        form = hard_margin_form(problem)
-    else:
-        form = soft_margin_form(problem)
-    if not run_solver(form.program, solver, settings):
-        return np.zeros(problem.X.shape[1]), 0.0, np.zeros(len(problem.y))
-    parts = (form.coef.value, form.reach.value, form.rows.dual_value)
+    conic = _hard_form(form) if form.is_hard else _soft_form(form)
+    if not run_solver(conic.program, solver, control):
+        return np.zeros(form.features), 0.0, np.zeros(len(form.labels))
+    parts = (conic.coef.value, conic.reach.value, conic.rows.dual_value)
     coef, reach, alpha = (np.nan_to_num(np.asarray(part, dtype=float)) for part in parts)
-    if isinstance(problem, HardMarginProblem) and alpha.sum() > 0:
+    if form.is_hard and alpha.sum() > 0:
         alpha = alpha / alpha.sum()
     return coef, float(reach), alpha
 
@@ -79,22 +87,17 @@ def solve_relaxation(
 class _Model:
     """Variables for data that is centred and divided by one common `unit`, as solvers need."""
 
-    def __init__(self, problem: MarginProblem, counted: Array | bool = True) -> None:
-        geometry, centred = problem._geometry, problem._centred
-        movable, columns = len(geometry.movable), problem.X.shape[1]
-        self.unit = problem._unit
+    def __init__(self, form: StandardForm, counted: Array | bool = True) -> None:
+        geometry, centred = form.geometry, form.centred
+        movable, columns = len(geometry.movable), form.features
+        self.unit = form.unit
         weights, reach = cp.Variable(columns, name="weights"), cp.Variable(name="t", nonneg=True)
-        offset = cp.Variable(name="offset") if problem.fit_intercept else cp.Constant(0.0)
-        signs = problem.y * counted
+        offset = cp.Variable(name="offset") if form.has_intercept else cp.Constant(0.0)
+        signs = form.labels * counted
         rows = sp.diags_array(signs / self.unit) @ geometry.plain_features(centred.whole())
-        self.margins = rows @ weights + signs * offset + problem._push * counted / self.unit * reach
+        self.margins = rows @ weights + signs * offset + form.shifts * counted / self.unit * reach
         order: int | str = "inf" if geometry.q == np.inf else int(geometry.q)
         self.cone = [cp.norm(weights[:movable], order) <= reach] if movable else []
         self.regularised = cp.hstack([reach, weights[movable:]]) if movable < columns else reach
         coef = geometry.to_user_matrix() @ weights / self.unit
         self.parts = (coef, offset - centred.centre @ coef, reach / self.unit)
-
-
-def _require(problem: object, kind: type) -> None:
-    if not isinstance(problem, kind):
-        raise InvalidInput(f"problem must be a {kind.__name__}, not {type(problem).__name__}")

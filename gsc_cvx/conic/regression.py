@@ -15,7 +15,8 @@ import scipy.sparse as sp
 
 from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.conic.run import run_solver
-from gsc_cvx.control.attempt import Settings
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.settings import Settings
 from gsc_cvx.errors import GscError, InvalidInput
 from gsc_cvx.problem import Regression
 from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING
@@ -84,7 +85,7 @@ class RegressionForm:
 
     def solve(self, solver: str = "clarabel") -> tuple[Array, float]:
         """Run "clarabel", "ecos" or "scs", and return `model()`."""
-        self._run(solver, Settings(time_limit=math.inf))
+        self._run(solver, Control(Settings(time_limit=math.inf)))
         return self.model()
 
     def certificate(self) -> SphereCertificate:
@@ -97,10 +98,10 @@ class RegressionForm:
         """`coef` and `intercept`, from the solved program."""
         return self._quadratic.form.model(self.certificate().point)
 
-    def _run(self, solver: str, settings: Settings) -> None:
+    def _run(self, solver: str, control: Control) -> None:
         objective = cp.Maximize(self.program.objective.expr / self._quadratic.unit)
         program = cp.Problem(objective, self.program.constraints)
-        run_solver(program, _as_solver(solver, program), settings)
+        run_solver(program, _as_solver(solver, program), control)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,12 +114,12 @@ class BisectionForm(RegressionForm):
 
     level: cp.Parameter
 
-    def _run(self, solver: str, settings: Settings) -> None:
+    def _run(self, solver: str, control: Control) -> None:
         quadratic, solver = self._quadratic, _as_solver(solver, self.program)
         low, high = 0.0, quadratic.ceiling
         for _ in range(_HALVINGS):
             self.level.value = middle = (low + high) / 2
-            if not run_solver(self.program, solver, settings) or settings.remaining <= 0:
+            if not run_solver(self.program, solver, control) or control.remaining <= 0:
                 break
             is_bound = np.asarray(self.program.value) >= 0
             low, high = (middle, high) if is_bound else (low, middle)
@@ -167,10 +168,10 @@ def bisection_form(problem: Regression) -> BisectionForm:
     return BisectionForm(program, quadratic.unit * kappa / 4, quadratic, level)
 
 
-def solve_conic(problem: Regression, method: str, settings: Settings) -> SphereCertificate:
+def solve_conic(problem: Regression, method: str, control: Control) -> SphereCertificate:
     """Run a form, or the SOCP through a named solver. If that fails, μ = 0 stands in."""
     form = {"sdp": sdp_form, "bisection": bisection_form}.get(method, socp_form)(problem)
-    form._run(method if method in _SOLVERS else "clarabel", settings)
+    form._run(method if method in _SOLVERS else "clarabel", control)
     is_found = form.multiplier.value is not None and np.isfinite(form.multiplier.value)
     return form.certificate() if is_found else form._quadratic.certificate(0.0)
 

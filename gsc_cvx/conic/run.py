@@ -4,13 +4,13 @@ import warnings
 
 import cvxpy as cp
 
-from gsc_cvx.control.attempt import Settings
+from gsc_cvx.control.limits import Control
 from gsc_cvx.errors import MissingExtra
 
 _ACCURACY = 1e-10
 
 
-def run_solver(program: cp.Problem, solver: str, settings: Settings) -> bool:
+def run_solver(program: cp.Problem, solver: str, control: Control) -> bool:
     """Solve with "clarabel", "ecos" or "scs", and say whether a point came back.
 
     The solver's own status is ignored, since only the checker can say what the point is worth.
@@ -18,7 +18,7 @@ def run_solver(program: cp.Problem, solver: str, settings: Settings) -> bool:
     if solver == "ecos" and cp.ECOS not in cp.installed_solvers():
         raise MissingExtra("The solver ECOS", "ecos")
     # SCS takes a limit of 0 for no limit.
-    seconds = min(max(settings.remaining, 1e-3), 1e9)
+    seconds = min(max(control.remaining, 1e-3), 1e9)
     options = {
         "clarabel": {
             "tol_gap_abs": _ACCURACY**2,

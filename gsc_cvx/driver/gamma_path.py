@@ -9,7 +9,7 @@ import numpy as np
 from gsc_cvx.certificate import Status
 from gsc_cvx.driver.gamma_sweep import sweep_gammas
 from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.solve import make_settings, solve_quietly, warn_if_unproven
+from gsc_cvx.driver.solve import make_control, solve_quietly, warn_if_unproven
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem import validation as check
@@ -93,7 +93,7 @@ def cross_validate_gamma(
     if not errors:
         raise InvalidInput("no fold holds out a row of positive weight")
     gamma = float(gammas[np.argmin(np.mean(errors, axis=0))])
-    best = solve_quietly(problem._with_gamma(gamma), "auto", make_settings(problem, **options))
+    best = solve_quietly(problem._with_gamma(gamma), "auto", make_control(problem, **options))
     warn_if_unproven(unproven[0] if unproven else best)
     return GammaSelection(gammas=gammas, errors=np.array(errors), gamma=gamma, result=best)
 

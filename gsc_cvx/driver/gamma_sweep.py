@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from gsc_cvx.certificate import SphereCertificate, Status
-from gsc_cvx.control.attempt import Settings
+from gsc_cvx.control.limits import Control
 from gsc_cvx.driver.methods import sphere
 from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.solve import judge, make_settings, solve_quietly
+from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem.reduction.base import Reduction, foresee
 from gsc_cvx.problem.validation import Array
@@ -22,28 +22,28 @@ def sweep_gammas(
     problem: StackelbergProblem, gammas: Array, options: dict[str, Any]
 ) -> list[Result]:
     """A result for each γ, without warnings. An interrupted one is the last."""
-    settings = make_settings(problem, **options)
-    is_shared = _is_worth_sharing(problem._reduction, settings)
-    shared = _solve_together(problem, gammas, settings) if is_shared else [None] * len(gammas)
+    control = make_control(problem, **options)
+    is_shared = _is_worth_sharing(problem._reduction, control)
+    shared = _solve_together(problem, gammas, control) if is_shared else [None] * len(gammas)
     results = []
     for gamma, result in zip(gammas.tolist(), shared, strict=True):
-        results.append(result or solve_quietly(problem._with_gamma(gamma), "auto", settings))
+        results.append(result or solve_quietly(problem._with_gamma(gamma), "auto", control))
         if results[-1].status is Status.INTERRUPTED:
             break
-        settings.started = time.perf_counter()
+        control.started = time.perf_counter()
     return results
 
 
-def _is_worth_sharing(form: Reduction, settings: Settings) -> bool:
+def _is_worth_sharing(form: Reduction, control: Control) -> bool:
     return (
         1 < form.size <= 4 * form.design.rows
         and form.design.width <= _LARGEST_SHARED
-        and sphere.gram_bytes(form) <= settings.max_memory
+        and sphere.gram_bytes(form) <= control.max_memory
     )
 
 
 def _solve_together(
-    problem: StackelbergProblem, gammas: Array, settings: Settings
+    problem: StackelbergProblem, gammas: Array, control: Control
 ) -> Iterator[Result | None]:
     family = GammaFamily(problem)
     for first in range(0, len(gammas), _BATCH):
@@ -52,16 +52,16 @@ def _solve_together(
         certificates = family.solve(batch)
         foresee([each._reduction for each in problems], [each.point for each in certificates])
         for each, certificate in zip(problems, certificates, strict=True):
-            yield _judge_shared(each, certificate, settings)
+            yield _judge_shared(each, certificate, control)
 
 
 def _judge_shared(
-    problem: StackelbergProblem, certificate: SphereCertificate, settings: Settings
+    problem: StackelbergProblem, certificate: SphereCertificate, control: Control
 ) -> Result | None:
     """None where the shared decomposition is too coarse, or leaves a tie with the pole unbroken."""
     attempt = sphere.attempt_from(problem, certificate)
-    result = judge(problem, attempt, "auto", settings.tol, settings.started)
+    result = judge(problem, attempt, "auto", control.settings.tol, control.started)
     if result.status is Status.UNATTAINED:
         return result
-    is_sharp = result.gap <= min(10 * problem._reduction.precision, settings.tol)
+    is_sharp = result.gap <= min(10 * problem._reduction.precision, control.settings.tol)
     return result if is_sharp and certificate.point[-1] < 1 - 1e-12 else None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from gsc_cvx.control.attempt import Progress
+from gsc_cvx.control.settings import Progress
 from gsc_cvx.driver.result import Result
 from gsc_cvx.problem import Problem
 

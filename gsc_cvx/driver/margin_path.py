@@ -1,13 +1,22 @@
 """The strategic SVM for many values of λ or of the budget, each started from the last."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
+from gsc_cvx.certificate import Status
 from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.solve import warn_if_unproven
-from gsc_cvx.driver.warm_path import follow
+from gsc_cvx.driver.solve import judge, make_control, warn_if_unproven
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
+from gsc_cvx.problem import (
+    HardMarginProblem,
+    Problem,
+    SoftMarginProblem,
+    StandardForm,
+    standard_form,
+)
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.margin import shifts
 from gsc_cvx.problem.validation import as_floats
 
 
@@ -17,9 +26,8 @@ def solve_lam_path(problem: SoftMarginProblem, lams: Any, **options: Any) -> lis
     `options` are those of `solve` from `tol` on, except `verbose`. `time_limit` is for each value.
     Ctrl-C ends the path, which then holds the results so far.
     """
-    if not isinstance(problem, SoftMarginProblem):
-        raise InvalidInput(f"a λ path needs a SoftMarginProblem, not {type(problem).__name__}")
-    results = follow([problem._with_lam(lam) for lam in _as_values("lams", lams)], options)
+    check.require_kind("problem", problem, SoftMarginProblem)
+    results = follow(problem, at_lams(standard_form(problem), lams), options)
     for result in results:
         warn_if_unproven(result)
     return results
@@ -29,12 +37,37 @@ def solve_budget_path(
     problem: HardMarginProblem | SoftMarginProblem, budgets: Any, **options: Any
 ) -> list[Result]:
     """As `solve_lam_path`, for budgets: each one number, or one number per row."""
-    if not isinstance(problem, MarginProblem):
-        raise InvalidInput(f"a budget path needs a margin problem, not {type(problem).__name__}")
-    problems = [problem._with_budget(budget) for budget in _as_values("budgets", budgets)]
-    results = follow(problems, options)
+    check.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
+    form = standard_form(problem)
+    forms = [replace(form, shifts=shifts(problem, each)) for each in _as_values("budgets", budgets)]
+    results = follow(problem, forms, options)
     for result in results:
         warn_if_unproven(result)
+    return results
+
+
+def at_lams(form: StandardForm, lams: Any) -> list[StandardForm]:
+    """The form at each λ."""
+    return [replace(form, lam=check.as_positive("lam", lam)) for lam in _as_values("lams", lams)]
+
+
+def follow(
+    problem: Problem, forms: Sequence[StandardForm], options: dict[str, Any]
+) -> list[Result]:
+    """A checked result for each variant of a problem, up to the first that is interrupted."""
+    from gsc_cvx.margin.relaxation.continuation import Continuation
+    from gsc_cvx.margin.solver import solve_globally
+
+    results: list[Result] = []
+    continuation = Continuation(len(forms))
+    for form in forms:
+        warm: dict[str, Any] = {"start": results[-1]} if results else {}
+        control = make_control(problem, **options | warm)
+        began = control.started
+        attempt = solve_globally(form, control, continuation)
+        results.append(judge(form, attempt, "auto", control.settings.tol, began))
+        if results[-1].status is Status.INTERRUPTED:
+            break
     return results
 
 

@@ -1,7 +1,5 @@
 """Run a method, and let the checker judge what it found."""
 
-import math
-import os
 import time
 import warnings
 from collections.abc import Callable
@@ -9,13 +7,17 @@ from dataclasses import replace
 from typing import Any
 
 from gsc_cvx.certificate import Findings, Status, examine
-from gsc_cvx.control.attempt import Attempt, Progress, Settings
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.settings import Progress, Settings
+from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.driver import methods
 from gsc_cvx.driver.log import ProgressTable
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
-from gsc_cvx.problem import Problem, require_problem
+from gsc_cvx.problem import Form, Problem, prepare, require_problem
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.model_readers import checked_model
 
 _ENDINGS = {
     Status.TIME_LIMIT: "The time limit came before a proof",
@@ -56,7 +58,7 @@ def solve(
     """
     require_problem(problem)
     table = ProgressTable(problem, callback) if verbose else None
-    settings = make_settings(
+    control = make_control(
         problem,
         tol=tol,
         time_limit=time_limit,
@@ -66,60 +68,37 @@ def solve(
         seed=seed,
         callback=table or callback,
     )
-    result = solve_quietly(problem, method, settings)
+    result = solve_quietly(prepare(problem), method, control)
     if table:
         table.finish(result)
     warn_if_unproven(result)
     return result
 
 
-def make_settings(
-    problem: Problem,
-    *,
-    tol: float = Settings.tol,
-    time_limit: float = Settings.time_limit,
-    start: Any = None,
-    max_memory: float = Settings.max_memory,
-    threads: int | None = None,
-    seed: int = 0,
-    callback: Callable[[Progress], object] | None = None,
-) -> Settings:
+def make_control(problem: Problem, *, start: Any = None, **options: Any) -> Control:
     """Validate the options of `solve`, and start the clock."""
-    tol = check.as_positive("tol", tol)
-    if tol >= 1:
-        raise InvalidInput(f"tol is a relative gap and must be below 1, not {tol:g}")
-    if threads is None:
-        threads = min(os.cpu_count() or 1, 8)
-    return Settings(
-        tol=tol,
-        time_limit=_as_limit("time_limit", time_limit),
-        start=None if start is None else _as_model(problem, start),
-        max_memory=_as_limit("max_memory", max_memory),
-        threads=check.as_count("threads", threads, least=1),
-        seed=check.as_count("seed", seed, least=0),
-        callback=callback,
-    )
+    return Control(Settings(start=None if start is None else _as_model(problem, start), **options))
 
 
-def solve_quietly(problem: Problem, method: str, settings: Settings) -> Result:
+def solve_quietly(form: Form, method: str, control: Control) -> Result:
     """`solve`, for callers that report a missing proof in their own way."""
-    began = settings.started
-    return judge(problem, methods.run(problem, method, settings), method, settings.tol, began)
+    began = control.started
+    return judge(form, methods.run(form, method, control), method, control.settings.tol, began)
 
 
-def judge(problem: Problem, attempt: Attempt, method: str, tol: float, began: float) -> Result:
+def judge(form: Form, attempt: Attempt, method: str, tol: float, began: float) -> Result:
     """The only way to a `Result`: status, bound and gap all come from the checker."""
     try:
-        findings = examine(problem, attempt.coef, attempt.intercept, attempt.certificate)
+        findings = examine(form, attempt.coef, attempt.intercept, attempt.certificate)
     except KeyboardInterrupt:
         if (quick := attempt.quick_certificate) is None:
             raise
-        attempt = replace(attempt, certificate=quick, ending=Status.INTERRUPTED, advice="")
-        findings = examine(problem, attempt.coef, attempt.intercept, quick)
+        attempt = replace(attempt, certificate=quick, stop=Stop(Reason.INTERRUPTED))
+        findings = examine(form, attempt.coef, attempt.intercept, quick)
     status = findings.status(tol)
-    if not status.is_proven and attempt.ending in _ENDINGS:
-        status = attempt.ending
-    sentences = (_describe(status, findings, attempt.advice), *attempt.notes)
+    if not status.is_proven:
+        status = attempt.stop.status
+    sentences = (_describe(status, findings, attempt.stop.advice), *attempt.notes)
     return Result(
         status=status,
         coef=attempt.coef,
@@ -152,19 +131,11 @@ def _describe(status: Status, findings: Findings, advice: str) -> str:
     ).rstrip()
 
 
-def _as_limit(name: str, value: Any) -> float:
-    unlimited = value is None or (isinstance(value, float) and value == math.inf)
-    limit = math.inf if unlimited else check.as_number(name, value)
-    if limit < 0:
-        raise InvalidInput(f"{name} must not be negative, but is {limit:g}")
-    return limit
-
-
 def _as_model(problem: Problem, start: Any) -> tuple[check.Array, float]:
     if isinstance(start, Result):
         start = (start.coef, start.intercept)
     is_pair = isinstance(start, tuple) and len(start) == 2 and hasattr(start[0], "__len__")
     try:
-        return problem._model(*(start if is_pair else (start, 0.0)))
+        return checked_model(problem, *(start if is_pair else (start, 0.0)))
     except InvalidInput as error:
         raise InvalidInput(f"start: {error}") from None

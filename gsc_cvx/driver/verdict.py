@@ -9,10 +9,18 @@ import numpy as np
 from gsc_cvx.certificate import Findings, Status, examine
 from gsc_cvx.certificate.findings import relative_gap
 from gsc_cvx.certificate.margin import check as check_margin
-from gsc_cvx.control.attempt import Attempt, Settings
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.stopping import Stop
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge
-from gsc_cvx.problem import HardMarginProblem, MarginProblem, Problem, SoftMarginProblem
+from gsc_cvx.problem import (
+    Form,
+    HardMarginProblem,
+    MarginProblem,
+    Problem,
+    StandardForm,
+)
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.preferences import respond_in
 
@@ -57,20 +65,20 @@ class Audit:
 
 
 def compare(
-    problem: Problem, model: tuple[Array, float], best: Result, settings: Settings
+    problem: Problem, form: Form, model: tuple[Array, float], best: Result, control: Control
 ) -> Audit:
     """What the checker can say of `model`, given a search's result."""
-    findings = _examine(problem, model, best)
-    rival = _examine(problem, (best.coef, best.intercept), best)
+    findings = _examine(form, model, best)
+    rival = _examine(form, (best.coef, best.intercept), best)
     gain = improvement(problem, findings.objective, rival.objective)
     rounding = findings.floor + findings.objective_error + rival.objective_error
     if gain < -rounding:  # the search ended before it got as far as its start
-        best = _judge_again(problem, model, best, settings)
-    elif best.gap <= settings.tol and not best.status.is_proven:  # it sought a narrower gap
-        best = _judge_again(problem, (best.coef, best.intercept), best, settings)
-    if findings.gap <= settings.tol:
+        best = _judge_again(form, model, best, control)
+    elif best.gap <= control.settings.tol and not best.status.is_proven:  # it sought a narrower gap
+        best = _judge_again(form, (best.coef, best.intercept), best, control)
+    if findings.gap <= control.settings.tol:
         verdict = Verdict.OPTIMAL
-    elif gain - rounding > settings.tol * abs(findings.objective):
+    elif gain - rounding > control.settings.tol * abs(findings.objective):
         verdict = Verdict.SUBOPTIMAL
     else:
         verdict = Verdict.UNDECIDED
@@ -95,24 +103,20 @@ def improvement(problem: Problem, objective: float, other: float) -> float:
     return other - objective if isinstance(problem, HardMarginProblem) else objective - other
 
 
-def _examine(problem: Problem, model: tuple[Array, float], best: Result) -> Findings:
+def _examine(form: Form, model: tuple[Array, float], best: Result) -> Findings:
     """The checker's findings on a model, without a second pass over a long proof."""
-    if not isinstance(problem, HardMarginProblem | SoftMarginProblem):
-        return examine(problem, *model, best.certificate)
-    objective, error = check_margin.evaluate(problem, *model)
-    floor = check_margin.floor(problem) if isinstance(problem, HardMarginProblem) else 0.0
-    return Findings(objective, best.bound, floor, error)
+    if not isinstance(form, StandardForm):
+        return examine(form, *model, best.certificate)
+    objective, error = check_margin.evaluate(form, *model)
+    return Findings(objective, best.bound, check_margin.floor(form) if form.is_hard else 0.0, error)
 
 
-def _judge_again(
-    problem: Problem, model: tuple[Array, float], best: Result, settings: Settings
-) -> Result:
+def _judge_again(form: Form, model: tuple[Array, float], best: Result, control: Control) -> Result:
     """`best`, with this model and at the caller's tolerance."""
-    size = problem._geometry.size(model[0]) if isinstance(problem, HardMarginProblem) else 1
-    attempt = Attempt(
-        model[0] / size, model[1] / size, best.certificate, best.status, details=best.details
-    )
-    return judge(problem, attempt, best.method, settings.tol, settings.started)
+    size = form.geometry.size(model[0]) if isinstance(form, StandardForm) and form.is_hard else 1
+    stop = Stop.for_status(best.status)
+    attempt = Attempt(model[0] / size, model[1] / size, best.certificate, stop, (), best.details)
+    return judge(form, attempt, best.method, control.settings.tol, control.started)
 
 
 def _labels_changed(problem: Problem, model: tuple[Array, float], best: Result) -> int | None:

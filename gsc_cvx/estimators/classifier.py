@@ -10,15 +10,15 @@ from sklearn.utils import Tags
 
 from gsc_cvx.certificate import Status
 from gsc_cvx.driver import methods
+from gsc_cvx.driver.margin_path import at_lams, follow
 from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.solve import judge, make_settings
-from gsc_cvx.driver.warm_path import follow
+from gsc_cvx.driver.solve import judge, make_control
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
 from gsc_cvx.estimators.labels import as_signs, two_classes
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
-from gsc_cvx.margin.relaxation.primal_polish import settled
-from gsc_cvx.problem import HardMarginProblem, NormCost, SoftMarginProblem
+from gsc_cvx.margin.relaxation.primal_polish import polished
+from gsc_cvx.problem import HardMarginProblem, NormCost, SoftMarginProblem, standard_form
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import fit_cost
 from gsc_cvx.problem.validation import Array, Matrix
@@ -56,7 +56,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
     def decision_function(self, X: Any, z: Any = None, *, budget: Any = None) -> Array:
         """w·x + b + zρ‖w‖ for **unmoved** features: positive if they end up with `classes_[1]`."""
         X = self._features(X)
-        reach = fit_cost(self._cost, X.shape[1], None).reach(self.coef_[0])
+        reach = fit_cost(self._cost, X.shape[1], None).dual_norm(self.coef_[0])
         shift = self._wishes(z, X.shape[0]) * self._budgets(budget, X.shape[0]) * reach
         return X @ self.coef_[0] + self.intercept_[0] + shift
 
@@ -139,13 +139,12 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
         return super()._options() | {"threads": self.threads}
 
     def _fit_to(self, problem: HardMarginProblem | SoftMarginProblem, method: str) -> Result:
-        settings = make_settings(problem, **self._options())
-        attempt = methods.run(problem, method, settings)
-        was_cut_short = attempt.ending in (Status.TIME_LIMIT, Status.INTERRUPTED)
-        if method == "auto" and not was_cut_short:
+        control, form = make_control(problem, **self._options()), standard_form(problem)
+        attempt = methods.run(form, method, control)
+        if method == "auto" and attempt.stop.status is Status.UNPROVEN:
             # scikit-learn expects equivalent data to give the same weights to seven digits.
-            attempt = settled(problem, attempt)
-        result = judge(problem, attempt, method, settings.tol, settings.started)
+            attempt = polished(form, attempt)
+        result = judge(form, attempt, method, control.settings.tol, control.started)
         self.coef_, self.intercept_ = np.array([result.coef]), np.array([result.intercept])
         self.result_ = result
         return result
@@ -318,7 +317,7 @@ class StrategicSVCCV(_StrategicClassifier):
 
         def solve_path(rows: Array) -> list[Result]:
             problem = self._soft_problem(*(values[rows] for values in data), lam=1.0)
-            return follow([problem._with_lam(lam) for lam in self.lams_], self._options())
+            return follow(problem, at_lams(standard_form(problem), self.lams_), self._options())
 
         def mistakes(rows: Array, path: list[Result]) -> list[Array]:
             held_out, means = X[rows], {"budget": budget[rows], "cost": self._cost}

@@ -10,12 +10,13 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import check_cv
 
 from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.control.stopping import Stop
 from gsc_cvx.driver.gamma_sweep import sweep_gammas
 from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.solve import judge, make_settings, solve_quietly
+from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
-from gsc_cvx.problem import NormCost, StackelbergProblem
+from gsc_cvx.problem import NormCost, StackelbergProblem, geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -84,8 +85,8 @@ class _StrategicRegressor(RegressorMixin, ProvenEstimator):
         return self._problem(X, np.zeros(X.shape[0]), z, None, self._price)
 
     def _fit_to(self, problem: StackelbergProblem, method: str) -> Result:
-        result = solve_quietly(problem, method, make_settings(problem, **self._options()))
-        if not len(problem._geometry.movable) and len(problem._free.dropped):
+        result = solve_quietly(problem, method, make_control(problem, **self._options()))
+        if not len(geometry_of(problem).movable) and len(problem._free.dropped):
             result = _least_norm(problem, result, self.tol)
         self.coef_, self.intercept_, self.result_ = result.coef.copy(), result.intercept, result
         return result
@@ -230,6 +231,7 @@ def _least_norm(problem: StackelbergProblem, result: Result, tol: float) -> Resu
     )
     fitted, steps = centred @ result.coef, 10 * min(X.shape)
     coef = lsqr(centred, fitted, atol=1e-14, btol=1e-14, iter_lim=steps)[0]
-    attempt = Attempt(coef, result.intercept + mean @ (result.coef - coef), result.certificate)
+    intercept = result.intercept + mean @ (result.coef - coef)
+    attempt = Attempt(coef, intercept, result.certificate, Stop.for_status(result.status))
     shortest = judge(problem, attempt, result.method, tol, began)
     return shortest if shortest.gap <= result.gap + 1e-9 else result

@@ -1,17 +1,15 @@
 """Adam and the subgradient method on the soft-margin problem."""
 
 import math
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.control.attempt import Settings
+from gsc_cvx.control.limits import Control
 from gsc_cvx.gradient import kernels
 from gsc_cvx.gradient.training import Step, Training, follow
-from gsc_cvx.problem import SoftMarginProblem
+from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.validation import Array
 
 ADAM_LOSSES = {
@@ -26,11 +24,12 @@ _WORK_PER_CALL = 10**7  # operations between two looks at the clock
 class HingeObjective:
     """A soft-margin problem as a function of θ, the plain weights and the intercept."""
 
-    def __init__(self, problem: SoftMarginProblem, loss: int = kernels.S_HINGE) -> None:
-        self.problem, geometry = problem, problem._geometry
-        X = sp.csr_array(geometry.plain_features(problem.X))
+    def __init__(self, form: StandardForm, loss: int = kernels.S_HINGE) -> None:
+        self.form, geometry = form, form.geometry
+        X = sp.csr_array(geometry.plain_features(form.X))
         self.everyone = np.arange(X.shape[0])
-        columns = (problem.y, problem.z, problem.budget, problem._caps * X.shape[0])
+        moves = form.labels * form.shifts
+        columns = (form.labels, np.sign(moves), np.abs(moves), form.weights * X.shape[0])
         y, z, budget, weights = (np.array(column) for column in columns)
         matrix = (
             np.require(X.data, None, ["C", "W"]),
@@ -38,44 +37,44 @@ class HingeObjective:
             X.indptr.astype(int),
         )
         self.users: kernels.Users = (*matrix, y, z, budget, weights)
-        self.form = (loss, problem.lam, geometry.q, len(geometry.movable), problem.fit_intercept)
+        self.terms = (loss, form.lam, geometry.q, len(geometry.movable), form.has_intercept)
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """The value and a subgradient."""
         gradient = np.empty(len(theta))
-        return kernels.evaluate(self.users, self.form, self.everyone, theta, gradient), gradient
+        return kernels.evaluate(self.users, self.terms, self.everyone, theta, gradient), gradient
 
-    def start(self, settings: Settings, rng: np.random.Generator) -> Array:
+    def start(self, control: Control, rng: np.random.Generator) -> Array:
         """The caller's model, or one drawn uniformly from ±1/√d."""
-        if settings.start is not None:
-            coef, intercept = settings.start
-            return np.append(self.problem._geometry.plain_coef(coef), intercept)
-        columns = self.problem.X.shape[1]
+        if control.settings.start is not None:
+            coef, intercept = control.settings.start
+            return np.append(self.form.geometry.plain_coef(coef), intercept)
+        columns = self.form.features
         theta = rng.uniform(-1, 1, columns + 1) / math.sqrt(columns)
-        return theta if self.problem.fit_intercept else np.append(theta[:-1], 0.0)
+        return theta if self.form.has_intercept else np.append(theta[:-1], 0.0)
 
     def model(self, theta: Array) -> tuple[Array, float]:
         """θ as coef and intercept."""
-        return self.problem._geometry.user_coef(theta[:-1]), float(theta[-1])
+        return self.form.geometry.user_coef(theta[:-1]), float(theta[-1])
 
 
 def adam(
-    problem: SoftMarginProblem,
+    form: StandardForm,
     method: str,
-    settings: Settings,
+    control: Control,
     *,
     learning_rate: float = 0.05,
     epochs: int = 200,
     batch_size: int = 16,
 ) -> Training:
     """Adam with the paper's settings. As in the paper, the model is the last iterate."""
-    objective = HingeObjective(problem, ADAM_LOSSES[method])
-    rng = np.random.default_rng(settings.seed)
-    state = np.zeros((3, problem.X.shape[1] + 1))
-    state[0] = objective.start(settings, rng)
-    rows, batch = len(problem.y), min(batch_size, len(problem.y))
+    objective = HingeObjective(form, ADAM_LOSSES[method])
+    rng = np.random.default_rng(control.settings.seed)
+    state = np.zeros((3, form.features + 1))
+    state[0] = objective.start(control, rng)
+    rows, batch = len(form.labels), min(batch_size, len(form.labels))
     rows_per_call = _rows_per_call(objective, batch)
-    arguments = objective.users, objective.form
+    arguments = objective.users, objective.terms
 
     def run_epochs(orders: Array, step: int) -> tuple[int, Array]:
         trace = np.empty(len(orders))
@@ -95,20 +94,20 @@ def adam(
             step, trace = run_epochs(orders, step)
             yield state[0], trace
 
-    with _off_the_clock(settings):
+    with control.off_the_clock():
         _, first_value = run_epochs(np.empty((1, 0), int), 0)
-    return follow(steps(first_value), objective.model, settings)
+    return follow(steps(first_value), objective.model, control)
 
 
 def subgradient(
-    problem: SoftMarginProblem,
-    settings: Settings,
+    form: StandardForm,
+    control: Control,
     *,
     learning_rate: float = 0.5,
     epochs: int = 2000,
 ) -> Training:
     """Steps of length learning_rate/√k against the full subgradient. The best iterate is kept."""
-    objective = HingeObjective(problem)
+    objective = HingeObjective(form)
 
     def steps(theta: Array, value: float, gradient: Array) -> Iterator[Step]:
         best, least = theta, value
@@ -122,22 +121,14 @@ def subgradient(
                 best, least = theta, value
             yield best, (value,)
 
-    start = objective.start(settings, np.random.default_rng(settings.seed))
-    with _off_the_clock(settings):
+    start = objective.start(control, np.random.default_rng(control.settings.seed))
+    with control.off_the_clock():
         first = objective(start)
-    return follow(steps(start, *first), objective.model, settings)
+    return follow(steps(start, *first), objective.model, control)
 
 
 def _rows_per_call(objective: HingeObjective, batch: int) -> int:
     """The whole batches that fit between two looks at the clock."""
-    (rows, columns), nonzeros = objective.problem.X.shape, len(objective.users[0])
+    (rows, columns), nonzeros = objective.form.X.shape, len(objective.users[0])
     row_work = (nonzeros + 4 * (columns + 1) * math.ceil(rows / batch)) / rows + 10
     return batch * math.ceil(_WORK_PER_CALL / (row_work * batch))
-
-
-@contextmanager
-def _off_the_clock(settings: Settings) -> Iterator[None]:
-    """For a kernel's first call, as compilation does not count against the time limit."""
-    began = time.perf_counter()
-    yield
-    settings.started += time.perf_counter() - began

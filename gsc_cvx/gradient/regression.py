@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import scipy.linalg
 
-from gsc_cvx.control.attempt import Settings
+from gsc_cvx.control.limits import Control
 from gsc_cvx.gradient.training import Step, Training, follow
 from gsc_cvx.problem import Regression, StackelbergProblem
 from gsc_cvx.problem.reduction.base import Reduction
@@ -20,20 +20,20 @@ from gsc_cvx.problem.validation import Array
 _POLE_RADIUS = 1e-30  # nearer the pole than this, a point stands for no usable model
 
 
-def riemannian(problem: Regression, settings: Settings, *, epochs: int = 2000) -> Training:
+def riemannian(problem: Regression, control: Control, *, epochs: int = 2000) -> Training:
     """Step against the gradient's tangent part, and return to the sphere."""
     reduction = problem._reduction
     objective = partial(sphere_objective, reduction)
-    steps = _descend(objective, _start(reduction, settings), _normalise, epochs)
-    return follow(steps, reduction.model, settings)
+    steps = _descend(objective, _start(reduction, control), _normalise, epochs)
+    return follow(steps, reduction.model, control)
 
 
-def qfp(problem: StackelbergProblem, settings: Settings, *, epochs: int = 2000) -> Training:
+def qfp(problem: StackelbergProblem, control: Control, *, epochs: int = 2000) -> Training:
     """Descend in w itself, with α = ‖w‖²/γ."""
     reduction, gamma = problem._reduction, problem.gamma
-    start = from_sphere(_start(reduction, settings), gamma)
+    start = from_sphere(_start(reduction, control), gamma)
     steps = _descend(partial(qfp_objective, reduction), start, np.asarray, epochs)
-    return follow(steps, lambda weights: reduction.model(to_sphere(weights, gamma)), settings)
+    return follow(steps, lambda weights: reduction.model(to_sphere(weights, gamma)), control)
 
 
 def sphere_objective(reduction: Reduction, point: Array) -> tuple[float, Array]:
@@ -55,12 +55,12 @@ def qfp_objective(reduction: Scls, weights: Array) -> tuple[float, Array]:
     return value, 2 * (gradient[:-1] / math.sqrt(gamma) + by_alpha * weights / gamma) / denominator
 
 
-def _start(reduction: Reduction, settings: Settings) -> Array:
-    if settings.start is not None:
-        return reduction.point(settings.start[0])
+def _start(reduction: Reduction, control: Control) -> Array:
+    if control.settings.start is not None:
+        return reduction.point(control.settings.start[0])
     if reduction.size == 1 and isinstance(reduction, Scls):  # nothing is movable
         return -np.ones(1)
-    return _normalise(np.random.default_rng(settings.seed).normal(size=reduction.size))
+    return _normalise(np.random.default_rng(control.settings.seed).normal(size=reduction.size))
 
 
 def _descend(

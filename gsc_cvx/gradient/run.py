@@ -4,29 +4,34 @@ import math
 from typing import Any
 
 from gsc_cvx.certificate import Status
-from gsc_cvx.control.attempt import Settings
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.settings import Settings
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.gradient import regression
 from gsc_cvx.gradient.training import Training
 from gsc_cvx.problem import (
+    Form,
     Problem,
     SoftMarginProblem,
     SphereProblem,
     StackelbergProblem,
-    require_problem,
+    StandardForm,
+    prepare,
 )
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.model_readers import checked_model
 
 _METHODS = {
-    SoftMarginProblem: ("adam", "subgradient", "naive-hinge", "standard-hinge"),
     StackelbergProblem: ("riemannian", "qfp"),
     SphereProblem: ("riemannian",),
 }
 
 
-def names(problem: object) -> tuple[str, ...]:
+def names(form: Form) -> tuple[str, ...]:
     """The gradient methods for this problem."""
-    return next((names for kind, names in _METHODS.items() if isinstance(problem, kind)), ())
+    if isinstance(form, StandardForm):
+        return () if form.is_hard else ("adam", "subgradient", "naive-hinge", "standard-hinge")
+    return next((names for kind, names in _METHODS.items() if isinstance(form, kind)), ())
 
 
 def train(
@@ -50,9 +55,9 @@ def train(
         start: A pair `(coef, intercept)` to start from, in place of a random model.
         seed: The seed of the start and of the batches.
     """
-    require_problem(problem)
-    if method not in names(problem):
-        choices = ", ".join(names(problem)) or "none; the soft-margin problem has some"
+    form = prepare(problem)
+    if method not in names(form):
+        choices = ", ".join(names(form)) or "none; the soft-margin problem has some"
         raise InvalidInput(
             f"method {method!r} does not train a {type(problem).__name__}, "
             f"whose gradient methods are {choices}"
@@ -69,27 +74,25 @@ def train(
     if start is not None and not (isinstance(start, tuple) and len(start) == 2):
         raise InvalidInput("start must be a pair (coef, intercept)")
     settings = Settings(
-        time_limit=math.inf,
-        start=start and problem._model(*start),
-        seed=check.as_count("seed", seed, least=0),
+        time_limit=math.inf, start=start and checked_model(problem, *start), seed=seed
     )
-    training = run(problem, method, settings, **options)
+    training = run(form, method, Control(settings), **options)
     if training.ending is Status.INTERRUPTED:
         raise KeyboardInterrupt
     return training
 
 
-def run(problem: Any, method: str, settings: Settings, **options: Any) -> Training:
-    """Run one of `names(problem)`."""
+def run(problem: Any, method: str, control: Control, **options: Any) -> Training:
+    """Run one of `names(form)`."""
     if method == "riemannian":
-        return regression.riemannian(problem, settings, **options)
+        return regression.riemannian(problem, control, **options)
     if method == "qfp":
-        return regression.qfp(problem, settings, **options)
+        return regression.qfp(problem, control, **options)
     from gsc_cvx.gradient import hinge  # loads numba
 
     if method == "subgradient":
-        return hinge.subgradient(problem, settings, **options)
-    return hinge.adam(problem, method, settings, **options)
+        return hinge.subgradient(problem, control, **options)
+    return hinge.adam(problem, method, control, **options)
 
 
 def _require_option(option: str, method: str, applies: bool) -> None:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gsc_cvx.certificate import Status
-from gsc_cvx.control.attempt import Settings
+from gsc_cvx.control.limits import Control
 from gsc_cvx.problem.validation import Array
 
 # The point to return if training ends here, and the trace's new entries.
@@ -32,7 +32,7 @@ class Training:
 
 
 def follow(
-    steps: Iterator[Step], model: Callable[[Array], tuple[Array, float]], settings: Settings
+    steps: Iterator[Step], model: Callable[[Array], tuple[Array, float]], control: Control
 ) -> Training:
     """Run a method until it ends, or until the clock, the callback or Ctrl-C ends it.
 
@@ -42,9 +42,9 @@ def follow(
     trace, ending = list(values), Status.UNPROVEN
     try:
         while ending is Status.UNPROVEN:
-            if settings.report(trace[-1]):
+            if control.report(trace[-1]):
                 ending = Status.INTERRUPTED
-            elif settings.remaining <= 0:
+            elif control.remaining <= 0:
                 ending = Status.TIME_LIMIT
             elif step := next(steps, None):
                 point, values = step

@@ -14,7 +14,7 @@ _BALANCED = 1e-6  # a larger imbalance in α costs more than an estimate can tel
 
 
 @dataclass(frozen=True, eq=False)
-class Hinges:
+class Program:
     """Minimise ½·curvature·(t² + ‖w_I‖²) + linear·x + Σ capsᵢ max(0, level − nᵢ·x).
 
     x holds the movable weights, the immutable ones w_I, then t, then any intercept, then for a
@@ -71,34 +71,34 @@ class Hinges:
         """featuresᵢ·w for every row, and for one w or a matrix of them."""
         return self.features @ (weights if self.mixing is None else self.mixing @ weights)
 
-    def shortfalls(self, x: Array) -> Array:
+    def residuals(self, x: Array) -> Array:
         """level − nᵢ·x: positive where a row's hinge is charged."""
         return self.level - self.times(x)
 
-    def value(self, x: Array, shortfalls: Array) -> float:
+    def value(self, x: Array, residuals: Array) -> float:
         """The objective at x."""
-        hinge = self.caps @ np.maximum(shortfalls, 0)
+        hinge = self.caps @ np.maximum(residuals, 0)
         return float((self.quadratic * x / 2 + self.linear) @ x + hinge)
 
-    def bound(self, mass: float, pull: Array) -> float:
+    def bound(self, mass: float, aggregate: Array) -> float:
         """The relaxation's dual value at a balanced α, from Σαᵢ and Σαᵢnᵢ − linear."""
-        movable, fixed = pull[: self.movable], pull[self.movable : self.t]
-        sigma = max(pull[self.t] + math.sqrt(movable @ movable), 0.0)
+        movable, fixed = aggregate[: self.movable], aggregate[self.movable : self.t]
+        sigma = max(aggregate[self.t] + math.sqrt(movable @ movable), 0.0)
         return float(self.level * mass - (sigma**2 + fixed @ fixed) / (2 * self.curvature))
 
-    def likely_bound(self, mass: float, pull: Array, x: Array) -> float:
+    def likely_bound(self, mass: float, aggregate: Array, x: Array) -> float:
         """The same for an α that is nearly balanced, less what that is likely to cost near x."""
-        imbalance = np.abs(pull[self.t + 1 :])
+        imbalance = np.abs(aggregate[self.t + 1 :])
         if not imbalance.sum() <= _BALANCED * mass:
             return -math.inf
-        return self.bound(mass, pull) - float(imbalance @ (1 + np.abs(x[self.t + 1 :])))
+        return self.bound(mass, aggregate) - float(imbalance @ (1 + np.abs(x[self.t + 1 :])))
 
     def combine(self, weights: Array) -> Array:
         """Σ weightsᵢ nᵢ."""
         if self._whole is not None:
             return weights @ self._whole
-        pull = self._mixed((weights * self.signs) @ self.features)
-        return np.concatenate([pull, self.tail @ weights])
+        aggregate = self._mixed((weights * self.signs) @ self.features)
+        return np.concatenate([aggregate, self.tail @ weights])
 
     def gram(self, weights: Array) -> Array:
         """Σ weightsᵢ nᵢnᵢᵀ, for weights that are not negative."""
@@ -134,7 +134,7 @@ class Hinges:
         square[: self.t, : self.t] = self._mixed(square[: self.t, : self.t])
         return sp.hstack([signed, sp.csr_array(self.tail.T)], format="csr"), square
 
-    def subset(self, rows: Array | slice, folded: Array | None = None) -> "Hinges":
+    def subset(self, rows: Array | slice, folded: Array | None = None) -> "Program":
         """The program on some rows, plus one last row for the mean of those marked `folded`.
 
         The hinge of a mean is at most the mean of the hinges, so this is a relaxation.
@@ -150,7 +150,7 @@ class Hinges:
             signs, caps = np.append(signs, 1.0), np.append(caps, mass)
         return replace(self, features=features, signs=signs, tail=tail, caps=caps)
 
-    def sample(self, count: int) -> "Hinges":
+    def sample(self, count: int) -> "Program":
         """About `count` rows from all over the data, weighted to stand for the whole."""
         # Steps of the golden ratio fall in with no period that the rows may have.
         places = np.arange(count) * (5**0.5 - 1) / 2 % 1
@@ -161,7 +161,7 @@ class Hinges:
         return features if self.mixing is None else features @ self.mixing
 
 
-def smallest_program() -> Hinges:
+def smallest_program() -> Program:
     """Two rows, on which kernels run once so that they are compiled before the clock starts."""
     ones = np.ones(2)
-    return Hinges(ones[:, None], ones, ones[None], ones, 1.0, 1.0, np.zeros(2), 1)
+    return Program(ones[:, None], ones, ones[None], ones, 1.0, 1.0, np.zeros(2), 1)

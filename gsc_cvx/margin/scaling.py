@@ -7,15 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.margin.program import Hinges
-from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
+from gsc_cvx.margin.program import Program
+from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.validation import Array, Matrix
 
 # A hard margin's α sums to 1, so this cap never binds.
 _HARD_CAP = 2.0
 
 
-class Translation:
+class Scaling:
     """The problem in plain coordinates, centred, and divided by one common `scale`.
 
     A hard margin M becomes the value −½(M/scale + shift)²: minimising ½t² − s subject to
@@ -23,41 +23,39 @@ class Translation:
     positive for directions that fail to separate, so that they too can be improved.
     """
 
-    hinges: Hinges
+    program: Program
 
-    def __init__(
-        self, problem: HardMarginProblem | SoftMarginProblem, earlier: "Translation | None" = None
-    ) -> None:
+    def __init__(self, form: StandardForm, earlier: "Scaling | None" = None) -> None:
         """`earlier` lends its features; its problem may differ in λ and the budget only."""
-        self.problem = problem
-        geometry = problem._geometry
+        self.form = form
+        geometry = form.geometry
         self.q = geometry.q
-        self.is_hard = isinstance(problem, HardMarginProblem)
-        self.shift = float(self.is_hard and not len(geometry.immutable))
-        self.scale = problem._unit
+        self.is_hard = form.is_hard
+        self.offset = float(self.is_hard and not len(geometry.immutable))
+        self.scale = form.unit
         # Rows of no weight change nothing, and an interior method has no room in them.
         self.kept: Array | None = None
-        if isinstance(problem, SoftMarginProblem) and not problem._caps.all():
-            self.kept = np.flatnonzero(problem._caps)
-        shared = earlier and (earlier.hinges.features, earlier.hinges.mixing)
-        self.hinges = self._program(*(shared or _plain_features(problem, self.kept)))
+        if not form.is_hard and not form.weights.all():
+            self.kept = np.flatnonzero(form.weights)
+        shared = earlier and (earlier.program.features, earlier.program.mixing)
+        self.program = self._program(*(shared or _plain_features(form, self.kept)))
 
-    def _program(self, features: Matrix, mixing: Array | None) -> Hinges:
-        problem, kept = self.problem, slice(None) if self.kept is None else self.kept
-        y, rows = problem.y[kept], features.shape[0]
-        tail = [problem._push[kept] / self.scale + self.shift]
-        if problem.fit_intercept:
+    def _program(self, features: Matrix, mixing: Array | None) -> Program:
+        form, kept = self.form, slice(None) if self.kept is None else self.kept
+        y, rows = form.labels[kept], features.shape[0]
+        tail = [form.shifts[kept] / self.scale + self.offset]
+        if form.has_intercept:
             tail.append(y)
         if self.is_hard:
             tail.append(np.full(rows, -1.0))
-        linear = np.zeros(problem.X.shape[1] + len(tail))
-        if isinstance(problem, SoftMarginProblem):
-            caps, level, curvature = problem._caps[kept], 1.0, 2 * problem.lam / self.scale**2
+        linear = np.zeros(form.features + len(tail))
+        if not form.is_hard:
+            caps, level, curvature = form.weights[kept], 1.0, 2 * form.lam / self.scale**2
         else:
             caps, level, curvature = np.full(rows, _HARD_CAP), 0.0, 1.0
             linear[-1] = -1.0
-        movable, signs = len(problem._geometry.movable), y / self.scale
-        return Hinges(
+        movable, signs = len(form.geometry.movable), y / self.scale
+        return Program(
             features, signs, np.array(tail), caps, level, curvature, linear, movable, mixing
         )
 
@@ -65,52 +63,52 @@ class Translation:
         """The program's value for one of the problem's objectives; lower is better."""
         if not self.is_hard:
             return objective
-        return -(max(objective / self.scale + self.shift, 0.0) ** 2) / 2
+        return -(max(objective / self.scale + self.offset, 0.0) ** 2) / 2
 
     def objective(self, value: float) -> float:
         """The inverse of `value`."""
         if not self.is_hard:
             return value
-        return (math.sqrt(max(-2 * value, 0.0)) - self.shift) * self.scale
+        return (math.sqrt(max(-2 * value, 0.0)) - self.offset) * self.scale
 
     def coef(self, x: Array) -> Array:
         """The user's weights at x."""
-        return self.problem._geometry.user_coef(x[: self.hinges.t] / self.scale)
+        return self.form.geometry.user_coef(x[: self.program.t] / self.scale)
 
     def point(self, coef: Array, intercept: float) -> Array:
         """The x of a user's model, with zero for a hard margin's last entry."""
-        problem, t = self.problem, self.hinges.t
-        x = np.zeros(self.hinges.size)
-        x[:t] = problem._geometry.plain_coef(coef) * self.scale
-        x[t] = self.reach(x)
-        if problem.fit_intercept:
-            x[t + 1] = problem._centred.score_at_centre(coef, intercept)
+        form, t = self.form, self.program.t
+        x = np.zeros(self.program.size)
+        x[:t] = form.geometry.plain_coef(coef) * self.scale
+        x[t] = self.dual_norm(x)
+        if form.has_intercept:
+            x[t + 1] = form.centred.score_at_centre(coef, intercept)
         return x
 
-    def shortfalls(self, x: Array, scores: Array) -> Array:
+    def residuals(self, x: Array, scores: Array) -> Array:
         """The rows' shortfalls at x, from the scores that its weights give the centred data."""
-        hinges, labelled = self.hinges, self.problem.y * scores
+        program, labelled = self.program, self.form.labels * scores
         labelled = labelled if self.kept is None else labelled[self.kept]
-        return hinges.level - labelled - x[hinges.t :] @ hinges.tail
+        return program.level - labelled - x[program.t :] @ program.tail
 
-    def reach(self, x: Array) -> float:
+    def dual_norm(self, x: Array) -> float:
         """The norm of x's movable weights, which a true classifier has for its t."""
-        movable = self.hinges.movable
+        movable = self.program.movable
         return float(np.linalg.norm(x[:movable], self.q)) if movable else 0.0
 
     def certificate(self, alpha: Array) -> MarginCertificate:
         """The certificate of one α for all directions."""
         certificate = MarginCertificate.from_dual(alpha)
-        return replace(certificate, rows=self.problem_rows(certificate.rows))
+        return replace(certificate, rows=self.form_rows(certificate.rows))
 
-    def problem_rows(self, rows: Array) -> Array:
+    def form_rows(self, rows: Array) -> Array:
         """The problem's indices of some of the program's rows."""
         return rows if self.kept is None else self.kept[rows].astype(rows.dtype)
 
 
-def _plain_features(problem: MarginProblem, kept: Array | None) -> tuple[Matrix, Array | None]:
+def _plain_features(form: StandardForm, kept: Array | None) -> tuple[Matrix, Array | None]:
     """The centred features in plain coordinates, and a mixing where that would fill them in."""
-    geometry, features = problem._geometry, problem._centred.whole()
+    geometry, features = form.geometry, form.centred.whole()
     features = features if kept is None else features[kept]
     if sp.issparse(features) and geometry.factor.ndim == 2:
         return features, geometry.to_user_matrix().toarray()

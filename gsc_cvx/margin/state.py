@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from gsc_cvx.certificate import MarginCertificate, Status
+from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.certificate.margin import check as check_margin
-from gsc_cvx.control.attempt import Attempt, Settings
-from gsc_cvx.control.executor import Halt
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
-from gsc_cvx.margin.scaling import Translation
+from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.problem.validation import Array
 
 _SHARE_OF_TOL = 0.9  # the rest is for the checker's rounding
@@ -17,34 +18,34 @@ _EXACT = 1e-9  # a relative gap
 _PROMPT_SECONDS = 0.25
 
 
-class Standing:
+class SolverState:
     """Where a solve stands, in the program's values and in the user's terms."""
 
-    def __init__(self, translation: Translation, settings: Settings) -> None:
-        problem = translation.problem
-        self.translation, self.settings = translation, settings
-        self.best = Incumbent(problem)
+    def __init__(self, scaling: Scaling, control: Control) -> None:
+        form = scaling.form
+        self.scaling, self.control = scaling, control
+        self.best = Incumbent(form)
         self.nodes = 0
         self.notes: list[str] = []
         self.lower = -math.inf  # the value that `certificate` is thought to prove
         self.certificate = self._quick_certificate = MarginCertificate.from_dual(np.zeros(0))
-        self._floor = check_margin.floor(problem) if self.translation.is_hard else 0.0
-        self._untried_start = settings.start
+        self._floor = check_margin.floor(form) if self.scaling.is_hard else 0.0
+        self._untried_start = control.settings.start
 
     @property
     def upper(self) -> float:
         """The value of the best point."""
-        return self.translation.value(self.best.objective)
+        return self.scaling.value(self.best.objective)
 
     @property
     def cutoff(self) -> float:
         """The value that a proof must reach."""
-        objective, allowed = self.best.objective, _SHARE_OF_TOL * self.settings.tol
-        if not self.translation.is_hard:
+        objective, allowed = self.best.objective, _SHARE_OF_TOL * self.control.settings.tol
+        if not self.scaling.is_hard:
             return objective * (1 - allowed)
         # Aiming just below zero leaves the checker room to show that no margin is positive.
         aim = objective * (1 + allowed) if objective > 0 else objective * 1e-6
-        return self.translation.value(aim + self._floor / 2)
+        return self.scaling.value(aim + self._floor / 2)
 
     @property
     def warm_start_value(self) -> float:
@@ -54,7 +55,7 @@ class Standing:
     @property
     def is_closed(self) -> bool:
         """Whether the certificate should prove the best point."""
-        not_separable = self._floor and self.lower >= self.translation.value(0.9 * self._floor)
+        not_separable = self._floor and self.lower >= self.scaling.value(0.9 * self._floor)
         return bool(not_separable or self.lower >= self.cutoff)
 
     @property
@@ -70,13 +71,13 @@ class Standing:
 
     def offer(self, x: Array) -> bool:
         """Consider the weights of a point of the program; True if they are the best so far."""
-        translation = self.translation
-        offset = x[translation.hinges.t + 1] if translation.problem.fit_intercept else 0.0
-        return self.best.offer(translation.coef(x), offset)
+        scaling = self.scaling
+        offset = x[scaling.program.t + 1] if scaling.form.has_intercept else 0.0
+        return self.best.offer(scaling.coef(x), offset)
 
     def take_dual(self, alpha: Array, value: float) -> None:
         """Consider a certificate of one α for all directions."""
-        self.take(self.translation.certificate(alpha), value)
+        self.take(self.scaling.certificate(alpha), value)
 
     def take(self, certificate: MarginCertificate, value: float) -> None:
         """Consider a certificate that is thought to prove `value`."""
@@ -91,32 +92,24 @@ class Standing:
 
     def checking_time_for(self, changes: int, leaves: int) -> float:
         """The same from a certificate's size, as measured on a 2 GHz core."""
-        size = self.translation.hinges.size
+        size = self.scaling.program.size
         return 1e-9 * (changes * (100 + 2 * size) + leaves * 100 * size) * (leaves > 1)
 
     def report(self) -> None:
         """Tell the callback, and stop if it says so."""
         if not math.isfinite(self.best.objective):
             return
-        bound = self.translation.objective(max(self.lower, -1e300 * self.translation.is_hard))
-        if self.settings.report(self.best.objective, bound, self.nodes) and not self.is_closed:
-            raise Halt(Status.INTERRUPTED)
+        bound = self.scaling.objective(max(self.lower, -1e300 * self.scaling.is_hard))
+        if self.control.report(self.best.objective, bound, self.nodes) and not self.is_closed:
+            raise Stop(Reason.INTERRUPTED)
 
-    def attempt(self, ending: Status = Status.UNPROVEN, advice: str = "") -> Attempt:
+    def attempt(self, stop: Stop) -> Attempt:
         """Hand over. After an interruption, the certificate is one that can be checked at once."""
         if not self.is_exact:
             self.offer_start()
         if not math.isfinite(self.best.objective):
             self.best.offer(np.ones(len(self.best.coef)))
         best, quick, details = self.best, self._quick_certificate, {"nodes": self.nodes}
-        certificate = quick if ending is Status.INTERRUPTED else self.certificate
-        return Attempt(
-            best.coef,
-            best.intercept,
-            certificate,
-            ending,
-            advice,
-            tuple(self.notes),
-            details,
-            quick,
-        )
+        certificate = quick if stop.reason is Reason.INTERRUPTED else self.certificate
+        notes = tuple(self.notes)
+        return Attempt(best.coef, best.intercept, certificate, stop, notes, details, quick)

@@ -3,15 +3,23 @@
 from typing import TypeAlias
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.cost import NormCost
-from gsc_cvx.problem.margin import HardMarginProblem, MarginProblem, SoftMarginProblem
+from gsc_cvx.problem.cost import Geometry, NormCost
+from gsc_cvx.problem.form import StandardForm
+from gsc_cvx.problem.margin import (
+    HardMarginProblem,
+    MarginProblem,
+    SoftMarginProblem,
+    standard_form,
+)
 from gsc_cvx.problem.sphere import SphereProblem
 from gsc_cvx.problem.stackelberg import StackelbergProblem
 
 Regression: TypeAlias = SphereProblem | StackelbergProblem
 Problem: TypeAlias = HardMarginProblem | SoftMarginProblem | SphereProblem | StackelbergProblem
+Form: TypeAlias = StandardForm | Regression
 
 __all__ = [
+    "Form",
     "HardMarginProblem",
     "MarginProblem",
     "NormCost",
@@ -20,7 +28,9 @@ __all__ = [
     "SoftMarginProblem",
     "SphereProblem",
     "StackelbergProblem",
+    "StandardForm",
     "require_problem",
+    "standard_form",
 ]
 
 
@@ -31,3 +41,15 @@ def require_problem(problem: object) -> None:
             "problem must be a SoftMarginProblem, HardMarginProblem, StackelbergProblem or "
             f"SphereProblem, not {type(problem).__name__}"
         )
+
+
+def prepare(problem: Problem | Form) -> Form:
+    """What the solvers and the checker read of a problem, during one call of the public API."""
+    if not isinstance(problem, StandardForm):
+        require_problem(problem)
+    return standard_form(problem) if isinstance(problem, MarginProblem) else problem
+
+
+def geometry_of(problem: MarginProblem | StackelbergProblem) -> Geometry:
+    """A problem's cost, fitted to its columns."""
+    return problem._geometry

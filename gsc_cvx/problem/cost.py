@@ -133,14 +133,14 @@ class Geometry:
         identity = sp.eye_array(len(self.movable) + len(self.immutable), format="csr")
         return self.plain_features(identity)
 
-    def reach(self, coef: Array) -> float:
+    def dual_norm(self, coef: Array) -> float:
         """t: the most that a move of cost 1 changes the score."""
         movable = self.plain_coef(coef)[: len(self.movable)]
         return _norm(movable, self.q)
 
     def size(self, coef: Array) -> float:
         """√(t² + ‖w_I‖²): the norm that regularises the weights, where I is the immutable part."""
-        return math.hypot(self.reach(coef), _norm(coef[self.immutable], 2))
+        return math.hypot(self.dual_norm(coef), _norm(coef[self.immutable], 2))
 
 
 def _norm(vector: Array, order: float) -> float:

@@ -1,6 +1,6 @@
 """A base for objects that are validated once and never change."""
 
-from typing import Any
+from typing import Any, Self
 
 
 class Immutable:
@@ -14,3 +14,22 @@ class Immutable:
 
     def __delattr__(self, name: str) -> None:
         self.__setattr__(name, None)
+
+
+class ImmutableProblem(Immutable):
+    """Its private attributes follow from the public ones, and so are left out of a pickle."""
+
+    def _derive(self) -> None:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**{name: value for name, value in state.items() if not name.startswith("_")})
+        self._derive()
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin._set(**vars(self))
+        return twin

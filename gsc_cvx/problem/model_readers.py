@@ -19,6 +19,11 @@ _COEF_NAMES = ("coef", "coef_", "weight")
 _INTERCEPT_NAMES = ("intercept", "intercept_", "bias")
 
 
+def checked_model(problem: Any, coef: Any, intercept: Any) -> tuple[Array, float]:
+    """Weights and an intercept that fit the problem."""
+    return problem._model(coef, intercept)
+
+
 def read_model(
     model: Any, intercept: Any = 0.0, feature_names: Sequence[str] | None = None
 ) -> tuple[Array, Array]:

@@ -11,13 +11,13 @@ from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.chunked import ChunkedDesign, is_chunked
 from gsc_cvx.problem.data.design import Design
 from gsc_cvx.problem.data.stored import as_data, stored_design
-from gsc_cvx.problem.immutable import Immutable
+from gsc_cvx.problem.immutable import ImmutableProblem
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.free import FreeColumns
 from gsc_cvx.problem.validation import Array, Matrix
 
 
-class SphereProblem(Immutable):
+class SphereProblem(ImmutableProblem):
     """Minimise ‖Lx − b‖² subject to ‖x‖ = radius. This is the sphere, not the ball.
 
     Args:
@@ -35,12 +35,16 @@ class SphereProblem(Immutable):
 
     def __init__(self, L: Any, b: Any, *, radius: float = 1.0) -> None:
         self._set(radius=check.as_positive("radius", radius), feature_names=check.column_names(L))
-        if is_chunked(L):
-            self._set(L=L, b=b, _design=ChunkedDesign("L", L, {"b": b}))
-            return
-        L = as_data("L", L)
-        b = check.as_vector("b", b, L.shape[0], per="row of L")
-        self._set(L=L, b=b, _design=stored_design("L", L, [b]))
+        if not is_chunked(L):
+            L = as_data("L", L)
+            b = check.as_vector("b", b, L.shape[0], per="row of L")
+        self._set(L=L, b=b)
+        self._derive()
+
+    def _derive(self) -> None:
+        L, b = self.L, self.b
+        design = ChunkedDesign("L", L, {"b": b}) if is_chunked(L) else stored_design("L", L, [b])
+        self._set(_design=design)
 
     def objective(self, coef: Any, intercept: Any = 0.0) -> float:
         """‖Lx − b‖² at x = `coef`, whether or not that is on the sphere."""

@@ -14,7 +14,7 @@ from gsc_cvx.problem.data.chunked import ChunkedDesign, as_array, is_chunked
 from gsc_cvx.problem.data.design import Design
 from gsc_cvx.problem.data.operator import is_operator
 from gsc_cvx.problem.data.stored import as_data, stored_design
-from gsc_cvx.problem.immutable import Immutable
+from gsc_cvx.problem.immutable import ImmutableProblem
 from gsc_cvx.problem.moves import best_moves
 from gsc_cvx.problem.reduction.curvature import Curvature
 from gsc_cvx.problem.reduction.free import FreeColumns
@@ -24,7 +24,7 @@ from gsc_cvx.problem.validation import Array, Matrix
 _PATH_PRECISION = 1e-7
 
 
-class StackelbergProblem(Immutable):
+class StackelbergProblem(ImmutableProblem):
     """Minimise the sum of squared errors of the predictions made after providers respond.
 
     Provider i reports the x′ that minimises (w·x′ + b − zᵢ)² + γ‖x′ − xᵢ‖², which makes the
@@ -64,20 +64,25 @@ class StackelbergProblem(Immutable):
         fit_intercept: bool = True,
         sample_weight: Any = None,
     ) -> None:
-        names, intercept, chunked = check.column_names(X), bool(fit_intercept), is_chunked(X)
-        self._set(gamma=check.as_positive("gamma", gamma), fit_intercept=intercept)
-        X = X if chunked else as_data("X", X)
-        geometry = _fit_provider_cost(cost, X.shape[-1], names)
-        design: Design
-        if chunked:
-            design = ChunkedDesign("X", X, {"z": z, "y": y}, sample_weight, intercept=intercept)
-        else:
+        self._set(gamma=check.as_positive("gamma", gamma), fit_intercept=bool(fit_intercept))
+        self._set(feature_names=check.column_names(X), cost=NormCost() if cost is None else cost)
+        if not is_chunked(X):
+            X = as_data("X", X)
             y = check.as_vector("y", y, X.shape[0])
             z = check.as_row_values("z", z, len(y))
             sample_weight = check.as_weights(sample_weight, len(y))
-            design = stored_design("X", X, [z, y], sample_weight, intercept=intercept)
-        self._set(X=X, y=y, z=z, sample_weight=sample_weight, feature_names=names)
-        self._set(cost=cost or NormCost(), _geometry=geometry, _design=design)
+        self._set(X=X, y=y, z=z, sample_weight=sample_weight)
+        self._derive()
+
+    def _derive(self) -> None:
+        X, weights, intercept = self.X, self.sample_weight, self.fit_intercept
+        self._set(_geometry=_fit_provider_cost(self.cost, X.shape[-1], self.feature_names))
+        design: Design
+        if is_chunked(X):
+            design = ChunkedDesign("X", X, {"z": self.z, "y": self.y}, weights, intercept=intercept)
+        else:
+            design = stored_design("X", X, [self.z, self.y], weights, intercept=intercept)
+        self._set(_design=design)
 
     def objective(self, coef: Any, intercept: Any = 0.0) -> float:
         """The weighted sum of squared errors, once providers have responded to this model."""
@@ -87,7 +92,7 @@ class StackelbergProblem(Immutable):
     def predict(self, coef: Any, intercept: Any = 0.0) -> Array:
         """The model's prediction for each row, once its provider has responded; lazy for Dask."""
         coef, intercept = self._model(coef, intercept)
-        alpha = self._geometry.reach(coef) ** 2 / self.gamma
+        alpha = self._geometry.dual_norm(coef) ** 2 / self.gamma
         scores = np.multiply(alpha, as_array(self.z)) + as_array(self.X) @ coef + intercept
         return scores / (1 + alpha)
 
@@ -98,16 +103,12 @@ class StackelbergProblem(Immutable):
         coef, intercept = self._model(coef, intercept)
         X = self.X.toarray() if sp.issparse(self.X) else self.X
         shortfall = self.z - X @ coef - intercept
-        reach = self._geometry.reach(coef)
+        reach = self._geometry.dual_norm(coef)
         distances = shortfall * reach / (self.gamma + reach**2)
         return X + np.outer(distances, best_moves(self._geometry, coef[None]))
 
     def _model(self, coef: Any, intercept: Any) -> tuple[Array, float]:
-        coef = check.as_vector("coef", coef, self._design.features, per="column of X")
-        intercept = check.as_number("intercept", intercept)
-        if intercept and not self.fit_intercept:
-            raise InvalidInput(f"intercept is {intercept:g}, but the problem has no intercept")
-        return coef, intercept
+        return check.as_model(coef, intercept, self._design.features, self.fit_intercept)
 
     @property
     def _has_matrix(self) -> bool:

@@ -95,11 +95,28 @@ def as_positive(name: str, value: Any) -> float:
     return number
 
 
+def as_nonnegative(name: str, value: Any) -> float:
+    """One finite number from zero up."""
+    number = as_number(name, value)
+    if number < 0:
+        raise InvalidInput(f"{name} must not be negative, but is {number:g}")
+    return number
+
+
 def as_count(name: str, value: Any, *, least: int) -> int:
     """A whole number, no smaller than `least`."""
     if not isinstance(value, int | np.integer) or value < least:
         raise InvalidInput(f"{name} must be a whole number from {least} up, not {value!r}")
     return int(value)
+
+
+def as_model(coef: Any, intercept: Any, features: int, has_intercept: bool) -> tuple[Array, float]:
+    """Finite weights, one for each feature, and an intercept."""
+    coef = as_vector("coef", coef, features, per="column of X")
+    intercept = as_number("intercept", intercept)
+    if intercept and not has_intercept:
+        raise InvalidInput(f"intercept is {intercept:g}, but the problem has no intercept")
+    return coef, intercept
 
 
 def as_weights(values: Any, rows: int) -> Array:
@@ -123,6 +140,14 @@ def require_rows(name: str, values: Array, valid: Array, rule: str) -> None:
     if not valid.all():
         row = int(np.argmin(valid))
         raise InvalidInput(f"{name} {rule}, but row {row} is {values[row]:g}")
+
+
+def require_kind(name: str, value: Any, *kinds: type) -> Any:
+    """`value`, if it is of one of these classes."""
+    if not isinstance(value, kinds):
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        raise InvalidInput(f"{name} must be a {wanted}, not {type(value).__name__}")
+    return value
 
 
 def column_names(table: Any) -> tuple[str, ...] | None:

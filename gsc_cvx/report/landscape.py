@@ -7,7 +7,13 @@ from gsc_cvx.certificate.margin.check import leaf_bounds
 from gsc_cvx.certificate.margin.validation import well_formed
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
+from gsc_cvx.problem import (
+    HardMarginProblem,
+    SoftMarginProblem,
+    StandardForm,
+    standard_form,
+)
+from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREEN, INK, ORANGE, Axes
@@ -30,23 +36,24 @@ def directions(
         ax: The axes to draw on; by default those of a new figure.
     """
     canvas.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
+    form = standard_form(problem)
     canvas.require_kind("result", result, Result)
     canvas.require_kind("result.certificate", result.certificate, MarginCertificate)
-    canvas.require_few(problem.X.shape[1])
-    movable = len(problem._geometry.movable)
+    canvas.require_few(form.features)
+    movable = len(form.geometry.movable)
     if movable < 2:
         raise InvalidInput(f"a circle of directions needs two movable features, not {movable}")
     assert isinstance(result.certificate, MarginCertificate)
-    certificate = well_formed(problem, result.certificate)
-    coef = problem._geometry.plain_coef(problem._model(result.coef, result.intercept)[0])
-    units = _circle(coef[:movable], certificate, problem._geometry.q)
-    leaves = _leaves_of(units, certificate, problem._geometry.p)
-    bounds = leaf_bounds(problem, certificate)[leaves]
+    certificate = well_formed(form, result.certificate)
+    coef = form.geometry.plain_coef(checked_model(problem, result.coef, result.intercept)[0])
+    units = _circle(coef[:movable], certificate, form.geometry.q)
+    leaves = _leaves_of(units, certificate, form.geometry.p)
+    bounds = leaf_bounds(form, certificate)[leaves]
 
-    is_soft = isinstance(problem, SoftMarginProblem)
+    is_soft = not form.is_hard
     turn = "Direction of the weights, in degrees from the result's"
     ax = canvas.prepare(ax, turn, "Objective" if is_soft else "s-margin")
-    ax.plot(_DEGREES, _objectives(problem, units, coef), color=BLUE, label="Best in that direction")
+    ax.plot(_DEGREES, _objectives(form, units, coef), color=BLUE, label="Best in that direction")
     _draw_leaves(ax, leaves, bounds, len(certificate.leaf_dual))
     ax.axhline(result.bound, color=INK, linestyle=":", linewidth=1, label="Proven bound")
     ax.plot(0, result.objective, "o", color=ORANGE, zorder=3, label="Result")
@@ -68,30 +75,30 @@ def _circle(weights: Array, certificate: MarginCertificate, q: float) -> Array:
     return circle / np.linalg.norm(circle, q, axis=1, keepdims=True)
 
 
-def _objectives(problem: MarginProblem, units: Array, coef: Array) -> Array:
+def _objectives(form: StandardForm, units: Array, coef: Array) -> Array:
     """The objective of each direction, at its best length and intercept."""
-    geometry = problem._geometry
+    geometry = form.geometry
     fixed = coef[units.shape[1] :] / (np.linalg.norm(coef[: units.shape[1]], geometry.q) or 1)
-    groups = [problem.y < 0, problem.y > 0] if problem.fit_intercept else [problem.y != 0]
+    groups = [form.labels < 0, form.labels > 0] if form.has_intercept else [form.labels != 0]
     values = []
     for unit in units:
         weights = geometry.user_coef(np.concatenate([unit, fixed]))
         weights /= geometry.size(weights)
-        margins = problem.y * problem._centred.times(weights)
-        margins += problem._push * geometry.reach(weights)
-        if isinstance(problem, SoftMarginProblem):
-            values.append(_least_loss(problem, margins, groups))
+        margins = form.labels * form.centred.times(weights)
+        margins += form.shifts * geometry.dual_norm(weights)
+        if not form.is_hard:
+            values.append(_least_loss(form, margins, groups))
         else:
             values.append(np.mean([margins[group].min() for group in groups]))
     return np.array(values)
 
 
-def _least_loss(problem: SoftMarginProblem, margins: Array, groups: list[Array]) -> float:
+def _least_loss(form: StandardForm, margins: Array, groups: list[Array]) -> float:
     """The dual's maximum: α gives one mass to each group, and spends it on the least margins."""
     curves = []
     for group in groups:
         order = np.argsort(margins[group])
-        caps = problem._caps[group][order]
+        caps = form.weights[group][order]
         curves.append([np.append(0, np.cumsum(c)) for c in (caps, caps * margins[group][order])])
     mass = np.unique(np.concatenate([masses for masses, _ in curves]))
     mass = mass[mass <= min(masses[-1] for masses, _ in curves)]
@@ -99,9 +106,9 @@ def _least_loss(problem: SoftMarginProblem, margins: Array, groups: list[Array])
     # Between two knots σ is linear, and the dual peaks where σ·σ′ = 2λ·groups.
     steps, rises = np.diff(mass), np.diff(sigma)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        peak = (2 * problem.lam * len(groups) * steps / rises - sigma[:-1]) / rises
+        peak = (2 * form.lam * len(groups) * steps / rises - sigma[:-1]) / rises
     share = np.where(rises > 0, np.clip(peak, 0, 1), 1)
-    penalty = np.maximum(sigma[:-1] + share * rises, 0) ** 2 / (4 * problem.lam)
+    penalty = np.maximum(sigma[:-1] + share * rises, 0) ** 2 / (4 * form.lam)
     return float(np.max(len(groups) * (mass[:-1] + share * steps) - penalty))
 
 

@@ -9,7 +9,13 @@ import numpy as np
 from gsc_cvx.certificate import Status
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
-from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem, StackelbergProblem
+from gsc_cvx.problem import (
+    HardMarginProblem,
+    MarginProblem,
+    SoftMarginProblem,
+    StackelbergProblem,
+    geometry_of,
+)
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.preferences import respond_in
 from gsc_cvx.responses.response import Response
@@ -54,7 +60,7 @@ def summarise(
     weights = Weights(
         names,
         *(to_own_units(*model) if to_own_units else model),
-        movable=np.isin(np.arange(features), problem._geometry.movable),
+        movable=np.isin(np.arange(features), geometry_of(problem).movable),
         standardised=result.coef if to_own_units else None,
     )
     warnings: tuple[str, ...] = ()
@@ -137,7 +143,7 @@ def _classifier_facts(problem: MarginProblem, response: Response) -> list[tuple[
 def _classifier_warnings(problem: MarginProblem, result: Result, labels: Array) -> tuple[str, ...]:
     """A user's label is the sign of score + push, where push is what their own move can add."""
     scores = problem.X @ result.coef + result.intercept
-    push = problem.z * problem.budget * problem._geometry.reach(result.coef)
+    push = problem.z * problem.budget * geometry_of(problem).dual_norm(result.coef)
     free_choice = np.mean(np.abs(scores) < np.abs(push))
     if free_choice > 0.5 and push.std() > scores.std() and np.ptp(problem.z):
         return (

@@ -6,8 +6,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem
-from gsc_cvx.problem.model_readers import read_model
+from gsc_cvx.problem import (
+    HardMarginProblem,
+    MarginProblem,
+    SoftMarginProblem,
+    geometry_of,
+)
+from gsc_cvx.problem.model_readers import checked_model, read_model
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, INK, ORANGE, PALE, Axes
@@ -37,7 +42,7 @@ def boundary(
     canvas.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
     is_pair = isinstance(model, tuple) and len(model) == 2 and np.ndim(model[0]) > 0
     coef, intercept = model if is_pair else (model, 0.0)
-    coef, intercept = problem._model(*read_model(coef, intercept, problem.feature_names))
+    coef, intercept = checked_model(problem, *read_model(coef, intercept, problem.feature_names))
     names = canvas.feature_names(problem.feature_names if names is None else names, len(coef))
     users = len(problem.y)
     shown = np.sort(np.random.default_rng(0).permutation(users)[:_MOST_USERS])
@@ -49,7 +54,7 @@ def boundary(
     else:
         ax = canvas.prepare(ax, "Signed distance to the boundary, as the cost of moving", "")
         scores = problem.X[shown] @ coef + intercept
-        distance = scores / (problem._geometry.reach(coef) or 1)
+        distance = scores / (geometry_of(problem).dual_norm(coef) or 1)
         start, end = _in_strips(distance, problem.y[shown], response.moved[shown])
         _draw_strips(ax, problem, coef)
     _draw_users(ax, start, end, problem.y[shown], response.label_after[shown])
@@ -72,7 +77,7 @@ def _draw_plane(
     corners = np.array([points.min(axis=0) - room, points.max(axis=0) + room])
     grid = np.meshgrid(*corners.T)
     scores = coef[0] * grid[0] + coef[1] * grid[1] + intercept
-    if width := problem.budget.max() * problem._geometry.reach(coef):
+    if width := problem.budget.max() * geometry_of(problem).dual_norm(coef):
         ax.contourf(*grid, scores, [-width, width], colors=[PALE], zorder=0)
         ax.fill([], [], color=PALE, label=_band_name(problem))
     if scores.min() < 0 < scores.max():
@@ -90,7 +95,7 @@ def _in_strips(distance: Array, y: Array, moved: Array) -> tuple[Array, Array]:
 
 
 def _draw_strips(ax: Axes, problem: MarginProblem, coef: Array) -> None:
-    if not problem._geometry.reach(coef):
+    if not geometry_of(problem).dual_norm(coef):
         ax.set_xlabel("Score, which no move can change")
     elif width := problem.budget.max():
         ax.axvspan(-width, width, color=PALE, zorder=0, label=_band_name(problem))

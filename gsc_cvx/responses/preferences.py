@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import NormCost
 from gsc_cvx.problem.margin import MarginProblem
@@ -40,7 +41,9 @@ def respond_in(problem: MarginProblem, coef: Any, intercept: Any = 0.0) -> Respo
     """`respond` for the users of a hard- or soft-margin problem, with its z, budget and cost."""
     if not isinstance(problem, MarginProblem):
         raise InvalidInput(f"problem must be a margin problem, not {type(problem).__name__}")
-    return _respond(Scene(problem.X, coef, intercept, problem.budget, problem._geometry), problem.z)
+    return _respond(
+        Scene(problem.X, coef, intercept, problem.budget, geometry_of(problem)), problem.z
+    )
 
 
 def gaming(
@@ -94,7 +97,7 @@ def as_probability(name: str, value: Any) -> float:
 
 def _respond(scene: Scene, z: Any) -> Response:
     z = check.as_signs("z", z, scene.users)
-    reach = scene.geometry.reach(scene.coef)
+    reach = scene.geometry.dual_norm(scene.coef)
     before, span, gaps = label(scene.scores), scene.budget * reach, np.abs(scene.scores)
     moved = (before != z) & (gaps <= span) & (span > 0)
     return Response(

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import norm
 
-from gsc_cvx.certificate import SphereCertificate, Status
-from gsc_cvx.control.attempt import Settings
+from gsc_cvx.certificate import SphereCertificate
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.stopping import Reason
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.stationary import onto_sphere
@@ -39,10 +40,10 @@ class KrylovSolver:
     `widen` then looks for a lower eigenvector from a random start, and solves again with it.
     """
 
-    def __init__(self, form: Reduction, settings: Settings, most_steps: int) -> None:
-        self._form, self._settings, self._most_steps = form, settings, most_steps
+    def __init__(self, form: Reduction, control: Control, most_steps: int) -> None:
+        self._form, self._control, self._most_steps = form, control, most_steps
         self._descent, self._constant = form.descent()
-        entries = min(max(form.design.entries / 2, 2**17), settings.max_memory / 16)
+        entries = min(max(form.design.entries / 2, 2**17), control.max_memory / 16)
         self._room = int(entries // form.size)
         self._accuracy = ROUNDING if form.design.is_cheap else 1e-9
         # Solving the small problem costs about as much as a product with this many entries.
@@ -51,7 +52,7 @@ class KrylovSolver:
         self._solution: _Solution  # the latest
         self._lowest_bound = 0.0
         self._short_point: Array | None = None  # of wide data: a best fit inside the sphere
-        self.ending = Status.UNPROVEN
+        self.reason: Reason | None = None  # for stopping early
         self.steps = 0
         self.is_converged = True
 
@@ -74,7 +75,7 @@ class KrylovSolver:
     def widen(self, found: SphereCertificate) -> SphereCertificate:
         """`found`, or a better point that uses H's lowest eigenvector."""
         form, first = self._form, self._solution
-        start = np.random.default_rng(self._settings.seed).standard_normal(form.size)
+        start = np.random.default_rng(self._control.settings.seed).standard_normal(form.size)
         if self._short_point is not None:
             null = self._null_part(form.preferred + 1e-4 * start / norm(start))
             point = self._short_point
@@ -187,8 +188,8 @@ class KrylovSolver:
                 break
             if self._hessian is None and self._is_hessian_worthwhile(basis, solution):
                 self._hessian = self._form.quadratic()[0]
-            if self._settings.report(solution.objective, nodes=self.steps):
-                self.ending = Status.INTERRUPTED
+            if self._control.report(solution.objective, nodes=self.steps):
+                self.reason = Reason.INTERRUPTED
         return solution
 
     def _solve_in_line(self, point: Array) -> SphereCertificate:
@@ -225,7 +226,7 @@ class KrylovSolver:
         """Forming H costs some dozens of steps, and a negative μ needs it for the proof anyway."""
         design = self._form.design
         is_smaller = design.has_gram and design.width**2 < design.entries
-        fits = 24 * design.width**2 <= self._settings.max_memory and len(basis) + 1 < self._room
+        fits = 24 * design.width**2 <= self._control.max_memory and len(basis) + 1 < self._room
         patience = 10 if solution.multiplier < 0 else max(design.width / 40, 10)
         return is_smaller and fits and not design.is_cheap and len(basis) >= patience
 
@@ -244,18 +245,18 @@ class KrylovSolver:
                     basis.extend()
                     self.steps += 1
                     pace = (time.perf_counter() - began) / len(basis)
-                    if self._settings.remaining < pace * basis.replays:
-                        self.ending = Status.TIME_LIMIT
-                    if basis.is_exhausted or self.ending is not Status.UNPROVEN:
+                    if self._control.remaining < pace * basis.replays:
+                        self.reason = Reason.TIME_LIMIT
+                    if basis.is_exhausted or self.reason:
                         break
             except KeyboardInterrupt:
                 if not len(basis):
                     raise
-                self.ending = Status.INTERRUPTED
+                self.reason = Reason.INTERRUPTED
             yield
             if basis.is_exhausted:
                 return
-            if self.ending is not Status.UNPROVEN or len(basis) >= self._most_steps:
+            if self.reason or len(basis) >= self._most_steps:
                 self.is_converged = False
                 return
 

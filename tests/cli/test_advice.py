@@ -1,21 +1,4 @@
-import pytest
-
-from gsc_cvx.cli.advice import with_flags
-
 WINE = "DATA/wine_red.csv --label quality --threshold 6 --users aligned --standardize"
-
-
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        ("The checker's limit; raise tol.", "The checker's limit; raise --tol."),
-        ("a max_memory above 3,145,729 bytes", "a --max-memory of 4 MiB or more"),
-        ('use method="krylov", or raise max_memory', "use --method krylov, or raise --max-memory"),
-        ("The column 'tol' is tolerable", "The column 'tol' is tolerable"),
-    ],
-)
-def test_options_become_flags_and_names_stay(message, expected):
-    assert with_flags(message) == expected
 
 
 def test_a_search_that_is_cut_short_names_the_flag(run):

@@ -99,7 +99,7 @@ def test_a_path_without_proofs_warns_and_an_interrupted_one_ends(wine):
 @pytest.mark.parametrize(
     ("follow", "hard", "values", "message"),
     [
-        (gsc.solve_lam_path, True, [1], "needs a SoftMarginProblem"),
+        (gsc.solve_lam_path, True, [1], "must be a SoftMarginProblem"),
         (gsc.solve_lam_path, False, [], "at least one value"),
         (gsc.solve_lam_path, False, 0.1, "must be a sequence"),
         (gsc.solve_lam_path, False, [1, 0], "lam must be positive"),

@@ -13,7 +13,7 @@ FIXTURE = Path(__file__).parent / "fixtures" / "v1-tree.gsc"
 SAVE_AGAIN = """
 import os, resource, signal, sys
 from pathlib import Path
-from gsc_cvx.files import container
+from gsc_cvx.files.results import container
 from gsc_cvx.files.results.result_file import Content
 content, arrays = container.read(Path(sys.argv[1]), Content)
 {mishap}

@@ -10,6 +10,7 @@ from scipy.special import expit
 import gsc_cvx as gsc
 from gsc_cvx import responses
 from gsc_cvx.gradient import hinge, ppe, regression
+from gsc_cvx.problem import standard_form
 
 METRIC = [[2.0, 0.5, 0.3], [0.5, 1.0, -0.4], [0.3, -0.4, 3.0]]
 EUCLIDEAN = [None, gsc.NormCost(metric=METRIC), gsc.NormCost(scale=[1, 2, 3], immutable=[1])]
@@ -34,14 +35,14 @@ def soft_problem(cost):
 @pytest.mark.parametrize("cost", COSTS)
 @pytest.mark.parametrize("method", hinge.ADAM_LOSSES)
 def test_hinge_gradients(method, cost):
-    objective = hinge.HingeObjective(soft_problem(cost), hinge.ADAM_LOSSES[method])
+    objective = hinge.HingeObjective(standard_form(soft_problem(cost)), hinge.ADAM_LOSSES[method])
     assert_gradient(objective, np.array([0.4, -0.9, 0.6, 0.2]))
 
 
 @pytest.mark.parametrize("cost", COSTS)
 def test_the_s_hinge_is_the_problems_objective(cost):
     problem, theta = soft_problem(cost), np.array([0.4, -0.9, 0.6, 0.2])
-    objective = hinge.HingeObjective(problem)
+    objective = hinge.HingeObjective(standard_form(problem))
     assert objective(theta)[0] == pytest.approx(problem.objective(*objective.model(theta)))
 
 
@@ -55,7 +56,7 @@ def test_the_other_hinges_are_taken_on_smoothly_moved_and_on_unmoved_points(meth
         points = points - np.outer(s * share, w / norm)
     losses = np.maximum(1 - problem.y * (points @ w + b), 0)
     expected = 0.3 * norm**2 + np.average(losses, weights=problem.sample_weight)
-    objective = hinge.HingeObjective(problem, hinge.ADAM_LOSSES[method])
+    objective = hinge.HingeObjective(standard_form(problem), hinge.ADAM_LOSSES[method])
     assert objective(np.append(w, b))[0] == pytest.approx(expected)
 
 

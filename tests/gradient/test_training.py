@@ -5,6 +5,7 @@ import scipy.sparse as sp
 import gsc_cvx as gsc
 from gsc_cvx import catalogue, responses
 from gsc_cvx.gradient import hinge, train, train_ppe
+from gsc_cvx.problem import standard_form
 
 pytestmark = pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
 
@@ -50,7 +51,7 @@ def test_ctrl_c_returns_the_model_so_far():
 
 
 def test_adam_follows_its_textbook_update():
-    objective = hinge.HingeObjective(HEART.problem)
+    objective = hinge.HingeObjective(standard_form(HEART.problem))
     theta, mean, square = np.full(14, 0.1), 0, 0
     training = train(HEART.problem, epochs=5, batch_size=1000, start=(theta[:-1], 0.1))
     for step in range(1, 6):

@@ -82,7 +82,7 @@ def test_columns_in_raw_units(p, immutable, seed):
 
 def test_raw_units_are_named_where_they_stop_a_proof():
     X, y = raw_columns(0)
-    with pytest.warns(gsc.UnprovenWarning, match=r"spans \de\+06 times the narrowest"):
+    with pytest.warns(gsc.UnprovenWarning, match=r"column 7 spans \de\+06 times the column 0"):
         gsc.solve(gsc.SoftMarginProblem(X, y, -y, budget=0.05), tol=1e-12)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gsc_cvx.certificate.margin.format import MAX_DUAL_ENTRIES, MISSES_SPHERE, MarginCertificate
 from gsc_cvx.errors import InvalidCertificate
-from gsc_cvx.problem import MarginProblem, SoftMarginProblem
+from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.validation import LARGEST_ENTRY, Array
 
 _REAL_FIELDS = ("values", "basis", "split_value", "leaf_mu")
@@ -15,14 +15,14 @@ _MATRIX_FIELDS = ("basis", "children")
 _CAP_SLACK = 1 + 1e-9
 
 
-def well_formed(problem: MarginProblem, certificate: MarginCertificate) -> MarginCertificate:
+def well_formed(form: StandardForm, certificate: MarginCertificate) -> MarginCertificate:
     """The certificate with plain arrays for fields, every index in range and every sign right."""
     certificate = MarginCertificate(
         *(_as_field(field.name, getattr(certificate, field.name)) for field in fields(certificate))
     )
-    _check_size(problem, certificate)
-    _check_duals(problem, certificate)
-    _check_tree(problem, certificate)
+    _check_size(form, certificate)
+    _check_duals(form, certificate)
+    _check_tree(form, certificate)
     return certificate
 
 
@@ -50,19 +50,19 @@ def _as_field(name: str, value: object) -> Array:
     return array
 
 
-def _check_size(problem: MarginProblem, certificate: MarginCertificate) -> None:
+def _check_size(form: StandardForm, certificate: MarginCertificate) -> None:
     """A small certificate for wide data could otherwise ask for any amount of time and memory."""
     for name, count in (
         ("duals", len(certificate.starts) - 1),
         ("leaves", len(certificate.leaf_dual)),
     ):
         require(
-            (count - 1) * problem.X.shape[1] <= MAX_DUAL_ENTRIES,
+            (count - 1) * form.features <= MAX_DUAL_ENTRIES,
             f"{name} times features exceed the limit of {MAX_DUAL_ENTRIES:,}",
         )
 
 
-def _check_duals(problem: MarginProblem, certificate: MarginCertificate) -> None:
+def _check_duals(form: StandardForm, certificate: MarginCertificate) -> None:
     starts, rows, values = certificate.starts, certificate.rows, certificate.values
     require(len(rows) == len(values), "rows and values differ in length")
     require(
@@ -71,15 +71,15 @@ def _check_duals(problem: MarginProblem, certificate: MarginCertificate) -> None
         and (starts[:-1] <= starts[1:]).all(),
         "starts must rise from 0 to the number of values",
     )
-    require(_within(rows, 0, len(problem.y) - 1), "α names a row that the data does not have")
+    require(_within(rows, 0, len(form.labels) - 1), "α names a row that the data does not have")
     require(_within(values, 0, LARGEST_ENTRY), "α has a negative entry")
-    if isinstance(problem, SoftMarginProblem):
-        limits = problem._caps * _CAP_SLACK
+    if not form.is_hard:
+        limits = form.weights * _CAP_SLACK
         require((values <= limits[rows]).all(), "α exceeds its row's weight")
 
 
-def _check_tree(problem: MarginProblem, certificate: MarginCertificate) -> None:
-    p, dimension = problem._geometry.p, len(problem._geometry.movable)
+def _check_tree(form: StandardForm, certificate: MarginCertificate) -> None:
+    p, dimension = form.geometry.p, len(form.geometry.movable)
     splits, leaves = len(certificate.split_axis), len(certificate.leaf_dual)
     children = certificate.children
     require(

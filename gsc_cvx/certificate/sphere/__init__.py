@@ -1,1 +1,5 @@
 """The certificate of both regressions, and its checker."""
+
+from gsc_cvx.certificate.sphere.format import SphereCertificate
+
+__all__ = ["SphereCertificate"]

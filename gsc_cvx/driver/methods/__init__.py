@@ -4,20 +4,20 @@ Each module here has `names(problem)` and `run(problem, method, settings)`, and 
 solvers on first use, so that importing the package stays quick.
 """
 
-from gsc_cvx.control.attempt import Attempt, Settings
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.control.limits import Control
 from gsc_cvx.driver.methods import gradient, margin, sphere
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import Problem
+from gsc_cvx.problem import Form
 
 
-def run(problem: Problem, method: str, settings: Settings) -> Attempt:
+def run(form: Form, method: str, control: Control) -> Attempt:
     """Run `method`, or say which methods this problem has."""
     families = {
-        name: family for family in (margin, sphere, gradient) for name in family.names(problem)
+        name: family for family in (margin, sphere, gradient) for name in family.names(form)
     }
     if not isinstance(method, str) or method not in families:
         raise InvalidInput(
-            f"method {method!r} does not solve a {type(problem).__name__}; "
-            f"choose from {', '.join(families)}"
+            f"method {method!r} does not solve this problem; choose from {', '.join(families)}"
         )
-    return families[method].run(problem, method, settings)
+    return families[method].run(form, method, control)

@@ -3,33 +3,25 @@
 import dataclasses
 from typing import Any
 
-from gsc_cvx.certificate import Status
-from gsc_cvx.control.attempt import Attempt, Settings
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.driver.methods import margin, sphere
 from gsc_cvx.gradient import run as gradient
-from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
+from gsc_cvx.problem import StandardForm
 
 names = gradient.names
 
 _GRACE_SECONDS = 0.5  # for the bound, after training has used up the time
-_ADVICE = {
-    Status.TIME_LIMIT: "Raise time_limit to finish the training.",
-    Status.INTERRUPTED: "",
-    Status.UNPROVEN: 'Use method="auto" for the optimum, or certify for how far this is from it.',
-}
 
 
-def run(problem: Any, method: str, settings: Settings) -> Attempt:
+def run(form: Any, method: str, control: Control) -> Attempt:
     """Train, and attach the certificate that is available at the trained model."""
-    training = gradient.run(problem, method, settings)
-    if isinstance(problem, HardMarginProblem | SoftMarginProblem):
-        seconds = max(settings.remaining, _GRACE_SECONDS)
-        attempt = margin.attempt_at(problem, training.coef, training.intercept, seconds)
+    training = gradient.run(form, method, control)
+    if isinstance(form, StandardForm):
+        seconds = max(control.remaining, _GRACE_SECONDS)
+        attempt = margin.attempt_at(form, training.coef, training.intercept, seconds)
     else:
-        attempt = sphere.attempt_at(problem, training.coef, training.intercept)
-    return dataclasses.replace(
-        attempt,
-        ending=training.ending,
-        advice=_ADVICE[training.ending],
-        details={"trace": training.trace},
-    )
+        attempt = sphere.attempt_at(form, training.coef, training.intercept)
+    stop = Stop.for_status(training.ending, Reason.LOCAL_METHOD)
+    return dataclasses.replace(attempt, stop=stop, details={"trace": training.trace})

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
-from gsc_cvx.certificate import Findings, SphereCertificate, Status, examine
+from gsc_cvx.certificate import Findings, SphereCertificate, examine
 from gsc_cvx.certificate.sphere.pole import sole_minimum_at_pole
-from gsc_cvx.control.attempt import Attempt, Settings
-from gsc_cvx.errors import InvalidInput
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.problem import Regression
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
@@ -32,28 +34,27 @@ def names(problem: object) -> tuple[str, ...]:
     return ("auto", "eigen", "krylov", *_CONIC)
 
 
-def run(problem: Any, method: str, settings: Settings) -> Attempt:
+def run(problem: Any, method: str, control: Control) -> Attempt:
     """Run one of `names(problem)`. None of them needs a start, but a better one is kept."""
-    attempt = _search(problem, method, settings)
-    if settings.start is None:
+    attempt = _search(problem, method, control)
+    if control.settings.start is None:
         return attempt
-    return _no_worse_than(problem, attempt, *settings.start, tol=settings.tol)
+    return _no_worse_than(problem, attempt, *control.settings.start, tol=control.settings.tol)
 
 
-def _search(problem: Regression, method: str, settings: Settings) -> Attempt:
+def _search(problem: Regression, method: str, control: Control) -> Attempt:
     if method == "auto":
-        return _solve_by_shape(problem, settings)
+        return _solve_by_shape(problem, control)
     if method == "eigen":
-        return _solve_directly(problem, settings)
+        return _solve_directly(problem, control)
     if method == "krylov":
-        return _solve_by_krylov(problem, settings, _MOST_STEPS)
+        return _solve_by_krylov(problem, control, _MOST_STEPS)
     from gsc_cvx.conic import regression
 
-    _require_room(problem._reduction, method, gram_bytes(problem._reduction), settings)
-    certificate = regression.solve_conic(problem, method, settings)
-    ending = Status.TIME_LIMIT if settings.remaining <= 0 else Status.UNPROVEN
-    advice = 'method="auto" is more accurate.'
-    return attempt_from(problem, certificate, ending=ending, advice=advice)
+    _require_room(problem._reduction, method, gram_bytes(problem._reduction), control)
+    certificate = regression.solve_conic(problem, method, control)
+    reason = Reason.TIME_LIMIT if control.remaining <= 0 else Reason.INACCURATE_METHOD
+    return attempt_from(problem, certificate, Stop(reason))
 
 
 def _no_worse_than(
@@ -84,10 +85,12 @@ def attempt_at(problem: Regression, coef: Any, intercept: Any = 0.0) -> Attempt:
     point = form.point(coef)
     slope = form.pull(form.residual(form.point_columns(point)[0]).gradient)
     certificate = SphereCertificate(point, -float(slope @ point))
-    return Attempt(coef, intercept, certificate, advice='method="auto" finds the optimum.')
+    return Attempt(coef, intercept, certificate, stop=Stop(Reason.LOCAL_METHOD))
 
 
-def attempt_from(problem: Regression, certificate: SphereCertificate, **fields: Any) -> Attempt:
+def attempt_from(
+    problem: Regression, certificate: SphereCertificate, stop: Stop | None = None, **fields: Any
+) -> Attempt:
     """The model for a solver's point of the sphere."""
     form, point = problem._reduction, certificate.point
     if isinstance(form, Scls) and form.size > 1 and point[-1] > _NEAR_POLE:
@@ -96,8 +99,7 @@ def attempt_from(problem: Regression, certificate: SphereCertificate, **fields: 
             point = _beside_pole(form, found[0], max(1e-10 * found[1], 1e-14 * form.right_norm**2))
         elif norm(point[:-1]) < 1e-60:
             point = _beside_pole(form, certificate.multiplier, (ROUNDING * form.right_norm) ** 2)
-    attempt = Attempt(*form.model(point), certificate, **fields)
-    return replace(attempt, advice=attempt.advice or _advice(problem))
+    return Attempt(*form.model(point), certificate, stop or _rounding_stop(problem), **fields)
 
 
 def _beside_pole(form: Scls, multiplier: float, excess: float) -> Array:
@@ -107,53 +109,48 @@ def _beside_pole(form: Scls, multiplier: float, excess: float) -> Array:
     return np.append(np.full(form.size - 1, angle / math.sqrt(form.size - 1)), math.cos(angle))
 
 
-def _advice(problem: Regression) -> str:
+def _rounding_stop(problem: Regression) -> Stop:
     free = problem._reduction.free
     if len(free.dropped) and free.doubtful is not None:
         column = problem.feature_names[free.doubtful] if problem.feature_names else free.doubtful
-        return (
-            f"The immutable column {column!r} is nearly, but not provably, a combination of the "
-            "intercept and the other immutable columns; drop it."
-        )
-    return (
-        "The data is too ill-conditioned, or too exactly fitted, for a proof in double precision."
-    )
+        return Stop(Reason.DEPENDENT_COLUMN, column=column)
+    return Stop(Reason.ILL_CONDITIONED)
 
 
-def _solve_by_shape(problem: Regression, settings: Settings) -> Attempt:
+def _solve_by_shape(problem: Regression, control: Control) -> Attempt:
     """Directly where that is cheap. Otherwise by Krylov steps, and directly if those fail."""
     form = problem._reduction
     design, order = form.design, min(form.design.rows, form.size)
     is_dense = design.entries >= design.rows * design.width
-    fits = _direct_bytes(form) <= settings.max_memory
+    fits = _direct_bytes(form) <= control.max_memory
     if not is_dense and _is_wide(form):
         fits &= design.rows * design.width <= _SMALL_ENTRIES
     if fits and (design.is_tall or order <= _SMALL_ORDER):
-        return _solve_directly(problem, settings)
+        return _solve_directly(problem, control)
     # By this many steps on dense data, a direct solve would have been done.
     most_steps = max(order // 4, 100) if fits and is_dense else _MOST_STEPS
-    return _solve_by_krylov(problem, settings, most_steps, may_give_up=fits)
+    return _solve_by_krylov(problem, control, most_steps, may_give_up=fits)
 
 
-def _solve_directly(problem: Regression, settings: Settings) -> Attempt:
+def _solve_directly(problem: Regression, control: Control) -> Attempt:
     form = problem._reduction
-    _require_room(form, "eigen", _direct_bytes(form), settings)
+    _require_room(form, "eigen", _direct_bytes(form), control)
     if _is_wide(form):
         return attempt_from(problem, eigen.solve_by_singular_vectors(form))
     certificate, is_accurate = eigen.solve_by_eigenvectors(form)
     first = attempt_from(problem, certificate)
-    if is_accurate or _is_sharp(problem, first) or settings.remaining <= 0:
+    if is_accurate or _is_sharp(problem, first) or control.remaining <= 0:
         return first
     refined = attempt_from(problem, eigen.solve_by_singular_vectors(form))
     return min(refined, first, key=lambda attempt: _rank(problem, attempt))
 
 
 def _solve_by_krylov(
-    problem: Regression, settings: Settings, most_steps: int, *, may_give_up: bool = False
+    problem: Regression, control: Control, most_steps: int, *, may_give_up: bool = False
 ) -> Attempt:
-    solver = krylov.KrylovSolver(problem._reduction, settings, most_steps)
+    solver = krylov.KrylovSolver(problem._reduction, control, most_steps)
     attempt = _krylov_attempt(problem, solver, found := solver.solve())
-    if solver.ending is not Status.UNPROVEN or (solver.is_converged and not solver.may_be_hard):
+    if solver.reason or (solver.is_converged and not solver.may_be_hard):
         return attempt
     # On a point that is known to be poor, the checker would try all its factorisations in vain.
     if not solver.has_fit_inside and _is_sharp(problem, attempt):
@@ -162,39 +159,35 @@ def _solve_by_krylov(
     is_worth_widening = not may_give_up or (solver.is_converged and _is_wide(problem._reduction))
     if solver.may_be_hard and is_worth_widening:
         attempt = _krylov_attempt(problem, solver, solver.widen(found))
-        if not may_give_up or solver.ending is not Status.UNPROVEN or _is_sharp(problem, attempt):
+        if not may_give_up or solver.reason or _is_sharp(problem, attempt):
             return attempt
-    return _solve_directly(problem, settings) if may_give_up else attempt
+    return _solve_directly(problem, control) if may_give_up else attempt
 
 
 def _krylov_attempt(
     problem: Regression, solver: krylov.KrylovSolver, certificate: SphereCertificate
 ) -> Attempt:
     details: dict[str, float] = {"steps": solver.steps}
-    advice = ""
-    if solver.ending is Status.TIME_LIMIT:
-        advice = "Raise time_limit."
+    stop = None
+    if solver.reason:
+        stop = Stop(solver.reason)
     elif not solver.is_converged:
-        advice = 'The Krylov steps did not converge; try method="eigen", or rescale the columns.'
+        stop = Stop(Reason.KRYLOV_STALLED)
     elif certificate.multiplier < 0 and not problem._design.has_gram:
         bound, chance = solver.probable_bound(), krylov.FAILURE_PROBABILITY
         details |= {"probable_bound": bound, "failure_probability": chance}
-        advice = (
-            "The multiplier is negative, and the data is too large for the factorisation that "
-            f"would prove it. A test from a random start, which errs with probability {chance:g} "
-            f"at most, puts the optimum at {bound:.6g} or more."
-        )
-    return attempt_from(problem, certificate, ending=solver.ending, advice=advice, details=details)
+        stop = Stop(Reason.NEGATIVE_MULTIPLIER, chance=chance, bound=bound)
+    return attempt_from(problem, certificate, stop, details=details)
 
 
-def _require_room(form: Reduction, method: str, needed: float, settings: Settings) -> None:
+def _require_room(form: Reduction, method: str, needed: float, control: Control) -> None:
     """Refuse a dense method before it allocates more than it may."""
-    if needed > settings.max_memory:
+    if needed > control.max_memory:
         need = "too much memory" if math.isinf(needed) else f"about {needed / 2**30:.2g} GiB"
-        other = "" if math.isinf(needed) else ", or raise max_memory"
+        other = "" if math.isinf(needed) else f", or raise {option('max_memory')}"
         raise InvalidInput(
             f"method {method!r} works on dense matrices, and needs {need} for {form.design.rows} "
-            f'rows and {form.design.features} columns; use method="krylov"{other}'
+            f"rows and {form.design.features} columns; use {option('method', 'krylov')}{other}"
         )
 
 

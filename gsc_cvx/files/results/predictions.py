@@ -18,7 +18,7 @@ from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table, is_text
 from gsc_cvx.files.results.recheck import preparation_of
 from gsc_cvx.files.results.result_file import SavedResult
-from gsc_cvx.problem import StackelbergProblem
+from gsc_cvx.problem import StackelbergProblem, geometry_of
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.preferences import respond
 from gsc_cvx.responses.response import label
@@ -119,7 +119,7 @@ def _regress(saved: SavedResult, X: Matrix, z: Array | None) -> dict[str, Any]:
     if z is None:
         return {"prediction": before}
     problem = StackelbergProblem(X, z, z, **saved.settings)  # a response does not depend on y
-    reach = problem._geometry.reach(saved.coef)
+    reach = geometry_of(problem).dual_norm(saved.coef)
     distance = np.abs(z - before) * reach / (problem.gamma + reach**2)
     after = problem.predict(saved.coef, saved.intercept)
     return {

@@ -10,7 +10,7 @@ import numpy as np
 
 import gsc_cvx
 from gsc_cvx.certificate import Certificate, MarginCertificate, SphereCertificate, Status, examine
-from gsc_cvx.control.attempt import Settings
+from gsc_cvx.control.settings import Settings
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files import limits

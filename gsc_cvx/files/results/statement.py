@@ -16,6 +16,7 @@ from gsc_cvx.problem import (
     SoftMarginProblem,
     SphereProblem,
     StackelbergProblem,
+    geometry_of,
 )
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -138,7 +139,7 @@ def _nonzeros(block: Matrix) -> tuple[Array, Array]:
 
 
 def _state_cost(problem: Any, features: int) -> Cost:
-    geometry, metric = problem._geometry, problem.cost.metric
+    geometry, metric = geometry_of(problem), problem.cost.metric
     scale = np.ones(features)
     if geometry.factor.ndim == 1:
         scale[geometry.movable] = geometry.factor

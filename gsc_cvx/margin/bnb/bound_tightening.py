@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gsc_cvx.control.executor import Crew
+from gsc_cvx.control.executor import Executor
 from gsc_cvx.margin.qp.active_set import CLOSED, SOLVED
 from gsc_cvx.margin.qp.node import Node
 from gsc_cvx.problem.validation import Array
@@ -37,14 +37,14 @@ class Shaving:
         return self.level - (math.sqrt(square) - self.sigma) / self.slope
 
 
-def shave_all(root: Node, cutoff: float, crew: Crew) -> list[Shaving]:
+def shave_all(root: Node, cutoff: float, executor: Executor) -> list[Shaving]:
     """Both sides of every axis. Flat axes come first, so each level is a guess for the next."""
     shavings: list[Shaving] = []
     guess = 1.0
     for first in range(0, root.shape.movable, _AXES_AT_ONCE):
         axes = range(first, min(first + _AXES_AT_ONCE, root.shape.movable))
         sides = [(root, axis, sign, cutoff, guess) for axis in axes for sign in (-1, 1)]
-        shavings += crew.map(lambda side: _shave(*side), sides)
+        shavings += executor.map(lambda side: _shave(*side), sides)
         levels = sorted(shaving.level_for(cutoff) for shaving in shavings[-len(sides) :])
         guess = min(max(levels[len(levels) // 2], _PRECISION), 1.0)
     return shavings

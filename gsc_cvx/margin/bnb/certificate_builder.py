@@ -7,15 +7,15 @@ import numpy as np
 from gsc_cvx.certificate.margin.format import MISSES_SPHERE, MarginCertificate
 from gsc_cvx.margin.bnb.depth_first import EMPTY
 from gsc_cvx.margin.bnb.worker import RECORDS_PER_PIECE, Piece
-from gsc_cvx.margin.scaling import Translation
+from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.problem.validation import LARGEST_ENTRY, Array
 
 
 def assemble(
-    translation: Translation, chains: Sequence[Sequence[Piece]], rotation: Array | None
+    scaling: Scaling, chains: Sequence[Sequence[Piece]], rotation: Array | None
 ) -> MarginCertificate:
     """The certificate of a finished tree. In each chain, α starts at zero."""
-    rows, values, ends, first_dual = _join_duals(translation.hinges.count, chains)
+    rows, values, ends, first_dual = _join_duals(scaling.program.count, chains)
     # A parent's piece is never later than its children's.
     pieces = sorted((piece for chain in chains for piece in chain), key=lambda piece: piece.number)
     links, kinds, numbers = (
@@ -29,7 +29,7 @@ def assemble(
 
     # A basis that rounding broke may leave NaN. Zero is feasible, and the checker prices it.
     values[np.isnan(values)] = 0.0
-    mu = numbers[kinds < 0] * translation.scale
+    mu = numbers[kinds < 0] * scaling.scale
     mu[~(mu <= LARGEST_ENTRY)] = 0.0
 
     is_split: Array = kinds >= 0
@@ -39,7 +39,7 @@ def assemble(
     children[names[first_record[piece] + place], links[1:] % 2] = names[1:]
     return MarginCertificate(
         starts=ends,
-        rows=translation.problem_rows(rows),
+        rows=scaling.form_rows(rows),
         values=values,
         basis=np.empty((0, 0)) if rotation is None else rotation,
         split_axis=kinds[is_split],

@@ -15,7 +15,7 @@ class Ladder:
     """
 
     def __init__(self) -> None:
-        self._share, self._effort = 0.0, _NEGLIGIBLE
+        self._share, self._flops = 0.0, _NEGLIGIBLE
         self._rate = math.log(_GROWTH) / _LONGEST_STEP  # of log effort, per unit of share
 
     def next_rung(self, affordable: float) -> tuple[float, float]:
@@ -24,19 +24,19 @@ class Ladder:
         `affordable` is the effort that there is still time for.
         """
         growth = _GROWTH
-        if affordable < _GROWTH**2 * self._effort:
-            growth = max(0.7 * affordable / self._effort, 1.0)
+        if affordable < _GROWTH**2 * self._flops:
+            growth = max(0.7 * affordable / self._flops, 1.0)
         step = max(math.log(growth) / self._rate, _SHORTEST_STEP)
         is_last = self._share + 1.3 * step >= 1
         share = 1.0 if is_last else self._share + min(step, _LONGEST_STEP)
-        return share, _OVERRUN * growth * self._effort
+        return share, _OVERRUN * growth * self._flops
 
-    def climbed(self, share: float, effort: float) -> None:
+    def climbed(self, share: float, flops: float) -> None:
         """Note a finished rung."""
-        effort = max(effort, _NEGLIGIBLE)
-        measured = math.log(effort / self._effort) / (share - self._share)
-        self._share, self._effort, self._rate = share, effort, max(measured, self._rate / 2)
+        flops = max(flops, _NEGLIGIBLE)
+        measured = math.log(flops / self._flops) / (share - self._share)
+        self._share, self._flops, self._rate = share, flops, max(measured, self._rate / 2)
 
-    def fell_short(self, share: float, effort: float) -> None:
+    def fell_short(self, share: float, flops: float) -> None:
         """Note a rung that was given up, which may have been far from its end."""
-        self._rate = math.log(_GROWTH * max(effort / self._effort, _GROWTH)) / (share - self._share)
+        self._rate = math.log(_GROWTH * max(flops / self._flops, _GROWTH)) / (share - self._share)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.jit.simd import STRIDE, assign, borrow, first_at_least, load_bytes, multiply
 from gsc_cvx.margin.qp.active_set import CLOSED, GAVE_UP, SOLVED, STOPPED, solve_node
-from gsc_cvx.margin.qp.arrays import CUT_NORMAL, LOWER, UPPER, WORK, Program, Workspace
+from gsc_cvx.margin.qp.arrays import CUT_NORMAL, LOWER, UPPER, WORK, PackedProgram, Workspace
 from gsc_cvx.margin.qp.basis_updates import (
     AT_CAP,
     CUT,
@@ -109,7 +109,7 @@ def _record(log: Log, link: int, kind: int, number: float) -> int:
 
 
 @helper
-def _write_dual(program: Program, basis: Array, sides: Array, log: Log) -> None:
+def _write_dual(packed: PackedProgram, basis: Array, sides: Array, log: Log) -> None:
     """Append the changes that turn the last α written into this one."""
     rows, values, written, count = log.rows, log.values, log.written, log.tallies[CHANGES]
     for first in range(0, len(sides), STRIDE):
@@ -117,26 +117,26 @@ def _write_dual(program: Program, basis: Array, sides: Array, log: Log) -> None:
         for row in range(first + first_at_least(change * change, 0.5), first + STRIDE):
             if sides[row] != written[row] and sides[row] != IN_BASIS:
                 rows[count] = row
-                values[count] = program.caps[row] if sides[row] == AT_CAP else 0.0
+                values[count] = packed.caps[row] if sides[row] == AT_CAP else 0.0
                 count += 1
             written[row] = sides[row]
-    for slot in range(program.shape.size):
+    for slot in range(packed.shape.size):
         row = int(basis[OWNER, slot])
         if row >= 0:
             rows[count] = row
-            values[count] = min(max(basis[MULTIPLIER, slot], 0.0), program.caps[row])
+            values[count] = min(max(basis[MULTIPLIER, slot], 0.0), packed.caps[row])
             count += 1
     log.ends[log.tallies[DUALS]] = log.tallies[CHANGES] = count
     log.tallies[DUALS] += 1
 
 
 @helper
-def _secant_multiplier(program: Program, basis: Array) -> float:
+def _secant_multiplier(packed: PackedProgram, basis: Array) -> float:
     """μ. An ancestor's secant is weaker on this box, so its multiplier can be counted in."""
     total = 0.0
-    for slot in range(program.shape.size):
+    for slot in range(packed.shape.size):
         total += max(basis[MULTIPLIER, slot], 0.0) if basis[OWNER, slot] == CUT else 0.0
-    return total / program.t_unit
+    return total / packed.t_unit
 
 
 @helper
@@ -147,22 +147,22 @@ def _copy_rows(target: Array, source: Array) -> None:
 
 @kernel
 def dive(
-    program: Program,
+    packed: PackedProgram,
     stack: Stack,
     work: Workspace,
     log: Log,
     squared: bool,
     cutoff: float,
     first_record: int,
-    effort: int,
+    flops: int,
 ) -> None:
-    """Close boxes until none is left, `effort` is spent, a buffer is full or a point is found.
+    """Close boxes until none is left, `flops` is spent, a buffer is full or a point is found.
 
     `squared` picks the sphere of the 2-norm over that of the 1-norm.
     """
-    shape = program.shape
-    program, stack, work, log = borrow(program), borrow(stack), borrow(work), borrow(log)
-    tallies, marks, limit = log.tallies, log.marks, work.counters[WORK] + effort
+    shape = packed.shape
+    packed, stack, work, log = borrow(packed), borrow(stack), borrow(work), borrow(log)
+    tallies, marks, limit = log.tallies, log.marks, work.counters[WORK] + flops
     while 0 < tallies[HEIGHT] < len(stack.links) and work.counters[WORK] < limit:
         room = len(log.rows) - tallies[CHANGES]
         if tallies[RECORDS] + 4 > len(log.links) or room < len(log.written) + shape.size:
@@ -173,7 +173,7 @@ def dive(
             _record(log, stack.links[top], EMPTY, 0.0)
             tallies[HEIGHT] = top
             continue
-        status = solve_node(program, basis, sides, region, work, cutoff)
+        status = solve_node(packed, basis, sides, region, work, cutoff)
         if status == STOPPED:
             return
         tallies[NODES] += 1
@@ -182,7 +182,7 @@ def dive(
         axis, value = -1, 0.0
         if status != CLOSED:
             shortfall = 0.0
-            multiply(work.scratch, POINT, basis, X, program.units)
+            multiply(work.scratch, POINT, basis, X, packed.units)
             if basis[X, shape.t] > _ON_SPHERE:
                 axis, value, shortfall = _choose_split(shape, work.scratch, region, squared)
             if axis < 0 or status == GAVE_UP or stack.depths[top] >= _MAX_DEPTH:
@@ -190,10 +190,10 @@ def dive(
             if shortfall <= marks[NEAREST]:
                 marks[NEAREST] = shortfall
                 for j in range(shape.size):
-                    log.point[j] = work.scratch[POINT, j] * program.t_unit
+                    log.point[j] = work.scratch[POINT, j] * packed.t_unit
         if axis < 0:
-            _write_dual(program, basis, sides, log)
-            _record(log, stack.links[top], LEAF, _secant_multiplier(program, basis))
+            _write_dual(packed, basis, sides, log)
+            _record(log, stack.links[top], LEAF, _secant_multiplier(packed, basis))
             marks[WORST_LEAF] = min(marks[WORST_LEAF], basis[TOTALS, VALUE])
             tallies[HEIGHT] = top
             if status == SOLVED and basis[TOTALS, VALUE] < cutoff - (0.0 if shape.level else 1e-12):

@@ -3,38 +3,38 @@
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.control.executor import Crew
+from gsc_cvx.control.executor import Executor
 from gsc_cvx.margin.bnb.certificate_builder import dual_changes
 from gsc_cvx.margin.qp.arrays import LOWER, UPPER
 from gsc_cvx.margin.qp.node import Node
-from gsc_cvx.margin.state import Standing
+from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem.validation import Array
 
 _BATCH = 4
 
 
-def solve_faces(standing: Standing, crew: Crew, root: Node) -> None:
+def solve_faces(state: SolverState, executor: Executor, root: Node) -> None:
     """Solve every face until it is shown to be no better than the best point."""
-    translation, faces = standing.translation, 2 * root.shape.movable
+    scaling, faces = state.scaling, 2 * root.shape.movable
     alphas, values = [], []
     for first in range(0, faces, _BATCH):
         batch = range(first, min(first + _BATCH, faces))
-        for x, alpha, value in crew.map(lambda face: _solve(root, face, standing.upper), batch):
-            if value < standing.upper:
-                standing.offer(x)
+        for x, alpha, value in executor.map(lambda face: _solve(root, face, state.upper), batch):
+            if value < state.upper:
+                state.offer(x)
             alphas.append((np.flatnonzero(alpha), alpha[alpha != 0]))
             values.append(value)
-        standing.nodes += len(batch)
-        standing.report()
-    ends, rows, changes = dual_changes(alphas, translation.hinges.count)
+        state.nodes += len(batch)
+        state.report()
+    ends, rows, changes = dual_changes(alphas, scaling.program.count)
     certificate = MarginCertificate(
         np.append(0, ends),
-        translation.problem_rows(rows),
+        scaling.form_rows(rows),
         changes,
         leaf_dual=np.arange(faces, dtype=np.int32),
         leaf_mu=np.zeros(faces),
     )
-    standing.take(certificate, min(values))
+    state.take(certificate, min(values))
 
 
 def _solve(root: Node, face: int, cutoff: float) -> tuple[Array, Array, float]:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.control.executor import Crew
+from gsc_cvx.control.executor import Executor
 from gsc_cvx.margin.bnb import depth_first as dive
 from gsc_cvx.margin.bnb.bound_tightening import Shaving
 from gsc_cvx.margin.bnb.certificate_builder import assemble, dual_changes
 from gsc_cvx.margin.bnb.worker import Lane, Piece
 from gsc_cvx.margin.qp.arrays import LOWER, UPPER
 from gsc_cvx.margin.qp.node import Node
-from gsc_cvx.margin.scaling import Translation
+from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.problem.validation import Array
 
 # Lanes and rounds are counted in work, not in threads or seconds, so the tree never depends on
@@ -25,7 +25,7 @@ class Proof:
     def __init__(self, root: Node, shavings: list[Shaving], cutoff: float, squared: bool) -> None:
         self.cutoff, self._squared = cutoff, squared
         region = root.region.copy()
-        self._trunk = _trunk(shavings, cutoff, region, len(root.program.caps))
+        self._trunk = _trunk(shavings, cutoff, region, len(root.packed.caps))
         self._root, self._lanes = root, [Lane(root)]
         splits = len(self._trunk.ends)
         link = self._trunk.links[-1] ^ 1 if splits else -1
@@ -39,9 +39,9 @@ class Proof:
         return not any(lane.height for lane in self._lanes)
 
     @property
-    def effort(self) -> int:
+    def flops(self) -> int:
         """Work done in the tree."""
-        return sum(lane.effort for lane in self._lanes)
+        return sum(lane.flops for lane in self._lanes)
 
     @property
     def nodes(self) -> int:
@@ -59,11 +59,11 @@ class Proof:
         """The memory of the open boxes."""
         return sum(array.nbytes for lane in self._lanes for array in lane.stack)
 
-    def advance(self, crew: Crew) -> list[tuple[float, Array]]:
+    def advance(self, executor: Executor) -> list[tuple[float, Array]]:
         """Run one round. Returns each solution on the sphere, or the nearest, and its distance."""
         self._share_boxes()
         busy = [lane for lane in self._lanes if lane.height]
-        crew.map(
+        executor.map(
             lambda turn: turn[1].advance(self._squared, self.cutoff, turn[0], self._round),
             enumerate(busy, self._pieces),
             self._round,
@@ -71,15 +71,15 @@ class Proof:
         self._pieces += len(busy)
         self.changes += sum(len(lane.pieces[-1].rows) for lane in busy)
         self.records += sum(len(lane.pieces[-1].links) for lane in busy)
-        self._round = min(max(self.effort // 32, _FIRST_ROUND), _LONGEST_ROUND)
+        self._round = min(max(self.flops // 32, _FIRST_ROUND), _LONGEST_ROUND)
         leads = [(float(lane.log.marks[dive.NEAREST]), lane.log.point.copy()) for lane in busy]
         # A box whose solution is on the sphere is not visited again, so none may be passed over.
         return [lead for lead in leads if lead[0] <= 0] or [min(leads, key=lambda lead: lead[0])]
 
-    def certificate(self, translation: Translation, rotation: Array | None) -> MarginCertificate:
+    def certificate(self, scaling: Scaling, rotation: Array | None) -> MarginCertificate:
         """The certificate of a finished tree."""
         chains = [[self._trunk], *(lane.pieces for lane in self._lanes)]
-        return assemble(translation, chains, rotation)
+        return assemble(scaling, chains, rotation)
 
     def _share_boxes(self) -> None:
         spare = sum(max(lane.height - 1, 0) for lane in self._lanes)

@@ -36,11 +36,11 @@ class Lane:
     """A stack of open boxes, and the pieces of certificate written from it."""
 
     def __init__(self, root: Node) -> None:
-        self.program = program = root.program
-        self.work = make_workspace(program, root.work.stop)
+        self.packed = packed = root.packed
+        self.work = make_workspace(packed, root.work.stop)
         entry = (root.basis, root.sides, root.region, np.int64(0), np.int64(0))
         self.stack = Stack(*(np.zeros((4, *part.shape), part.dtype) for part in entry))
-        changes = _CHANGES_PER_PIECE + 2 * (len(root.sides) + program.shape.size)
+        changes = _CHANGES_PER_PIECE + 2 * (len(root.sides) + packed.shape.size)
         self.log = Log(
             links=np.empty(RECORDS_PER_PIECE, np.int64),
             kinds=np.empty(RECORDS_PER_PIECE, np.int32),
@@ -49,12 +49,12 @@ class Lane:
             ends=np.empty(RECORDS_PER_PIECE, np.int64),
             rows=np.empty(changes, np.int32),
             values=np.empty(changes),
-            written=np.where(np.arange(len(root.sides)) < len(program.caps), AT_ZERO, 0).astype(
+            written=np.where(np.arange(len(root.sides)) < len(packed.caps), AT_ZERO, 0).astype(
                 "i1"
             ),
             tallies=np.zeros(dive.TALLIES, np.int64),
             marks=np.full(dive.MARKS, np.inf),
-            point=np.zeros(program.shape.size),
+            point=np.zeros(packed.shape.size),
         )
         self.pieces: list[Piece] = []
 
@@ -64,7 +64,7 @@ class Lane:
         return int(self.log.tallies[HEIGHT])
 
     @property
-    def effort(self) -> int:
+    def flops(self) -> int:
         """Work done so far."""
         return int(self.work.counters[WORK])
 
@@ -82,8 +82,8 @@ class Lane:
         self.log.tallies[HEIGHT] -= 1
         return entry
 
-    def advance(self, squared: bool, cutoff: float, number: int, effort: int) -> None:
-        """Search on for about `effort`, and keep what was proven as piece `number`."""
+    def advance(self, squared: bool, cutoff: float, number: int, flops: int) -> None:
+        """Search on for about `flops`, and keep what was proven as piece `number`."""
         if 2 * self.height >= len(self.stack.links):
             bases, *others = self.stack
             grown = (np.concatenate([array, np.empty_like(array)]) for array in others)
@@ -92,7 +92,7 @@ class Lane:
         log.tallies[[RECORDS, DUALS, CHANGES]] = 0
         log.marks[dive.NEAREST] = np.inf
         first_record = number * RECORDS_PER_PIECE
-        dive.dive(self.program, self.stack, self.work, log, squared, cutoff, first_record, effort)
+        dive.dive(self.packed, self.stack, self.work, log, squared, cutoff, first_record, flops)
         records, duals, changes = log.tallies[[RECORDS, DUALS, CHANGES]]
         parts = [array[:records] for array in (log.links, log.kinds, log.numbers, log.duals)]
         parts += [log.ends[:duals], log.rows[:changes], log.values[:changes]]

@@ -18,7 +18,7 @@ class Descended:
 
     x: Array
     value: float
-    effort: int
+    flops: int
 
 
 def descend(root: Node, inside: Array, q: float, rival: float, direction: Array) -> Descended:
@@ -39,7 +39,7 @@ def descend(root: Node, inside: Array, q: float, rival: float, direction: Array)
         direction = best[:movable]
         if gain <= 1e-13 * abs(value) or value - 10 * gain > rival:
             break
-    return Descended(best, value, node.effort)
+    return Descended(best, value, node.flops)
 
 
 def onto_sphere(inside: Array, outside: Array, movable: int, t: int, q: float) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, lsqr
 
-from gsc_cvx.margin.program import Hinges
+from gsc_cvx.margin.program import Program
 from gsc_cvx.problem.validation import Array, Matrix
 
 MOST_DENSE_FEATURES = 2000  # beyond this, no matrix of features × features is formed
@@ -16,35 +16,35 @@ _SAMPLE_ROWS = 2000
 _FLAT = 1e-7  # the scores' spread along a null direction, where a feature's own is about 1
 
 
-def principal_axes(hinges: Hinges, rows: Array | slice = slice(None)) -> Array:
+def principal_axes(program: Program, rows: Array | slice = slice(None)) -> Array:
     """The eigenvectors of the movable features' spread over some rows, the flattest first.
 
     Spread that the other variables can absorb, as the intercept does a mean, does not count.
     """
-    part, movable = hinges.subset(rows), hinges.movable
+    part, movable = program.subset(rows), program.movable
     gram = part.gram(np.ones(part.count))
-    if has_intercept(hinges):
-        mean = gram[:movable, hinges.t + 1]
+    if has_intercept(program):
+        mean = gram[:movable, program.t + 1]
         gram[:movable, :movable] -= np.outer(mean, mean) / part.count
     return np.linalg.eigh(gram[:movable, :movable])[1]
 
 
-def null_direction(hinges: Hinges, check_clock: Callable[[], None]) -> Array | None:
+def null_direction(program: Program, check_clock: Callable[[], None]) -> Array | None:
     """A unit vector of movable weights that gives every row the same score, if there is one."""
-    centre, movable = has_intercept(hinges), hinges.movable
-    if hinges.mixing is None and (is_wide(hinges) or movable > 2 * hinges.count):
-        direction = _off_the_row_span(hinges.features[:, :movable], centre, check_clock)
+    centre, movable = has_intercept(program), program.movable
+    if program.mixing is None and (is_wide(program) or movable > 2 * program.count):
+        direction = _off_the_row_span(program.features[:, :movable], centre, check_clock)
     else:
-        direction = principal_axes(hinges)[:, 0]
-    scores = hinges.scores(np.pad(direction, (0, hinges.t - movable)))
-    spread = np.abs(scores - scores.mean() * centre).max() * abs(hinges.signs[0])
+        direction = principal_axes(program)[:, 0]
+    scores = program.scores(np.pad(direction, (0, program.t - movable)))
+    spread = np.abs(scores - scores.mean() * centre).max() * abs(program.signs[0])
     return direction if spread < _FLAT else None
 
 
-def is_wide(hinges: Hinges) -> bool:
+def is_wide(program: Program) -> bool:
     """Whether products with the rows cost less than a matrix of features × features."""
-    most = _WIDE_IF_SPARSE if sp.issparse(hinges.features) else _WIDE_IF_DENSE
-    return hinges.t > most and hinges.mixing is None
+    most = _WIDE_IF_SPARSE if sp.issparse(program.features) else _WIDE_IF_DENSE
+    return program.t > most and program.mixing is None
 
 
 def _off_the_row_span(features: Matrix, centre: bool, check_clock: Callable[[], None]) -> Array:
@@ -70,14 +70,14 @@ def _off_the_row_span(features: Matrix, centre: bool, check_clock: Callable[[], 
     return direction / np.linalg.norm(direction)
 
 
-def starting_directions(hinges: Hinges, seed: int) -> Iterator[Array]:
+def starting_directions(program: Program, seed: int) -> Iterator[Array]:
     """Movable weights to descend from, the likeliest first, without end."""
-    axes, movable = principal_axes(hinges), hinges.movable
+    axes, movable = principal_axes(program), program.movable
     # A hinge charges by distance, not its square, so a rare feature can be the flattest of all.
     candidates = np.hstack([axes, np.eye(movable)])
-    sample = hinges.sample(min(hinges.count, _SAMPLE_ROWS))
-    scores = sample.scores(np.pad(candidates, ((0, hinges.t - movable), (0, 0))))
-    spreads = np.abs(scores - np.median(scores, axis=0) * has_intercept(hinges)).mean(axis=0)
+    sample = program.sample(min(program.count, _SAMPLE_ROWS))
+    scores = sample.scores(np.pad(candidates, ((0, program.t - movable), (0, 0))))
+    spreads = np.abs(scores - np.median(scores, axis=0) * has_intercept(program)).mean(axis=0)
     for axis in candidates.T[np.argsort(spreads)]:
         yield axis
         yield -axis
@@ -86,6 +86,6 @@ def starting_directions(hinges: Hinges, seed: int) -> Iterator[Array]:
         yield axes @ (generator.normal(size=movable) / np.arange(1, movable + 1))
 
 
-def has_intercept(hinges: Hinges) -> bool:
+def has_intercept(program: Program) -> bool:
     """Whether x has an entry for b."""
-    return hinges.size - (not hinges.level) > hinges.t + 1
+    return program.size - (not program.level) > program.t + 1

@@ -19,8 +19,18 @@ from gsc_cvx.jit.simd import (
     spread,
     store,
 )
-from gsc_cvx.margin.qp.arrays import BOXED, CUT_NORMAL, LOWER, ROW, UPPER, WORK, Program, Workspace
+from gsc_cvx.margin.qp.arrays import (
+    BOXED,
+    CUT_NORMAL,
+    LOWER,
+    ROW,
+    UPPER,
+    WORK,
+    PackedProgram,
+    Workspace,
+)
 from gsc_cvx.margin.qp.basis_updates import (
+    AGGREGATE,
     AT_CAP,
     AT_ZERO,
     BOUND,
@@ -31,7 +41,6 @@ from gsc_cvx.margin.qp.basis_updates import (
     NORMAL,
     OWNER,
     POINT,
-    PULL,
     TOTALS,
     VALUE,
     X,
@@ -52,10 +61,10 @@ _MAX_REPAIRS = 12
 
 @helper
 def _worst_bound(
-    program: Program, basis: Array, region: Array, scratch: Array, worst: float
+    packed: PackedProgram, basis: Array, region: Array, scratch: Array, worst: float
 ) -> int:
     """Load the normal of the region's most violated constraint, and return its kind, or 0."""
-    shape, units = program.shape, program.units
+    shape, units = packed.shape, packed.units
     multiply(scratch, POINT, basis, X, units)
     t, peak = scratch[POINT, shape.t], spread(0.0)
     for column in range(0, shape.movable, STRIDE):
@@ -83,35 +92,35 @@ def _worst_bound(
 
 
 @helper
-def _repair(program: Program, basis: Array, sides: Array, work: Workspace) -> None:
+def _repair(packed: PackedProgram, basis: Array, sides: Array, work: Workspace) -> None:
     """Recompute a basis that has drifted, and start again from α = 0 if that does not mend it."""
-    shape, scratch = program.shape, work.scratch
+    shape, scratch = packed.shape, work.scratch
     for _ in range(2):
-        assign(basis, PULL, 1.0, program.cold, PULL)
+        assign(basis, AGGREGATE, 1.0, packed.cold, AGGREGATE)
         basis[TOTALS, CHARGED] = 0.0
-        for row in range(len(program.caps)):
+        for row in range(len(packed.caps)):
             if sides[row] == AT_CAP:
-                load_row(program, row, scratch)
-                add(basis, PULL, program.caps[row], scratch, NORMAL)
-                basis[TOTALS, CHARGED] += program.caps[row]
+                load_row(packed, row, scratch)
+                add(basis, AGGREGATE, packed.caps[row], scratch, NORMAL)
+                basis[TOTALS, CHARGED] += packed.caps[row]
         refresh(shape, basis, scratch)
         work.counters[WORK] += 4 * shape.size**3 + len(sides)
         if drift(shape, basis, scratch) <= _BROKEN:
             return
         for row in range(len(basis)):
-            assign(basis, row, 1.0, program.cold, row)
-        for row in range(len(program.caps)):
+            assign(basis, row, 1.0, packed.cold, row)
+        for row in range(len(packed.caps)):
             sides[row] = AT_ZERO
         review_list(shape.size, work, sides)
 
 
 @kernel
 def solve_node(
-    program: Program, basis: Array, sides: Array, region: Array, work: Workspace, cutoff: float
+    packed: PackedProgram, basis: Array, sides: Array, region: Array, work: Workspace, cutoff: float
 ) -> int:
     """Minimise over the region, or stop once the value is proven to be at least `cutoff`."""
-    shape, size = program.shape, program.shape.size
-    program, work = borrow(program), borrow(work)
+    shape, size = packed.shape, packed.shape.size
+    packed, work = borrow(packed), borrow(work)
     basis, sides, region = borrow(basis), borrow(sides), borrow(region)
     scratch, shortlist, violations, ledger, counters, stop = work
     repairs, status = 0, GAVE_UP
@@ -121,7 +130,7 @@ def solve_node(
         status = CLOSED if basis[TOTALS, VALUE] >= cutoff else status
         if status != GAVE_UP or step % _TICK == _TICK - 1 or math.isnan(basis[TOTALS, VALUE]):
             if not drift(shape, basis, scratch) <= (_DRIFTED if repairs < 2 else _BROKEN):
-                _repair(program, basis, sides, work)
+                _repair(packed, basis, sides, work)
                 repairs, status = repairs + 1, GAVE_UP
                 if repairs > _MAX_REPAIRS + step // 256:
                     break
@@ -132,17 +141,17 @@ def solve_node(
             return STOPPED
         # A basis that needs repairs is chasing noise, so it is allowed more of it.
         tolerance = _TOLERANCE * (1 + repairs) ** 2 * max(math.sqrt(dot(basis, X, basis, X)), 1e-3)
-        owner = _worst_bound(program, basis, region, scratch, tolerance)
+        owner = _worst_bound(packed, basis, region, scratch, tolerance)
         rhs, cap, multiplier = 0.0, np.inf, 0.0
         if owner == 0:
             place = worst_listed(shape, basis, shortlist, violations, counters, tolerance)
             if place < 0:
-                status = status if extend_list(program, basis, sides, work, tolerance) else SOLVED
+                status = status if extend_list(packed, basis, sides, work, tolerance) else SOLVED
                 continue
             owner = ledger[ROW, place]
-            rhs, cap = shape.level, program.caps[owner]
+            rhs, cap = shape.level, packed.caps[owner]
             multiplier = cap if sides[owner] == AT_CAP else 0.0
-            load_row(program, owner, scratch)
+            load_row(packed, owner, scratch)
         assign(scratch, EARLIER, 1.0, basis, OWNER)
         if not enter(shape, basis, sides, scratch, owner, rhs, cap, multiplier):
             basis[TOTALS, VALUE] = np.nan

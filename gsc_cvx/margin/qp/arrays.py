@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from gsc_cvx.jit.decorators import constants
 from gsc_cvx.jit.simd import STRIDE
-from gsc_cvx.margin.program import Hinges
+from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.qp import basis_updates as steps
 from gsc_cvx.margin.qp.basis_updates import BOUND, CAP, FIRST, OWNER, Shape
 from gsc_cvx.problem.validation import Array
@@ -21,8 +21,8 @@ LISTED, CURSOR, CLOCK, WORK, SWEPT, COUNTERS = constants(range(6))
 ROW, LAST_USED, PLACE, LEDGER_ROWS = constants(range(4))
 
 
-class Program(NamedTuple):
-    """`Hinges` for the kernels.
+class PackedProgram(NamedTuple):
+    """`Program` for the kernels.
 
     Dense rows are held twice, and `starts` is empty. Sparse rows are held in CSR form, `blocks` is
     empty, and `normals` has one line for each of their columns: a row is a combination of those.
@@ -47,17 +47,19 @@ class Workspace(NamedTuple):
     """What one thread needs for solving."""
 
     scratch: Array
-    shortlist: Array  # blocks as in `Program.blocks`, each with a line more for the rows' sides
+    shortlist: (
+        Array  # blocks as in `PackedProgram.blocks`, each with a line more for the rows' sides
+    )
     violations: Array  # a line for each block
     ledger: Array
     counters: Array
     stop: Array  # one flag, which another thread may raise
 
 
-def make_program(hinges: Hinges, rotation: Array | None = None) -> Program:
-    """Lay out `hinges`, with the movable weights in the basis `rotation`."""
-    size, movable, is_sparse = hinges.size, hinges.movable, sp.issparse(hinges.features)
-    rows, lines = hinges.factored() if is_sparse else (sp.csr_array((0, size)), hinges.dense())
+def pack_program(program: Program, rotation: Array | None = None) -> PackedProgram:
+    """Lay out `program`, with the movable weights in the basis `rotation`."""
+    size, movable, is_sparse = program.size, program.movable, sp.issparse(program.features)
+    rows, lines = program.factored() if is_sparse else (sp.csr_array((0, size)), program.dense())
     normals = aligned_zeros(padded(len(lines), BLOCK), padded(size, STRIDE))
     normals[: len(lines), :size] = lines
     if rotation is not None:
@@ -66,48 +68,48 @@ def make_program(hinges: Hinges, rotation: Array | None = None) -> Program:
         largest = abs(rows).max(axis=0).toarray().ravel() @ np.abs(normals[:size])
     else:
         largest = np.maximum(normals.max(axis=0), -normals.min(axis=0))
-    units = _units(hinges, largest)
+    units = _units(program, largest)
     normals *= units
     blocks = aligned_zeros(0 if is_sparse else len(normals) // BLOCK, size, BLOCK)
     if not is_sparse:
         blocks[:] = normals[:, :size].reshape(-1, BLOCK, size).transpose(0, 2, 1)
-    return Program(
+    return PackedProgram(
         normals,
         blocks.reshape(-1, BLOCK),
         # Unsigned indices spare the kernels a test for negative ones.
         rows.indptr.astype(np.uint64)[: None if is_sparse else 0],
         rows.indices.astype(np.uint32),
         rows.data,
-        np.array(hinges.caps),
-        units / units[0, hinges.t],
-        float(units[0, hinges.t]),
-        _cold_basis(hinges, largest, units),
-        Shape(size, movable, hinges.t, float(hinges.curvature), hinges.level),
+        np.array(program.caps),
+        units / units[0, program.t],
+        float(units[0, program.t]),
+        _cold_basis(program, largest, units),
+        Shape(size, movable, program.t, float(program.curvature), program.level),
     )
 
 
-def program_bytes(hinges: Hinges) -> int:
-    """The memory that one `Program` takes."""
-    width = padded(hinges.size, STRIDE)
-    if sp.issparse(hinges.features):
-        return int(12 * (hinges.features.nnz + hinges.tail.size) + 24 * width**2)
-    return 16 * padded(hinges.count, BLOCK) * width
+def packed_bytes(program: Program) -> int:
+    """The memory that one `PackedProgram` takes."""
+    width = padded(program.size, STRIDE)
+    if sp.issparse(program.features):
+        return int(12 * (program.features.nnz + program.tail.size) + 24 * width**2)
+    return 16 * padded(program.count, BLOCK) * width
 
 
-def padded_rows(program: Program) -> int:
+def padded_rows(packed: PackedProgram) -> int:
     """The number of rows, rounded up to whole blocks."""
-    return padded(len(program.caps), BLOCK)
+    return padded(len(packed.caps), BLOCK)
 
 
-def make_workspace(program: Program, stop: Array) -> Workspace:
+def make_workspace(packed: PackedProgram, stop: Array) -> Workspace:
     """Fresh scratch memory. Its pages are only touched as the shortlist grows."""
-    rows, size = padded_rows(program), program.shape.size
+    rows, size = padded_rows(packed), packed.shape.size
     # The shortlist is dense, so for sparse data it has room for a few bases' worth of rows only.
-    blocks = (min(rows, 4 * size + 16 * BLOCK) if len(program.starts) else rows) // BLOCK
+    blocks = (min(rows, 4 * size + 16 * BLOCK) if len(packed.starts) else rows) // BLOCK
     ledger = np.zeros((LEDGER_ROWS, rows), np.int64)
     ledger[PLACE] = -1
     return Workspace(
-        scratch=aligned_zeros(steps.SCRATCH_ROWS, program.normals.shape[1]),
+        scratch=aligned_zeros(steps.SCRATCH_ROWS, packed.normals.shape[1]),
         shortlist=aligned_zeros(blocks * (size + 1), BLOCK),
         violations=aligned_zeros(blocks, BLOCK),
         ledger=ledger,
@@ -130,11 +132,11 @@ def aligned_copy(array: Array, *, room: int = 0) -> Array:
     return copy
 
 
-def _units(hinges: Hinges, largest: Array) -> Array:
+def _units(program: Program, largest: Array) -> Array:
     """Powers of two: how large each variable is when it matters to a row, or to the penalty."""
-    units, movable, t = np.ones((1, len(largest))), hinges.movable, hinges.t
-    if hinges.level:
-        sizes = np.maximum(largest[: t + 1], math.sqrt(hinges.curvature))
+    units, movable, t = np.ones((1, len(largest))), program.movable, program.t
+    if program.level:
+        sizes = np.maximum(largest[: t + 1], math.sqrt(program.curvature))
         # t is about as large as the largest movable weight, and none is larger.
         sizes[t] = max(sizes[t], sizes[:movable].min(initial=1.0))
         sizes[:movable] = np.maximum(sizes[:movable], sizes[t])
@@ -142,21 +144,21 @@ def _units(hinges: Hinges, largest: Array) -> Array:
     return units
 
 
-def _cold_basis(hinges: Hinges, largest: Array, units: Array) -> Array:
+def _cold_basis(program: Program, largest: Array, units: Array) -> Array:
     """α = 0, with each flat variable pinned by a constraint that gives way at a touch.
 
     `largest` bounds the size of the rows' entries, column by column.
     """
-    size = hinges.size
+    size = program.size
     basis = aligned_zeros(FIRST + 2 * size, len(largest))
     basis[FIRST + size :, :size] = np.eye(size)
     basis[OWNER] = BOUND
-    basis[OWNER, hinges.movable : hinges.t + 1] = steps.FREE
+    basis[OWNER, program.movable : program.t + 1] = steps.FREE
     basis[steps.TIGHT, :size] = basis[OWNER, :size] == BOUND
-    basis[steps.PULL, :size] = -hinges.linear
-    basis[steps.HESSIAN, :size] = hinges.quadratic * units[0, :size] ** 2
+    basis[steps.AGGREGATE, :size] = -program.linear
+    basis[steps.HESSIAN, :size] = program.quadratic * units[0, :size] ** 2
     basis[steps.TOTALS, steps.VALUE] = np.nan
-    if not hinges.level:
+    if not program.level:
         # A hard margin starts at a ceiling that it cannot reach.
         basis[-1, size - 1] = -1
         basis[steps.RHS, size - 1] = -(largest.sum() ** 2)

@@ -35,7 +35,7 @@ from gsc_cvx.problem.validation import Array
 # normals, one row for each slot. TIGHT is 1 for a slot that is not free.
 # PULL is Σ cap·n over the rows at their caps, less the objective's linear term.
 # HESSIAN is the objective's, which is diagonal.
-X, MULTIPLIER, CAP, RHS, OWNER, TIGHT, PULL, HESSIAN, TOTALS, FIRST = constants(range(10))
+X, MULTIPLIER, CAP, RHS, OWNER, TIGHT, AGGREGATE, HESSIAN, TOTALS, FIRST = constants(range(10))
 VALUE, FREE_SLOTS, CHARGED = constants(range(3))  # in the row TOTALS; CHARGED sums those caps
 # A slot's owner is a data row's index, or one of these.
 FREE, BOUND, CUT, STALE = constants([-1, -2, -3, -4])
@@ -50,7 +50,7 @@ _EXCHANGE_SLACK = 1e-9
 
 
 class Shape(NamedTuple):
-    """The numbers of `Hinges` that a step needs."""
+    """The numbers of `Program` that a step needs."""
 
     size: int
     movable: int
@@ -67,7 +67,7 @@ def _move(size: int, basis: Array, slot: int, distance: float) -> None:
 
 @helper
 def _charge(basis: Array, cap: float, source: Array, row: int) -> None:
-    add(basis, PULL, cap, source, row)
+    add(basis, AGGREGATE, cap, source, row)
     basis[TOTALS, CHARGED] += cap
 
 
@@ -289,7 +289,7 @@ def loosen(shape: Shape, basis: Array, sides: Array, scratch: Array, amount: flo
 @helper
 def drift(shape: Shape, basis: Array, scratch: Array) -> float:
     """Roughly how wrong rounding has made the value, as a share of it."""
-    assign(scratch, CHANGE, 1.0, basis, PULL)
+    assign(scratch, CHANGE, 1.0, basis, AGGREGATE)
     for slot in range(shape.size):
         add(scratch, CHANGE, basis[MULTIPLIER, slot], basis, FIRST + shape.size + slot)
     value = basis[TOTALS, CHARGED] * shape.level + dot(basis, MULTIPLIER, basis, RHS)
@@ -312,7 +312,7 @@ def refresh(shape: Shape, basis: Array, scratch: Array) -> None:
             _pin(size, basis, scratch, slot)
 
     # At the optimum, Hessian·x = PULL + Σ multiplier·normal over the tight slots.
-    assign(scratch, NORMAL, 1.0, basis, PULL)
+    assign(scratch, NORMAL, 1.0, basis, AGGREGATE)
     _measure_rates(size, basis, scratch, 0.0)
     assign(basis, X, 0.0, basis, TIGHT)
     for slot in range(size):

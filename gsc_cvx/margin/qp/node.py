@@ -5,7 +5,15 @@ import numpy as np
 from gsc_cvx.margin.qp import active_set as simplex
 from gsc_cvx.margin.qp import arrays as layout
 from gsc_cvx.margin.qp import basis_updates as steps
-from gsc_cvx.margin.qp.arrays import BOXED, CUT_NORMAL, LOWER, UPPER, WORK, Program, aligned_copy
+from gsc_cvx.margin.qp.arrays import (
+    BOXED,
+    CUT_NORMAL,
+    LOWER,
+    UPPER,
+    WORK,
+    PackedProgram,
+    aligned_copy,
+)
 from gsc_cvx.margin.qp.basis_updates import BOUND, CAP, MULTIPLIER, OWNER, STALE
 from gsc_cvx.problem.validation import Array
 
@@ -20,28 +28,28 @@ class Node:
     sides: Array
     region: Array
 
-    def __init__(self, program: Program, stop: Array, parent: "Node | None" = None) -> None:
-        self.program, self.shape = program, program.shape
-        self.work = layout.make_workspace(program, stop)
+    def __init__(self, packed: PackedProgram, stop: Array, parent: "Node | None" = None) -> None:
+        self.packed, self.shape = packed, packed.shape
+        self.work = layout.make_workspace(packed, stop)
         if parent is None:
-            self.basis = aligned_copy(program.cold)
-            self.region = layout.aligned_zeros(layout.REGION_ROWS, program.normals.shape[1])
+            self.basis = aligned_copy(packed.cold)
+            self.region = layout.aligned_zeros(layout.REGION_ROWS, packed.normals.shape[1])
             self.region[[LOWER, UPPER, BOXED], : self.shape.movable] = [[-1], [1], [1]]
-            self.sides = np.zeros(layout.padded_rows(program), np.int8)
-            self.sides[: len(program.caps)] = steps.AT_ZERO
+            self.sides = np.zeros(layout.padded_rows(packed), np.int8)
+            self.sides[: len(packed.caps)] = steps.AT_ZERO
         else:
             self.basis, self.region = aligned_copy(parent.basis), aligned_copy(parent.region)
             self.sides = parent.sides.copy()
 
     def branch(self) -> "Node":
         """A copy that can be solved on another thread."""
-        return Node(self.program, self.work.stop, self)
+        return Node(self.packed, self.work.stop, self)
 
     @property
     def x(self) -> Array:
         """The current point, which is the minimiser after a solve that ended SOLVED."""
-        point = self.basis[steps.X] * self.program.units[0]
-        return point[: self.shape.size] * self.program.t_unit
+        point = self.basis[steps.X] * self.packed.units[0]
+        return point[: self.shape.size] * self.packed.t_unit
 
     @property
     def value(self) -> float:
@@ -49,12 +57,12 @@ class Node:
         return float(self.basis[steps.TOTALS, steps.VALUE])
 
     @property
-    def effort(self) -> int:
+    def flops(self) -> int:
         """Work done so far, in units of about one multiplication."""
         return int(self.work.counters[WORK])
 
     @property
-    def cold_effort(self) -> int:
+    def cold_flops(self) -> int:
         """About the effort of a solve that starts far from its end."""
         return 30 * len(self.sides) * self.shape.size**2
 
@@ -62,11 +70,11 @@ class Node:
     def cut_multiplier(self) -> float:
         """The multiplier of the region's cut."""
         multiplier = self.basis[MULTIPLIER] @ (self.basis[OWNER] == steps.CUT)
-        return float(multiplier) / self.program.t_unit
+        return float(multiplier) / self.packed.t_unit
 
     def alpha(self) -> Array:
         """The rows' multipliers, with zero for any that rounding has made NaN."""
-        caps = self.program.caps
+        caps = self.packed.caps
         alpha = caps * (self.sides[: len(caps)] == steps.AT_CAP)
         owners = self.basis[OWNER].astype(int)
         slots = np.flatnonzero(owners >= 0)
@@ -76,7 +84,7 @@ class Node:
     def solve(self, cutoff: float = np.inf) -> int:
         """Solve after the region has shrunk."""
         state = (self.basis, self.sides, self.region, self.work)
-        return simplex.solve_node(self.program, *state, float(cutoff))
+        return simplex.solve_node(self.packed, *state, float(cutoff))
 
     def set_cut(self, direction: Array, level: float) -> None:
         """Make the region's cut direction·w ≥ level·t."""

@@ -33,7 +33,7 @@ from gsc_cvx.margin.qp.arrays import (
     ROW,
     SWEPT,
     WORK,
-    Program,
+    PackedProgram,
     Workspace,
 )
 from gsc_cvx.margin.qp.basis_updates import CHANGE, EARLIER, NORMAL, OWNER, Shape, X
@@ -44,14 +44,14 @@ _MEMORY = 96  # ticks after which an idle row leaves the shortlist
 
 
 @helper
-def load_row(program: Program, row: int, scratch: Array) -> None:
+def load_row(packed: PackedProgram, row: int, scratch: Array) -> None:
     """Put a data row's normal in `scratch[NORMAL]`."""
-    if not len(program.starts):
-        assign(scratch, NORMAL, 1.0, program.normals, row)
+    if not len(packed.starts):
+        assign(scratch, NORMAL, 1.0, packed.normals, row)
         return
-    assign(scratch, NORMAL, 0.0, program.normals, 0)
-    for entry in range(program.starts[row], program.starts[row + 1]):
-        add(scratch, NORMAL, program.entries[entry], program.normals, program.columns[entry])
+    assign(scratch, NORMAL, 0.0, packed.normals, 0)
+    for entry in range(packed.starts[row], packed.starts[row + 1]):
+        add(scratch, NORMAL, packed.entries[entry], packed.normals, packed.columns[entry])
 
 
 @helper
@@ -76,8 +76,8 @@ def worst_listed(
     while seen < blocks and (found < 0 or seen < _WINDOW):
         block, seen = block + 1 if block + 1 < blocks else 0, seen + 1
         first, peak = block * (shape.size + 1), spread(0.0)
-        for part, shortfalls in enumerate(_price(shortlist, first, shape, basis)):
-            signed = shortfalls * load(shortlist, first + shape.size, part * STRIDE)
+        for part, residuals in enumerate(_price(shortlist, first, shape, basis)):
+            signed = residuals * load(shortlist, first + shape.size, part * STRIDE)
             store(violations, block, part * STRIDE, signed)
             peak = larger(peak, signed)
         violation = largest(peak)
@@ -89,51 +89,51 @@ def worst_listed(
 
 @helper
 def extend_list(
-    program: Program, basis: Array, sides: Array, work: Workspace, tolerance: float
+    packed: PackedProgram, basis: Array, sides: Array, work: Workspace, tolerance: float
 ) -> bool:
     """Put violated rows on a shortlist that has none, and say whether there was one."""
-    if len(program.starts):
-        return _extend_from_sparse(program, basis, sides, work, tolerance)
-    shape, violations, counters = program.shape, work.violations, work.counters
+    if len(packed.starts):
+        return _extend_from_sparse(packed, basis, sides, work, tolerance)
+    shape, violations, counters = packed.shape, work.violations, work.counters
     before = counters[LISTED]
     for first in range(0, len(sides), BLOCK):
         peak, line = spread(0.0), first // BLOCK * shape.size
-        for part, shortfalls in enumerate(_price(program.blocks, line, shape, basis)):
-            signed = shortfalls * load_bytes(sides, first + part * STRIDE)
+        for part, residuals in enumerate(_price(packed.blocks, line, shape, basis)):
+            signed = residuals * load_bytes(sides, first + part * STRIDE)
             store(violations, 0, part * STRIDE, signed)
             peak = larger(peak, signed)
         for i in range(BLOCK if first_at_least(peak, tolerance) < STRIDE else 0):
             if violations[0, i] > tolerance and work.ledger[PLACE, first + i] < 0:
-                _append(program, work, sides, first + i)
-    counters[WORK] += program.blocks.size
+                _append(packed, work, sides, first + i)
+    counters[WORK] += packed.blocks.size
     return counters[LISTED] > before
 
 
 @helper
 def _extend_from_sparse(
-    program: Program, basis: Array, sides: Array, work: Workspace, tolerance: float
+    packed: PackedProgram, basis: Array, sides: Array, work: Workspace, tolerance: float
 ) -> bool:
     """Go on round the rows from where the last call stopped, until the shortlist is full."""
-    size, scratch, counters = program.shape.size, work.scratch, work.counters
+    size, scratch, counters = packed.shape.size, work.scratch, work.counters
     room = work.violations.size
     if room < len(sides) and counters[LISTED] > room - 4 * BLOCK:
         _drop_idle(size, work, 0)
         while counters[LISTED] > room - BLOCK:
             _drop(size, work, counters[LISTED] - 1)
     for column in range(size):
-        scratch[CHANGE, column] = dot(program.normals, column, basis, X)
+        scratch[CHANGE, column] = dot(packed.normals, column, basis, X)
     before, row = counters[LISTED], counters[SWEPT]
-    for _ in range(len(program.caps)):
-        row = row + 1 if row + 1 < len(program.caps) else 0
-        shortfall = program.shape.level
-        for entry in range(program.starts[row], program.starts[row + 1]):
-            shortfall -= program.entries[entry] * scratch[CHANGE, program.columns[entry]]
-        if shortfall * sides[row] > tolerance and work.ledger[PLACE, row] < 0:
-            _append(program, work, sides, row)
+    for _ in range(len(packed.caps)):
+        row = row + 1 if row + 1 < len(packed.caps) else 0
+        residual = packed.shape.level
+        for entry in range(packed.starts[row], packed.starts[row + 1]):
+            residual -= packed.entries[entry] * scratch[CHANGE, packed.columns[entry]]
+        if residual * sides[row] > tolerance and work.ledger[PLACE, row] < 0:
+            _append(packed, work, sides, row)
             if counters[LISTED] == room:
                 break
     counters[SWEPT] = row
-    counters[WORK] += 4 * len(program.entries) + size * size
+    counters[WORK] += 4 * len(packed.entries) + size * size
     return counters[LISTED] > before
 
 
@@ -143,9 +143,9 @@ def _set_side(size: int, shortlist: Array, place: int, side: float) -> None:
 
 
 @helper
-def _append(program: Program, work: Workspace, sides: Array, row: int) -> None:
-    size, ledger, place = program.shape.size, work.ledger, work.counters[LISTED]
-    load_row(program, row, work.scratch)
+def _append(packed: PackedProgram, work: Workspace, sides: Array, row: int) -> None:
+    size, ledger, place = packed.shape.size, work.ledger, work.counters[LISTED]
+    load_row(packed, row, work.scratch)
     for j in range(size):
         work.shortlist[place // BLOCK * (size + 1) + j, place % BLOCK] = work.scratch[NORMAL, j]
     _set_side(size, work.shortlist, place, float(sides[row]))

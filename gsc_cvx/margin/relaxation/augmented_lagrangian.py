@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
-from gsc_cvx.margin.relaxation.best_iterate import Bracket
+from gsc_cvx.margin.relaxation.best_iterate import BestIterate
 from gsc_cvx.problem.validation import Array
 
 _FIRST_WEIGHT, _LAST_WEIGHT = 10.0, 1e7  # of the penalties, against the problem's own curvature
@@ -25,17 +25,19 @@ class _Stopped(Exception):
     """The caller wants the answer now."""
 
 
-def close_by_newton(bracket: Bracket, row_square: float, should_stop: Callable[[], bool]) -> None:
-    """Narrow `bracket` from where it stands. `row_square` is a row's mean squared length."""
-    method = _Multipliers(bracket, row_square, should_stop)
+def close_by_newton(
+    best_iterate: BestIterate, row_square: float, should_stop: Callable[[], bool]
+) -> None:
+    """Narrow `best_iterate` from where it stands. `row_square` is a row's mean squared length."""
+    method = _Multipliers(best_iterate, row_square, should_stop)
     weight, stalled = _FIRST_WEIGHT, 0
     with suppress(_Stopped):
-        while not bracket.is_closed and stalled < _PATIENCE:
-            before = bracket.gap
+        while not best_iterate.is_closed and stalled < _PATIENCE:
+            before = best_iterate.gap
             steps = method.advance(weight)
-            stalled = 0 if bracket.gap < 0.9 * before else stalled + 1
+            stalled = 0 if best_iterate.gap < 0.9 * before else stalled + 1
             # Heavier penalties make each round gain more, and cost more.
-            if bracket.gap > 0.1 * before and (steps <= _EASY_STEPS or stalled > 1):
+            if best_iterate.gap > 0.1 * before and (steps <= _EASY_STEPS or stalled > 1):
                 weight = min(4 * weight, _LAST_WEIGHT)
 
 
@@ -43,47 +45,47 @@ class _Multipliers:
     """x, α and the cone's multiplier, from one round to the next."""
 
     def __init__(
-        self, bracket: Bracket, row_square: float, should_stop: Callable[[], bool]
+        self, best_iterate: BestIterate, row_square: float, should_stop: Callable[[], bool]
     ) -> None:
-        self.bracket, self.row_square, self.should_stop = bracket, row_square, should_stop
-        self.hinges = hinges = bracket.hinges
-        self.in_cone = np.append(hinges.t, np.arange(hinges.movable))
-        self.x, self.alpha = bracket.x, bracket.alpha
-        pull = hinges.combine(self.alpha)[: hinges.movable]
-        self.cone_dual = np.append(np.linalg.norm(pull), -pull)
+        self.best_iterate, self.row_square, self.should_stop = best_iterate, row_square, should_stop
+        self.program = program = best_iterate.program
+        self.in_cone = np.append(program.t, np.arange(program.movable))
+        self.x, self.alpha = best_iterate.x, best_iterate.alpha
+        aggregate = program.combine(self.alpha)[: program.movable]
+        self.cone_dual = np.append(np.linalg.norm(aggregate), -aggregate)
         # The weights feel a curvature of ‖g‖/t, which comes from the cone.
-        tension = hinges.curvature * self.x[hinges.t]
-        ratio = np.clip(self.cone_dual[0] / tension, 1e-3, 1e3) if tension else 1.0
-        self.unit = float(ratio * hinges.curvature)
+        cone_multiplier = program.curvature * self.x[program.t]
+        ratio = np.clip(self.cone_dual[0] / cone_multiplier, 1e-3, 1e3) if cone_multiplier else 1.0
+        self.unit = float(ratio * program.curvature)
 
     def advance(self, weight: float) -> int:
         """One round. Returns the number of Newton steps that it took."""
-        hinges = self.hinges
+        program = self.program
         self.row_weight = weight * self.unit / self.row_square
-        self.cone_weight = weight * max(self.unit, hinges.curvature)
+        self.cone_weight = weight * max(self.unit, program.curvature)
         self.anchor, self.anchor_weight = self.x, self.unit / weight
-        shortfalls, steps, is_solved = hinges.shortfalls(self.x), 0, False
-        alpha, cone_dual, rest = self._multipliers(self.x, shortfalls)
+        residuals, steps, is_solved = program.residuals(self.x), 0, False
+        alpha, cone_dual, rest = self._multipliers(self.x, residuals)
         while not is_solved and steps < _NEWTON_STEPS:
-            gradient = rest - hinges.combine(alpha)
+            gradient = rest - program.combine(alpha)
             step = self._newton_step(alpha, gradient)
-            change = hinges.times(step)
-            length = self._step_length(shortfalls, step, change)
-            self.x, shortfalls = self.x + length * step, shortfalls - length * change
-            alpha, cone_dual, rest = self._multipliers(self.x, shortfalls)
+            change = program.times(step)
+            length = self._step_length(residuals, step, change)
+            self.x, residuals = self.x + length * step, residuals - length * change
+            alpha, cone_dual, rest = self._multipliers(self.x, residuals)
             is_solved = not length or -(gradient @ step) <= 0.1 * self._travel(alpha, cone_dual)
             steps += 1
         self.alpha, self.cone_dual = alpha, cone_dual
-        self.bracket.offer_point(self.x, shortfalls)
-        self.bracket.offer_dual(alpha)
+        self.best_iterate.offer_point(self.x, residuals)
+        self.best_iterate.offer_dual(alpha)
         return steps
 
-    def _multipliers(self, x: Array, shortfalls: Array) -> tuple[Array, Array, Array]:
+    def _multipliers(self, x: Array, residuals: Array) -> tuple[Array, Array, Array]:
         """The α and the cone's multiplier at x, and the gradient but for the hinges' part."""
-        hinges = self.hinges
-        alpha = np.clip(self.alpha + self.row_weight * shortfalls, 0, hinges.caps)
+        program = self.program
+        alpha = np.clip(self.alpha + self.row_weight * residuals, 0, program.caps)
         cone_dual = _project(self.cone_dual - self.cone_weight * x[self.in_cone])
-        rest = hinges.quadratic * x + hinges.linear + self.anchor_weight * (x - self.anchor)
+        rest = program.quadratic * x + program.linear + self.anchor_weight * (x - self.anchor)
         rest[self.in_cone] -= cone_dual
         return alpha, cone_dual, rest
 
@@ -96,11 +98,11 @@ class _Multipliers:
         )
 
     def _newton_step(self, alpha: Array, gradient: Array) -> Array:
-        hinges, movable, t = self.hinges, self.hinges.movable, self.hinges.t
-        kinks = hinges.subset(np.flatnonzero((alpha > 0) & (alpha < hinges.caps)))
+        program, movable, t = self.program, self.program.movable, self.program.t
+        kinks = program.subset(np.flatnonzero((alpha > 0) & (alpha < program.caps)))
         slopes, axis = _projection_slopes(self.cone_dual - self.cone_weight * self.x[self.in_cone])
         across, radial, mixed = self.cone_weight * slopes
-        diagonal = hinges.quadratic + self.anchor_weight
+        diagonal = program.quadratic + self.anchor_weight
         diagonal[:movable] += across
         diagonal[t] += radial
         squares = np.append(kinks.signs**2 @ kinks.features**2, np.sum(kinks.tail**2, axis=1))
@@ -118,12 +120,12 @@ class _Multipliers:
             product[t] += mixed * along
             return scales * product
 
-        hessian = LinearOperator((hinges.size, hinges.size), hessian_times, dtype=float)
+        hessian = LinearOperator((program.size, program.size), hessian_times, dtype=float)
         return scales * cg(hessian, -scales * gradient, rtol=_CG_ACCURACY, maxiter=_CG_STEPS)[0]
 
-    def _step_length(self, shortfalls: Array, step: Array, change: Array) -> float:
+    def _step_length(self, residuals: Array, step: Array, change: Array) -> float:
         def slope(length: float) -> float:
-            alpha, _, rest = self._multipliers(self.x + length * step, shortfalls - length * change)
+            alpha, _, rest = self._multipliers(self.x + length * step, residuals - length * change)
             return float(rest @ step - alpha @ change)
 
         if (at_end := slope(1.0)) <= 0:

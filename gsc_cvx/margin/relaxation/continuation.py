@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.control.executor import Crew
-from gsc_cvx.margin.scaling import Translation
-from gsc_cvx.margin.state import Standing
-from gsc_cvx.problem import MarginProblem, SoftMarginProblem
+from gsc_cvx.control.executor import Executor
+from gsc_cvx.margin.scaling import Scaling
+from gsc_cvx.margin.state import SolverState
+from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.validation import Array
 
 _LEAST_VALUES = 5  # a shorter path does not repay loading the compiled step
@@ -29,53 +29,54 @@ class _Optimum(NamedTuple):
     objective: float
 
 
-class Trail:
+class Continuation:
     """Shared by the solves of `length` problems that differ only in λ or the budget."""
 
     def __init__(self, length: int) -> None:
-        self.translation: Translation | None = None
+        self.scaling: Scaling | None = None
         self._is_long = length >= _LEAST_VALUES
         self._optima: deque[_Optimum] = deque(maxlen=2)
         self._miss = _FIRST_MISS
         # y ∘ α, and the sum of the features that it weights
         self._signed = self._sum = np.zeros(())
 
-    def note(self, standing: Standing) -> None:
+    def note(self, state: SolverState) -> None:
         """Remember a solve that has ended."""
-        self.translation, best = standing.translation, standing.best
-        problem, hinges = self.translation.problem, self.translation.hinges
-        fits = self._is_long and hinges.size <= _MOST_VARIABLES and not sp.issparse(problem.X)
-        is_smooth = self.translation.q == 2 and not self.translation.is_hard and best.coef.any()
-        if fits and is_smooth and standing.is_exact:
+        self.scaling, best = state.scaling, state.best
+        form, program = self.scaling.form, self.scaling.program
+        fits = self._is_long and program.size <= _MOST_VARIABLES and not sp.issparse(form.X)
+        is_smooth = self.scaling.q == 2 and not self.scaling.is_hard and best.coef.any()
+        if fits and is_smooth and state.is_exact:
             model = np.append(best.coef, best.intercept)
-            self._optima.append(_Optimum(_place(problem), model, best.scores, best.objective))
+            self._optima.append(_Optimum(_place(form), model, best.scores, best.objective))
         else:
             self._optima.clear()
 
-    def extend(self, standing: Standing, crew: Crew) -> bool:
+    def extend(self, state: SolverState, executor: Executor) -> bool:
         """If the last problem was convex, go on from its optimum. True if that solves this one."""
         if not self._optima:
             return False
         from gsc_cvx.margin.relaxation import continuation_kernel as tighten
 
-        crew.off_the_clock(tighten.compile_kernels)
-        translation, hinges = standing.translation, standing.translation.hinges
+        with state.control.off_the_clock():
+            tighten.compile_kernels()
+        scaling, program = state.scaling, state.scaling.program
         goal = _ACCURACY * self._optima[-1].objective
-        guess, shortfalls = self._guess(translation)
-        distances = np.abs(shortfalls)
-        reach = self._first_reach(distances, _LEAST_ROWS * hinges.size)
+        guess, residuals = self._guess(scaling)
+        distances = np.abs(residuals)
+        reach = self._first_reach(distances, _LEAST_ROWS * program.size)
         for _ in range(_TRIES):
-            crew.check_clock()
-            rows, alpha = np.flatnonzero(distances <= reach), hinges.caps * (shortfalls > reach)
-            pull = self._pull(translation, alpha)
-            if found := tighten.tighten(hinges, rows, guess, pull, reach / 10, goal):
+            executor.control.check()
+            rows, alpha = np.flatnonzero(distances <= reach), program.caps * (residuals > reach)
+            aggregate = self._aggregate(scaling, alpha)
+            if found := tighten.tighten(program, rows, guess, aggregate, reach / 10, goal):
                 alpha[rows] = found.alpha
-                standing.offer(found.x)
-                standing.take_dual(alpha, hinges.likely_bound(alpha.sum(), found.pull, found.x))
-                if standing.is_exact:
-                    self._learn(math.sqrt(np.mean((found.shortfalls - shortfalls[rows]) ** 2)))
+                state.offer(found.x)
+                state.take_dual(alpha, program.likely_bound(alpha.sum(), found.aggregate, found.x))
+                if state.is_exact:
+                    self._learn(math.sqrt(np.mean((found.residuals - residuals[rows]) ** 2)))
                     return True
-            if len(rows) == hinges.count:
+            if len(rows) == program.count:
                 break
             reach *= 3
         return False
@@ -91,30 +92,29 @@ class Trail:
         """Expect about the last guess's miss; less if the next is the first to follow a line."""
         self._miss = max(miss, 0.7 * self._miss) if len(self._optima) > 1 else miss / 3
 
-    def _pull(self, translation: Translation, alpha: Array) -> Array:
+    def _aggregate(self, scaling: Scaling, alpha: Array) -> Array:
         """Σαᵢnᵢ, from the rows whose α differs from that of the last call if they are few."""
-        hinges, signed = translation.hinges, alpha * np.sign(translation.hinges.signs)
+        program, signed = scaling.program, alpha * np.sign(scaling.program.signs)
         changed = np.flatnonzero(signed != self._signed)
-        if np.ndim(self._signed) and len(changed) < hinges.count / 8:
-            self._sum += (signed[changed] - self._signed[changed]) @ hinges.features[changed]
+        if np.ndim(self._signed) and len(changed) < program.count / 8:
+            self._sum += (signed[changed] - self._signed[changed]) @ program.features[changed]
         else:
-            self._sum = signed @ hinges.features
+            self._sum = signed @ program.features
         self._signed = signed
-        return np.concatenate([self._sum / translation.scale, hinges.tail @ alpha])
+        return np.concatenate([self._sum / scaling.scale, program.tail @ alpha])
 
-    def _guess(self, translation: Translation) -> tuple[Array, Array]:
+    def _guess(self, scaling: Scaling) -> tuple[Array, Array]:
         """The next point on the line through the last two optima, and its shortfalls."""
         first, last, onward = self._optima[0], self._optima[-1], 0.0
         if (stride := last.place - first.place).any():
-            ahead = _place(translation.problem) - last.place
+            ahead = _place(scaling.form) - last.place
             onward = min(max(ahead @ stride / (stride @ stride), -1.0), 2.0)
         model = last.model + onward * (last.model - first.model)
         scores = last.scores + onward * (last.scores - first.scores)
-        x = translation.point(model[:-1], model[-1])
-        return x, translation.shortfalls(x, scores)
+        x = scaling.point(model[:-1], model[-1])
+        return x, scaling.residuals(x, scores)
 
 
-def _place(problem: MarginProblem) -> Array:
+def _place(form: StandardForm) -> Array:
     """Coordinates in which the optimum moves about linearly."""
-    assert isinstance(problem, SoftMarginProblem)
-    return np.array([math.log(problem.lam), problem.budget.mean()])
+    return np.array([math.log(form.lam), np.abs(form.shifts).mean()])

@@ -12,15 +12,15 @@ import numpy as np
 
 from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.jit.simd import STRIDE, add, assign, borrow, dot, load, store
-from gsc_cvx.margin.program import Hinges, smallest_program
+from gsc_cvx.margin.program import Program, smallest_program
 from gsc_cvx.margin.qp.arrays import aligned_zeros, padded
 from gsc_cvx.margin.qp.basis_updates import Shape
 from gsc_cvx.problem.validation import Array
 
 # Vectors as long as x. PULL is Σαᵢnᵢ, UNIT is w/‖w‖, and MIXED is the hinges' Hessian's row t.
-_X, _PULL, _UNIT, _MIXED, _GRADIENT, _STEP, _CURVATURE, _VECTORS = constants(range(8))
+_X, _AGGREGATE, _UNIT, _MIXED, _GRADIENT, _STEP, _CURVATURE, _VECTORS = constants(range(8))
 # Numbers for each row. CENTRE is α at the start of the round, and IN_GRAM the row's weight there.
-_CAP, _ALPHA, _CENTRE, _SHORTFALL, _ALONG, _IN_GRAM, _COLUMNS = constants(range(7))
+_CAP, _ALPHA, _CENTRE, _RESIDUAL, _ALONG, _IN_GRAM, _COLUMNS = constants(range(7))
 
 _ROUNDS, _NEWTON_STEPS, _TRIALS = 40, 40, 30
 _NARROWING, _NARROWEST = 0.2, 1e-8
@@ -34,9 +34,9 @@ class Tightened(NamedTuple):
     """The optimum over some rows."""
 
     x: Array
-    pull: Array  # Σαᵢnᵢ over all rows
+    aggregate: Array  # Σαᵢnᵢ over all rows
     alpha: Array
-    shortfalls: Array
+    residuals: Array
 
 
 class _State(NamedTuple):
@@ -49,26 +49,28 @@ class _State(NamedTuple):
 
 
 def tighten(
-    hinges: Hinges, rows: Array, x: Array, pull: Array, width: float, goal: float
+    program: Program, rows: Array, x: Array, aggregate: Array, width: float, goal: float
 ) -> Tightened | None:
     """Solve from x to a duality gap of about `goal`, or give up.
 
-    `pull` is Σαᵢnᵢ over the other rows, whose α stays as it is.
+    `aggregate` is Σαᵢnᵢ over the other rows, whose α stays as it is.
     """
-    size, padded_size = hinges.size, padded(hinges.size, STRIDE)
+    size, padded_size = program.size, padded(program.size, STRIDE)
     normals, vectors = (aligned_zeros(count, padded_size) for count in (len(rows), _VECTORS))
-    hinges.dense(rows, out=normals[:, :size])
-    vectors[[_X, _PULL, _CURVATURE], :size] = x, pull, hinges.quadratic
+    program.dense(rows, out=normals[:, :size])
+    vectors[[_X, _AGGREGATE, _CURVATURE], :size] = x, aggregate, program.quadratic
     table = np.zeros((_COLUMNS, len(rows)))
-    table[_CAP] = hinges.caps[rows]
+    table[_CAP] = program.caps[rows]
     table[_ALPHA] = table[_CAP] / 2
-    vectors[_PULL] += table[_ALPHA] @ normals
+    vectors[_AGGREGATE] += table[_ALPHA] @ normals
     squares = aligned_zeros(2, size, padded_size)
     state = _State(normals, table, np.empty(len(rows), np.uintp), vectors, *squares)
-    shape = Shape(size, hinges.movable, hinges.t, float(hinges.curvature), hinges.level)
+    shape = Shape(size, program.movable, program.t, float(program.curvature), program.level)
     if not _run_rounds(shape, state, max(float(width), _NARROWEST), float(goal)):
         return None
-    return Tightened(vectors[_X, :size], vectors[_PULL, :size], table[_ALPHA], table[_SHORTFALL])
+    return Tightened(
+        vectors[_X, :size], vectors[_AGGREGATE, :size], table[_ALPHA], table[_RESIDUAL]
+    )
 
 
 @cache
@@ -111,7 +113,7 @@ def _minimise(shape: Shape, state: _State, count: int, width: float, enough: flo
 def _imbalance(shape: Shape, vectors: Array) -> float:
     """About what y·α, which should be zero, costs the bound."""
     last = shape.size - 1
-    return abs(vectors[_PULL, last]) * (1 + abs(vectors[_X, last])) if last > shape.t else 0.0
+    return abs(vectors[_AGGREGATE, last]) * (1 + abs(vectors[_X, last])) if last > shape.t else 0.0
 
 
 @helper
@@ -119,12 +121,12 @@ def _begin_round(shape: Shape, state: _State, width: float) -> tuple[int, float]
     """Centre α and pick the rows to watch. Returns their number, and the duality gap."""
     table, vectors, count, gap = state.table, state.vectors, 0, 0.0
     for row in range(len(state.normals)):
-        shortfall = shape.level - dot(state.normals, row, vectors, _X)
+        residual = shape.level - dot(state.normals, row, vectors, _X)
         alpha = table[_ALPHA, row]
-        excess = shortfall * (table[_CAP, row] - alpha if shortfall > 0 else -alpha)
-        table[_CENTRE, row], table[_SHORTFALL, row], table[_IN_GRAM, row] = alpha, shortfall, 0.0
+        excess = residual * (table[_CAP, row] - alpha if residual > 0 else -alpha)
+        table[_CENTRE, row], table[_RESIDUAL, row], table[_IN_GRAM, row] = alpha, residual, 0.0
         state.watched[count] = row
-        count, gap = count + (excess > 0 or abs(shortfall) < _WATCHED * width), gap + excess
+        count, gap = count + (excess > 0 or abs(residual) < _WATCHED * width), gap + excess
     for j in range(shape.size):
         assign(state.gram, j, 0.0, vectors, _CURVATURE)
     return count, gap
@@ -138,9 +140,9 @@ def _add_upper(target: Array, i: int, factor: float, source: Array, j: int) -> N
 
 
 @helper
-def _alpha(table: Array, row: int, shortfall: float, steepness: float) -> float:
+def _alpha(table: Array, row: int, residual: float, steepness: float) -> float:
     cap = table[_CAP, row]
-    return min(max(table[_CENTRE, row] + cap * steepness * shortfall, 0.0), cap)
+    return min(max(table[_CENTRE, row] + cap * steepness * residual, 0.0), cap)
 
 
 @helper
@@ -148,10 +150,10 @@ def _charge(state: _State, count: int, width: float) -> float:
     """Bring α, its sum and the Gram matrix up to date. Returns how far this round has moved α."""
     normals, table, travel = state.normals, state.table, 0.0
     for row in state.watched[:count]:
-        cap, alpha = table[_CAP, row], _alpha(table, row, table[_SHORTFALL, row], 1 / width)
+        cap, alpha = table[_CAP, row], _alpha(table, row, table[_RESIDUAL, row], 1 / width)
         travel += (alpha - table[_CENTRE, row]) ** 2 / cap
         if alpha != table[_ALPHA, row]:
-            add(state.vectors, _PULL, alpha - table[_ALPHA, row], normals, row)
+            add(state.vectors, _AGGREGATE, alpha - table[_ALPHA, row], normals, row)
             table[_ALPHA, row] = alpha
         change = cap * (0 < alpha < cap) - table[_IN_GRAM, row]
         for j in range(len(state.gram) if change else 0):
@@ -167,12 +169,12 @@ def _newton_step(shape: Shape, state: _State, width: float) -> float:
     length = vectors[_X, t]
     for j in range(shape.size):
         vectors[_UNIT, j] = vectors[_X, j] / length if j < shape.movable else 0.0
-        vectors[_GRADIENT, j] = vectors[_CURVATURE, j] * vectors[_X, j] - vectors[_PULL, j]
+        vectors[_GRADIENT, j] = vectors[_CURVATURE, j] * vectors[_X, j] - vectors[_AGGREGATE, j]
         vectors[_MIXED, j] = state.gram[min(j, t), max(j, t)] / width
-    tension = vectors[_GRADIENT, t]
-    add(vectors, _GRADIENT, tension, vectors, _UNIT)
+    cone_multiplier = vectors[_GRADIENT, t]
+    add(vectors, _GRADIENT, cone_multiplier, vectors, _UNIT)
     vectors[_GRADIENT, t] = 0.0
-    turning = max(tension / length, 0.01 * shape.curvature) if shape.movable else 0.0
+    turning = max(cone_multiplier / length, 0.01 * shape.curvature) if shape.movable else 0.0
     radial = vectors[_MIXED, t] + shape.curvature - turning
     for j in range(shape.size):
         unit = vectors[_UNIT, j]
@@ -226,7 +228,7 @@ def _line_search(shape: Shape, state: _State, count: int, width: float, first: f
     add(vectors, _X, share, vectors, _STEP)
     vectors[_X, shape.t] += growth
     for row in state.watched[:count]:
-        table[_SHORTFALL, row] -= share * table[_ALONG, row] + growth * normals[row, shape.t]
+        table[_RESIDUAL, row] -= share * table[_ALONG, row] + growth * normals[row, shape.t]
 
 
 @helper
@@ -234,14 +236,16 @@ def _slope(shape: Shape, state: _State, count: int, width: float, share: float) 
     """Of the rounded objective, after a share of the step."""
     table, vectors, t = state.table, state.vectors, shape.t
     growth, rate = _growth(shape, vectors, share)
-    slope = (shape.curvature * (vectors[_X, t] + growth) - vectors[_PULL, t]) * rate
-    slope -= dot(vectors, _PULL, vectors, _STEP)
+    slope = (shape.curvature * (vectors[_X, t] + growth) - vectors[_AGGREGATE, t]) * rate
+    slope -= dot(vectors, _AGGREGATE, vectors, _STEP)
     for j in range(shape.movable, t):
         slope += shape.curvature * (vectors[_X, j] + share * vectors[_STEP, j]) * vectors[_STEP, j]
     for row in state.watched[:count]:
-        along, push = table[_ALONG, row], state.normals[row, t]
-        there = table[_SHORTFALL, row] - share * along - growth * push
-        slope -= (_alpha(table, row, there, 1 / width) - table[_ALPHA, row]) * (along + rate * push)
+        along, shift = table[_ALONG, row], state.normals[row, t]
+        there = table[_RESIDUAL, row] - share * along - growth * shift
+        slope -= (_alpha(table, row, there, 1 / width) - table[_ALPHA, row]) * (
+            along + rate * shift
+        )
     return slope
 
 

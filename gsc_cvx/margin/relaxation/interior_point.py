@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from gsc_cvx.margin.program import Hinges
+from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.relaxation import cone
 from gsc_cvx.problem.validation import Array
 
@@ -23,7 +23,7 @@ _LARGEST_START = 1e10
 
 
 @dataclass(frozen=True)
-class Relaxed:
+class Solution:
     """A point of the relaxation, a dual vector, and the solver's own figure for its bound."""
 
     x: Array
@@ -40,80 +40,83 @@ class _Iterate:
 
 
 def solve_interior(
-    hinges: Hinges, accuracy: float, should_stop: Callable[[], bool], guess: Array | None = None
-) -> Relaxed:
+    program: Program, accuracy: float, should_stop: Callable[[], bool], guess: Array | None = None
+) -> Solution:
     """The best point and the best α of the iterations, which end at a relative gap `accuracy`."""
-    warm = None if guess is None else _start_near(hinges, guess)
-    now = warm or _start(hinges)
+    warm = None if guess is None else _start_near(program, guess)
+    now = warm or _start(program)
     best_x, best_alpha, upper, lower = now.x, now.duals[0], math.inf, -math.inf
     stalled = 0
     for _ in range(_WARM_ITERATIONS if warm else _COLD_ITERATIONS):
-        shortfalls, pull = hinges.shortfalls(now.x), hinges.combine(now.duals[0]) - hinges.linear
+        residuals, aggregate = (
+            program.residuals(now.x),
+            program.combine(now.duals[0]) - program.linear,
+        )
         before = upper - lower
-        if (value := hinges.value(now.x, shortfalls)) < upper:
+        if (value := program.value(now.x, residuals)) < upper:
             best_x, upper = now.x, value
-        if (bound := hinges.likely_bound(now.duals[0].sum(), pull, now.x)) >= lower:
+        if (bound := program.likely_bound(now.duals[0].sum(), aggregate, now.x)) >= lower:
             best_alpha, lower = now.duals[0], bound
-        system = _NewtonSystem(hinges, now, shortfalls, pull)
-        rounding = min(1e-2 * (upper - lower), _ROUNDING * (upper if hinges.level else 1.0))
+        system = _NewtonSystem(program, now, residuals, aggregate)
+        rounding = min(1e-2 * (upper - lower), _ROUNDING * (upper if program.level else 1.0))
         stalled += upper - lower >= 0.7 * before and system.products < rounding
         if upper - lower <= accuracy * abs(upper) or stalled > _PATIENCE or should_stop():
             break
         if (following := system.advance()) is None:
             break
         now = following
-    return Relaxed(best_x, best_alpha, lower)
+    return Solution(best_x, best_alpha, lower)
 
 
-def _start(hinges: Hinges) -> _Iterate:
+def _start(program: Program) -> _Iterate:
     """An iterate with t about as large as the optimum's can be: t falls fast, but rises slowly."""
-    x = np.zeros(hinges.size)
-    x[hinges.t] = min(1 / math.sqrt(hinges.curvature), _LARGEST_START)
-    room = max(1.0, x[hinges.t] / 100)
-    shortfalls = hinges.shortfalls(x)
-    slacks = np.array([np.maximum(-shortfalls, 0), np.maximum(shortfalls, 0)]) + room
-    alpha = hinges.caps / max(2.0, hinges.caps.sum())
-    cone_dual = np.zeros(hinges.movable + 1)
-    cone_dual[0] = 0.1 * room / x[hinges.t]
-    return _Iterate(x, slacks, np.array([alpha, hinges.caps - alpha]), cone_dual)
+    x = np.zeros(program.size)
+    x[program.t] = min(1 / math.sqrt(program.curvature), _LARGEST_START)
+    room = max(1.0, x[program.t] / 100)
+    residuals = program.residuals(x)
+    slacks = np.array([np.maximum(-residuals, 0), np.maximum(residuals, 0)]) + room
+    alpha = program.caps / max(2.0, program.caps.sum())
+    cone_dual = np.zeros(program.movable + 1)
+    cone_dual[0] = 0.1 * room / x[program.t]
+    return _Iterate(x, slacks, np.array([alpha, program.caps - alpha]), cone_dual)
 
 
-def _start_near(hinges: Hinges, guess: Array) -> _Iterate | None:
+def _start_near(program: Program, guess: Array) -> _Iterate | None:
     """A well-centred iterate at a soft problem's guess, if that has ‖w‖ = t > 0."""
-    x, t = guess.copy(), hinges.t
-    shortfalls = hinges.shortfalls(x)
-    products = _WARMTH * np.median(np.abs(shortfalls)) * np.median(hinges.caps)
+    x, t = guess.copy(), program.t
+    residuals = program.residuals(x)
+    products = _WARMTH * np.median(np.abs(residuals)) * np.median(program.caps)
     # Both of a row's products equal `products` at these slacks.
-    blur = products / hinges.caps
-    middle = blur + np.hypot(blur, shortfalls / 2)
-    slacks = np.array([middle - shortfalls / 2, middle + shortfalls / 2])
+    blur = products / program.caps
+    middle = blur + np.hypot(blur, residuals / 2)
+    slacks = np.array([middle - residuals / 2, middle + residuals / 2])
     if not (x[t] > 0 and slacks.min() > 0):
         return None
     duals = products / slacks
-    duals *= hinges.caps / duals.sum(axis=0)
-    tension = max(
-        hinges.curvature * x[t] - duals[0] @ hinges.tail[0], 0.1 * hinges.curvature * x[t]
+    duals *= program.caps / duals.sum(axis=0)
+    cone_multiplier = max(
+        program.curvature * x[t] - duals[0] @ program.tail[0], 0.1 * program.curvature * x[t]
     )
-    x[t] += _cone_weight(hinges) * products / (2 * tension)
-    cone_dual = np.append(x[t], -x[: hinges.movable]) * tension / x[t]
+    x[t] += _cone_weight(program) * products / (2 * cone_multiplier)
+    cone_dual = np.append(x[t], -x[: program.movable]) * cone_multiplier / x[t]
     return _Iterate(x, slacks, duals, cone_dual) if cone.depth(cone_dual) > 0 else None
 
 
-def _cone_weight(hinges: Hinges) -> float:
+def _cone_weight(program: Program) -> float:
     """The cone counts for several rows, or its one product would be driven to zero too soon."""
-    return max(1.0, hinges.count / 50)
+    return max(1.0, program.count / 50)
 
 
 class _NewtonSystem:
     """One iteration of Mehrotra's predictor and corrector."""
 
-    def __init__(self, hinges: Hinges, now: _Iterate, shortfalls: Array, pull: Array) -> None:
-        self.hinges, self.now = hinges, now
-        self.in_cone = np.arange(-1, hinges.movable)
-        self.in_cone[0] = hinges.t
+    def __init__(self, program: Program, now: _Iterate, residuals: Array, aggregate: Array) -> None:
+        self.program, self.now = program, now
+        self.in_cone = np.arange(-1, program.movable)
+        self.in_cone[0] = program.t
         self.cone_point = now.x[self.in_cone]
-        self.row_residual = shortfalls + now.slacks[0] - now.slacks[1]
-        self.dual_residual = pull - hinges.quadratic * now.x
+        self.row_residual = residuals + now.slacks[0] - now.slacks[1]
+        self.dual_residual = aggregate - program.quadratic * now.x
         self.dual_residual[self.in_cone] += now.cone_dual
         self.products = float(np.vdot(now.slacks, now.duals) + self.cone_point @ now.cone_dual)
 
@@ -128,7 +131,7 @@ class _NewtonSystem:
         if not cone.depth(scaled) > 0:
             return None
         guess = self._direction(-now.slacks, -scaled)
-        weight = _cone_weight(self.hinges)
+        weight = _cone_weight(self.program)
         shrink = max(1 - 1 / max(self._exit_rate(guess), 1.0), 0.01) ** 3
         target = shrink * self.products / (now.slacks.size + weight)
 
@@ -148,16 +151,16 @@ class _NewtonSystem:
         )
 
     def _factor(self) -> bool:
-        hinges, movable, t = self.hinges, self.hinges.movable, self.hinges.t
+        program, movable, t = self.program, self.program.movable, self.program.t
         self.ratios = self.now.slacks / self.now.duals
         self.weights = 1 / (self.ratios[0] + self.ratios[1])
         self.scaling = cone.scaling(self.cone_point, self.now.cone_dual)
         square = self.scaling @ self.scaling
-        matrix = hinges.gram(self.weights)
+        matrix = program.gram(self.weights)
         matrix[:movable, :movable] += square[1:, 1:]
         matrix[t, :movable] += square[0, 1:]
         matrix[t, t] += square[0, 0]
-        diagonal = matrix.diagonal() + hinges.quadratic
+        diagonal = matrix.diagonal() + program.quadratic
         for damping in (0.0, 1e-14, 1e-11, 1e-8):
             np.fill_diagonal(matrix, diagonal * (1 + damping))
             self.factor, failed = dpotrf(matrix, lower=1)
@@ -167,12 +170,12 @@ class _NewtonSystem:
 
     def _direction(self, row_target: Array, cone_target: Array) -> _Iterate:
         """Solve for the step with Δslack + ratio·Δdual = `row_target`, and likewise in the cone."""
-        hinges = self.hinges
+        program = self.program
         wanted = self.row_residual + row_target[0] - row_target[1]
-        right = self.dual_residual + hinges.combine(self.weights * wanted)
+        right = self.dual_residual + program.combine(self.weights * wanted)
         right[self.in_cone] += self.scaling @ cone_target
         x = dpotrs(self.factor, right, lower=1)[0]
-        alpha = self.weights * (wanted - hinges.times(x))
+        alpha = self.weights * (wanted - program.times(x))
         duals = np.array([alpha, -alpha])
         cone_dual = self.scaling @ (cone_target - self.scaling @ x[self.in_cone])
         return _Iterate(x, row_target - self.ratios * duals, duals, cone_dual)

@@ -9,9 +9,9 @@ import numpy as np
 
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
-from gsc_cvx.margin.program import Hinges
-from gsc_cvx.margin.scaling import Translation
-from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem
+from gsc_cvx.margin.program import Program
+from gsc_cvx.margin.scaling import Scaling
+from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.validation import Array
 
 _MOST_FEATURES, _MOST_KINKS = 200, 2000
@@ -20,43 +20,49 @@ _RANK_CUTOFF = 1e-10
 _ROUNDING = 1e-13  # relative to the value
 
 
-def settled(problem: HardMarginProblem | SoftMarginProblem, attempt: Attempt) -> Attempt:
+def polished(form: StandardForm, attempt: Attempt) -> Attempt:
     """`attempt` with its model refined, where that is cheap and makes it no worse."""
-    geometry = problem._geometry
-    if geometry.p != 2 or len(attempt.coef) > _MOST_FEATURES or not geometry.reach(attempt.coef):
+    geometry = form.geometry
+    if (
+        geometry.p != 2
+        or len(attempt.coef) > _MOST_FEATURES
+        or not geometry.dual_norm(attempt.coef)
+    ):
         return attempt
-    translation, best = Translation(problem), Incumbent(problem)
-    hinges, x = translation.hinges, translation.point(attempt.coef, attempt.intercept)
-    before = translation.value(problem.objective(attempt.coef, attempt.intercept))
-    if translation.is_hard:
+    scaling, best = Scaling(form), Incumbent(form)
+    program, x = scaling.program, scaling.point(attempt.coef, attempt.intercept)
+    before = scaling.value(
+        form.objective(attempt.coef, form.margins(attempt.coef, attempt.intercept))
+    )
+    if scaling.is_hard:
         if not before:
             return attempt
-        x *= np.sqrt(-2 * before) / translation.scale
-        x[-1] = hinges.times(x).min()
-    shortfalls = hinges.shortfalls(x)
-    kinks = np.flatnonzero(np.abs(shortfalls) <= _AT_KINK)
+        x *= np.sqrt(-2 * before) / scaling.scale
+        x[-1] = program.times(x).min()
+    residuals = program.residuals(x)
+    kinks = np.flatnonzero(np.abs(residuals) <= _AT_KINK)
     if len(kinks) > _MOST_KINKS:
         return attempt
-    linear = hinges.linear - hinges.combine(hinges.caps * (shortfalls > _AT_KINK))
+    linear = program.linear - program.combine(program.caps * (residuals > _AT_KINK))
     for _ in range(2):
-        x = x + _newton_step(hinges, hinges.dense(kinks), linear, x)
-    best.offer(translation.coef(x))
-    if translation.value(best.objective) > before + _ROUNDING * abs(before):
+        x = x + _newton_step(program, program.dense(kinks), linear, x)
+    best.offer(scaling.coef(x))
+    if scaling.value(best.objective) > before + _ROUNDING * abs(before):
         return attempt
     return replace(attempt, coef=best.coef, intercept=best.intercept)
 
 
-def _newton_step(hinges: Hinges, rows: Array, linear: Array, x: Array) -> Array:
+def _newton_step(program: Program, rows: Array, linear: Array, x: Array) -> Array:
     """Towards the least objective with `rows` at their kinks and ‖w‖ = t."""
-    movable, length = hinges.movable, np.linalg.norm(x[: hinges.movable])
+    movable, length = program.movable, np.linalg.norm(x[: program.movable])
     if not length:
         return np.zeros(len(x))
     normal = np.zeros(len(x))
-    normal[:movable], normal[hinges.t] = x[:movable] / length, -1.0
+    normal[:movable], normal[program.t] = x[:movable] / length, -1.0
     constraints = np.vstack([rows, normal])
     inverse = np.linalg.pinv(constraints, _RANK_CUTOFF)
-    onto = inverse @ (np.append(np.full(len(rows), hinges.level), 0.0) - constraints @ x)
-    gradient, hessian = hinges.quadratic * x + linear, np.diag(hinges.quadratic)
+    onto = inverse @ (np.append(np.full(len(rows), program.level), 0.0) - constraints @ x)
+    gradient, hessian = program.quadratic * x + linear, np.diag(program.quadratic)
     across = np.eye(movable) - np.outer(normal[:movable], normal[:movable])
     hessian[:movable, :movable] -= gradient @ inverse[:, -1] / length * across
     weights, axes = np.linalg.eigh(inverse @ constraints)

@@ -8,8 +8,8 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from gsc_cvx.margin.heuristics.spectral_starts import is_wide
-from gsc_cvx.margin.program import Hinges
-from gsc_cvx.margin.relaxation.interior_point import Relaxed, solve_interior
+from gsc_cvx.margin.program import Program
+from gsc_cvx.margin.relaxation.interior_point import Solution, solve_interior
 from gsc_cvx.margin.relaxation.smoothing import guess_optimum, near_kink
 from gsc_cvx.problem.validation import Array
 
@@ -19,95 +19,95 @@ _ROWS_PER_VARIABLE = 9
 _FEW_ROWS = 1500  # up to here, a working set saves less than it costs
 
 
-def relax(hinges: Hinges, start: Array | None, should_stop: Callable[[], bool]) -> Relaxed:
+def relax(program: Program, start: Array | None, should_stop: Callable[[], bool]) -> Solution:
     """Solve with ‖w‖₂ ≤ t. `start` is a point that is thought to be near the optimum."""
-    if _fits_row_span(hinges):
-        return _relax_in_row_span(hinges, should_stop)
-    if is_wide(hinges):
+    if _fits_row_span(program):
+        return _relax_in_row_span(program, should_stop)
+    if is_wide(program):
         from gsc_cvx.margin.relaxation.dual_coordinate import solve_by_coordinates  # loads numba
 
-        return solve_by_coordinates(hinges, start, should_stop)
-    accuracy = _SOFT_ACCURACY if hinges.level else _HARD_ACCURACY
-    count = _ROWS_PER_VARIABLE * hinges.size + 50
+        return solve_by_coordinates(program, start, should_stop)
+    accuracy = _SOFT_ACCURACY if program.level else _HARD_ACCURACY
+    count = _ROWS_PER_VARIABLE * program.size + 50
     relaxed = None
-    if hinges.count > max(_FEW_ROWS, 4 * count):
-        if not hinges.level:
+    if program.count > max(_FEW_ROWS, 4 * count):
+        if not program.level:
             relaxed = _grow_working_set(
-                hinges, _spread_rows(hinges, count), None, None, should_stop
+                program, _spread_rows(program, count), None, None, should_stop
             )
-        elif (guess := guess_optimum(hinges, start)) is not None:
-            rows, folded = near_kink(hinges.shortfalls(guess), count)
-            relaxed = _grow_working_set(hinges, rows, folded, guess, should_stop)
-    return relaxed or solve_interior(hinges, accuracy, should_stop)
+        elif (guess := guess_optimum(program, start)) is not None:
+            rows, folded = near_kink(program.residuals(guess), count)
+            relaxed = _grow_working_set(program, rows, folded, guess, should_stop)
+    return relaxed or solve_interior(program, accuracy, should_stop)
 
 
-def compile_kernels(hinges: Hinges) -> None:
+def compile_kernels(program: Program) -> None:
     """Compile whatever `relax` needs for this program."""
-    if is_wide(hinges) and not _fits_row_span(hinges):
+    if is_wide(program) and not _fits_row_span(program):
         from gsc_cvx.margin.relaxation import dual_coordinate as coordinate
 
         coordinate.compile_kernels()
 
 
-def _fits_row_span(hinges: Hinges) -> bool:
-    return hinges.count < min(hinges.movable / 2, _FEW_ROWS) and not sp.issparse(hinges.features)
+def _fits_row_span(program: Program) -> bool:
+    return program.count < min(program.movable / 2, _FEW_ROWS) and not sp.issparse(program.features)
 
 
 def _grow_working_set(
-    hinges: Hinges,
+    program: Program,
     rows: Array,
     folded: Array | None,
     guess: Array | None,
     should_stop: Callable[[], bool],
-) -> Relaxed | None:
+) -> Solution | None:
     """Solve on `rows`, and add those whose side was guessed wrongly, until that closes the gap.
 
     None means that solving on all rows is quicker, or surer.
     """
-    folded = np.zeros(hinges.count, bool) if folded is None else folded
-    accuracy = _SOFT_ACCURACY if hinges.level else _HARD_ACCURACY
-    while len(rows) < hinges.count / 2:
-        subset = hinges.subset(rows, folded)
+    folded = np.zeros(program.count, bool) if folded is None else folded
+    accuracy = _SOFT_ACCURACY if program.level else _HARD_ACCURACY
+    while len(rows) < program.count / 2:
+        subset = program.subset(rows, folded)
         part = solve_interior(subset, accuracy, should_stop, guess)
-        converged = not hinges.level or _gap(subset, part, subset.shortfalls(part.x)) <= _CONVERGED
+        converged = not program.level or _gap(subset, part, subset.residuals(part.x)) <= _CONVERGED
         if not (converged or should_stop()):
             return None
-        shortfalls = hinges.shortfalls(part.x)
-        room = np.where(folded, shortfalls, -shortfalls)
+        residuals = program.residuals(part.x)
+        room = np.where(folded, residuals, -residuals)
         room[rows] = np.inf
         wrong = int(np.count_nonzero(room < -accuracy))
         # Where w = 0, a whole class is at its kink, and noise puts half of it on the wrong side.
-        settled = not wrong or (hinges.level and _gap(hinges, part, shortfalls) < 5 * accuracy)
-        if settled or should_stop():
-            alpha = hinges.caps * folded
+        is_optimal = not wrong or (program.level and _gap(program, part, residuals) < 5 * accuracy)
+        if is_optimal or should_stop():
+            alpha = program.caps * folded
             if len(part.alpha) > len(rows):
                 alpha *= min(part.alpha[-1] / alpha.sum(), 1.0)
             alpha[rows] = part.alpha[: len(rows)]
-            return Relaxed(part.x, alpha, part.value)
+            return Solution(part.x, alpha, part.value)
         count = min(2 * wrong + len(rows) // 4, len(rows))
         added = np.argpartition(room, count)[:count]
         rows, folded[added] = np.concatenate([rows, added]), False
     return None
 
 
-def _gap(hinges: Hinges, relaxed: Relaxed, shortfalls: Array) -> float:
+def _gap(program: Program, relaxed: Solution, residuals: Array) -> float:
     """The relative gap that an answer leaves in a soft program."""
-    return 1 - relaxed.value / hinges.value(relaxed.x, shortfalls)
+    return 1 - relaxed.value / program.value(relaxed.x, residuals)
 
 
-def _spread_rows(hinges: Hinges, count: int) -> Array:
+def _spread_rows(program: Program, count: int) -> Array:
     """Rows from all over each class."""
-    classes = (np.flatnonzero(hinges.signs > 0), np.flatnonzero(hinges.signs < 0))
+    classes = (np.flatnonzero(program.signs > 0), np.flatnonzero(program.signs < 0))
     return np.concatenate([rows[:: max(1, 2 * len(rows) // count)] for rows in classes])
 
 
-def _relax_in_row_span(hinges: Hinges, should_stop: Callable[[], bool]) -> Relaxed:
+def _relax_in_row_span(program: Program, should_stop: Callable[[], bool]) -> Solution:
     """The movable weights need not leave the span of the rows, which has fewer dimensions."""
-    movable, count = hinges.movable, hinges.count
-    span, coordinates = scipy.linalg.qr(hinges.features[:, :movable].T, mode="economic")
-    features = np.hstack([coordinates.T, hinges.features[:, movable:]])
-    linear = hinges.linear[movable - count :]
+    movable, count = program.movable, program.count
+    span, coordinates = scipy.linalg.qr(program.features[:, :movable].T, mode="economic")
+    features = np.hstack([coordinates.T, program.features[:, movable:]])
+    linear = program.linear[movable - count :]
     narrow = relax(
-        replace(hinges, features=features, linear=linear, movable=count), None, should_stop
+        replace(program, features=features, linear=linear, movable=count), None, should_stop
     )
     return replace(narrow, x=np.concatenate([span @ narrow.x[:count], narrow.x[count:]]))

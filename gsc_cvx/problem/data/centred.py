@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, as_matrix
 
 _BLOCK_ENTRIES = 2**16
 _NARROW = 128  # BLAS combines rows of up to this many columns twice as fast in blocks
@@ -23,6 +23,8 @@ class CentredRows:
 
     def __init__(self, X: Matrix, *, may_shift: bool, counted: Array | None = None) -> None:
         low, high = _column_range(X if counted is None or counted.all() else X[counted])
+        if not np.abs([low, high]).max() <= LARGEST_ENTRY:  # X has changed since it was checked
+            as_matrix("X", X)
         middle = (low + high) / 2
         far = np.abs(middle) > _HARMLESS_OFFSET * (high - low) / 2
         self.centre = np.where(far & may_shift, middle, 0.0)

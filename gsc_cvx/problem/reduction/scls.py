@@ -104,7 +104,7 @@ class Scls(Reduction):
 
     def alpha(self, coef: Array) -> float:
         """α = t²/γ."""
-        return self.geometry.reach(coef) ** 2 / self.gamma
+        return self.geometry.dual_norm(coef) ** 2 / self.gamma
 
     def model_columns(self, coef: Array, intercept: float) -> tuple[Array, float]:
         alpha = self.alpha(coef)

@@ -8,7 +8,8 @@ import scipy.sparse as sp
 import gsc_cvx as gsc
 from benchmarks.sparse import make_data
 from gsc_cvx.margin.relaxation import dual_coordinate as coordinate
-from gsc_cvx.margin.scaling import Translation
+from gsc_cvx.margin.scaling import Scaling
+from gsc_cvx.problem import standard_form
 
 ROWS = 80
 RNG = np.random.default_rng(0)
@@ -36,12 +37,12 @@ def relaxed_optimum(problem):
 
 def bounds(problem, start=None, should_stop=lambda: False):
     """The objective of the solver's relaxed point, and what the checker makes of its α."""
-    translation = Translation(problem)
-    hinges = translation.hinges
-    relaxed = coordinate.solve_by_coordinates(hinges, start, should_stop)
-    assert translation.reach(relaxed.x) <= relaxed.x[hinges.t] * (1 + 1e-12)
-    objective = translation.objective(hinges.value(relaxed.x, hinges.shortfalls(relaxed.x)))
-    return objective, gsc.verify(problem, translation.certificate(relaxed.alpha))
+    scaling = Scaling(standard_form(problem))
+    program = scaling.program
+    relaxed = coordinate.solve_by_coordinates(program, start, should_stop)
+    assert scaling.dual_norm(relaxed.x) <= relaxed.x[program.t] * (1 + 1e-12)
+    objective = scaling.objective(program.value(relaxed.x, program.residuals(relaxed.x)))
+    return objective, gsc.verify(problem, scaling.certificate(relaxed.alpha))
 
 
 def settings(name, y, columns):
@@ -115,5 +116,5 @@ def test_a_start_is_never_lost():
     X, y = make_data(ROWS, 120, 6, zipf=False)
     problem = gsc.SoftMarginProblem(X, y, 1)
     best = gsc.solve(problem)
-    start = Translation(problem).point(best.coef, best.intercept)
+    start = Scaling(standard_form(problem)).point(best.coef, best.intercept)
     assert bounds(problem, start, lambda: True)[0] == pytest.approx(best.objective)

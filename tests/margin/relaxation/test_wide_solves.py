@@ -13,7 +13,8 @@ from benchmarks import sparse
 from benchmarks.sparse import make_data
 from gsc_cvx import catalogue
 from gsc_cvx.margin.heuristics.spectral_starts import null_direction
-from gsc_cvx.margin.scaling import Translation
+from gsc_cvx.margin.scaling import Scaling
+from gsc_cvx.problem import standard_form
 
 
 @pytest.mark.parametrize("kind", [gsc.SoftMarginProblem, gsc.HardMarginProblem])
@@ -67,7 +68,7 @@ def test_null_directions_of_columns_that_are_all_in_use(fit_intercept):
 
     def direction(*blocks):
         problem = gsc.SoftMarginProblem(sp.hstack(blocks), y, y, fit_intercept=fit_intercept)
-        return null_direction(Translation(problem).hinges, lambda: None)
+        return null_direction(Scaling(standard_form(problem)).program, lambda: None)
 
     assert direction(X) is None
     assert (direction(X, group) is not None) == fit_intercept

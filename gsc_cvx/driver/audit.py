@@ -10,13 +10,20 @@ import scipy.linalg
 
 from gsc_cvx.certificate import Status
 from gsc_cvx.certificate.findings import relative_gap
-from gsc_cvx.control.attempt import Progress, Settings
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.settings import Progress, Settings
 from gsc_cvx.driver.log import ProgressTable
-from gsc_cvx.driver.solve import make_settings, solve_quietly
+from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.driver.verdict import Audit, Verdict, compare, improvement
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
-from gsc_cvx.problem import HardMarginProblem, Problem, SphereProblem, require_problem
-from gsc_cvx.problem.model_readers import read_model
+from gsc_cvx.problem import (
+    HardMarginProblem,
+    Problem,
+    SphereProblem,
+    prepare,
+    require_problem,
+)
+from gsc_cvx.problem.model_readers import checked_model, read_model
 from gsc_cvx.problem.validation import Array
 
 _ROUNDED_RADIUS = 1e-3  # a point this near the sphere, relatively, was meant to be on it
@@ -51,7 +58,7 @@ def certify(
     require_problem(problem)
     model = _as_model(problem, coef, intercept)
     table = ProgressTable(problem, callback) if verbose else None
-    settings = make_settings(
+    control = make_control(
         problem,
         tol=tol,
         time_limit=time_limit,
@@ -60,7 +67,7 @@ def certify(
         threads=threads,
         callback=table or callback,
     )
-    audit = _search(problem, model, settings, stop_early)
+    audit = _search(problem, model, control, stop_early)
     if table:
         table.finish(audit.best)
     if audit.verdict is Verdict.UNDECIDED:
@@ -72,7 +79,7 @@ def _as_model(problem: Problem, coef: Any, intercept: Any) -> tuple[Array, float
     coef, intercept = read_model(coef, intercept, getattr(problem, "feature_names", None))
     if isinstance(problem, HardMarginProblem):
         return _at_usable_scale(problem, coef, intercept)
-    coef, intercept = problem._model(coef, intercept)
+    coef, intercept = checked_model(problem, coef, intercept)
     if isinstance(problem, SphereProblem):
         norm = scipy.linalg.norm(coef)
         if abs(norm / problem.radius - 1) > _ROUNDED_RADIUS:
@@ -89,25 +96,29 @@ def _at_usable_scale(
     if abs(exponent) > 100:
         coef, intercept = np.ldexp(coef, -exponent), np.ldexp(intercept, -exponent)
     problem.objective(coef, intercept)  # refuses a model that has no margin
-    return problem._model(coef, intercept)
+    return checked_model(problem, coef, intercept)
 
 
 def _search(
-    problem: Problem, model: tuple[Array, float], settings: Settings, stop_early: bool
+    problem: Problem, model: tuple[Array, float], control: Control, stop_early: bool
 ) -> Audit:
+    form, settings = prepare(problem), control.settings
+
+    def search(**changes: Any) -> Audit:
+        control.settings = dataclasses.replace(settings, **changes)
+        best = solve_quietly(form, "auto", control)
+        control.settings = settings
+        return compare(problem, form, model, best, control)
+
+    watcher = _Watcher(problem, model, control.settings)
     # A search that stopped at `tol` would leave no room for a model that is a hair off the best.
-    search = dataclasses.replace(settings, tol=settings.tol / 2)
-    watcher = _Watcher(problem, model, settings)
-    if stop_early:
-        search.callback = watcher
-    audit = compare(problem, model, solve_quietly(problem, "auto", search), settings)
+    audit = search(tol=settings.tol / 2, callback=watcher if stop_early else settings.callback)
     could_go_on = watcher.stopped or audit.best.status is Status.OPTIMAL
-    if audit.verdict is not Verdict.UNDECIDED or not could_go_on or search.remaining <= 0:
+    if audit.verdict is not Verdict.UNDECIDED or not could_go_on or control.remaining <= 0:
         return audit
     room = settings.tol - relative_gap(audit.objective, audit.best.objective)
-    search.tol, search.callback = max(room / 2, settings.tol * 1e-4), settings.callback
-    search.start = audit.best.coef, audit.best.intercept
-    closer = compare(problem, model, solve_quietly(problem, "auto", search), settings)
+    start = audit.best.coef, audit.best.intercept
+    closer = search(tol=max(room / 2, settings.tol * 1e-4), start=start)
     return closer if closer.verdict is not Verdict.UNDECIDED or closer.gap < audit.gap else audit
 
 

@@ -1,0 +1,58 @@
+"""The options of one solve."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from gsc_cvx.certificate.findings import relative_gap
+from gsc_cvx.errors import InvalidInput, option
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.validation import Array
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A solver's own view of a running search. Nothing in it has been checked yet."""
+
+    nodes: int
+    objective: float
+    bound: float
+    seconds: float
+
+    @property
+    def gap(self) -> float:
+        """The relative distance between objective and bound."""
+        return relative_gap(self.objective, self.bound)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `solve`, checked. `None` is no limit, or one thread per core."""
+
+    tol: float = 1e-4
+    time_limit: float = 60.0
+    start: tuple[Array, float] | None = None  # coef and intercept
+    max_memory: float = 2.0**31  # bytes that a search may hold, beyond the data
+    threads: Any = None
+    seed: int = 0
+    callback: Callable[[Progress], object] | None = None
+
+    def __post_init__(self) -> None:
+        threads = min(os.cpu_count() or 1, 8) if self.threads is None else self.threads
+        vars(self).update(
+            tol=check.as_positive("tol", self.tol),
+            time_limit=_as_limit("time_limit", self.time_limit),
+            max_memory=_as_limit("max_memory", self.max_memory),
+            threads=check.as_count("threads", threads, least=1),
+            seed=check.as_count("seed", self.seed, least=0),
+        )
+        if self.tol >= 1:
+            name = option("tol")
+            raise InvalidInput(f"{name} is a relative gap and must be below 1, not {self.tol:g}")
+
+
+def _as_limit(name: str, value: Any) -> float:
+    unlimited = value is None or (isinstance(value, float) and value == math.inf)
+    return math.inf if unlimited else check.as_nonnegative(option(name), value)
