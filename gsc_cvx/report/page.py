@@ -79,13 +79,13 @@ def as_html(
 
 def _weight_rows(summary: Summary, audited: tuple[Array, float] | None) -> Iterator[dict[str, Any]]:
     weights = summary.weights
-    sizes = weights.coef if weights.standardised is None else weights.standardised
+    sizes = weights.effects
     largest = np.abs(sizes).max() or 1
     for index in np.argsort(-np.abs(sizes), kind="stable")[:_MOST_WEIGHTS]:
         yield {
             "name": weights.names[index],
             "movable": weights.movable[index],
-            "coef": weights.coef[index],
+            "coef": weights.shown[index],
             "size": sizes[index],
             "share": sizes[index] / largest,
             "audited": audited[0][index] if audited else None,

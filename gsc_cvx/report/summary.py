@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
 from gsc_cvx.certificate import Status
+from gsc_cvx.driver.residues import NEGLIGIBLE, without_residues
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.problem import (
@@ -15,8 +17,11 @@ from gsc_cvx.problem import (
     SoftMarginProblem,
     StackelbergProblem,
     geometry_of,
+    standard_form,
 )
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.report.context import Description, Fact, Sample
+from gsc_cvx.report.settings import settings_of
 from gsc_cvx.responses.preferences import respond_in
 from gsc_cvx.responses.response import Response
 
@@ -30,6 +35,8 @@ class Weights:
     intercept: float
     movable: Array  # true or false for each feature
     standardised: Array | None  # the weight of one standard deviation, if the problem has that unit
+    shown: Array  # `coef`, with 0 for what is only a solver's residue
+    effects: Array  # of one standard deviation of each feature on the score, without residues
 
 
 @dataclass(frozen=True)
@@ -42,27 +49,28 @@ class Summary:
     meaning: str  # of the status, for a reader who is no specialist
     objective_name: str
     weights: Weights
-    facts: tuple[tuple[str, str], ...]  # pairs of a name and a value, about settings and users
+    settings: tuple[Fact, ...]
+    facts: tuple[Fact, ...]  # what the model does
     warnings: tuple[str, ...]
+    description: Description
 
 
 def summarise(
     problem: HardMarginProblem | SoftMarginProblem | StackelbergProblem,
     result: Result,
+    description: Description | None = None,
+    sample: Sample | None = None,
     *,
-    names: Sequence[str],
-    to_own_units: Callable[[Array, float], tuple[Array, float]] | None,
-    facts: Sequence[tuple[str, str]],
+    names: Sequence[str] = (),
+    to_own_units: Callable[[Array, float], tuple[Array, float]] | None = None,
+    facts: Sequence[Fact] = (),
 ) -> Summary:
-    """The summary of a result. `to_own_units` undoes a standardisation of the features."""
-    rows, features = problem.X.shape
+    """The summary of a result."""
+    if description is None:
+        scaling = getattr(to_own_units, "__self__", None)
+        units = (scaling.centre, scaling.spread) if scaling else (None, None)
+        description = Description(names, None, *units, facts)
     model = result.coef, result.intercept
-    weights = Weights(
-        names,
-        *(to_own_units(*model) if to_own_units else model),
-        movable=np.isin(np.arange(features), geometry_of(problem).movable),
-        standardised=result.coef if to_own_units else None,
-    )
     warnings: tuple[str, ...] = ()
     if isinstance(problem, StackelbergProblem):
         title, objective_name = "Stackelberg regression", "sum of squared errors"
@@ -74,10 +82,55 @@ def summarise(
         response = respond_in(problem, *model)
         found = _classifier_facts(problem, response)
         warnings = _classifier_warnings(problem, result, response.label_after)
-    meaning = _meaning(result, objective_name)
     return Summary(
-        title, rows, result, meaning, objective_name, weights, (*facts, *found), warnings
+        title=title,
+        rows=len(problem.y),
+        result=result,
+        meaning=_meaning(result, objective_name),
+        objective_name=objective_name,
+        weights=weights_of(problem, *model, description),
+        settings=tuple(settings_of(problem, description)),
+        facts=tuple(found),
+        warnings=warnings,
+        description=description,
     )
+
+
+def weights_of(
+    problem: MarginProblem | StackelbergProblem,
+    coef: Array,
+    intercept: float,
+    description: Description,
+) -> Weights:
+    """A model of the problem, as the user knows the features."""
+    if isinstance(problem, MarginProblem):
+        rounded = without_residues(standard_form(problem), coef, intercept)
+    else:
+        rounded = _without_regression_residues(problem, coef)
+    return Weights(
+        description.names,
+        *description.own_model(coef, intercept),
+        movable=np.isin(np.arange(len(coef)), geometry_of(problem).movable),
+        standardised=rounded if description.is_standardised else None,
+        shown=rounded / description.units,
+        effects=rounded * _deviations(problem.X),
+    )
+
+
+def _without_regression_residues(problem: StackelbergProblem, coef: Array) -> Array:
+    """A weight acts on a prediction through its feature, and through α = ‖w‖²/γ."""
+    geometry, sizes = geometry_of(problem), abs(problem.X).max(axis=0)
+    sizes = sizes.toarray().ravel() if sp.issparse(sizes) else sizes
+    matters = np.abs(coef) * sizes > NEGLIGIBLE * np.median(np.abs(problem.y - np.mean(problem.y)))
+    plain = geometry.plain_coef(coef)[: len(geometry.movable)]
+    matters[geometry.movable] |= np.abs(plain) > NEGLIGIBLE * geometry.dual_norm(coef)
+    return np.where(matters, coef, 0.0)
+
+
+def _deviations(X: Matrix) -> Array:
+    if not sp.issparse(X):
+        return X.std(axis=0)
+    return np.sqrt(np.maximum(X.power(2).mean(axis=0) - X.mean(axis=0) ** 2, 0))
 
 
 def figures(summary: Summary) -> list[tuple[str, str]]:
@@ -89,6 +142,7 @@ def figures(summary: Summary) -> list[tuple[str, str]]:
         ("Proven bound", f"{result.bound:.8g}"),
         ("Gap", f"{result.gap:.2g}"),
         ("Time", f"{result.seconds:.2f} s"),
+        *summary.settings,
         *summary.facts,
     ]
 
@@ -126,18 +180,21 @@ def _rounded_up(value: float) -> str:
 
 
 def _classifier_facts(problem: MarginProblem, response: Response) -> list[tuple[str, str]]:
-    least, most = problem.budget.min(), problem.budget.max()
-    budget = f"budget {least:g}" if least == most else f"budgets {least:g} to {most:g}"
-    lam = f"lam {problem.lam:g}, " if isinstance(problem, SoftMarginProblem) else ""
-    before, after = np.mean(response.label_before == problem.y), response.accuracy(problem.y)
+    weights = problem.sample_weight if isinstance(problem, SoftMarginProblem) else None
+    before, after = (
+        np.average(labels == problem.y, weights=weights)
+        for labels in (response.label_before, response.label_after)
+    )
+    accuracy = f"{after:.1%} once users respond; {before:.1%} if nobody moved"
     movers = f"{np.count_nonzero(response.moved):,} users ({response.moved.mean():.1%})"
     if response.moved.any():
         movers += f", at a mean cost of {response.cost[response.moved].mean():.3g}"
-    return [
-        ("Settings", f"{lam}{budget}, {problem.cost.p:g}-norm cost"),
-        ("Accuracy", f"{after:.1%} once users respond; {before:.1%} if nobody moved"),
-        ("Who moves", movers),
-    ]
+    return [("Accuracy", f"{accuracy} ({weighting(weights)})"), ("Who moves", movers)]
+
+
+def weighting(weights: Array | None) -> str:
+    """Whether a mean over rows with these weights is a weighted one."""
+    return "weighted" if weights is not None and np.ptp(weights) else "unweighted"
 
 
 def _classifier_warnings(problem: MarginProblem, result: Result, labels: Array) -> tuple[str, ...]:
@@ -163,7 +220,5 @@ def _regression_facts(problem: StackelbergProblem, result: Result) -> list[tuple
         math.sqrt(np.average((predictions - problem.y) ** 2, weights=problem.sample_weight))
         for predictions in (problem.predict(result.coef, result.intercept), unmoved)
     )
-    return [
-        ("Settings", f"gamma {problem.gamma:g}"),
-        ("RMS error", f"{after:.4g} once providers respond; {before:.4g} if nobody moved"),
-    ]
+    error = f"{after:.4g} once providers respond; {before:.4g} if nobody moved"
+    return [("RMS error", f"{error} ({weighting(problem.sample_weight)})")]

@@ -1,7 +1,7 @@
 """A summary as plain text, for a terminal."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from gsc_cvx.report.summary import Summary, Weights, figures
 
 _WIDTH = 88
 _WEIGHTS_SHOWN = 60
+_MOST_LINES = 6
 
 
 def as_text(summary: Summary) -> str:
@@ -18,7 +19,7 @@ def as_text(summary: Summary) -> str:
         f"{summary.title}: {summary.rows:,} rows, {len(weights.names):,} features",
         paragraph(f"{result.message} {summary.meaning}"),
         aligned(figures(summary)),
-        "\n".join(_weight_lines(weights)),
+        _weights(weights),
     ]
     return "\n\n".join(blocks)
 
@@ -29,8 +30,30 @@ def paragraph(text: str) -> str:
 
 
 def aligned(pairs: Sequence[tuple[str, str]]) -> str:
-    """Names with their values beside them."""
-    return "\n".join(f"  {name:<14}{printable(value)}" for name, value in pairs)
+    """Names with their values beside them. A long value is wrapped, and a very long one cut."""
+    return "\n".join(
+        textwrap.fill(
+            printable(value),
+            _WIDTH,
+            initial_indent=f"  {name:<13} ",
+            subsequent_indent=" " * 16,
+            max_lines=_MOST_LINES,
+            placeholder=" … (--report lists the rest)",
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        for name, value in pairs
+    )
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of cells under one another: the first column to the left, the others to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    lines = (
+        "   ".join([name.ljust(first), *map(str.rjust, others, widths)]) for name, *others in cells
+    )
+    return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
 def printable(text: str) -> str:
@@ -38,18 +61,15 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
-def _weight_lines(weights: Weights) -> Iterator[str]:
-    per_deviation = weights.standardised
-    sizes = np.abs(weights.coef if per_deviation is None else per_deviation)
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:_WEIGHTS_SHOWN])
-    names = [printable(weights.names[index]) for index in shown]
-    width = max(len("(intercept)"), *map(len, names))
-    extra = "" if per_deviation is None else f"{'per std. dev.':>16}"
-    yield f"  {'Feature':<{width}}{'per unit':>14}{extra}"
-    for index, name in zip(shown, names, strict=True):
-        extra = "" if per_deviation is None else f"{per_deviation[index]:>16.6g}"
-        fixed = "" if weights.movable[index] else "  immutable"
-        yield f"  {name:<{width}}{weights.coef[index]:>14.6g}{extra}{fixed}"
-    yield f"  {'(intercept)':<{width}}{weights.intercept:>14.6g}"
-    if hidden := len(sizes) - len(shown):
-        yield f"  and {hidden:,} smaller weights, which --json lists"
+def _weights(weights: Weights) -> str:
+    largest = np.sort(np.argsort(-np.abs(weights.effects), kind="stable")[:_WEIGHTS_SHOWN])
+    columns = {"per unit": weights.shown}
+    if weights.standardised is not None:
+        columns["per std. dev."] = weights.standardised
+    rows = [["Feature", *columns, ""]]
+    for index in largest:
+        values = (f"{column[index]:.6g}" for column in columns.values())
+        rows.append([weights.names[index], *values, "" if weights.movable[index] else "immutable"])
+    rows.append(["(intercept)", f"{weights.intercept:.6g}", *[""] * len(columns)])
+    hidden = len(weights.names) - len(largest)
+    return table(rows) + (f"\n  and {hidden:,} smaller weights, which --json lists" * (hidden > 0))

@@ -1,0 +1,47 @@
+"""Weights that are zero but for a solver's last digits, told by their effect on the scores."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gsc_cvx.certificate import Findings
+from gsc_cvx.certificate.margin.check import evaluate
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import Form, StandardForm
+from gsc_cvx.problem.validation import Array
+
+NEGLIGIBLE = 1e-7  # as a share of a typical margin
+
+
+def without_residues(form: StandardForm, coef: Array, intercept: float) -> Array:
+    """The weights, with 0 for each that has a negligible effect on every user's margin."""
+    sizes = form.centred.radius + np.abs(form.centred.centre)
+    moves = form.largest_shift * np.abs(form.geometry.plain_coef(coef))
+    effects = np.abs(coef) * sizes
+    effects[form.geometry.movable] += moves[: len(form.geometry.movable)]
+    # No margin exceeds this sum, so most models are settled without a pass over the data.
+    if (effects[coef != 0] > NEGLIGIBLE * (effects.sum() + abs(intercept))).all():
+        return coef
+    typical = np.median(np.abs(form.margins(coef, intercept)))
+    return np.where(effects > NEGLIGIBLE * typical, coef, 0.0)
+
+
+def drop_residues(
+    form: Form, attempt: Attempt, findings: Findings, tol: float
+) -> tuple[Attempt, Findings]:
+    """A classifier with exact zeros, so that noise ranks no rows, if that costs it no proof."""
+    if not isinstance(form, StandardForm) or findings.outcome:
+        return attempt, findings
+    coef = without_residues(form, attempt.coef, attempt.intercept)
+    if np.array_equal(coef, attempt.coef) or (form.is_hard and not coef.any()):
+        return attempt, findings
+    try:
+        objective, error = evaluate(form, coef, attempt.intercept)
+    except InvalidInput:  # a constraint needs one of the weights
+        return attempt, findings
+    rounded = replace(findings, objective=objective, objective_error=error)
+    is_as_good = abs(objective - findings.objective) <= NEGLIGIBLE * abs(objective)
+    if is_as_good and rounded.status(tol) is findings.status(tol):
+        return replace(attempt, coef=coef), rounded
+    return attempt, findings

@@ -1,0 +1,58 @@
+"""What a summary needs beyond the problem: the user's own words and units, and other rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gsc_cvx.problem.validation import Array, Matrix
+
+Fact = tuple[str, str]  # a name and its value
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """The data as its owner knows it. A feature's own value is `mean + spread * standardised`."""
+
+    names: Sequence[str]
+    classes: tuple[str, str] | None = None  # the words for −1 and for +1
+    mean: Any = None
+    spread: Any = None
+    settings: Sequence[Fact] = ()  # how the problem was made from the file
+
+    @property
+    def is_standardised(self) -> bool:
+        """Whether the problem's units are not the user's."""
+        return self.spread is not None
+
+    @property
+    def units(self) -> Array:
+        """One unit of each of the problem's features, in the user's units."""
+        return np.asarray(self.spread) if self.is_standardised else np.ones(len(self.names))
+
+    def class_name(self, label: float) -> str:
+        """The user's word for the label −1 or +1."""
+        return (self.classes or ("−1", "+1"))[int(label > 0)]
+
+    def own_values(self, values: Array) -> Array:
+        """Features in the user's units."""
+        return values * self.units + (0.0 if self.mean is None else np.asarray(self.mean))
+
+    def own_model(self, coef: Array, intercept: float) -> tuple[Array, float]:
+        """The model that gives the same scores on features in the user's units."""
+        coef = coef / self.units
+        return coef, intercept if self.mean is None else float(intercept - coef @ self.mean)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows to judge a model on, with the features as the problem has them."""
+
+    X: Matrix
+    y: Array
+    z: Array
+    sample_weight: Array | None = None
+    budget: Array | None = None  # only where it differs by row
+    groups: Any = None
+    is_held_out: bool = True
