@@ -1,7 +1,6 @@
 """What the estimators share: reading features, costs by name, and reporting a solve."""
 
 import warnings
-from collections.abc import Mapping
 from typing import Any
 
 from sklearn import get_config
@@ -14,8 +13,9 @@ from gsc_cvx.certificate import Certificate, Status
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import NormCost
-from gsc_cvx.problem.cost import fit_cost
-from gsc_cvx.problem.validation import Matrix
+from gsc_cvx.problem.cost import by_position
+from gsc_cvx.problem.names import require_same_rows
+from gsc_cvx.problem.validation import Matrix, column_names, require_unmasked
 
 FEATURES: dict[str, Any] = {"accept_sparse": "csr", "dtype": float}  # for `validate_data`
 
@@ -45,13 +45,17 @@ class ProvenEstimator(BaseEstimator):
     def _start_fit(self, X: Any, y: Any, **checks: Any) -> tuple[Matrix, Any]:
         # A fit that fails must not leave the last model behind, with this data's labels.
         self.__dict__.pop("result_", None)
+        require_same_rows(X=X, y=y)
+        require_unmasked("X", X)
+        require_unmasked("y", y)
+        names = column_names(X)
         X, y = validate_data(self, X, y, **FEATURES, **checks)
-        names = tuple(getattr(self, "feature_names_in_", ())) or None
-        self._cost = _by_index(self.cost, X.shape[1], names)
+        self._cost = by_position(self.cost, X.shape[1], names)  # validated features have no names
         return X, y
 
     def _features(self, X: Any) -> Matrix:
         check_is_fitted(self)
+        require_unmasked("X", X)
         return validate_data(self, X, reset=False, **FEATURES)
 
     def _options(self) -> dict[str, Any]:
@@ -90,14 +94,3 @@ def warn_unless_routed(name: str) -> None:
             UserWarning,
             stacklevel=3,
         )
-
-
-def _by_index(cost: NormCost | None, columns: int, names: tuple[str, ...] | None) -> NormCost:
-    """The same cost without column names, which validated features no longer carry."""
-    geometry = fit_cost(cost, columns, names)
-    if cost is None or names is None:
-        return cost or NormCost()
-    scale = cost.scale
-    if isinstance(scale, Mapping):
-        scale = {names.index(key) if isinstance(key, str) else key: scale[key] for key in scale}
-    return NormCost(cost.p, scale=scale, metric=cost.metric, immutable=geometry.immutable.tolist())

@@ -1,8 +1,7 @@
 """What it costs a user to move, and the change of variable that makes that cost a plain norm."""
 
-import difflib
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,16 @@ import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.immutable import Immutable
-from gsc_cvx.problem.validation import Array, Matrix, as_floats, as_matrix, as_vector
+from gsc_cvx.problem.names import Names, as_flat, by_column, column_index, column_title, snapshot
+from gsc_cvx.problem.validation import (
+    Array,
+    Matrix,
+    as_floats,
+    as_matrix,
+    as_vector,
+    column_names,
+    is_pandas,
+)
 
 _DUAL_ORDER = {1.0: math.inf, 2.0: 2.0, math.inf: 1.0}
 _LARGEST_CONDITION = 1e10
@@ -26,14 +34,15 @@ class NormCost(Immutable):
     Args:
         p: 1, 2 or `math.inf`.
         scale: The cost of one unit of each feature, giving ‖scale ∘ (x′ − x)‖ₚ. One positive
-            number per column, or a mapping from columns to numbers, with 1 for those left out.
+            number per column, or a mapping or Series by column, with 1 for those left out.
         metric: A positive definite M, giving √((x′ − x)ᵀM(x′ − x)). Needs p = 2 and no `scale`.
+            A data frame is matched to the columns by its labels.
         immutable: The columns that nobody can change, by index or, for a data frame, by name.
     """
 
     p: float
-    scale: Array | Mapping[int | str, float] | None
-    metric: Array | None
+    scale: Any
+    metric: Any
     immutable: tuple[int | str, ...]
 
     def __init__(
@@ -51,13 +60,8 @@ class NormCost(Immutable):
                 raise InvalidInput("scale and metric exclude each other; give one of them")
             if p != 2:
                 raise InvalidInput(f"metric needs p = 2, not p = {p}")
-            metric = as_matrix("metric", as_floats("metric", metric).copy())
-        # A pandas Series is a mapping if its labels are names.
-        labels = scale.keys() if hasattr(scale, "keys") else ()
-        if isinstance(scale, Mapping) or any(isinstance(label, str) for label in labels):
-            scale = dict(scale)
-        elif scale is not None:
-            scale = as_vector("scale", scale, as_floats("scale", scale).size, per="column of X")
+            as_matrix("metric", as_floats("metric", metric))
+        scale, metric = snapshot("scale", scale), snapshot("metric", metric)
         if isinstance(immutable, str | int | np.integer):
             immutable = (immutable,)
         self._set(p=float(p), scale=scale, metric=metric, immutable=tuple(immutable))
@@ -148,38 +152,60 @@ def _norm(vector: Array, order: float) -> float:
     return float(scipy.linalg.norm(vector, order, check_finite=False)) if len(vector) else 0.0
 
 
-def fit_cost(cost: NormCost | None, columns: int, names: Sequence[str] | None) -> Geometry:
+def fit_cost(cost: NormCost | None, columns: int, names: Names) -> Geometry:
     """Check `cost` against the data's columns. `None` is the Euclidean cost."""
+    cost = by_position(cost, columns, names)
+    fixed = np.zeros(columns, dtype=bool)
+    fixed[list(cost.immutable)] = True
+    movable, immutable = np.flatnonzero(~fixed), np.flatnonzero(fixed)
+    if cost.metric is not None and len(movable):
+        return Geometry(cost.p, movable, immutable, *_factor_metric(cost.metric, movable))
+    scales = np.ones(columns) if cost.scale is None else cost.scale
+    return Geometry(cost.p, movable, immutable, scales[movable])
+
+
+def by_position(cost: NormCost | None, columns: int, names: Names) -> NormCost:
+    """The same cost with its labels resolved: arrays in the order of X's columns, and indices."""
     if cost is None:
-        cost = NormCost()
+        return NormCost()
     if not isinstance(cost, NormCost):
         raise InvalidInput(f"cost must be a NormCost or None, not {type(cost).__name__}")
-    fixed = np.zeros(columns, dtype=bool)
-    fixed[[_column_index("immutable", key, columns, names) for key in cost.immutable]] = True
-    movable, immutable = np.flatnonzero(~fixed), np.flatnonzero(fixed)
-    if cost.metric is None or not len(movable):
-        return Geometry(cost.p, movable, immutable, _scales(cost.scale, columns, names)[movable])
-    return Geometry(cost.p, movable, immutable, *_factor_metric(cost.metric, columns, movable))
+    return NormCost(
+        cost.p,
+        scale=None if cost.scale is None else _scales(cost.scale, columns, names),
+        metric=None if cost.metric is None else _metric(cost.metric, columns, names),
+        immutable=[column_index("immutable", key, columns, names) for key in cost.immutable],
+    )
 
 
-def _scales(scale: Any, columns: int, names: Sequence[str] | None) -> Array:
-    if scale is None or isinstance(scale, Mapping):
-        given, scale = scale or {}, [1.0] * columns
-        for key, value in given.items():
-            scale[_column_index("scale", key, columns, names)] = value
-    scales = as_vector("scale", scale, columns, per="column of X")
+def _scales(scale: Any, columns: int, names: Names) -> Array:
+    scales = by_column("scale", as_flat(scale), columns, names, default=1.0)
+    scales = as_vector("scale", scales, columns, per="column of X")
     least, most = _SCALE_RANGE
     for column in np.flatnonzero((scales < least) | (scales > most))[:1]:
         raise InvalidInput(
             f"scale must be positive, from {least:g} to {most:g}, "
-            f"but column {column} has {scales[column]:g}"
+            f"but column {column_title(column, names)} has {scales[column]:g}"
         )
     return scales
 
 
-def _factor_metric(metric: Array, columns: int, movable: Array) -> tuple[Array, float]:
+def _metric(metric: Any, columns: int, names: Names) -> Array:
     if metric.shape != (columns, columns):
         raise InvalidInput(f"metric must have shape {(columns, columns)}, not {metric.shape}")
+    if not is_pandas(metric):
+        return metric
+    # An axis that has only pandas' default labels follows the other.
+    if column_names(metric.T) is None:
+        metric = metric.set_axis(metric.columns, axis=0)
+    elif column_names(metric) is None:
+        metric = metric.set_axis(metric.index, axis=1)
+    ordered = metric.copy().astype(float)
+    ordered.iloc[:] = by_column("metric", metric, columns, names)
+    return by_column("metric", ordered.T, columns, names).T
+
+
+def _factor_metric(metric: Array, movable: Array) -> tuple[Array, float]:
     metric = metric[np.ix_(movable, movable)]
     if (np.diag(metric) <= 0).any():
         raise InvalidInput("metric must be positive definite, but its diagonal is not positive")
@@ -196,17 +222,3 @@ def _factor_metric(metric: Array, columns: int, movable: Array) -> tuple[Array, 
         raise InvalidInput("metric must be positive definite, but it is singular or indefinite")
     distortion = 4 * (len(movable) + 2) ** 2 * np.finfo(float).eps / lowest
     return np.linalg.cholesky((metric + metric.T) / 2), float(distortion)
-
-
-def _column_index(option: str, key: Any, columns: int, names: Sequence[str] | None) -> int:
-    if isinstance(key, str):
-        if names is None:
-            raise InvalidInput(f"{option} names {key!r}, but X has no column names; use indices")
-        if key not in names:
-            nearest = difflib.get_close_matches(key, names)
-            hint = f"; did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
-            raise InvalidInput(f"{option} names {key!r}, which is not a column of X{hint}")
-        return names.index(key)
-    if isinstance(key, bool) or not isinstance(key, int | np.integer) or not 0 <= key < columns:
-        raise InvalidInput(f"{option} has {key!r}; it takes names or indices 0 to {columns - 1}")
-    return int(key)

@@ -10,6 +10,9 @@ from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
 from gsc_cvx.problem.data.centred import CentredRows
 from gsc_cvx.problem.form import StandardForm
 from gsc_cvx.problem.immutable import ImmutableProblem
+from gsc_cvx.problem.labels import SIGNS, Classes, as_signs, two_classes
+from gsc_cvx.problem.model_readers import checked_model
+from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
 
 
@@ -19,6 +22,7 @@ class MarginProblem(ImmutableProblem):
     X: Matrix
     y: Array
     z: Array
+    classes: Classes = SIGNS  # the caller's labels for −1 and +1
     budget: Array
     cost: NormCost
     fit_intercept: bool
@@ -35,16 +39,19 @@ class MarginProblem(ImmutableProblem):
         cost: NormCost | None = None,
         fit_intercept: bool = True,
     ) -> None:
+        require_same_rows(X=X, y=y, z=z, budget=budget)
         names = check.column_names(X)
         X = check.as_matrix("X", X)
         rows = X.shape[0]
-        y = check.as_signs("y", y, rows)
+        classes = two_classes("y", y)
+        y = as_signs("y", y, rows, classes)
         if (y == y[0]).all():
             raise InvalidInput(f"y has one class: every row is {y[0]:+g}; it needs -1 and +1")
         self._set(
             X=X,
             y=y,
-            z=check.as_signs("z", z, rows),
+            z=as_signs("z", z, rows, classes),
+            classes=classes,
             budget=_as_budget(budget, rows),
             cost=NormCost() if cost is None else cost,
             fit_intercept=bool(fit_intercept),
@@ -57,7 +64,7 @@ class MarginProblem(ImmutableProblem):
 
     def objective(self, coef: Any, intercept: Any = 0.0) -> float:
         """A classifier's s-margin, whatever its scale, or its regularised mean s-hinge."""
-        form, (coef, intercept) = standard_form(self), self._model(coef, intercept)
+        form, (coef, intercept) = standard_form(self), checked_model(self, coef, intercept)
         if form.is_hard and not coef.any():
             raise InvalidInput("coef is zero, and a classifier with no direction has no margin")
         return form.objective(coef, form.margins(coef, intercept))
@@ -75,8 +82,8 @@ class HardMarginProblem(MarginProblem):
     Args:
         X: The users' features before they move: an array, a data frame or a sparse matrix.
             An array of doubles is not copied: each call reads it as it then stands.
-        y: The true labels, −1 or +1.
-        z: The label that each user wants, −1 or +1, or one value for all.
+        y: The true labels: any two values. The greater becomes +1, and `classes` keeps both.
+        z: The label that each user wants, in y's values, or one value for all.
         budget: ρ, the most that a user spends on moving: one number, or one per row.
         cost: The cost of moving; Euclidean distance by default.
         fit_intercept: Whether b is free or zero.
@@ -89,8 +96,8 @@ class SoftMarginProblem(MarginProblem):
     Args:
         X: The users' features before they move: an array, a data frame or a sparse matrix.
             An array of doubles is not copied: each call reads it as it then stands.
-        y: The true labels, −1 or +1.
-        z: The label that each user wants, −1 or +1, or one value for all.
+        y: The true labels: any two values. The greater becomes +1, and `classes` keeps both.
+        z: The label that each user wants, in y's values, or one value for all.
         lam: λ, the weight of the regulariser.
         budget: ρ, the most that a user spends on moving: one number, or one per row.
         cost: The cost of moving; Euclidean distance by default.
@@ -113,6 +120,7 @@ class SoftMarginProblem(MarginProblem):
         fit_intercept: bool = True,
         sample_weight: Any = None,
     ) -> None:
+        require_same_rows(X=X, y=y, sample_weight=sample_weight)
         super().__init__(X, y, z, budget=budget, cost=cost, fit_intercept=fit_intercept)
         weights = check.as_weights(sample_weight, len(self.y))
         for label in (-1, 1):

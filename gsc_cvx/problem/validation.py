@@ -1,6 +1,7 @@
 """Turn what users pass into checked, read-only arrays."""
 
 import math
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,6 +26,7 @@ def read_only(array: Array) -> Array:
 
 def as_floats(name: str, values: Any) -> Array:
     """`values` in double precision, without a copy if they already are."""
+    require_unmasked(name, values)
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "cmM":
@@ -32,6 +34,20 @@ def as_floats(name: str, values: Any) -> Array:
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidInput(f"{name} must be a rectangular array of numbers: {error}") from None
     raise InvalidInput(f"{name} must hold real numbers, not {array.dtype}")
+
+
+def require_unmasked(name: str, values: Any) -> None:
+    """Refuse a masked cell, whose hidden value NumPy would pass on as data."""
+    kinds = set(map(type, values)) if isinstance(values, list | tuple) else ()
+    if np.ma.MaskedArray in kinds and any(map(np.ma.is_masked, values)):
+        row = next(row for row, each in enumerate(values) if np.ma.is_masked(each))
+        cell = (row, *np.argwhere(np.ma.getmaskarray(values[row]))[0])
+    elif np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        cell = tuple(np.argwhere(np.ma.getmaskarray(values))[0])
+    else:
+        return
+    place = "".join(f"{axis} {at}" for axis, at in zip((" in row", ", column"), cell, strict=False))
+    raise InvalidInput(f"{name} is masked{place}; fill that cell in, or leave its row out")
 
 
 def as_matrix(name: str, values: Any) -> Matrix:
@@ -150,10 +166,17 @@ def require_kind(name: str, value: Any, *kinds: type) -> Any:
     return value
 
 
+def is_pandas(values: Any) -> bool:
+    """Whether this is a Series or a data frame of pandas, which need not have been imported."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(values, pandas.Series | pandas.DataFrame)
+
+
 def column_names(table: Any) -> tuple[str, ...] | None:
-    """The names of a data frame's columns, if it has names."""
-    names = tuple(getattr(table, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
+    """The labels of a data frame's columns as text, unless they are pandas' default 0, 1, 2, …"""
+    is_arrow = hasattr(type(table), "column_names")
+    labels = list(table.column_names if is_arrow else getattr(table, "columns", ()))
+    return None if labels == list(range(len(labels))) else tuple(map(str, labels))
 
 
 def _as_csr(name: str, values: Any) -> Matrix:

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import gsc_cvx as gsc
@@ -73,12 +72,11 @@ def test_an_ordinary_svm_is_optimal_only_for_users_who_cannot_move():
     [
         ((Ridge(),), "the Ridge has no coef_"),
         ((SVC().fit(TABLE, Y),), "the SVC has no coef_"),
-        ((make_pipeline(Ridge()).fit(TABLE, Y),), "pass its final estimator"),
         ((LogisticRegression().fit(TABLE, [0, 1, 2, 2]),), "single output"),
         ((Ridge().fit(TABLE, Y), 1.0), "intercept is given twice"),
         ((SimpleNamespace(forward=None),), "pass its Linear layer"),
         (({"w": [1, 2]},), 'needs the key "coef"'),
-        (({"coef": {"debt": 1}},), "no weight for the column 'income'"),
+        (({"coef": {"debt": 1}},), "no entry for the column 'income'"),
         (({"coef": {"debt": 1, "income": 1, "age": 1}},), "'age', which is not a column"),
         ((np.eye(2),), "single output"),
     ],
