@@ -69,6 +69,7 @@ nav:
   - Reference:
       - api.md
       - cli.md
+      - data-files.md
       - files.md
       - certificates.md
       - certificates-sphere.md

@@ -40,3 +40,7 @@ class MissingExtra(GscError, ImportError):
 
 class UnprovenWarning(UserWarning):
     """A solve ended with a gap wider than its tolerance."""
+
+
+class ModelWarning(UserWarning):
+    """A model, proven or not, is unlikely to serve its purpose."""

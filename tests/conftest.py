@@ -1,4 +1,5 @@
 import importlib.util
+import signal
 
 import pytest
 
@@ -23,3 +24,9 @@ def hard(request):
 def wine():
     """A real instance whose relaxation is loose, and whose proof takes thousands of nodes."""
     return catalogue.load("wine_red-budget2-noise10")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _ctrl_c_is_heard():
+    """A shell starts a background job with SIGINT ignored, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -15,7 +15,7 @@ from gsc_cvx.driver import methods
 from gsc_cvx.driver.log import ProgressTable
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
-from gsc_cvx.problem import Form, Problem, prepare, require_problem
+from gsc_cvx.problem import Form, Problem, StandardForm, prepare, require_problem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import checked_model
 
@@ -80,10 +80,17 @@ def make_control(problem: Problem, *, start: Any = None, **options: Any) -> Cont
     return Control(Settings(start=None if start is None else _as_model(problem, start), **options))
 
 
-def solve_quietly(form: Form, method: str, control: Control) -> Result:
-    """`solve`, for callers that report a missing proof in their own way."""
-    began = control.started
-    return judge(form, methods.run(form, method, control), method, control.settings.tol, began)
+def solve_quietly(form: Form, method: str, control: Control, *, polish: bool = False) -> Result:
+    """`solve`, for callers that report a missing proof in their own way.
+
+    `polish` finds the last digits of a classifier's weights, which a proof has no need of.
+    """
+    began, attempt = control.started, methods.run(form, method, control)
+    if polish and isinstance(form, StandardForm) and attempt.stop.status is Status.UNPROVEN:
+        from gsc_cvx.margin.relaxation.primal_polish import polished
+
+        attempt = polished(form, attempt)
+    return judge(form, attempt, method, control.settings.tol, began)
 
 
 def judge(form: Form, attempt: Attempt, method: str, tol: float, began: float) -> Result:
@@ -91,10 +98,10 @@ def judge(form: Form, attempt: Attempt, method: str, tol: float, began: float) -
     try:
         findings = examine(form, attempt.coef, attempt.intercept, attempt.certificate)
     except KeyboardInterrupt:
-        if (quick := attempt.quick_certificate) is None:
-            raise
-        attempt = replace(attempt, certificate=quick, stop=Stop(Reason.INTERRUPTED))
-        findings = examine(form, attempt.coef, attempt.intercept, quick)
+        # The model is worth a second check, of a shorter proof if there is one.
+        certificate = attempt.quick_certificate or attempt.certificate
+        attempt = replace(attempt, certificate=certificate, stop=Stop(Reason.INTERRUPTED))
+        findings = examine(form, attempt.coef, attempt.intercept, certificate)
     status = findings.status(tol)
     if not status.is_proven:
         status = attempt.stop.status

@@ -15,7 +15,7 @@ _BALANCED = 1e-6  # a larger imbalance in α costs more than an estimate can tel
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Minimise ½·curvature·(t² + ‖w_I‖²) + linear·x + Σ capsᵢ max(0, level − nᵢ·x).
+    """Minimise ½·curvature·(t² + ‖w_I‖²) + linear·x + Σ capsᵢ max(0, levelsᵢ − nᵢ·x).
 
     x holds the movable weights, the immutable ones w_I, then t, then any intercept, then for a
     hard margin the margin itself. Row nᵢ is (signsᵢ·featuresᵢ, tail[:, i]), so that the data
@@ -28,11 +28,22 @@ class Program:
     signs: Array
     tail: Array
     caps: Array
-    level: float
+    levels: Array
     curvature: float
     linear: Array
     movable: int
     mixing: Array | None = None
+    is_hard: bool = False
+
+    @property
+    def level(self) -> float:
+        """The level of the data's hinges."""
+        return float(not self.is_hard)
+
+    @property
+    def has_intercept(self) -> bool:
+        """Whether x has an entry for b."""
+        return self.size - self.is_hard > self.t + 1
 
     @property
     def count(self) -> int:
@@ -72,26 +83,26 @@ class Program:
         return self.features @ (weights if self.mixing is None else self.mixing @ weights)
 
     def residuals(self, x: Array) -> Array:
-        """level − nᵢ·x: positive where a row's hinge is charged."""
-        return self.level - self.times(x)
+        """levelsᵢ − nᵢ·x: positive where a row has a loss."""
+        return self.levels - self.times(x)
 
     def value(self, x: Array, residuals: Array) -> float:
         """The objective at x."""
         hinge = self.caps @ np.maximum(residuals, 0)
         return float((self.quadratic * x / 2 + self.linear) @ x + hinge)
 
-    def bound(self, mass: float, aggregate: Array) -> float:
-        """The relaxation's dual value at a balanced α, from Σαᵢ and Σαᵢnᵢ − linear."""
+    def bound(self, alpha: Array, aggregate: Array) -> float:
+        """The relaxation's dual value at a balanced α, given Σαᵢnᵢ − linear."""
         movable, fixed = aggregate[: self.movable], aggregate[self.movable : self.t]
         sigma = max(aggregate[self.t] + math.sqrt(movable @ movable), 0.0)
-        return float(self.level * mass - (sigma**2 + fixed @ fixed) / (2 * self.curvature))
+        return float(self.levels @ alpha - (sigma**2 + fixed @ fixed) / (2 * self.curvature))
 
-    def likely_bound(self, mass: float, aggregate: Array, x: Array) -> float:
+    def likely_bound(self, alpha: Array, aggregate: Array, x: Array) -> float:
         """The same for an α that is nearly balanced, less what that is likely to cost near x."""
         imbalance = np.abs(aggregate[self.t + 1 :])
-        if not imbalance.sum() <= _BALANCED * mass:
+        if not imbalance.sum() <= _BALANCED * alpha.sum():
             return -math.inf
-        return self.bound(mass, aggregate) - float(imbalance @ (1 + np.abs(x[self.t + 1 :])))
+        return self.bound(alpha, aggregate) - float(imbalance @ (1 + np.abs(x[self.t + 1 :])))
 
     def combine(self, weights: Array) -> Array:
         """Σ weightsᵢ nᵢ."""
@@ -140,7 +151,7 @@ class Program:
         The hinge of a mean is at most the mean of the hinges, so this is a relaxation.
         """
         features, signs = self.features[rows], self.signs[rows]
-        tail, caps = self.tail[:, rows], self.caps[rows]
+        tail, caps, levels = self.tail[:, rows], self.caps[rows], self.levels[rows]
         if folded is not None and folded.any():
             weights = self.caps * folded
             mass = weights.sum()
@@ -148,7 +159,8 @@ class Program:
             features = sp.vstack(parts, format="csr") if sp.issparse(features) else np.vstack(parts)
             tail = np.column_stack([tail, self.tail @ weights / mass])
             signs, caps = np.append(signs, 1.0), np.append(caps, mass)
-        return replace(self, features=features, signs=signs, tail=tail, caps=caps)
+            levels = np.append(levels, self.levels @ weights / mass)
+        return replace(self, features=features, signs=signs, tail=tail, caps=caps, levels=levels)
 
     def sample(self, count: int) -> "Program":
         """About `count` rows from all over the data, weighted to stand for the whole."""
@@ -164,4 +176,4 @@ class Program:
 def smallest_program() -> Program:
     """Two rows, on which kernels run once so that they are compiled before the clock starts."""
     ones = np.ones(2)
-    return Program(ones[:, None], ones, ones[None], ones, 1.0, 1.0, np.zeros(2), 1)
+    return Program(ones[:, None], ones, ones[None], ones, ones, 1.0, np.zeros(2), 1)

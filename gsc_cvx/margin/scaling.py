@@ -18,8 +18,8 @@ _HARD_CAP = 2.0
 class Scaling:
     """The problem in plain coordinates, centred, and divided by one common `scale`.
 
-    A hard margin M becomes the value −½(M/scale + shift)²: minimising ½t² − s subject to
-    nᵢ·x ≥ s picks the best direction, at the length t = M/scale + shift. The shift keeps that
+    A hard margin M becomes the value −½(M/scale + offset)²: minimising ½t² − s subject to
+    nᵢ·x ≥ s picks the best direction, at the length t = M/scale + offset. The offset keeps that
     positive for directions that fail to separate, so that they too can be improved.
     """
 
@@ -42,22 +42,21 @@ class Scaling:
 
     def _program(self, features: Matrix, mixing: Array | None) -> Program:
         form, kept = self.form, slice(None) if self.kept is None else self.kept
-        y, rows = form.labels[kept], features.shape[0]
+        y, count = form.labels[kept], features.shape[0]
         tail = [form.shifts[kept] / self.scale + self.offset]
         if form.has_intercept:
             tail.append(y)
         if self.is_hard:
-            tail.append(np.full(rows, -1.0))
+            tail.append(np.full(count, -1.0))
         linear = np.zeros(form.features + len(tail))
         if not form.is_hard:
             caps, level, curvature = form.weights[kept], 1.0, 2 * form.lam / self.scale**2
         else:
-            caps, level, curvature = np.full(rows, _HARD_CAP), 0.0, 1.0
+            caps, level, curvature = np.full(count, _HARD_CAP), 0.0, 1.0
             linear[-1] = -1.0
         movable, signs = len(form.geometry.movable), y / self.scale
-        return Program(
-            features, signs, np.array(tail), caps, level, curvature, linear, movable, mixing
-        )
+        rows = (features, signs, np.array(tail), caps, np.full(count, level))
+        return Program(*rows, curvature, linear, movable, mixing, self.is_hard)
 
     def value(self, objective: float) -> float:
         """The program's value for one of the problem's objectives; lower is better."""
@@ -86,10 +85,10 @@ class Scaling:
         return x
 
     def residuals(self, x: Array, scores: Array) -> Array:
-        """The rows' shortfalls at x, from the scores that its weights give the centred data."""
+        """The rows' residuals at x, from the scores that its weights give the centred data."""
         program, labelled = self.program, self.form.labels * scores
         labelled = labelled if self.kept is None else labelled[self.kept]
-        return program.level - labelled - x[program.t :] @ program.tail
+        return program.levels - labelled - x[program.t :] @ program.tail
 
     def dual_norm(self, x: Array) -> float:
         """The norm of x's movable weights, which a true classifier has for its t."""

@@ -23,7 +23,7 @@ def principal_axes(program: Program, rows: Array | slice = slice(None)) -> Array
     """
     part, movable = program.subset(rows), program.movable
     gram = part.gram(np.ones(part.count))
-    if has_intercept(program):
+    if program.has_intercept:
         mean = gram[:movable, program.t + 1]
         gram[:movable, :movable] -= np.outer(mean, mean) / part.count
     return np.linalg.eigh(gram[:movable, :movable])[1]
@@ -31,7 +31,7 @@ def principal_axes(program: Program, rows: Array | slice = slice(None)) -> Array
 
 def null_direction(program: Program, check_clock: Callable[[], None]) -> Array | None:
     """A unit vector of movable weights that gives every row the same score, if there is one."""
-    centre, movable = has_intercept(program), program.movable
+    centre, movable = program.has_intercept, program.movable
     if program.mixing is None and (is_wide(program) or movable > 2 * program.count):
         direction = _off_the_row_span(program.features[:, :movable], centre, check_clock)
     else:
@@ -77,15 +77,10 @@ def starting_directions(program: Program, seed: int) -> Iterator[Array]:
     candidates = np.hstack([axes, np.eye(movable)])
     sample = program.sample(min(program.count, _SAMPLE_ROWS))
     scores = sample.scores(np.pad(candidates, ((0, program.t - movable), (0, 0))))
-    spreads = np.abs(scores - np.median(scores, axis=0) * has_intercept(program)).mean(axis=0)
+    spreads = np.abs(scores - np.median(scores, axis=0) * program.has_intercept).mean(axis=0)
     for axis in candidates.T[np.argsort(spreads)]:
         yield axis
         yield -axis
     generator = np.random.default_rng(seed)
     while True:
         yield axes @ (generator.normal(size=movable) / np.arange(1, movable + 1))
-
-
-def has_intercept(program: Program) -> bool:
-    """Whether x has an entry for b."""
-    return program.size - (not program.level) > program.t + 1

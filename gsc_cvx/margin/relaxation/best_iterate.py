@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from gsc_cvx.margin.heuristics.spectral_starts import has_intercept
 from gsc_cvx.margin.program import Program
 from gsc_cvx.problem.validation import Array
 
@@ -20,7 +19,7 @@ class BestIterate:
         self.x, self.upper = np.zeros(program.size), math.inf
         self.alpha, self.lower = np.zeros(program.count), -math.inf
         self._classes = np.zeros(program.count, np.intp)
-        if has_intercept(program):
+        if program.has_intercept:
             self._classes[program.signs > 0] = 1
 
     @property
@@ -31,7 +30,7 @@ class BestIterate:
     @property
     def goal(self) -> float:
         """The gap at which to stop."""
-        return (_SOFT_ACCURACY if self.program.level else _HARD_ACCURACY) * abs(self.upper)
+        return (_HARD_ACCURACY if self.program.is_hard else _SOFT_ACCURACY) * abs(self.upper)
 
     @property
     def is_closed(self) -> bool:
@@ -44,7 +43,7 @@ class BestIterate:
         excess = max(np.linalg.norm(x[: program.movable]) - x[program.t], 0.0)
         x[program.t] += excess
         residuals = residuals - excess * program.tail[0]
-        if not program.level:  # the margin is that of the worst row
+        if program.is_hard:  # the margin is that of the worst row
             x[-1] -= residuals.max()
             residuals -= residuals.max()
         if (value := program.value(x, residuals)) < self.upper:
@@ -55,8 +54,6 @@ class BestIterate:
         program, mass = self.program, np.bincount(self._classes, alpha)
         if not mass.all():
             return
-        alpha = alpha * ((mass.min() if program.level else 1 / len(mass)) / mass)[self._classes]
-        if (
-            value := program.bound(alpha.sum(), program.combine(alpha) - program.linear)
-        ) > self.lower:
+        alpha = alpha * ((1 / len(mass) if program.is_hard else mass.min()) / mass)[self._classes]
+        if (value := program.bound(alpha, program.combine(alpha) - program.linear)) > self.lower:
             self.alpha, self.lower = alpha, value

@@ -72,7 +72,7 @@ class Continuation:
             if found := tighten.tighten(program, rows, guess, aggregate, reach / 10, goal):
                 alpha[rows] = found.alpha
                 state.offer(found.x)
-                state.take_dual(alpha, program.likely_bound(alpha.sum(), found.aggregate, found.x))
+                state.take_dual(alpha, program.likely_bound(alpha, found.aggregate, found.x))
                 if state.is_exact:
                     self._learn(math.sqrt(np.mean((found.residuals - residuals[rows]) ** 2)))
                     return True

@@ -73,10 +73,10 @@ class _Ascent:
         self.passes = 0.0
         # The optimum may be w = 0, where an α at its limits is the likeliest proof.
         best_iterate.offer_dual(program.caps)
-        if not program.level:
+        if program.is_hard:
             self.alpha[:] = best_iterate.alpha
         self._refresh()
-        if not program.level:
+        if program.is_hard:
             self.free[len(program.tail) - 2] = program.times(self._point()).mean()
 
     def run(self, should_stop: Callable[[], bool]) -> None:

@@ -55,10 +55,10 @@ def solve_interior(
         before = upper - lower
         if (value := program.value(now.x, residuals)) < upper:
             best_x, upper = now.x, value
-        if (bound := program.likely_bound(now.duals[0].sum(), aggregate, now.x)) >= lower:
+        if (bound := program.likely_bound(now.duals[0], aggregate, now.x)) >= lower:
             best_alpha, lower = now.duals[0], bound
         system = _NewtonSystem(program, now, residuals, aggregate)
-        rounding = min(1e-2 * (upper - lower), _ROUNDING * (upper if program.level else 1.0))
+        rounding = min(1e-2 * (upper - lower), _ROUNDING * (1.0 if program.is_hard else upper))
         stalled += upper - lower >= 0.7 * before and system.products < rounding
         if upper - lower <= accuracy * abs(upper) or stalled > _PATIENCE or should_stop():
             break

@@ -45,23 +45,23 @@ def polished(form: StandardForm, attempt: Attempt) -> Attempt:
         return attempt
     linear = program.linear - program.combine(program.caps * (residuals > _AT_KINK))
     for _ in range(2):
-        x = x + _newton_step(program, program.dense(kinks), linear, x)
+        x = x + _newton_step(program, kinks, linear, x)
     best.offer(scaling.coef(x))
     if scaling.value(best.objective) > before + _ROUNDING * abs(before):
         return attempt
     return replace(attempt, coef=best.coef, intercept=best.intercept)
 
 
-def _newton_step(program: Program, rows: Array, linear: Array, x: Array) -> Array:
-    """Towards the least objective with `rows` at their kinks and ‖w‖ = t."""
+def _newton_step(program: Program, kinks: Array, linear: Array, x: Array) -> Array:
+    """Towards the least objective with the rows `kinks` at their levels and ‖w‖ = t."""
     movable, length = program.movable, np.linalg.norm(x[: program.movable])
     if not length:
         return np.zeros(len(x))
     normal = np.zeros(len(x))
     normal[:movable], normal[program.t] = x[:movable] / length, -1.0
-    constraints = np.vstack([rows, normal])
+    constraints = np.vstack([program.dense(kinks), normal])
     inverse = np.linalg.pinv(constraints, _RANK_CUTOFF)
-    onto = inverse @ (np.append(np.full(len(rows), program.level), 0.0) - constraints @ x)
+    onto = inverse @ (np.append(program.levels[kinks], 0.0) - constraints @ x)
     gradient, hessian = program.quadratic * x + linear, np.diag(program.quadratic)
     across = np.eye(movable) - np.outer(normal[:movable], normal[:movable])
     hessian[:movable, :movable] -= gradient @ inverse[:, -1] / length * across

@@ -27,11 +27,11 @@ def relax(program: Program, start: Array | None, should_stop: Callable[[], bool]
         from gsc_cvx.margin.relaxation.dual_coordinate import solve_by_coordinates  # loads numba
 
         return solve_by_coordinates(program, start, should_stop)
-    accuracy = _SOFT_ACCURACY if program.level else _HARD_ACCURACY
+    accuracy = _HARD_ACCURACY if program.is_hard else _SOFT_ACCURACY
     count = _ROWS_PER_VARIABLE * program.size + 50
     relaxed = None
     if program.count > max(_FEW_ROWS, 4 * count):
-        if not program.level:
+        if program.is_hard:
             relaxed = _grow_working_set(
                 program, _spread_rows(program, count), None, None, should_stop
             )
@@ -65,11 +65,11 @@ def _grow_working_set(
     None means that solving on all rows is quicker, or surer.
     """
     folded = np.zeros(program.count, bool) if folded is None else folded
-    accuracy = _SOFT_ACCURACY if program.level else _HARD_ACCURACY
+    accuracy = _HARD_ACCURACY if program.is_hard else _SOFT_ACCURACY
     while len(rows) < program.count / 2:
         subset = program.subset(rows, folded)
         part = solve_interior(subset, accuracy, should_stop, guess)
-        converged = not program.level or _gap(subset, part, subset.residuals(part.x)) <= _CONVERGED
+        converged = program.is_hard or _gap(subset, part, subset.residuals(part.x)) <= _CONVERGED
         if not (converged or should_stop()):
             return None
         residuals = program.residuals(part.x)
@@ -77,7 +77,9 @@ def _grow_working_set(
         room[rows] = np.inf
         wrong = int(np.count_nonzero(room < -accuracy))
         # Where w = 0, a whole class is at its kink, and noise puts half of it on the wrong side.
-        is_optimal = not wrong or (program.level and _gap(program, part, residuals) < 5 * accuracy)
+        is_optimal = not wrong or (
+            not program.is_hard and _gap(program, part, residuals) < 5 * accuracy
+        )
         if is_optimal or should_stop():
             alpha = program.caps * folded
             if len(part.alpha) > len(rows):
