@@ -5,17 +5,14 @@ from typing import Any
 
 import click
 
-from gsc_cvx.cli import options
+from gsc_cvx.cli import options, reading
+from gsc_cvx.cli.delivery import deliver
 from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.job import Job, regression_job, svm_job
-from gsc_cvx.cli.output import model_fields, result_fields, show_json, show_warnings, summary_of
-from gsc_cvx.cli.report import write_report
 from gsc_cvx.driver.audit import certify as audit_model
-from gsc_cvx.driver.verdict import Audit, Verdict
+from gsc_cvx.driver.verdict import Verdict
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import read_model
-from gsc_cvx.report.summary import Summary, audit_figures
-from gsc_cvx.report.text import aligned, as_text, paragraph
 
 _EXITS = {
     Verdict.OPTIMAL: Exit.PROVEN,
@@ -45,6 +42,7 @@ def certify(context: click.Context, model: Path) -> None:
 
 @certify.command()
 @options.svm
+@reading.preparing
 @_stop_early
 @click.pass_obj
 def svm(model: Path, **given: Any) -> None:
@@ -54,6 +52,7 @@ def svm(model: Path, **given: Any) -> None:
 
 @certify.command()
 @options.regress
+@reading.preparing
 @_stop_early
 @click.pass_obj
 def regress(model: Path, **given: Any) -> None:
@@ -72,25 +71,5 @@ def _audit(path: Path, job: Job) -> None:
     if scaling := job.preparation.standardisation:
         model = scaling.from_own_units(*model)
     audit = job.run(audit_model, *model, stop_early=job.options["stop_early"])
-    try:
-        job.save(audit.best)
-    finally:
-        best = summary_of(job.problem, audit.best, job.preparation)
-        model = (audit.coef, audit.intercept)
-        model = scaling.to_own_units(*model) if scaling else model
-        _show(audit, model, best, job)
-    write_report(job, best, audit, model)
+    deliver(job, audit.best, audit)
     leave(_EXITS[audit.verdict])
-
-
-def _show(audit: Audit, model: tuple[check.Array, float], best: Summary, job: Job) -> None:
-    if job.options["as_json"]:
-        names = ("verdict", "objective", "bound", "gap", "excess", "labels_changed", "message")
-        fields = {name: getattr(audit, name) for name in names}
-        fields |= model_fields(best.weights.names, *model)
-        show_json(fields | {"best": result_fields(best, job.notes)})
-    else:
-        figures = audit_figures(audit, best)
-        blocks = paragraph(audit.message), aligned(figures), "The best model found", as_text(best)
-        click.echo("\n\n".join(blocks))
-    show_warnings(best.warnings)

@@ -5,12 +5,12 @@ import os
 import sys
 import traceback
 from enum import IntEnum
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import click
 
 from gsc_cvx.cli import interrupts
-from gsc_cvx.errors import GscError
+from gsc_cvx.errors import GscError, names_flags
 from gsc_cvx.report.text import printable
 
 
@@ -26,10 +26,23 @@ class Exit(IntEnum):
     BROKEN_PIPE = 141
 
 
+def remark(text: str) -> None:
+    """Print to standard error. If its terminal or pipe has closed, the work still goes on."""
+    try:
+        click.echo(text, err=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    # Python flushes the stream once more as it exits.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def leave(status: Exit, message: str = "") -> NoReturn:
     """End the command, with a last line on standard error if there is one."""
     if message:
-        click.echo(printable(message), err=True)
+        remark(printable(message))
     raise click.exceptions.Exit(int(status))
 
 
@@ -39,16 +52,16 @@ class Program(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        before = names_flags.set(True)
         try:
-            with interrupts.remembering():
+            with interrupts.handling():
                 return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
         except KeyboardInterrupt:
             leave(Exit.INTERRUPTED, "Interrupted.")
         except BrokenPipeError:
-            # Python flushes standard output once more as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard(sys.stdout)
             leave(Exit.BROKEN_PIPE)
         except GscError as error:
             leave(Exit.BAD_INPUT, f"Error: {error}")
@@ -58,9 +71,11 @@ class Program(click.Group):
         except MemoryError:
             leave(Exit.BAD_INPUT, "Error: there is not enough memory for this data")
         except Exception:
-            if interrupts.pressed.is_set():  # an import that was cut short fails in many ways
+            if interrupts.received.is_set():  # an import that was cut short fails in many ways
                 leave(Exit.INTERRUPTED, "Interrupted.")
-            traceback.print_exc()
+            remark(traceback.format_exc())
             leave(
                 Exit.INTERNAL_ERROR, "This is a fault in gsc-cvx, and says nothing of the result."
             )
+        finally:
+            names_flags.reset(before)

@@ -4,16 +4,16 @@ from typing import Any
 
 import click
 
-from gsc_cvx.cli import options
+from gsc_cvx.cli import options, reading
+from gsc_cvx.cli.delivery import deliver
 from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.job import Job, regression_job, svm_job
-from gsc_cvx.cli.output import show_summary, summary_of
-from gsc_cvx.cli.report import write_report
 from gsc_cvx.driver.solve import solve
 
 
 @click.command()
 @options.svm
+@reading.preparing
 @options.method
 def svm(**given: Any) -> None:
     """Fit a classifier that users will respond to.
@@ -33,6 +33,7 @@ def svm(**given: Any) -> None:
 
 @click.command()
 @options.regress
+@reading.preparing
 @options.method
 def regress(**given: Any) -> None:
     """Fit a regression that data providers will respond to.
@@ -51,10 +52,5 @@ def regress(**given: Any) -> None:
 
 def _fit(job: Job) -> None:
     result = job.run(solve, job.options["method"])
-    try:
-        job.save(result)
-    finally:  # a full disk must not cost the user the outcome of a long search
-        summary = summary_of(job.problem, result, job.preparation)
-        show_summary(summary, job.notes, as_json=job.options["as_json"])
-    write_report(job, summary)
+    deliver(job, result)
     leave(Exit.PROVEN if result.status.is_proven else Exit.UNPROVEN)

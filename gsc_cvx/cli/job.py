@@ -9,17 +9,17 @@ from typing import Any, TypeVar
 import click
 
 from gsc_cvx.cli import interrupts
-from gsc_cvx.cli.options import Options, exclude, reading_of, require_outputs
+from gsc_cvx.cli.options import Options, exclude, require_outputs
 from gsc_cvx.cli.output import show_notes
 from gsc_cvx.cli.progress import progress_display
+from gsc_cvx.cli.reading import choices_of
 from gsc_cvx.control.settings import Progress
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
-from gsc_cvx.errors import UnprovenWarning, names_flags
-from gsc_cvx.files.prepare.choices import Choices, prepare
+from gsc_cvx.errors import UnprovenWarning
+from gsc_cvx.files.prepare.choices import prepare
 from gsc_cvx.files.prepare.preparation import Preparation, Roles
 from gsc_cvx.files.results.costs import CostChoices
-from gsc_cvx.files.results.result_file import write_result
 from gsc_cvx.problem import Problem
 
 Outcome = TypeVar("Outcome", Result, Audit)
@@ -44,7 +44,7 @@ class Job:
 
     def run(self, search: Callable[..., Outcome], *arguments: Any, **keywords: Any) -> Outcome:
         """Call `solve` or `certify`. The exit status stands in for their warning."""
-        interrupts.raise_if_pressed()
+        interrupts.raise_if_received()
         limits = {name: self.options[name] for name in ("tol", "time_limit", "threads")}
         limits["max_memory"] = self.options["max_memory"] * 2**20
         with (
@@ -54,19 +54,11 @@ class Job:
 
             def callback(progress: Progress) -> bool:
                 show(progress)
-                return interrupts.pressed.is_set()
+                return interrupts.received.is_set()
 
-            before = names_flags.set(True)
-            try:
-                return search(self.problem, *arguments, callback=callback, **limits, **keywords)
-            finally:
-                names_flags.reset(before)
-
-    def save(self, result: Result) -> None:
-        """Write the result file, if one was asked for."""
-        if out := self.options["out"]:
-            write_result(out, self.problem, result, self.options["tol"], self.preparation)
-            show_notes([f"Saved {out}."])
+            outcome = search(self.problem, *arguments, callback=callback, **limits, **keywords)
+            interrupts.let_finish()
+        return outcome
 
 
 def svm_job(options: Options) -> Job:
@@ -99,16 +91,7 @@ def _job(options: Options, roles: Roles, kind: str, **settings: float) -> Job:
     require_outputs(options, options["file"])
     if options["report"]:
         import_module("gsc_cvx.report.page")  # a missing extra must not wait for the search
-    names = ("features", "drop", "categorical", "n_features", "standardize", "drop_incomplete")
-    choices = Choices(
-        reading=reading_of(options),
-        roles=roles,
-        classify=kind != "stackelberg",
-        positive=options.get("positive"),
-        threshold=options.get("threshold"),
-        fit_intercept=not options["no_intercept"],
-        **{name: options[name] for name in names},
-    )
+    choices = choices_of(options, roles, classify=kind != "stackelberg")
     preparation, dataset, table = prepare(options["file"], choices)
     moving = {name: options[name] for name in ("immutable", "movable", "movable_text", "scale")}
     cost = CostChoices(p=float(options.get("norm", 2)), **moving).cost(table, preparation)

@@ -10,7 +10,6 @@ import click
 
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.files.prepare.preparation import Users
-from gsc_cvx.files.readers.table import Reading
 
 Options: TypeAlias = dict[str, Any]
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -38,11 +37,6 @@ def option(*names: str, help: str, **attributes: Any) -> Callable[[Any], Any]:
 def columns(name: str, help: str) -> Callable[[Any], Any]:
     """An option that takes column names, repeated or with commas between them."""
     return option(name, metavar="COLS", multiple=True, help=help)
-
-
-def reading_of(options: Options) -> Reading:
-    """The options of `reading` as one record."""
-    return Reading(options["format"], options["sheet"], options["encoding"], options["decimal"])
 
 
 def exclude(options: Options, first: str, second: str) -> None:
@@ -92,19 +86,6 @@ def _scales(_: click.Context, __: click.Parameter, given: list[str]) -> list[tup
     return scales
 
 
-reading = bundle(
-    option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    option("--encoding", metavar="NAME", help="The encoding of a text file, if not UTF-8."),
-    option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
-    option(
-        "--format",
-        type=click.Choice(["csv", "excel", "parquet", "libsvm"]),
-        help="The file's format, if its content does not tell.",
-    ),
-)
-drop_incomplete = option(
-    "--drop-incomplete", is_flag=True, help="Leave out rows with an empty cell, and say how many."
-)
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object, not a summary.")
 users = option(
     "--users",
@@ -114,10 +95,6 @@ users = option(
 
 _features = bundle(
     option("--weight", metavar="COL", help="The column of sample weights."),
-    columns("--features", "Use only these columns as features."),
-    columns("--drop", "Do not use these columns."),
-    columns("--categorical", "One-hot encode these columns, whatever they hold."),
-    option("--standardize", is_flag=True, help="Give each feature a standard deviation of 1."),
     option("--no-intercept", is_flag=True, help="Fix the intercept at 0."),
     columns("--immutable", "Nobody can change these features."),
     columns("--movable", "Users can change only these features."),
@@ -129,14 +106,6 @@ _features = bundle(
         callback=_scales,
         help="The cost of one unit of a feature (with --standardize, of one standard deviation).",
     ),
-    drop_incomplete,
-    option(
-        "--n-features",
-        metavar="N",
-        type=click.IntRange(1),
-        help="The number of features of a LIBSVM file.",
-    ),
-    reading,
 )
 _search = bundle(
     option("--tol", metavar="GAP", type=TOLERANCE, default=Settings.tol, help="The gap to prove."),

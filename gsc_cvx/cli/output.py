@@ -7,27 +7,40 @@ from typing import Any
 
 import click
 
+from gsc_cvx.cli.exits import remark
 from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.report.summary import Summary, summarise
-from gsc_cvx.report.text import as_text, paragraph
+from gsc_cvx.report.context import Description
+from gsc_cvx.report.summary import Summary, audit_figures, summarise
+from gsc_cvx.report.text import aligned, as_text, paragraph
 
 
 def summary_of(problem: Any, result: Result, preparation: Preparation) -> Summary:
     """The summary in the file's own columns and units."""
+    return summarise(problem, result, description_of(preparation))
+
+
+def description_of(preparation: Preparation) -> Description:
+    """The file's own words and units."""
     roles, classes, scaling = preparation.roles, preparation.classes, preparation.standardisation
-    facts = [
-        ("Label", f"{roles.label}: {classes.describe()}" if classes else roles.label),
-        ("Users", roles.users or f"want the value in {roles.side}"),
-    ]
+    facts = [("Label", f"{roles.label}: {classes.describe()}" if classes else roles.label)]
+    if roles.side:
+        facts.append(("Users", f"want the value in {roles.side}"))
     if roles.weight:
         facts.append(("Row weights", roles.weight))
-    if scaling:
-        facts.append(("Features", "standardised, so moves are measured in standard deviations"))
-    to_own_units = scaling.to_own_units if scaling else None
-    names = preparation.features.names()
-    return summarise(problem, result, names=names, to_own_units=to_own_units, facts=facts)
+    return Description(
+        names=preparation.features.names(),
+        classes=_class_names(roles.label, *classes.words()) if classes else None,
+        mean=scaling and scaling.centre,
+        spread=scaling and scaling.spread,
+        settings=facts,
+    )
+
+
+def _class_names(label: str, negative: str, positive: str) -> tuple[str, str]:
+    return f"{label} = {negative}", f"{label} = {positive}"
 
 
 def show_summary(summary: Summary, notes: Sequence[str], *, as_json: bool, **more: Any) -> None:
@@ -41,16 +54,33 @@ def show_summary(summary: Summary, notes: Sequence[str], *, as_json: bool, **mor
     show_warnings(summary.warnings)
 
 
+def show_audit(
+    audit: Audit, best: Summary, notes: Sequence[str], *, as_json: bool, **more: Any
+) -> None:
+    """Print an audit, and the best model that it found."""
+    if as_json:
+        names = ("verdict", "objective", "bound", "gap", "excess", "labels_changed", "message")
+        fields = {name: getattr(audit, name) for name in names}
+        model = best.description.own_model(audit.coef, audit.intercept)
+        fields |= model_fields(best.weights.names, *model)
+        show_json(fields | {"best": result_fields(best, notes)} | more)
+    else:
+        figures = audit_figures(audit, best)
+        blocks = paragraph(audit.message), aligned(figures), "The best model found", as_text(best)
+        click.echo("\n\n".join(blocks))
+    show_warnings(best.warnings)
+
+
 def show_warnings(warnings: Iterable[str]) -> None:
     """Print what the user must not miss."""
     for warning in warnings:
-        click.echo(f"\n{paragraph(f'Warning: {warning}')}", err=True)
+        remark(f"\n{paragraph(f'Warning: {warning}')}")
 
 
 def show_notes(notes: Iterable[str]) -> None:
     """Print remarks about the files."""
     for note in notes:
-        click.echo(paragraph(note), err=True)
+        remark(paragraph(note))
 
 
 def show_json(fields: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from gsc_cvx.control.settings import Progress
 
@@ -19,9 +19,14 @@ def progress_display(time_limit: float) -> Iterator[Callable[[Progress], None]]:
 
     columns = rich.SpinnerColumn(), rich.TimeElapsedColumn(), rich.TextColumn("{task.description}")
     console = Console(stderr=True)
-    with rich.Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
-        task = display.add_task("Solving", total=None)
+    display = rich.Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task = display.add_task("Solving", total=None)
+    display.start()
+    try:
         yield lambda progress: display.update(task, description=_describe(progress, time_limit))
+    finally:
+        with suppress(OSError):  # the terminal has closed, and there is a result to save
+            display.stop()
 
 
 def _describe(progress: Progress, time_limit: float) -> str:

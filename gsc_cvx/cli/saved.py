@@ -6,13 +6,14 @@ from typing import Any
 
 import click
 
-from gsc_cvx.cli import interrupts, options
+from gsc_cvx.cli import interrupts, options, reading
 from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.output import show_json, show_notes, show_summary, summary_of
 from gsc_cvx.errors import InvalidCertificate
 from gsc_cvx.files import disk, load_result
 from gsc_cvx.files.results import predictions
 from gsc_cvx.files.results.recheck import preparation_of, rebuild_problem
+from gsc_cvx.files.results.statement import other_problem
 
 
 @click.command()
@@ -24,7 +25,7 @@ from gsc_cvx.files.results.recheck import preparation_of, rebuild_problem
     type=options.TOLERANCE,
     help="The largest gap to call optimal; by default that of the fit.",
 )
-@options.reading
+@reading.file_form
 @options.as_json
 def verify(result: Path, file: Path, **given: Any) -> None:
     """Check a saved result against its data, without a solver.
@@ -39,10 +40,12 @@ def verify(result: Path, file: Path, **given: Any) -> None:
     """
     saved = load_result(result)
     try:
-        problem, table = rebuild_problem(saved, file, options.reading_of(given))
-        interrupts.raise_if_pressed()
+        problem, table = rebuild_problem(saved, file, reading.reading_of(given))
+        interrupts.raise_if_received()
         show_notes(table.notes)
         checked = saved.verify(problem, tol=given["tol"])
+        if differing := checked.details["differing"]:  # the saved preparation is exact
+            raise other_problem(differing)
     except InvalidCertificate as error:
         if given["as_json"]:
             show_json({"verified": False, "message": str(error)})
@@ -61,8 +64,8 @@ def verify(result: Path, file: Path, **given: Any) -> None:
     "--budget", metavar="X", type=click.FloatRange(0), help="A budget other than that of the fit."
 )
 @options.columns("--keep", "Copy these columns, such as an identifier, to the output.")
-@options.drop_incomplete
-@options.reading
+@reading.drop_incomplete
+@reading.file_form
 @options.option("--out", metavar="CSV", type=options.OUTPUT_FILE, help="Write to this file.")
 def predict(result: Path, file: Path, **given: Any) -> None:
     """Apply a saved model to new rows, and write CSV.
@@ -80,10 +83,10 @@ def predict(result: Path, file: Path, **given: Any) -> None:
     options.require_writable(given["out"], result, file)
     names = ("side", "users", "budget", "keep", "drop_incomplete")
     request = predictions.Request(
-        reading=options.reading_of(given), **{name: given[name] for name in names}
+        reading=reading.reading_of(given), **{name: given[name] for name in names}
     )
     columns, table = predictions.predict(load_result(result), file, request)
-    interrupts.raise_if_pressed()
+    interrupts.raise_if_received()
     show_notes(table.notes)
     if given["out"] is None:
         predictions.write_csv(columns, sys.stdout.buffer)

@@ -163,7 +163,35 @@ def test_a_bad_destination_is_found_before_the_search(run, base, monkeypatch, ou
     assert message in run(f"{base} --out {out}", 2).stderr
 
 
-def test_a_full_disk_still_shows_the_model(run, base, monkeypatch):
+@pytest.fixture
+def spare(tmp_path, monkeypatch):
+    """The folder for temporary files."""
+    (tmp_path / "spare").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "spare"))
+    return tmp_path / "spare"
+
+
+def test_files_whose_folder_goes_away_are_written_elsewhere(run, base, monkeypatch, spare):
+    def solve(*arguments, **options):
+        Path("gone").rmdir()
+        return gsc.solve(*arguments, **options)
+
+    Path("gone").mkdir()
+    monkeypatch.setattr(fit, "solve", solve)
+    outcome = run(f"{base} --out gone/r --report gone/page.html", 2)
+    (result,), (page,) = spare.glob("*/r"), spare.glob("*/page.html")
+    assert str(result) in outcome.stderr
+    assert str(page) in outcome.stderr
+    assert run(f"verify {result} base.csv --json").json["status"] == "optimal"
+
+
+def test_a_report_that_fails_costs_nothing_else(run, base, monkeypatch):
+    monkeypatch.setattr("gsc_cvx.cli.delivery.render", None)
+    assert "Proven optimal" in run(f"{base} --out r --report page.html", 70).stdout
+    run("verify r base.csv")
+
+
+def test_a_full_disk_still_shows_the_model(run, base, monkeypatch, spare):
     def no_space(_):
         raise OSError(28, "No space left on device")
 

@@ -7,7 +7,7 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +84,64 @@ def test_a_terminal_shows_progress_and_ctrl_c_saves_the_best_result(run, endless
     result, checked = json.loads(Path("stdout").read_text()), run("verify r d --json", 3).json
     assert result["status"] == checked["status"] == "interrupted"
     assert checked["bound"] == pytest.approx(result["bound"])
+
+
+@posix
+def test_a_terminal_that_closes_loses_no_work(run, endless):
+    screen, terminal = os.openpty()
+    with subprocess.Popen(
+        [*COMMAND, *endless.split()],
+        stdout=terminal,
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm", "COLUMNS": "120"},
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as process:
+        os.close(terminal)
+        with closing(frames(screen)) as shown:
+            assert any(b"best" in frame for frame in shown)
+        process.send_signal(signal.SIGHUP)
+    assert run("verify r d --json", 3).json["status"] == "interrupted"
+
+
+@pytest.fixture(params=["SIGINT", "SIGTERM", "SIGHUP"])
+def send(request, monkeypatch):
+    """Send this process a signal whenever the function of this name is called."""
+    if not (number := getattr(signal, request.param, None)):
+        pytest.skip("no such signal here")
+
+    def send_in(name):
+        function = pkgutil.resolve_name(name)
+
+        def signalled(*arguments, **keywords):
+            signal.raise_signal(number)
+            return function(*arguments, **keywords)
+
+        monkeypatch.setattr(name, signalled)
+
+    send_in.number, handler = number, signal.signal(number, signal.SIG_DFL)
+    yield send_in
+    signal.signal(number, handler)
+
+
+def test_a_signal_during_the_search_saves_the_best_model(run, endless, send):
+    send("gsc_cvx.control.limits.Control.report")
+    if send.number != signal.SIGINT:  # it may well come twice
+        send("os.fsync")
+    assert run(endless, 3).json["status"] == "interrupted"
+    assert signal.getsignal(send.number) is signal.SIG_DFL
+    assert run("verify r d --json", 3).json["verified"]
+
+
+def test_a_signal_lets_a_save_finish(run, base, send):
+    send("os.fsync")
+    run(f"{base} --out r")
+    run("verify r base.csv")
+
+
+def test_an_ignored_signal_stays_ignored(run, base, send):
+    signal.signal(send.number, signal.SIG_IGN)
+    send("gsc_cvx.cli.fit.solve")
+    run(base)
 
 
 @pytest.fixture

@@ -43,9 +43,10 @@ def test_verify_at_a_stricter_tolerance(run, fitted):
 
 
 @pytest.mark.parametrize("options", ["", "--standardize"])
-def test_changed_data_is_refuted(run, base, options):
+@pytest.mark.parametrize("cell", ["-4", "-7"])
+def test_changed_data_is_refuted(run, base, options, cell):
     run(f"{base} {options} --out r")
-    Path("other.csv").write_text(Path("base.csv").read_text().replace("-4", "-4.001"))
+    Path("other.csv").write_text(Path("base.csv").read_text().replace(cell, f"{cell}.001"))
     outcome = run("verify r other.csv --json", 1)
     assert outcome.json["verified"] is False
     assert "Refuted: the result is for other data" in outcome.stderr
@@ -122,3 +123,13 @@ def test_predict_a_regression(run):
     columns = columns_of(run("predict r new.csv --target wish").stdout)
     figures = [float(columns[name][0]) for name in ("prediction", "prediction_after", "cost")]
     assert figures == pytest.approx([4, 7, 3], abs=1e-5)
+
+
+def test_residues_rank_no_rows(run):
+    # Only `flag` tells the classes apart, so the weight of `noise` is a solver's residue.
+    rows = [f"{i % 2},{i * 37 % 101},{i % 2 if i % 7 else 1 - i % 2}\n" for i in range(200)]
+    Path("d").write_text("flag,noise,y\n" + "".join(rows))
+    model = run("svm d --label y --users gaming --budget 0.1 --out r --json").json
+    assert model["coef"] == {"flag": pytest.approx(2), "noise": pytest.approx(0)}
+    scores = set(columns_of(run("predict r d").stdout)["score"])
+    assert sorted(map(float, scores)) == pytest.approx([-1.2, 0.8])

@@ -70,10 +70,10 @@ def test_settings_rebuild_the_problem(tmp_path, cost):
 @pytest.mark.parametrize(
     ("other", "difference"),
     [
-        (gsc.SoftMarginProblem(X + 1e-9, Y, Z, lam=0.1), "in X$"),
+        (gsc.SoftMarginProblem(X * 1.01, Y, Z, lam=0.1), "in X. On this data the model"),
         (gsc.SoftMarginProblem(X, Y, Y, lam=0.1), "in z$"),
         (gsc.SoftMarginProblem(X, Y, Z, lam=0.2, budget=1), "in lam, budget$"),
-        (gsc.SoftMarginProblem(X, Y, Z, lam=0.1, sample_weight=[1, 1, 1, 2]), "in sample_weight$"),
+        (gsc.SoftMarginProblem(X, Y, Z, lam=0.1, budget=[2, 2, 2, 3]), "in budget$"),
         (gsc.SoftMarginProblem(X, Y, Z, lam=0.1, cost=gsc.NormCost(1)), "in cost$"),
         (gsc.HardMarginProblem(X, Y, Z), "in kind"),
     ],
@@ -81,6 +81,28 @@ def test_settings_rebuild_the_problem(tmp_path, cost):
 def test_another_problem_is_refused(saved, other, difference):
     with pytest.raises(gsc.InvalidCertificate, match=difference):
         load_result(saved[2]).verify(other)
+
+
+@pytest.mark.parametrize("kind", PROBLEMS)
+@pytest.mark.parametrize("error", [5e-13, 5e-8])
+def test_data_that_differs_by_rounding_gets_its_own_bound_and_a_note(tmp_path, kind, error):
+    make, optimum = PROBLEMS[kind]
+    save_result(tmp_path / "result", make(X), gsc.solve(make(X)))
+    loaded, rounded = load_result(tmp_path / "result"), make(X * (1 + error))
+    checked = loaded.verify(rounded)
+    assert checked.bound == gsc.verify(rounded, loaded.certificate) == pytest.approx(optimum, 1e-4)
+    assert (checked.status, "The data differ" in checked.message) == ("optimal", True)
+    assert "differ" not in loaded.verify(make(X)).message
+
+
+def test_a_wrong_hash_excuses_no_false_claim(saved, take_apart):
+    problem, result, path = saved
+    save_result(path, problem, dataclasses.replace(result, certificate=EMPTY))
+    parts = take_apart(path)
+    parts.content["problem"]["hashes"]["X"] = "0"
+    path.write_bytes(parts.join())
+    with pytest.raises(gsc.InvalidCertificate, match="proves the bound"):
+        load_result(path).verify(problem)
 
 
 EMPTY = gsc.MarginCertificate.from_dual(np.zeros(4))  # proves the bound 0

@@ -12,6 +12,7 @@ from gsc_cvx.files.results.container import Record
 
 # Another machine or release rounds differently. What is reported is always the recomputed figure.
 _SLACK = 1e-7
+_DATA_SLACK = 1e-4  # enough for data that has been through single precision
 
 Figure = float | Literal["inf", "-inf"]
 
@@ -34,6 +35,15 @@ class Claims(Record, frozen=True):
         objective, bound, gap = map(_figure, (result.objective, result.bound, result.gap))
         return cls(
             result.status, objective, bound, gap, tol, result.message, result.method, result.seconds
+        )
+
+    def is_near(self, findings: Findings) -> bool:
+        """Whether rounding of the data could explain how far the findings are from the claims."""
+        pairs = (self.objective, findings.objective), (self.bound, findings.bound)
+        rounding = findings.floor + findings.objective_error
+        allowed = _DATA_SLACK * abs(findings.objective) + rounding
+        return allowed < math.inf and all(
+            math.isclose(float(claimed), found, abs_tol=allowed) for claimed, found in pairs
         )
 
     def require_supported(self, findings: Findings, *, maximising: bool) -> None:

@@ -23,6 +23,7 @@ from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.preferences import respond
 from gsc_cvx.responses.response import label
 
+_RESIDUE = 1e-8  # of a typical score: the accuracy of a convex solve
 _FORMULA_START = r"^\s*[=+\-@＝＋－＠]|^[\t\r\n]"
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
@@ -103,7 +104,7 @@ def _classify(
     assert preparation.classes is not None
     words = pa.array(preparation.classes.words(), pa.large_string())
     scores = X @ saved.coef + saved.intercept
-    columns = {"score": scores, "label": words.take((label(scores) + 1) // 2)}
+    columns = {"score": _with_ties(scores), "label": words.take((label(scores) + 1) // 2)}
     if z is None:
         return columns
     budget = saved.settings["budget"] if budget is None else budget
@@ -111,7 +112,16 @@ def _classify(
         X, saved.coef, saved.intercept, z, budget=budget, cost=saved.settings["cost"]
     )
     after = words.take((response.label_after + 1) // 2)
-    return columns | {"label_after": after, "moves": response.moved, "cost": response.cost}
+    cost = _with_ties(response.cost)
+    return columns | {"label_after": after, "moves": response.moved, "cost": cost}
+
+
+def _with_ties(values: Array) -> Array:
+    """Values that only a solver's residues tell apart are made equal, so that they rank no rows."""
+    levels, level_of = np.unique(values, return_inverse=True)
+    is_apart = np.diff(levels) > _RESIDUE * np.median(np.abs(levels))
+    is_first = np.append(True, is_apart | (np.diff(np.sign(levels)) > 0))
+    return levels[is_first][np.cumsum(is_first) - 1][level_of]
 
 
 def _regress(saved: SavedResult, X: Matrix, z: Array | None) -> dict[str, Any]:

@@ -18,12 +18,16 @@ from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.results import container
 from gsc_cvx.files.results.claims import Claims
 from gsc_cvx.files.results.container import Record
-from gsc_cvx.files.results.statement import Statement, state
+from gsc_cvx.files.results.statement import Statement, other_problem, state
 from gsc_cvx.problem import HardMarginProblem, Problem, require_problem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
 
 _CERTIFICATE = "certificate."
+_DATA_DIFFER = (
+    " The data differ from those that were saved, in {}, by rounding or in rows that do not bear "
+    "on the result. The figures are for the data in hand."
+)
 
 
 class Content(Record, frozen=True):
@@ -59,6 +63,10 @@ class SavedResult:
     def verify(self, problem: Problem, *, tol: float | None = None) -> Result:
         """The result, with its status, objective, bound and gap computed anew from `problem`.
 
+        The data may differ from the saved hashes, as it does after other rounding, if that leaves
+        the objective and the bound where they were. The message then says so, and
+        `details["differing"]` names the arrays.
+
         Args:
             problem: The problem that was solved.
             tol: The largest gap to call optimal; by default that of the saved solve.
@@ -69,17 +77,23 @@ class SavedResult:
         began, claims = time.perf_counter(), self._content.claims
         require_problem(problem)
         tol = claims.tol if tol is None else check.as_positive("tol", tol)
-        if differences := self._content.problem.differences(state(problem)):
-            raise InvalidCertificate(
-                f"the result is for other data or settings: there is a difference in "
-                f"{', '.join(differences)}"
-            )
+        differing = self._content.problem.differing_arrays(state(problem))
         try:
             with limits.refusing_overflow():
                 findings = examine(problem, self.coef, self.intercept, self.certificate)
         except InvalidInput as error:
             raise InvalidCertificate(f"the saved model does not fit the problem: {error}") from None
-        claims.require_supported(findings, maximising=isinstance(problem, HardMarginProblem))
+        message = findings.explanation or f"Verified, to a relative gap of {findings.gap:.1e}."
+        if not differing:
+            claims.require_supported(findings, maximising=isinstance(problem, HardMarginProblem))
+        elif claims.is_near(findings):
+            message += _DATA_DIFFER.format(", ".join(differing))
+        else:
+            raise other_problem(
+                differing,
+                f". On this data the model's objective is {findings.objective:.8g}, and the "
+                f"certificate proves the bound {findings.bound:.8g}",
+            )
         status = findings.status(tol)
         if not status.is_proven and not claims.status.is_proven:
             status = claims.status
@@ -91,9 +105,10 @@ class SavedResult:
             bound=findings.bound,
             gap=findings.gap,
             certificate=self.certificate,
-            message=findings.explanation or f"Verified, to a relative gap of {findings.gap:.1e}.",
+            message=message,
             method=claims.method,
             seconds=time.perf_counter() - began,
+            details={"differing": differing},
         )
 
 

@@ -1,13 +1,14 @@
 """A problem without its data: the settings in full, and a hash of each array."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
 from msgspec.structs import asdict
 
-from gsc_cvx.errors import InvalidInput
+from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files.results.container import Count, Record
 from gsc_cvx.problem import (
     HardMarginProblem,
@@ -18,6 +19,7 @@ from gsc_cvx.problem import (
     StackelbergProblem,
     geometry_of,
 )
+from gsc_cvx.problem.cost import by_position
 from gsc_cvx.problem.validation import Array, Matrix
 
 _BLOCK_ENTRIES = 2**16
@@ -77,12 +79,22 @@ class Statement(Record, frozen=True):
         if set(self.settings()) - optional != required:
             raise InvalidInput(f"its settings are not those of a {self.kind} problem")
 
-    def differences(self, other: "Statement") -> list[str]:
-        """The names of the settings and the arrays that are not the same."""
+    def differing_arrays(self, other: "Statement") -> list[str]:
+        """The arrays whose hashes differ. A difference that rounding cannot cause is refused."""
         ours, theirs = asdict(self), asdict(other)
         settings = [name for name in ours if name != "hashes" and ours[name] != theirs[name]]
         arrays = [name for name, digest in other.hashes.items() if self.hashes.get(name) != digest]
-        return list(dict.fromkeys(settings + arrays))
+        if settings or (self.kind.endswith("margin") and {"y", "z"} & set(arrays)):
+            raise other_problem(list(dict.fromkeys(settings + arrays)))
+        return arrays
+
+
+def other_problem(differences: Sequence[str], more: str = "") -> InvalidCertificate:
+    """The error for a problem that is not the one that a file states."""
+    return InvalidCertificate(
+        f"the result is for other data or settings: there is a difference in "
+        f"{', '.join(differences)}{more}"
+    )
 
 
 def state(problem: Problem) -> Statement:
@@ -139,7 +151,8 @@ def _nonzeros(block: Matrix) -> tuple[Array, Array]:
 
 
 def _state_cost(problem: Any, features: int) -> Cost:
-    geometry, metric = geometry_of(problem), problem.cost.metric
+    geometry = geometry_of(problem)
+    metric = by_position(problem.cost, features, problem.feature_names).metric
     scale = np.ones(features)
     if geometry.factor.ndim == 1:
         scale[geometry.movable] = geometry.factor
