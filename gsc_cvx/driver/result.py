@@ -24,6 +24,7 @@ class Result:
         method: The method that was asked for.
         seconds: The time taken, check included.
         details: Unchecked figures from the method, such as `nodes` or `trace`.
+        feature_names: The names of the weights, if X had any.
     """
 
     status: Status
@@ -37,3 +38,4 @@ class Result:
     method: str = "auto"
     seconds: float = 0.0
     details: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    feature_names: tuple[str, ...] | None = field(default=None, repr=False)

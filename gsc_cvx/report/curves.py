@@ -86,7 +86,7 @@ def path(
         values: The parameter's values.
         results: One for each value, from `solve_lam_path`, `solve_gamma_path` or the like.
         parameter: The label of the horizontal axis.
-        names: The features' names.
+        names: The features' names; by default those of the results.
         ax: The axes to draw on; by default those of a new figure.
     """
     if not len(results):
@@ -94,6 +94,7 @@ def path(
     values = check.as_vector("values", values, len(results), per="result")
     order = np.argsort(values)
     weights = np.array([results[index].coef for index in order])
+    names = results[0].feature_names if names is None else names
     names = canvas.feature_names(names, weights.shape[1])
     ranking = np.argsort(-np.abs(weights).max(axis=0), kind="stable")
     named, others = np.split(ranking[:200], [len(_NAMED_COLOURS)])

@@ -45,7 +45,7 @@ def directions(
         raise InvalidInput(f"a circle of directions needs two movable features, not {movable}")
     assert isinstance(result.certificate, MarginCertificate)
     certificate = well_formed(form, result.certificate)
-    coef = form.geometry.plain_coef(checked_model(problem, result.coef, result.intercept)[0])
+    coef = form.geometry.plain_coef(checked_model(problem, result)[0])
     units = _circle(coef[:movable], certificate, form.geometry.q)
     leaves = _leaves_of(units, certificate, form.geometry.p)
     bounds = leaf_bounds(form, certificate)[leaves]

@@ -12,7 +12,7 @@ from gsc_cvx.problem import (
     SoftMarginProblem,
     geometry_of,
 )
-from gsc_cvx.problem.model_readers import checked_model, read_model
+from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, INK, ORANGE, PALE, Axes
@@ -40,9 +40,7 @@ def boundary(
         ax: The axes to draw on; by default those of a new figure.
     """
     canvas.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
-    is_pair = isinstance(model, tuple) and len(model) == 2 and np.ndim(model[0]) > 0
-    coef, intercept = model if is_pair else (model, 0.0)
-    coef, intercept = checked_model(problem, *read_model(coef, intercept, problem.feature_names))
+    coef, intercept = checked_model(problem, model)
     names = canvas.feature_names(problem.feature_names if names is None else names, len(coef))
     users = len(problem.y)
     shown = np.sort(np.random.default_rng(0).permutation(users)[:_MOST_USERS])

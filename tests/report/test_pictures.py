@@ -1,5 +1,6 @@
 import io
 import math
+from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
@@ -45,6 +46,15 @@ def test_a_move_in_the_plane_ends_on_the_boundary(ax, store):
     assert plot.boundary(gsc.SoftMarginProblem(store(X), Y, 1), ([2, 0], 0), ax=ax) is ax
     assert moves(ax) == pytest.approx(np.array([[-1, 1, 1, 0]]))
     assert drawn(ax, "Mislabelled").get_offsets().tolist() == [[-1, 1]]
+
+
+def test_a_boundary_is_drawn_for_any_model(ax):
+    problem = gsc.SoftMarginProblem(pd.DataFrame(X, columns=["a", "b"]), Y, 1)
+    estimator = SimpleNamespace(coef_=[[0, 2]], intercept_=[0], feature_names_in_=["b", "a"])
+    for model in estimator, pd.Series({"b": 0, "a": 2}), {"coef": {"b": 0, "a": 2}}:
+        ax.clear()
+        plot.boundary(problem, model, ax=ax)
+        assert moves(ax) == pytest.approx(np.array([[-1, 1, 1, 0]]))
 
 
 def test_other_dimensions_are_drawn_as_the_cost_of_reaching_the_boundary(ax):
