@@ -77,10 +77,3 @@ def require_few(features: int) -> None:
         raise InvalidInput(
             f"the picture takes at most {MOST_FEATURES:,} features, not {features:,}"
         )
-
-
-def require_kind(name: str, value: object, *kinds: type) -> None:
-    """Refuse an argument that the picture has no meaning for."""
-    if not isinstance(value, kinds):
-        wanted = " or ".join(kind.__name__ for kind in kinds)
-        raise InvalidInput(f"{name} must be a {wanted}, not {type(value).__name__}")

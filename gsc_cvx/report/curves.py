@@ -27,19 +27,19 @@ def losses(
         ax: The axes to draw on; by default those of a new figure.
     """
     budget, norm = check.as_positive("budget", budget), check.as_positive("norm", norm)
-    push = budget if aligned else -budget
+    shift = budget if aligned else -budget
     span = budget + 2 / norm
     distance = np.linspace(-span, span, 2001)
-    moves = (distance * push < 0) & (np.abs(distance) <= budget)
+    moves = (distance * shift < 0) & (np.abs(distance) <= budget)
     wish = "the right" if aligned else "the wrong"
     ax = canvas.prepare(
         ax, f"Distance on the right side, for a user who wants {wish} label", "Loss"
     )
-    ax.fill_between(distance, distance + push < 0, color=PALE, lw=0, label="Error after moving")
+    ax.fill_between(distance, distance + shift < 0, color=PALE, lw=0, label="Error after moving")
     for margin, name, style in (
         (distance, "Standard hinge", {"color": GREY, "linestyle": "--"}),
         (distance * ~moves, "Naive hinge", {"color": ORANGE}),
-        (distance + push, "s-hinge", {"color": BLUE, "linewidth": 2.5}),
+        (distance + shift, "s-hinge", {"color": BLUE, "linewidth": 2.5}),
     ):
         ax.plot(distance, np.maximum(1 - norm * margin, 0), label=name)[0].set(**style)
     ax.set_xlim(-span, span)
@@ -54,8 +54,8 @@ def trace(training: Training | Result, best: Result, *, ax: Axes | None = None) 
         best: The result whose bound to draw, such as an audit's `best`.
         ax: The axes to draw on; by default those of a new figure.
     """
-    canvas.require_kind("training", training, Training, Result)
-    canvas.require_kind("best", best, Result)
+    check.require_kind("training", training, Training, Result)
+    check.require_kind("best", best, Result)
     values = training.trace if isinstance(training, Training) else training.details.get("trace")
     if values is None:
         raise InvalidInput("training has no trace; only the gradient methods keep one")

@@ -4,15 +4,10 @@ import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.certificate.margin.check import leaf_bounds
-from gsc_cvx.certificate.margin.validation import well_formed
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import (
-    HardMarginProblem,
-    SoftMarginProblem,
-    StandardForm,
-    standard_form,
-)
+from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem, StandardForm, standard_form
+from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
@@ -35,26 +30,23 @@ def directions(
         result: Its result.
         ax: The axes to draw on; by default those of a new figure.
     """
-    canvas.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
+    check.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
     form = standard_form(problem)
-    canvas.require_kind("result", result, Result)
-    canvas.require_kind("result.certificate", result.certificate, MarginCertificate)
+    check.require_kind("result", result, Result)
+    certificate = check.require_kind("result.certificate", result.certificate, MarginCertificate)
     canvas.require_few(form.features)
     movable = len(form.geometry.movable)
     if movable < 2:
         raise InvalidInput(f"a circle of directions needs two movable features, not {movable}")
-    assert isinstance(result.certificate, MarginCertificate)
-    certificate = well_formed(form, result.certificate)
+    bounds = leaf_bounds(form, certificate)  # refuses the certificate of another problem
     coef = form.geometry.plain_coef(checked_model(problem, result)[0])
     units = _circle(coef[:movable], certificate, form.geometry.q)
     leaves = _leaves_of(units, certificate, form.geometry.p)
-    bounds = leaf_bounds(form, certificate)[leaves]
 
-    is_soft = not form.is_hard
     turn = "Direction of the weights, in degrees from the result's"
-    ax = canvas.prepare(ax, turn, "Objective" if is_soft else "s-margin")
+    ax = canvas.prepare(ax, turn, "s-margin" if form.is_hard else "Objective")
     ax.plot(_DEGREES, _objectives(form, units, coef), color=BLUE, label="Best in that direction")
-    _draw_leaves(ax, leaves, bounds, len(certificate.leaf_dual))
+    _draw_leaves(ax, leaves, bounds[leaves], len(certificate.leaf_dual))
     ax.axhline(result.bound, color=INK, linestyle=":", linewidth=1, label="Proven bound")
     ax.plot(0, result.objective, "o", color=ORANGE, zorder=3, label="Result")
     ax.set(xlim=_DEGREES[[0, -1]], xticks=_DEGREES[::180])

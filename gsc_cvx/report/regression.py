@@ -5,6 +5,7 @@ import numpy as np
 from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.driver.result import Result
 from gsc_cvx.problem import SphereProblem, StackelbergProblem
+from gsc_cvx.problem import validation as check
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
 
@@ -24,18 +25,17 @@ def secular(
         result: Its result.
         ax: The axes to draw on; by default those of a new figure.
     """
-    canvas.require_kind("problem", problem, SphereProblem, StackelbergProblem)
-    canvas.require_kind("result", result, Result)
-    canvas.require_kind("result.certificate", result.certificate, SphereCertificate)
-    assert isinstance(result.certificate, SphereCertificate)
+    check.require_kind("problem", problem, SphereProblem, StackelbergProblem)
+    check.require_kind("result", result, Result)
+    certificate = check.require_kind("result.certificate", result.certificate, SphereCertificate)
     canvas.require_few(problem._design.features)
-    hessian, descent, _ = problem._reduction.quadratic()
+    hessian, linear, _ = problem._reduction.quadratic()
     values, vectors = np.linalg.eigh(hessian)
-    edge, chosen = -values[0], result.certificate.multiplier
+    edge, chosen = -values[0], certificate.multiplier
     width = max(abs(chosen - edge), np.ptp(values[:2])) or abs(edge) or 1.0
     multipliers = edge + width * np.linspace(-2, 2, 2000)
     with np.errstate(divide="ignore", invalid="ignore"):
-        norms = np.linalg.norm(descent @ vectors / (values + multipliers[:, None]), axis=1)
+        norms = np.linalg.norm(linear @ vectors / (values + multipliers[:, None]), axis=1)
 
     ax = canvas.prepare(ax, "Multiplier μ", "‖x(μ)‖")
     ax.axvspan(multipliers[0], edge, color=PALE, zorder=0, label="Not the minimum")

@@ -198,16 +198,16 @@ def weighting(weights: Array | None) -> str:
 
 
 def _classifier_warnings(problem: MarginProblem, result: Result, labels: Array) -> tuple[str, ...]:
-    """A user's label is the sign of score + push, where push is what their own move can add."""
+    """A user's label is the sign of score + shift, where shift is what their own move can add."""
     scores = problem.X @ result.coef + result.intercept
-    push = problem.z * problem.budget * geometry_of(problem).dual_norm(result.coef)
-    free_choice = np.mean(np.abs(scores) < np.abs(push))
-    if free_choice > 0.5 and push.std() > scores.std() and np.ptp(problem.z):
+    shift = problem.z * problem.budget * geometry_of(problem).dual_norm(result.coef)
+    free_choice = np.mean(np.abs(scores) < np.abs(shift))
+    if free_choice > 0.5 and shift.std() > scores.std() and np.ptp(problem.z):
         return (
             f"This classifier leans on users' moves, not on their features: {free_choice:.0%} of "
             f"the users can reach either label, and so get the one they want. Scores have a "
             f"standard deviation of {scores.std():.3g}, while a move shifts one by up to "
-            f"{np.abs(push).max():.3g}. It is accurate only while users want the right label.",
+            f"{np.abs(shift).max():.3g}. It is accurate only while users want the right label.",
         )
     if not np.ptp(labels):
         return ("Once users respond, this classifier gives all of them the same label.",)

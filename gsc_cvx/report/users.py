@@ -6,12 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.problem import (
-    HardMarginProblem,
-    MarginProblem,
-    SoftMarginProblem,
-    geometry_of,
-)
+from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem, geometry_of
+from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.report import canvas
@@ -39,7 +35,7 @@ def boundary(
         names: The features' names; by default those of the problem's data frame.
         ax: The axes to draw on; by default those of a new figure.
     """
-    canvas.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
+    check.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
     coef, intercept = checked_model(problem, model)
     names = canvas.feature_names(problem.feature_names if names is None else names, len(coef))
     users = len(problem.y)
