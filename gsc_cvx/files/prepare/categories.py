@@ -54,6 +54,13 @@ def categories_of(table: Table, name: str) -> list[str]:
     return [unicodedata.normalize("NFC", groups[key][0]) for key in sorted(groups)]
 
 
+def groups_of(table: Table, name: str) -> tuple[list[str], Array]:
+    """The values of a complete column, and the position among them of each row's."""
+    name = table.find(name)
+    names = categories_of(table, name)
+    return names, codes_of(table, name, names, "the groups")
+
+
 def codes_of(table: Table, name: str, categories: Sequence[str], known_as: str) -> Array:
     """The position in `categories` of each row's value."""
     texts, codes = spellings(table, table.cells(name))

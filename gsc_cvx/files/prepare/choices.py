@@ -1,6 +1,6 @@
 """From what the user says about a training file to its preparation and its data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,11 +15,12 @@ from gsc_cvx.files.prepare.features import (
     indexed_features,
     named_features,
 )
-from gsc_cvx.files.prepare.numbers import holds_numbers
+from gsc_cvx.files.prepare.numbers import holds_numbers, numbers
 from gsc_cvx.files.prepare.preparation import Dataset, Preparation, Roles, complete_rows
 from gsc_cvx.files.readers.libsvm import LABEL, SparseTable
 from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table, listing
+from gsc_cvx.problem.validation import Array, Matrix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,9 @@ class Choices:
     standardize: bool = False
     fit_intercept: bool = True
     drop_incomplete: bool = False
+    group: str | None = None  # a column that must be complete, and is no feature
+    # Given the table and y, the mask of the rows from which medians and scales are learnt.
+    training: Callable[[Table, Array], Array] | None = None
 
 
 def prepare(path: Path, choices: Choices) -> tuple[Preparation, Dataset, Table]:
@@ -51,12 +55,22 @@ def prepare(path: Path, choices: Choices) -> tuple[Preparation, Dataset, Table]:
     if choices.classify:
         classes = choose_classes(table, roles.label, choices.positive, choices.threshold)
     X = features.matrix(table)
+    y = classes.signs(table, roles.label) if classes else numbers(table, roles.label)
+    rows = choices.training(table, y) if choices.training else slice(None)
     if choices.standardize:
-        standardisation = Standardisation.of(X, may_shift=choices.fit_intercept)
+        standardisation = Standardisation.of(X[rows], may_shift=choices.fit_intercept)
     preparation = Preparation(
         choices.reading, roles, classes, features, standardisation, choices.drop_incomplete
     )
     return preparation, preparation.dataset(table, X), table
+
+
+def read_prepared(path: Path, preparation: Preparation, reading: Reading) -> tuple[Table, Matrix]:
+    """A file with all the training file's columns, and its unstandardised features."""
+    roles = preparation.roles.columns()
+    table = preparation.read(path, reading.over(preparation.reading), roles)
+    table = preparation.complete_rows(table, roles, drop=preparation.drop_incomplete)
+    return table, preparation.features.matrix(table)
 
 
 def find_columns(table: Table, typed: Sequence[str]) -> list[str]:
@@ -83,8 +97,10 @@ def _choose_features(
         raise InvalidInput(f"--features names the label, {roles.label!r}")
     dropped = {name for name in table.names if name in choices.drop}  # even a repeated name
     dropped.update(find_columns(table, [name for name in choices.drop if name not in dropped]))
-    unused = dropped | (set(roles.columns()) - set(chosen))
     required = dict.fromkeys(roles.columns(), False)
+    if choices.group is not None:
+        required.setdefault(table.find(choices.group), True)
+    unused = dropped | (set(required) - set(chosen))
     if isinstance(table, SparseTable):
         if choices.categorical:
             raise InvalidInput("--categorical does not apply to a LIBSVM file")

@@ -33,6 +33,10 @@ class ValueClasses(Record, frozen=True, tag="values", tag_field="kind"):
         """The rule, for a summary."""
         return f"+1 is {quote(self.positive)}; -1 is {listing(self.negative)}"
 
+    def condition(self) -> str:
+        """What a value satisfies if it is +1."""
+        return f"= {self.positive}"
+
 
 class ThresholdClasses(Record, frozen=True, tag="threshold", tag_field="kind"):
     """Numbers at or above the threshold are +1."""
@@ -50,6 +54,10 @@ class ThresholdClasses(Record, frozen=True, tag="threshold", tag_field="kind"):
     def describe(self) -> str:
         """The rule, for a summary."""
         return f"+1 is {self.threshold:.12g} or more; -1 is less"
+
+    def condition(self) -> str:
+        """What a value satisfies if it is +1."""
+        return f">= {self.threshold:.12g}"
 
 
 def choose_classes(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.classes import ThresholdClasses, ValueClasses
 from gsc_cvx.files.prepare.features import Column, IndexedFeatures, NamedFeatures, Standardisation
 from gsc_cvx.files.prepare.numbers import missing, numbers
+from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table, quote
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.statement import KINDS
@@ -72,6 +74,10 @@ class Preparation(Record, frozen=True):
         """The feature columns that a file must have by name."""
         return self.features.columns if isinstance(self.features, NamedFeatures) else []
 
+    def read(self, path: Path, reading: Reading, others: Collection[str] = ()) -> Table:
+        """A later file, which has the features and some other columns."""
+        return read_table(path, reading, [*others, *(column.name for column in self.columns())])
+
     def complete_rows(self, table: Table, others: Collection[str], *, drop: bool) -> Table:
         """`complete_rows` for the features and some other columns."""
         text = {column.name: column.categories is not None for column in self.columns()}
@@ -103,6 +109,16 @@ class Preparation(Record, frozen=True):
         if roles.users == "gaming":
             return np.ones(len(table.rows))
         return self.values(table, roles.label) * (1 if roles.users == "aligned" else -1)
+
+    def describe_wishes(self) -> str:
+        """What users want, in the file's own words."""
+        label = self.roles.label
+        if self.roles.side is not None:
+            return f"each wants the {label} in column {quote(self.roles.side)}"
+        if self.roles.users == "gaming" and self.classes:
+            return f"everyone wants {label} {self.classes.condition()}"
+        which = "their true" if self.roles.users == "aligned" else "the opposite of their true"
+        return f"everyone wants {which} {label}"
 
 
 def complete_rows(table: AnyTable, is_text: Mapping[str, bool], *, drop: bool) -> AnyTable:

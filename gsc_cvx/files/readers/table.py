@@ -12,6 +12,7 @@ from typing import Literal, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import asdict, replace
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.results.container import Record
@@ -29,6 +30,10 @@ class Reading(Record, frozen=True):
     sheet: str | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
+
+    def over(self, defaults: "Reading") -> "Reading":
+        """These options, with `defaults` for those not given."""
+        return replace(defaults, **{k: v for k, v in asdict(self).items() if v is not None})
 
 
 class Table:
