@@ -10,7 +10,10 @@ from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import NormCost, SoftMarginProblem, geometry_of
 from gsc_cvx.problem import validation as check
-from gsc_cvx.responses.preferences import as_probability, respond, respond_in
+from gsc_cvx.problem.moves import Scene
+from gsc_cvx.problem.names import require_same_rows
+from gsc_cvx.responses.preferences import as_probability, respond_in, respond_to
+from gsc_cvx.responses.response import label
 
 __all__ = [
     "Alignment",
@@ -90,17 +93,18 @@ class ErrorDecomposition:
 def error_decomposition(
     X: Any,
     coef: Any,
-    intercept: Any,
-    y: Any,
-    noise: float,
+    intercept: Any = 0.0,
+    y: Any = None,
+    noise: float | None = None,
     *,
     budget: Any = 2.0,
     cost: NormCost | None = None,
 ) -> ErrorDecomposition:
     """Split a classifier's error on the users of `responses.noisy_labels` into its two causes."""
-    up, down = (respond(X, coef, intercept, z, budget=budget, cost=cost) for z in (1, -1))
-    reachable = up.moved | down.moved
-    wrong = up.label_before != check.as_signs("y", y, len(reachable))
+    require_same_rows(X=X, y=y)
+    scene = Scene(X, coef, intercept, budget, cost)
+    labels = label(scene.scores)
+    reachable, wrong = respond_to(scene, -labels).moved, labels != scene.signs("y", y)
     return ErrorDecomposition(
         within_reach=float(np.mean(reachable)),
         model_error=float(np.mean(wrong & ~reachable)),

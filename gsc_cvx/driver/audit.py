@@ -48,9 +48,10 @@ def certify(
 
     Args:
         problem: One of the four problems.
-        coef: The weights, or a whole model: a fitted scikit-learn linear model, a PyTorch
-            `Linear` layer, a `Result`, a mapping with `"coef"` and `"intercept"`, or the path of
-            a JSON file that holds one. Named weights are matched to a data frame's columns.
+        coef: The weights, or a whole model: a pair `(coef, intercept)`, a `Result`, a fitted
+            scikit-learn linear model, a PyTorch `Linear` layer, a mapping with `"coef"` and
+            `"intercept"`, or the path of a JSON file that holds one. Named weights are matched to
+            a data frame's columns. For a pipeline, X must hold the columns that its last step sees.
         intercept: The intercept, unless the model has its own.
         tol: The relative difference in objective that counts.
         stop_early: Stop once the verdict is known. `best` need not then be the optimum.
@@ -76,7 +77,7 @@ def certify(
 
 
 def _as_model(problem: Problem, coef: Any, intercept: Any) -> tuple[Array, float]:
-    coef, intercept = read_model(coef, intercept, getattr(problem, "feature_names", None))
+    coef, intercept = read_model(coef, intercept, problem.feature_names)
     if isinstance(problem, HardMarginProblem):
         return _at_usable_scale(problem, coef, intercept)
     coef, intercept = checked_model(problem, coef, intercept)

@@ -142,10 +142,10 @@ def _describe(
             f"proven optimal. {best.message}"
         )
     rival = "the proven optimum" if best.status is Status.OPTIMAL else "the best model found"
-    amount = f"{100 * excess:,.{2 if excess < 0.1 else 0}f}% " if math.isfinite(excess) else ""
     message = (
-        f"The model is suboptimal: its objective, {findings.objective:.6g}, is {amount}worse "
-        f"than that of {rival}, {best.objective:.6g}."
+        f"The model is suboptimal: its objective, {findings.objective:.6g}, is "
+        f"{_how_much_worse(findings.objective, best.objective, excess)} that of {rival}, "
+        f"{best.objective:.6g}."
     )
     if labels_changed is not None:
         count = f"{labels_changed:,}" if labels_changed else "none"
@@ -153,3 +153,12 @@ def _describe(
     if not best.status.is_proven:
         message += f" No model is better than {findings.bound:.6g}."
     return f"{message} {outcome}".rstrip()
+
+
+def _how_much_worse(objective: float, best: float, excess: float) -> str:
+    """A share or a multiple, where one would mean something and can be read."""
+    if not math.isfinite(excess) or min(objective, best) <= 0:
+        return "worse than"
+    if excess < 10:
+        return f"{100 * excess:.{2 if excess < 0.1 else 0}f}% worse than"
+    return f"{excess + 1:,.0f} times" if excess < 1e6 else "more than a million times"

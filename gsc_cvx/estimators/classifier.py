@@ -7,6 +7,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
 
 from gsc_cvx.certificate import Status
 from gsc_cvx.driver import methods
@@ -15,14 +16,17 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
-from gsc_cvx.estimators.labels import as_signs, two_classes
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
 from gsc_cvx.margin.relaxation.primal_polish import polished
 from gsc_cvx.problem import HardMarginProblem, NormCost, SoftMarginProblem, standard_form
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import fit_cost
+from gsc_cvx.problem.labels import as_signs
+from gsc_cvx.problem.moves import Scene
+from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses import Response, respond
+from gsc_cvx.responses.preferences import respond_to
 
 _Z_PER_Y = {"gaming": None, "adversarial": -1, "aligned": 1}
 _ROUTED = {"z": True, "budget": True}
@@ -55,6 +59,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
 
     def decision_function(self, X: Any, z: Any = None, *, budget: Any = None) -> Array:
         """w·x + b + zρ‖w‖ for **unmoved** features: positive if they end up with `classes_[1]`."""
+        require_same_rows(X=X, z=z, budget=budget)
         X = self._features(X)
         reach = fit_cost(self._cost, X.shape[1], None).dual_norm(self.coef_[0])
         shift = self._wishes(z, X.shape[0]) * self._budgets(budget, X.shape[0]) * reach
@@ -69,16 +74,18 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
 
         The response's labels are −1 for `classes_[0]` and +1 for `classes_[1]`.
         """
+        require_same_rows(X=X, z=z, budget=budget)
         X = self._features(X)
         z, budget = self._wishes(z, X.shape[0]), self._budgets(budget, X.shape[0])
-        return respond(X, self.coef_[0], self.intercept_[0], z, budget=budget, cost=self._cost)
+        return respond_to(Scene(X, self, 0.0, budget, self._cost), z)
 
     def score(
         self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None, budget: Any = None
     ) -> float:
         """The strategic accuracy: that of `predict`, on **unmoved** features."""
+        require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight)
         if z is None and getattr(self, "_z_per_y", None):
-            z = self._labels(self._z_per_y * as_signs("y", y, self.classes_, len(y)))
+            z = self._labels(self._z_per_y * self._signs("y", y, len(y)))
         labels = self.predict(X, z, budget=budget)
         for name, value in ("z", z), ("budget", budget):
             if value is None and name in self._given_to_fit:
@@ -89,6 +96,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
         self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None, budget: Any = None
     ) -> HardMarginProblem | SoftMarginProblem:
         """The fitted model's problem on the arguments of `fit`, for `verify` and `certify`."""
+        require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight, budget=budget)
         X = self._features(X)
         return self._problem(X, *self._rows(X.shape[0], y, z, sample_weight, budget))
 
@@ -101,12 +109,13 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
         self, X: Any, y: Any, z: Any, sample_weight: Any, budget: Any
     ) -> tuple[Matrix, Array, Array, Array, Array]:
         """Learn the labels, and which of z and the budget later calls may leave out."""
+        require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight, budget=budget)
         X, y = self._start_fit(X, y)
         if not isinstance(self.users, str) or self.users not in _Z_PER_Y:
             raise InvalidInput(f"users must be one of {', '.join(_Z_PER_Y)}, not {self.users!r}")
         if np.ndim(self.budget):
             raise InvalidInput("budget must be one number; pass one per row as fit(..., budget=)")
-        self.classes_ = two_classes(y)
+        self.classes_ = _two_classes(y)
         self._given_to_fit = ("z",) * (z is not None) + ("budget",) * (budget is not None)
         self._z_per_y = _Z_PER_Y[self.users] if z is None else None
         if z is None:
@@ -120,7 +129,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
     def _rows(
         self, rows: int, y: Any, z: Any, sample_weight: Any, budget: Any
     ) -> tuple[Array, Array, Array, Array]:
-        y = as_signs("y", y, self.classes_, rows)
+        y = self._signs("y", y, rows)
         z = self._z_per_y * y if z is None and self._z_per_y else self._wishes(z, rows)
         return y, z, check.as_weights(sample_weight, rows), self._budgets(budget, rows)
 
@@ -158,7 +167,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
             )
         if z is None and self._common_z is None:
             raise self._missing("z")
-        return as_signs("z", self._common_z if z is None else z, self.classes_, rows)
+        return self._signs("z", self._common_z if z is None else z, rows)
 
     def _budgets(self, budget: Any, rows: int) -> Array:
         if budget is None and self._common_budget is None:
@@ -167,6 +176,9 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
         budgets = check.as_row_values("budget", given, rows)
         check.require_rows("budget", budgets, budgets >= 0, "must not be negative")
         return budgets
+
+    def _signs(self, name: str, labels: Any, rows: int) -> Array:
+        return as_signs(name, labels, rows, tuple(self.classes_.tolist()))
 
     def _labels(self, scores: Array) -> Array:
         return self.classes_[(scores >= 0).astype(np.intp)]
@@ -336,3 +348,16 @@ class StrategicSVCCV(_StrategicClassifier):
         self, X: Matrix, y: Array, z: Array, weights: Array, budget: Array
     ) -> SoftMarginProblem:
         return self._soft_problem(X, y, z, weights, budget, lam=self.lam_)
+
+
+def _two_classes(y: Array) -> Array:
+    """The two labels in y, sorted, or the refusals that scikit-learn expects."""
+    check_classification_targets(y)
+    classes = np.unique(y)
+    if len(classes) > 2:
+        raise InvalidInput(
+            f"Only binary classification is supported, but y has {len(classes)} classes"
+        )
+    if len(classes) < 2:
+        raise InvalidInput(f"y has one class: every row is {classes.tolist()[0]!r}; it needs two")
+    return classes

@@ -156,7 +156,7 @@ def fit_cost(cost: NormCost | None, columns: int, names: Names) -> Geometry:
     """Check `cost` against the data's columns. `None` is the Euclidean cost."""
     cost = by_position(cost, columns, names)
     fixed = np.zeros(columns, dtype=bool)
-    fixed[list(cost.immutable)] = True
+    fixed[np.array(cost.immutable, dtype=int)] = True
     movable, immutable = np.flatnonzero(~fixed), np.flatnonzero(fixed)
     if cost.metric is not None and len(movable):
         return Geometry(cost.p, movable, immutable, *_factor_metric(cost.metric, movable))

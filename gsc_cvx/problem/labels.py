@@ -31,7 +31,10 @@ def two_classes(name: str, labels: Any) -> Classes:
     if set(classes) >= set(SIGNS) or (set(classes) <= set(SIGNS) and values.dtype != bool):
         return SIGNS  # `as_signs` refuses any other value among them
     if len(classes) == 1:
-        raise InvalidInput(f"{name} has one class: every row is {classes[0]!r}; it needs two")
+        raise InvalidInput(
+            f"{name} has one class: every row is {_shown(classes[0])}; "
+            f"{name} must be -1 or +1, or hold two labels"
+        )
     if len(classes) > 2:
         odd = np.lexsort((-first_rows, counts))[0]
         raise InvalidInput(
@@ -67,7 +70,7 @@ def classes_for(name: str, labels: Any, known: Classes | None) -> Classes:
 
 def as_labels(signs: Array, classes: Classes) -> Array:
     """The inverse of `as_signs`."""
-    return np.where(signs > 0, classes[1], classes[0])
+    return np.array(classes)[(signs > 0).astype(np.intp)]
 
 
 def _signs(values: Array, classes: Classes) -> Array:

@@ -7,6 +7,9 @@ import scipy.linalg
 
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
+from gsc_cvx.problem.labels import as_signs, classes_for
+from gsc_cvx.problem.model_readers import model_classes, model_inputs, read_model
+from gsc_cvx.problem.names import Names, require_same_rows
 from gsc_cvx.problem.validation import Array
 
 
@@ -14,18 +17,32 @@ class Scene:
     """The checked arguments that every response to a linear classifier takes."""
 
     def __init__(
-        self, X: Any, coef: Any, intercept: Any, budget: Any, cost: NormCost | Geometry | None
+        self,
+        X: Any,
+        model: Any,
+        intercept: Any,
+        budget: Any,
+        cost: NormCost | Geometry | None,
+        names: Names = None,
     ) -> None:
-        self.X = check.as_matrix("X", X)
+        require_same_rows(X=X, budget=budget)
+        if not isinstance(cost, Geometry):  # a problem's X is what a pipeline's last step sees
+            X, names = model_inputs(model, X)
+        self.X, self.names, self.classes = check.as_matrix("X", X), names, model_classes(model)
         self.users, self.columns = self.X.shape
-        self.coef = check.as_vector("coef", coef, self.columns, per="column of X")
-        self.intercept = check.as_number("intercept", intercept)
+        coef, intercept = read_model(model, intercept, names)
+        self.coef, self.intercept = check.as_model(
+            coef, intercept, self.columns, has_intercept=True
+        )
         self.budget = check.as_row_values("budget", budget, self.users)
         check.require_rows("budget", self.budget, self.budget >= 0, "must not be negative")
-        if not isinstance(cost, Geometry):
-            cost = fit_cost(cost, self.columns, check.column_names(X))
-        self.geometry = cost
+        self.geometry = cost if isinstance(cost, Geometry) else fit_cost(cost, self.columns, names)
         self.scores = self.X @ self.coef + self.intercept
+
+    def signs(self, name: str, labels: Any) -> Array:
+        """−1 and +1 for labels, whose two classes the scene then knows."""
+        self.classes = classes_for(name, labels, self.classes)
+        return as_signs(name, labels, self.users, self.classes)
 
 
 def best_moves(geometry: Geometry, coefs: Array) -> Array:

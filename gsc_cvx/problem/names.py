@@ -65,13 +65,14 @@ def column_index(option: str, key: Any, columns: int, names: Names) -> int:
         return names.index(key)
     if isinstance(key, bool) or not isinstance(key, int | np.integer) or not 0 <= key < columns:
         raise InvalidInput(f"{option} has {key!r}; it takes names or indices 0 to {columns - 1}")
+    key = int(key)
     if names and names[key] != str(key) and str(key) in names:
         warnings.warn(
             f"{option} has {key}, which is read as an index: the column {names[key]!r}. "
             f"For the column that is labelled {key}, write '{key}'.",
             stacklevel=2,
         )
-    return int(key)
+    return key
 
 
 def column_title(column: Any, names: Names) -> str:
@@ -81,7 +82,7 @@ def column_title(column: Any, names: Names) -> str:
 
 def as_flat(values: Any) -> Any:
     """A single row or column of an array or a frame as a vector, with its labels."""
-    shape = getattr(values, "shape", ())
+    shape: tuple[int, ...] = getattr(values, "shape", ())
     if len(shape) != 2 or 1 not in shape:
         return values
     if not is_pandas(values):

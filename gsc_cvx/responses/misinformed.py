@@ -10,6 +10,7 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import NormCost
 from gsc_cvx.problem.moves import Scene, best_moves, plain_coefs, rounding_allowance
+from gsc_cvx.problem.names import by_column, require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.proximal import proximal_points
 from gsc_cvx.responses.response import Response, as_stack, label
@@ -20,8 +21,8 @@ _PARALLEL = 1e-10  # two boundaries at a smaller angle differ only by rounding
 def noisy_parameters(
     X: Any,
     coef: Any,
-    intercept: Any,
-    coef_error: Any,
+    intercept: Any = 0.0,
+    coef_error: Any = None,
     intercept_error: Any = 0.0,
     *,
     budget: Any = 2.0,
@@ -33,6 +34,9 @@ def noisy_parameters(
     The other arguments are those of `respond`. The labels are the true classifier's.
     """
     scene = Scene(X, coef, intercept, budget, cost)
+    require_same_rows(X=X, coef_error=coef_error, intercept_error=intercept_error)
+    if check.is_pandas(coef_error):
+        coef_error = by_column("coef_error", coef_error, scene.columns, scene.names)
     errors = check.as_matrix("coef_error", check.as_floats("coef_error", coef_error))
     if errors.shape != scene.X.shape:
         raise InvalidInput(f"coef_error must have X's shape {scene.X.shape}, not {errors.shape}")
@@ -43,8 +47,8 @@ def noisy_parameters(
 def in_the_dark(
     X: Any,
     coef: Any,
-    intercept: Any,
-    examples: Any,
+    intercept: Any = 0.0,
+    examples: Any = None,
     *,
     loss: str = "hinge",
     lam: float = 0.01,
@@ -96,11 +100,12 @@ class _Beliefs:
         return Response(
             label_before=label(scene.scores),
             label_after=after,
-            moved=self.moved,
+            moved=self.moved.copy(),
             cost=np.minimum(np.abs(self.scores) * self.moved / self.reach, scene.budget),
             _points=points.copy,
-            _margin=partial(self._margin, after),
+            _margin=partial(self._margin, after.copy()),
             _size=scene.geometry.size(scene.coef),
+            _classes=scene.classes,
         )
 
     def _margin(self, after: Array) -> Array:

@@ -10,8 +10,10 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import NormCost
+from gsc_cvx.problem.labels import SIGNS, as_labels, as_signs, two_classes
 from gsc_cvx.problem.margin import MarginProblem
 from gsc_cvx.problem.moves import Scene, best_moves, rounding_allowance
+from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.response import Response, label
 
@@ -19,7 +21,13 @@ _BLOCK_ENTRIES = 2**15
 
 
 def respond(
-    X: Any, coef: Any, intercept: Any, z: Any, *, budget: Any = 2.0, cost: NormCost | None = None
+    X: Any,
+    coef: Any,
+    intercept: Any = 0.0,
+    z: Any = None,
+    *,
+    budget: Any = 2.0,
+    cost: NormCost | None = None,
 ) -> Response:
     """General preferences: each user moves to get the label z, if the budget allows.
 
@@ -28,45 +36,57 @@ def respond(
 
     Args:
         X: The users' features before they move: an array, a data frame or a sparse matrix.
-        coef: The classifier's weights.
-        intercept: Its intercept.
-        z: The label that each user wants, −1 or +1, or one value for all.
+        coef: The classifier's weights, or a whole model as `certify` takes it. Users of a
+            pipeline move in the columns that its last step sees.
+        intercept: Its intercept, unless the model has its own.
+        z: The label that each user wants, or one for all: −1 or +1, or a classifier's own labels.
         budget: The most that a user spends on moving: one number, or one per row.
         cost: The cost of moving; Euclidean distance by default.
     """
-    return _respond(Scene(X, coef, intercept, budget, cost), z)
+    require_same_rows(X=X, z=z)
+    scene = Scene(X, coef, intercept, budget, cost)
+    return respond_to(scene, scene.signs("z", z))
 
 
 def respond_in(problem: MarginProblem, coef: Any, intercept: Any = 0.0) -> Response:
     """`respond` for the users of a hard- or soft-margin problem, with its z, budget and cost."""
     if not isinstance(problem, MarginProblem):
         raise InvalidInput(f"problem must be a margin problem, not {type(problem).__name__}")
-    return _respond(
-        Scene(problem.X, coef, intercept, problem.budget, geometry_of(problem)), problem.z
+    scene = Scene(
+        problem.X, coef, intercept, problem.budget, geometry_of(problem), problem.feature_names
     )
+    scene.classes = problem.classes
+    return respond_to(scene, problem.z)
 
 
 def gaming(
-    X: Any, coef: Any, intercept: Any, *, budget: Any = 2.0, cost: NormCost | None = None
+    X: Any, coef: Any, intercept: Any = 0.0, *, budget: Any = 2.0, cost: NormCost | None = None
 ) -> Response:
     """Every user wants the label +1. The arguments are those of `respond`."""
-    return respond(X, coef, intercept, 1, budget=budget, cost=cost)
+    return respond_to(Scene(X, coef, intercept, budget, cost), 1.0)
 
 
 def adversarial(
-    X: Any, coef: Any, intercept: Any, y: Any, *, budget: Any = 2.0, cost: NormCost | None = None
+    X: Any,
+    coef: Any,
+    intercept: Any = 0.0,
+    y: Any = None,
+    *,
+    budget: Any = 2.0,
+    cost: NormCost | None = None,
 ) -> Response:
     """Every user wants the opposite of their true label y. Otherwise as `respond`."""
+    require_same_rows(X=X, y=y)
     scene = Scene(X, coef, intercept, budget, cost)
-    return _respond(scene, -check.as_signs("y", y, scene.users))
+    return respond_to(scene, -scene.signs("y", y))
 
 
 def noisy_labels(
     X: Any,
     coef: Any,
-    intercept: Any,
-    y: Any,
-    noise: float,
+    intercept: Any = 0.0,
+    y: Any = None,
+    noise: float | None = None,
     *,
     seed: int = 0,
     budget: Any = 2.0,
@@ -76,27 +96,33 @@ def noisy_labels(
 
     This is `respond` with `z = flip_labels(y, noise, seed=seed)`.
     """
+    require_same_rows(X=X, y=y)
     scene = Scene(X, coef, intercept, budget, cost)
-    return _respond(scene, flip_labels(check.as_signs("y", y, scene.users), noise, seed=seed))
+    return respond_to(scene, flip_labels(scene.signs("y", y), noise, seed=seed))
 
 
-def flip_labels(y: Any, noise: float, *, seed: int = 0) -> Array:
+def flip_labels(y: Any, noise: Any, *, seed: int = 0) -> Array:
     """y, with each label flipped independently with probability `noise`."""
-    y = check.as_signs("y", y, np.size(y))
+    classes = two_classes("y", y)
+    y = as_signs("y", y, np.size(y), classes)
     draws = np.random.default_rng(check.as_count("seed", seed, least=0)).random(len(y))
-    return np.where(draws < as_probability("noise", noise), -y, y)
+    signs = np.where(draws < as_probability("noise", noise), -y, y)
+    return signs if classes == SIGNS else as_labels(signs, classes)
 
 
 def as_probability(name: str, value: Any) -> float:
     """One number from 0 to 1."""
+    if value is None:
+        raise InvalidInput(f"{name} is missing")
     probability = check.as_number(name, value)
     if not 0 <= probability <= 1:
         raise InvalidInput(f"{name} is a probability and must be from 0 to 1, not {probability:g}")
     return probability
 
 
-def _respond(scene: Scene, z: Any) -> Response:
-    z = check.as_signs("z", z, scene.users)
+def respond_to(scene: Scene, z: Any) -> Response:
+    """The response of users who want the signs z."""
+    scene.X = scene.X.copy()  # `points` reads it later, when the caller may have changed theirs
     reach = scene.geometry.dual_norm(scene.coef)
     before, span, gaps = label(scene.scores), scene.budget * reach, np.abs(scene.scores)
     moved = (before != z) & (gaps <= span) & (span > 0)
@@ -108,6 +134,7 @@ def _respond(scene: Scene, z: Any) -> Response:
         _points=partial(_moved_points, scene, z * moved, reach),
         _margin=partial(np.abs, scene.scores + z * span),
         _size=scene.geometry.size(scene.coef),
+        _classes=scene.classes,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.labels import Classes, as_signs, classes_for
 from gsc_cvx.problem.validation import Array, Matrix
 
 
@@ -30,6 +31,7 @@ class Response:
     _points: Callable[[], Matrix] = field(repr=False)
     _margin: Callable[[], Array] = field(repr=False)  # the strategic distance times ‖w‖
     _size: Array | float = field(repr=False)  # ‖w‖
+    _classes: Classes | None = field(default=None, repr=False)  # in which y may be given
 
     @cached_property
     def points(self) -> Matrix:
@@ -53,7 +55,9 @@ class Response:
 
     def _truth(self, y: Any) -> Array:
         shape = self.label_after.shape
-        return as_sign_table("y", y, shape) if len(shape) > 1 else check.as_signs("y", y, *shape)
+        if len(shape) > 1:
+            return as_sign_table("y", y, shape)
+        return as_signs("y", y, shape[0], classes_for("y", y, self._classes))
 
 
 def label(scores: Array) -> Array:
