@@ -1,5 +1,6 @@
 """The command that audits anyone's model: `certify`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,15 +62,17 @@ def regress(model: Path, **given: Any) -> None:
 
 
 def _audit(path: Path, job: Job) -> None:
-    names = job.preparation.features.names()
-    coef, intercept = read_model(path, 0.0, names)
     options.require_outputs(job.options, path)
-    model = (
-        check.as_vector(f"coef in {path}", coef, len(names), per="feature"),
-        check.as_number(f"intercept in {path}", intercept),
-    )
+    model = model_in(path, job.preparation.features.names())
     if scaling := job.preparation.standardisation:
         model = scaling.from_own_units(*model)
     audit = job.run(audit_model, *model, stop_early=job.options["stop_early"])
     deliver(job, audit.best, audit)
     leave(_EXITS[audit.verdict])
+
+
+def model_in(path: Path, names: Sequence[str]) -> tuple[check.Array, float]:
+    """The weights and the intercept in a JSON file."""
+    coef, intercept = read_model(path, 0.0, names)
+    coef = check.as_vector(f"coef in {path}", coef, len(names), per="feature")
+    return coef, check.as_number(f"intercept in {path}", intercept)

@@ -7,18 +7,19 @@ from functools import cache
 from pathlib import Path
 
 from gsc_cvx.cli.job import Job
-from gsc_cvx.cli.output import show_audit, show_notes, show_summary, summary_of
+from gsc_cvx.cli.output import description_of, show_audit, show_notes, show_summary
 from gsc_cvx.cli.report import render
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.files import disk
 from gsc_cvx.files.results.result_file import write_result
+from gsc_cvx.report.summary import summarise
 
 
 def deliver(job: Job, result: Result, audit: Audit | None = None) -> None:
     """Save the result, print it and write the report. A failure is raised once all were tried."""
     options = job.options
-    summary = cache(lambda: summary_of(job.problem, result, job.preparation))
+    summary = cache(lambda: summarise(job.problem, result, description_of(job.preparation)))
 
     def save(path: Path) -> None:
         write_result(path, job.problem, result, options["tol"], job.preparation)

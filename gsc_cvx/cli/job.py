@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from gsc_cvx.cli import interrupts
+from gsc_cvx.cli.costs import cost_of
 from gsc_cvx.cli.options import Options, exclude, require_outputs
 from gsc_cvx.cli.output import show_notes
 from gsc_cvx.cli.progress import progress_display
@@ -19,7 +20,6 @@ from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import UnprovenWarning
 from gsc_cvx.files.prepare.choices import prepare
 from gsc_cvx.files.prepare.preparation import Preparation, Roles
-from gsc_cvx.files.results.costs import CostChoices
 from gsc_cvx.problem import Problem
 
 Outcome = TypeVar("Outcome", Result, Audit)
@@ -67,13 +67,8 @@ def svm_job(options: Options) -> Job:
         raise click.UsageError(
             "say which label users want: --side COL, or --users gaming, adversarial or aligned"
         )
-    roles = Roles(
-        options["label"] or "",
-        options["side"],
-        options["users"],
-        options["weight"],
-        options["budget_column"],
-    )
+    names = ("side", "users", "weight", "budget_column")
+    roles = Roles(options["label"] or "", *(options[name] for name in names))
     if options["hard"]:
         return _job(options, roles, "hard_margin", budget=options["budget"])
     return _job(options, roles, "soft_margin", budget=options["budget"], lam=options["lam"])
@@ -93,8 +88,7 @@ def _job(options: Options, roles: Roles, kind: str, **settings: float) -> Job:
         import_module("gsc_cvx.report.page")  # a missing extra must not wait for the search
     choices = choices_of(options, roles, classify=kind != "stackelberg")
     preparation, dataset, table = prepare(options["file"], choices)
-    moving = {name: options[name] for name in ("immutable", "movable", "movable_text", "scale")}
-    cost = CostChoices(p=float(options.get("norm", 2)), **moving).cost(table, preparation)
+    cost = cost_of(options, table, preparation)
     problem = dataset.problem(kind, cost=cost, fit_intercept=choices.fit_intercept, **settings)
     show_notes(table.notes)
     return Job(problem, preparation, table.notes, options)

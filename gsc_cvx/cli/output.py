@@ -8,18 +8,12 @@ from typing import Any
 import click
 
 from gsc_cvx.cli.exits import remark
-from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Description
-from gsc_cvx.report.summary import Summary, audit_figures, summarise
+from gsc_cvx.report.summary import Summary, audit_figures
 from gsc_cvx.report.text import aligned, as_text, paragraph
-
-
-def summary_of(problem: Any, result: Result, preparation: Preparation) -> Summary:
-    """The summary in the file's own columns and units."""
-    return summarise(problem, result, description_of(preparation))
 
 
 def description_of(preparation: Preparation) -> Description:

@@ -8,12 +8,13 @@ import click
 
 from gsc_cvx.cli import interrupts, options, reading
 from gsc_cvx.cli.exits import Exit, leave
-from gsc_cvx.cli.output import show_json, show_notes, show_summary, summary_of
+from gsc_cvx.cli.output import description_of, show_json, show_notes, show_summary
 from gsc_cvx.errors import InvalidCertificate
 from gsc_cvx.files import disk, load_result
 from gsc_cvx.files.results import predictions
 from gsc_cvx.files.results.recheck import preparation_of, rebuild_problem
 from gsc_cvx.files.results.statement import other_problem
+from gsc_cvx.report.summary import summarise
 
 
 @click.command()
@@ -50,7 +51,7 @@ def verify(result: Path, file: Path, **given: Any) -> None:
         if given["as_json"]:
             show_json({"verified": False, "message": str(error)})
         leave(Exit.REFUTED, f"Refuted: {error}")
-    summary = summary_of(problem, checked, preparation_of(saved))
+    summary = summarise(problem, checked, description_of(preparation_of(saved)))
     show_summary(summary, table.notes, as_json=given["as_json"], verified=True)
     leave(Exit.PROVEN if checked.status.is_proven else Exit.UNPROVEN)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from gsc_cvx.errors import InvalidInput
+from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.choices import find_columns
 from gsc_cvx.files.prepare.preparation import Preparation, Roles, Users, amounts
@@ -45,7 +45,8 @@ def predict(saved: SavedResult, path: Path, request: Request) -> tuple[dict[str,
     """The columns to write, and the table that they are about."""
     preparation = preparation_of(saved)
     if preparation.classes is None and (request.users or request.budget is not None):
-        raise InvalidInput("--users and --budget are for classifiers; this result is a regression")
+        name = option("users" if request.users else "budget")
+        raise InvalidInput(f"{name} is for classifiers; this result is a regression")
     table = read_table(path, request.reading, [column.name for column in preparation.columns()])
     roles = _response_roles(preparation.roles, request, table)
     needed = _columns_needed(roles) if roles else []
@@ -129,8 +130,8 @@ def _regress(saved: SavedResult, X: Matrix, z: Array | None) -> dict[str, Any]:
     if z is None:
         return {"prediction": before}
     problem = StackelbergProblem(X, z, z, **saved.settings)  # a response does not depend on y
-    reach = geometry_of(problem).dual_norm(saved.coef)
-    distance = np.abs(z - before) * reach / (problem.gamma + reach**2)
+    norm = geometry_of(problem).dual_norm(saved.coef)
+    distance = np.abs(z - before) * norm / (problem.gamma + norm**2)
     after = problem.predict(saved.coef, saved.intercept)
     return {
         "prediction": before,

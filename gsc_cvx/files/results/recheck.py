@@ -10,7 +10,7 @@ from gsc_cvx.files.prepare.features import Standardisation
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table
-from gsc_cvx.files.results.result_file import SavedResult
+from gsc_cvx.files.results.result_file import SavedResult, content_of
 from gsc_cvx.problem import Problem
 
 _SLACK = 1e-6  # of a standard deviation
@@ -18,12 +18,12 @@ _SLACK = 1e-6  # of a standard deviation
 
 def preparation_of(saved: SavedResult) -> Preparation:
     """How the result's data was read from a file."""
-    if saved._content.preparation is None:
+    if (preparation := content_of(saved).preparation) is None:
         raise InvalidInput(
             "this result was saved from Python, so it does not say how to read a data file; "
             "use gsc_cvx.files.load_result(path).verify(problem)"
         )
-    return saved._content.preparation
+    return preparation
 
 
 def rebuild_problem(saved: SavedResult, path: Path, reading: Reading) -> tuple[Problem, Table]:
@@ -37,7 +37,9 @@ def rebuild_problem(saved: SavedResult, path: Path, reading: Reading) -> tuple[P
     X = preparation.features.matrix(table)
     if stored := preparation.standardisation:
         _require_close(stored, Standardisation.of(X, may_shift=saved.settings["fit_intercept"]))
-    problem = preparation.dataset(table, X).problem(saved._content.problem.kind, **saved.settings)
+    problem = preparation.dataset(table, X).problem(
+        content_of(saved).problem.kind, **saved.settings
+    )
     return problem, table
 
 

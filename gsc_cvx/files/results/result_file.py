@@ -112,6 +112,11 @@ class SavedResult:
         )
 
 
+def content_of(saved: SavedResult) -> Content:
+    """The header of the file, which is no part of the public API."""
+    return saved._content
+
+
 def save_result(path: str | os.PathLike[str], problem: Problem, result: Result) -> None:
     """Write a result file. If that fails or is cut short, an older file at `path` stays whole.
 

@@ -12,7 +12,7 @@ from gsc_cvx.files import load_result
 from gsc_cvx.files.readers.table import Reading
 from gsc_cvx.files.results.recheck import rebuild_problem
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 PEOPLE = pd.read_csv(FIXTURES / "people.csv").dropna()
 FEATURES = PEOPLE[["income", "debt", "savings"]].assign(
     east=PEOPLE["region"] == "east", west=PEOPLE["region"] == "west"

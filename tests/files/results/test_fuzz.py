@@ -16,7 +16,7 @@ from gsc_cvx.files.readers.table import Reading
 from gsc_cvx.files.results.predictions import Request, predict
 from gsc_cvx.files.results.recheck import rebuild_problem
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 RUNS = int(os.environ.get("GSC_FUZZ_RUNS", "150"))
 NUMBERS = [0, 1, -1, 2, 0.5, 2**31 - 1, 2**52, 1e-320, 1e-99, 1e99, 1e308, -1e308]
 WORDS = ["", "inf", "-inf", "optimal", "unattained", "sphere", "hard_margin", "stackelberg", "1"]
