@@ -1,0 +1,1 @@
+"""Branch and bound over boxes, whatever the problem."""
