@@ -25,6 +25,8 @@ class Result:
         seconds: The time taken, check included.
         details: Unchecked figures from the method, such as `nodes` or `trace`.
         feature_names: The names of the weights, if X had any.
+        support_vectors: For a classifier, the indices of the rows on or inside their margin,
+            to 1e-4 of its width. The logistic loss has no margin, so there every row counts.
     """
 
     status: Status
@@ -39,3 +41,4 @@ class Result:
     seconds: float = 0.0
     details: Mapping[str, Any] = field(default_factory=dict, repr=False)
     feature_names: tuple[str, ...] | None = field(default=None, repr=False)
+    support_vectors: Array | None = field(default=None, repr=False)

@@ -24,9 +24,10 @@ BLUE, ORANGE, GREEN, PINK, SKY, AMBER = (
     "#e69f00",
 )
 INK, GREY, PALE = "#222222", "#8a8a8a", "#ececec"
+COLOURS = BLUE, ORANGE, GREEN, PINK, SKY, AMBER, INK
 SIZE = 7.2, 4.2  # inches
 MOST_FEATURES = 2000  # for the pictures of a proof, which work on dense matrices
-_VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
+VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_NAME = 40
 
 
@@ -36,24 +37,30 @@ def prepare(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
-    ax.set_xlabel(printable(xlabel), **_VERBATIM)
-    ax.set_ylabel(printable(ylabel), **_VERBATIM)
+    ax.set_xlabel(printable(xlabel), **VERBATIM)
+    ax.set_ylabel(printable(ylabel), **VERBATIM)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
+def line_style(index: int) -> dict[str, Any]:
+    """A colour for each of the first lines, and then other dashes too."""
+    dashes, colour = divmod(index, len(COLOURS))
+    return {"color": COLOURS[colour], "linestyle": ("-", "--", ":", "-.")[dashes % 4]}
+
+
 def add_key(ax: Axes, columns: int = 3) -> Axes:
-    """Put the legend above the picture, where it hides nothing."""
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, fontsize=9)
+    """Put a legend of all that has a label above the picture, where it hides nothing."""
+    artists, labels = ax.get_legend_handles_labels()
+    add_legend(ax, artists, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)
     return ax
 
 
-def add_names(ax: Axes, lines: Sequence[Any], names: Sequence[str]) -> None:
-    """A legend of users' names, which matplotlib would otherwise hide or read as formulas."""
-    blanks = [" "] * len(lines)
-    key = ax.legend(lines, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    for text, name in zip(key.get_texts(), names, strict=True):
-        text.set(text=shortened(name), fontsize=9, **_VERBATIM)
+def add_legend(ax: Axes, artists: Sequence[Any], labels: Sequence[str], **place: Any) -> None:
+    """A legend that may hold users' words, which matplotlib would hide or read as formulas."""
+    key = ax.legend(artists, [" "] * len(artists), frameon=False, fontsize=9, **place)
+    for text, label in zip(key.get_texts(), labels, strict=True):
+        text.set(text=label, **VERBATIM)
 
 
 def shortened(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The pictures that are curves: losses, a training trace and a path."""
+"""The pictures that are curves: losses and a path."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,12 +7,9 @@ import numpy as np
 
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.gradient import Training
 from gsc_cvx.problem import validation as check
 from gsc_cvx.report import canvas
-from gsc_cvx.report.canvas import AMBER, BLUE, GREEN, GREY, INK, ORANGE, PALE, PINK, SKY, Axes
-
-_NAMED_COLOURS = BLUE, ORANGE, GREEN, PINK, SKY, AMBER, INK
+from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
 
 
 def losses(
@@ -46,30 +43,6 @@ def losses(
     return canvas.add_key(ax, 2)
 
 
-def trace(training: Training | Result, best: Result, *, ax: Axes | None = None) -> Axes:
-    """Draw a gradient method's objective, step by step, against a proven bound.
-
-    Args:
-        training: What `train` returned, or `solve` with a gradient method.
-        best: The result whose bound to draw, such as an audit's `best`.
-        ax: The axes to draw on; by default those of a new figure.
-    """
-    check.require_kind("training", training, Training, Result)
-    check.require_kind("best", best, Result)
-    values = training.trace if isinstance(training, Training) else training.details.get("trace")
-    if values is None:
-        raise InvalidInput("training has no trace; only the gradient methods keep one")
-    ax = canvas.prepare(ax, "Epoch or step", "Objective")
-    ax.plot(values, color=ORANGE, linewidth=1.2, label=f"Training, which ends at {values[-1]:.4g}")
-    ax.axhline(best.bound, color=BLUE, label=f"Proven bound, {best.bound:.4g}")
-    if 0 < 10 * best.bound < max(values):
-        ax.set_yscale("log")
-    bottom, _ = ax.set_ylim(ax.get_ylim())
-    ax.axhspan(bottom, best.bound, color=PALE, zorder=0, label="No model is here")
-    ax.margins(x=0)
-    return canvas.add_key(ax)
-
-
 def path(
     values: Any,
     results: Sequence[Result],
@@ -97,13 +70,13 @@ def path(
     names = results[0].feature_names if names is None else names
     names = canvas.feature_names(names, weights.shape[1])
     ranking = np.argsort(-np.abs(weights).max(axis=0), kind="stable")
-    named, others = np.split(ranking[:200], [len(_NAMED_COLOURS)])
+    named, others = np.split(ranking[:200], [len(canvas.COLOURS)])
     ax = canvas.prepare(ax, parameter, "Weight")
     if len(others):
         ax.plot(values[order], weights[:, others], color="#c8c8c8", linewidth=0.8)
     lines = [
         ax.plot(values[order], weights[:, column], ".-", color=colour)[0]
-        for column, colour in zip(named, _NAMED_COLOURS, strict=False)
+        for column, colour in zip(named, canvas.COLOURS, strict=False)
     ]
     unproven = values[[not result.status.is_proven for result in results]]
     if len(unproven):  # an empty line that is not clipped would upset the layout
@@ -111,5 +84,6 @@ def path(
         ax.plot(unproven, 0 * unproven, "x", color=INK, clip_on=False, transform=foot)
     if 0 < 20 * values.min() <= values.max():
         ax.set_xscale("log")
-    canvas.add_names(ax, lines, [names[column] for column in named])
+    names = [canvas.shortened(names[column]) for column in named]
+    canvas.add_legend(ax, lines, names, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -139,6 +139,28 @@ def test_a_trace_is_drawn_above_the_bound(ax):
     assert drawn(ax, "Proven").get_ydata() == pytest.approx([0.52, 0.52])
 
 
+def test_runs_of_objectives_and_of_iterates_are_drawn_as_gaps(ax):
+    problem = gsc.SoftMarginProblem([[-7], [-4], [6], [9]], Y, [-1, 1, 1, -1], lam=0.1)
+    best, optimum = gsc.solve(problem), 0.4 / 81
+    iterates = np.array([[0, 0], [1, -1]])  # no margin, and then every margin, is past 1
+    runs = {"_$^$": [3, 0.5], "rows": iterates, "pairs": [(w[:1], w[1]) for w in iterates]}
+    plot.trace(runs, best, problem=problem, gap=True, ax=ax)
+    expected = np.array([[3, 0.5], [1, 0.1], [1, 0.1]]) - optimum
+    assert np.array([line.get_ydata() for line in ax.lines]) == pytest.approx(expected)
+    assert (ax.get_yscale(), len({line.get_color() for line in ax.lines})) == ("log", 3)
+    assert "_$^$" in ax.get_legend().get_texts()[0].get_text()
+    ax.figure.savefig(io.BytesIO())
+    for cause, run in ("past the proven bound", [1, 0.001]), ("problem=", iterates), ("seq", []):
+        with pytest.raises(gsc.InvalidInput, match=cause):
+            plot.trace(run, best, gap=True, ax=ax)
+
+
+def test_the_gap_of_a_margin_is_how_far_it_falls_short(ax):
+    best = gsc.solve(gsc.HardMarginProblem([[-7], [-4], [6], [9]], Y, [-1, 1, 1, -1]))
+    plot.trace([-1, 4], best, gap=True, ax=ax)
+    assert ax.lines[0].get_ydata() == pytest.approx([5.5, 0.5])
+
+
 def test_names_are_drawn_as_they_are_written(ax):
     names = [r"$\frac$ <b>", "_hidden\x1b"]
     problem = gsc.StackelbergProblem(X, [0, 1, 3, 2], 2)

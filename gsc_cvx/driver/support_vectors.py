@@ -1,0 +1,20 @@
+"""The rows that hold a classifier in place."""
+
+import numpy as np
+
+from gsc_cvx.problem import Form, StandardForm
+from gsc_cvx.problem.validation import Array
+
+_ON_THE_MARGIN = 1e-4  # as a share of the margin's width
+
+
+def support_vectors(form: Form, coef: Array, intercept: float) -> Array | None:
+    """The rows on or inside their margin: by complementary slackness, all others have α = 0."""
+    if not isinstance(form, StandardForm):
+        return None
+    margins = form.margins(coef, intercept)
+    level = width = 1.0
+    if form.is_hard:
+        level = margins.min()
+        width = abs(level) + _ON_THE_MARGIN * np.median(margins - level)
+    return np.flatnonzero((margins <= level + _ON_THE_MARGIN * width) & (form.weights > 0))
