@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gsc_cvx.certificate import Certificate, Status
+from gsc_cvx.problem.display import html_models, html_table
 from gsc_cvx.problem.validation import Array
 
 
@@ -42,3 +43,8 @@ class Result:
     details: Mapping[str, Any] = field(default_factory=dict, repr=False)
     feature_names: tuple[str, ...] | None = field(default=None, repr=False)
     support_vectors: Array | None = field(default=None, repr=False)
+
+    def _repr_html_(self) -> str:
+        names = ("status", "objective", "bound", "gap", "seconds", "message")
+        figures = html_table((name, getattr(self, name)) for name in names)
+        return figures + html_models(self.feature_names, {"Weight": (self.coef, self.intercept)})

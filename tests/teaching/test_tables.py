@@ -1,0 +1,23 @@
+import dataclasses
+from xml.etree import ElementTree
+
+import numpy as np
+
+import gsc_cvx as gsc
+
+NAME = "<img src=x onerror=alert(1)> &amp; $x$"
+
+
+def cells(shown):
+    page = ElementTree.fromstring(f"<div>{shown._repr_html_()}</div>")
+    assert {element.tag for element in page.iter()} <= {"div", "table", "tr", "th", "td"}
+    return {row[0].text: [cell.text for cell in row[1:]] for row in page.iter("tr")}
+
+
+def test_a_result_is_a_table_in_which_names_are_text():
+    problem = gsc.SoftMarginProblem([[-7], [-4], [6], [9]], [-1, -1, 1, 1], [-1, 1, 1, -1], lam=0.1)
+    result = dataclasses.replace(gsc.solve(problem), feature_names=(NAME,))
+    rows = cells(result)
+    assert (rows["status"], rows[NAME]) == (["optimal"], ["0.222222"])
+    wide = cells(dataclasses.replace(result, coef=np.arange(1000.0), feature_names=None))
+    assert (wide["x999"], wide["and 988 more"]) == (["999"], [])
