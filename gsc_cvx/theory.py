@@ -10,10 +10,10 @@ from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import NormCost, SoftMarginProblem, geometry_of
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.moves import Scene
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.responses.preferences import as_probability, respond_in, respond_to
 from gsc_cvx.responses.response import label
+from gsc_cvx.responses.scene import Scene
 
 __all__ = [
     "Alignment",

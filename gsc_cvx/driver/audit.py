@@ -111,10 +111,10 @@ def _search(
         control.settings = settings
         return compare(problem, form, model, best, control)
 
-    watcher = _Watcher(problem, model, control.settings)
+    early_stop = _EarlyStop(problem, model, control.settings)
     # A search that stopped at `tol` would leave no room for a model that is a hair off the best.
-    audit = search(tol=settings.tol / 2, callback=watcher if stop_early else settings.callback)
-    could_go_on = watcher.stopped or audit.best.status is Status.OPTIMAL
+    audit = search(tol=settings.tol / 2, callback=early_stop if stop_early else settings.callback)
+    could_go_on = early_stop.stopped or audit.best.status is Status.OPTIMAL
     if audit.verdict is not Verdict.UNDECIDED or not could_go_on or control.remaining <= 0:
         return audit
     room = settings.tol - relative_gap(audit.objective, audit.best.objective)
@@ -123,7 +123,7 @@ def _search(
     return closer if closer.verdict is not Verdict.UNDECIDED or closer.gap < audit.gap else audit
 
 
-class _Watcher:
+class _EarlyStop:
     """A callback that stops a search whose own, unchecked, figures settle the verdict."""
 
     def __init__(self, problem: Problem, model: tuple[Array, float], settings: Settings) -> None:
@@ -135,8 +135,7 @@ class _Watcher:
         if self._settings.callback and self._settings.callback(progress):
             return True
         if self._objective is None:
-            coef, intercept = self._model
-            self._objective = self._problem.objective(coef, *([intercept] if intercept else []))
+            self._objective = self._problem.objective(*self._model)
         # The spare tenth covers what the checker will allow for rounding.
         slack = self._settings.tol * abs(self._objective)
         beaten = improvement(self._problem, self._objective, progress.objective) > 1.1 * slack

@@ -9,24 +9,21 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
-from gsc_cvx.certificate import Status
-from gsc_cvx.driver import methods
 from gsc_cvx.driver.margin_path import at_lams, follow
 from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.solve import judge, make_control
+from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
-from gsc_cvx.margin.relaxation.primal_polish import polished
 from gsc_cvx.problem import HardMarginProblem, NormCost, SoftMarginProblem, standard_form
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import fit_cost
 from gsc_cvx.problem.labels import as_signs
-from gsc_cvx.problem.moves import Scene
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses import Response, respond
 from gsc_cvx.responses.preferences import respond_to
+from gsc_cvx.responses.scene import Scene
 
 _Z_PER_Y = {"gaming": None, "adversarial": -1, "aligned": 1}
 _ROUTED = {"z": True, "budget": True}
@@ -148,12 +145,9 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
         return super()._options() | {"threads": self.threads}
 
     def _fit_to(self, problem: HardMarginProblem | SoftMarginProblem, method: str) -> Result:
-        control, form = make_control(problem, **self._options()), standard_form(problem)
-        attempt = methods.run(form, method, control)
-        if method == "auto" and attempt.stop.status is Status.UNPROVEN:
-            # scikit-learn expects equivalent data to give the same weights to seven digits.
-            attempt = polished(form, attempt)
-        result = judge(form, attempt, method, control.settings.tol, control.started)
+        control = make_control(problem, **self._options())
+        # scikit-learn expects equivalent data to give the same weights to seven digits.
+        result = solve_quietly(standard_form(problem), method, control, polish=method == "auto")
         self.coef_, self.intercept_ = np.array([result.coef]), np.array([result.intercept])
         self.result_ = result
         return result
@@ -172,10 +166,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
     def _budgets(self, budget: Any, rows: int) -> Array:
         if budget is None and self._common_budget is None:
             raise self._missing("budget")
-        given = self._common_budget if budget is None else budget
-        budgets = check.as_row_values("budget", given, rows)
-        check.require_rows("budget", budgets, budgets >= 0, "must not be negative")
-        return budgets
+        return check.as_budgets(self._common_budget if budget is None else budget, rows)
 
     def _signs(self, name: str, labels: Any, rows: int) -> Array:
         return as_signs(name, labels, rows, tuple(self.classes_.tolist()))

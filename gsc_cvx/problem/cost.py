@@ -114,13 +114,9 @@ class Geometry:
         return replace(self, factor=np.abs(self.factor)).plain_features(np.atleast_2d(sizes))[0]
 
     def plain_coef(self, coef: Array) -> Array:
-        """The weights that give the same scores on `plain_features`."""
-        movable = coef[self.movable]
-        if self.factor.ndim == 1:
-            movable = movable / self.factor
-        else:
-            movable = scipy.linalg.solve_triangular(self.factor, movable, lower=True)
-        return np.concatenate([movable, coef[self.immutable]])
+        """The weights that give the same scores on `plain_features`; likewise for rows of them."""
+        movable = self._divide(coef[..., self.movable], trans="N")
+        return np.concatenate([movable, coef[..., self.immutable]], axis=-1)
 
     def user_coef(self, plain: Array) -> Array:
         """The inverse of `plain_coef`."""
@@ -145,6 +141,28 @@ class Geometry:
     def size(self, coef: Array) -> float:
         """√(t² + ‖w_I‖²): the norm that regularises the weights, where I is the immutable part."""
         return math.hypot(self.dual_norm(coef), _norm(coef[self.immutable], 2))
+
+    def best_moves(self, coefs: Array) -> Array:
+        """For each row of weights, the move of cost 1 that raises its score most, or zero."""
+        moves = np.zeros(coefs.shape)
+        if not len(self.movable):
+            return moves
+        plain = self._divide(coefs[:, self.movable], trans="N")
+        if self.p == 2:
+            lengths = np.hypot.reduce(plain, axis=1, keepdims=True, initial=0.0)
+            steps = plain / np.where(lengths, lengths, 1)
+        elif self.p == 1:
+            strongest = np.abs(plain).argmax(axis=1, keepdims=True)
+            steps = np.sign(plain) * (np.arange(plain.shape[1]) == strongest)
+        else:
+            steps = np.sign(plain)
+        moves[:, self.movable] = self._divide(steps, trans="T")
+        return moves
+
+    def _divide(self, rows: Array, trans: str) -> Array:
+        if self.factor.ndim == 1:
+            return rows / self.factor
+        return scipy.linalg.solve_triangular(self.factor, rows.T, lower=True, trans=trans).T
 
 
 def _norm(vector: Array, order: float) -> float:

@@ -144,11 +144,11 @@ def as_weights(values: Any, rows: int) -> Array:
     return weights
 
 
-def as_signs(name: str, values: Any, rows: int) -> Array:
-    """One of −1 and +1 for each row."""
-    signs = as_row_values(name, values, rows)
-    require_rows(name, signs, np.abs(signs) == 1, "must be -1 or +1")
-    return signs
+def as_budgets(values: Any, rows: int) -> Array:
+    """A budget for each row."""
+    budgets = as_row_values("budget", values, rows)
+    require_rows("budget", budgets, budgets >= 0, "must not be negative")
+    return budgets
 
 
 def require_rows(name: str, values: Array, valid: Array, rule: str) -> None:

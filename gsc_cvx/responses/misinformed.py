@@ -9,11 +9,11 @@ import scipy.sparse as sp
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import NormCost
-from gsc_cvx.problem.moves import Scene, best_moves, plain_coefs, rounding_allowance
 from gsc_cvx.problem.names import by_column, require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.proximal import proximal_points
 from gsc_cvx.responses.response import Response, as_stack, label
+from gsc_cvx.responses.scene import Scene, rounding_allowance
 
 _PARALLEL = 1e-10  # two boundaries at a smaller angle differ only by rounding
 
@@ -80,7 +80,7 @@ class _Beliefs:
     """The classifier that each user believes in, and the move that it suggests."""
 
     def __init__(self, scene: Scene, coefs: Array, intercepts: Array) -> None:
-        moves = best_moves(scene.geometry, coefs)
+        moves = scene.geometry.best_moves(coefs)
         reach = np.vecdot(moves, coefs)
         self.scene, self.coefs = scene, coefs
         self.scores = _row_products(scene.X, coefs) + intercepts
@@ -123,7 +123,7 @@ class _Beliefs:
         true, size = scene.geometry.plain_coef(scene.coef), scene.geometry.size(scene.coef)
         if not size:
             return np.abs(scene.scores)
-        believed = plain_coefs(scene.geometry, self.coefs)
+        believed = scene.geometry.plain_coef(self.coefs)
         lengths = np.linalg.norm(believed, axis=1)
         lengths[lengths == 0] = 1
         believed /= lengths[:, None]

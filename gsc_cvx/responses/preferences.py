@@ -12,10 +12,10 @@ from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import NormCost
 from gsc_cvx.problem.labels import SIGNS, as_labels, as_signs, two_classes
 from gsc_cvx.problem.margin import MarginProblem
-from gsc_cvx.problem.moves import Scene, best_moves, rounding_allowance
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.response import Response, label
+from gsc_cvx.responses.scene import Scene, rounding_allowance
 
 _BLOCK_ENTRIES = 2**15
 
@@ -123,30 +123,32 @@ def as_probability(name: str, value: Any) -> float:
 def respond_to(scene: Scene, z: Any) -> Response:
     """The response of users who want the signs z."""
     scene.X = scene.X.copy()  # `points` reads it later, when the caller may have changed theirs
-    reach = scene.geometry.dual_norm(scene.coef)
-    before, span, gaps = label(scene.scores), scene.budget * reach, np.abs(scene.scores)
-    moved = (before != z) & (gaps <= span) & (span > 0)
+    dual_norm = scene.geometry.dual_norm(scene.coef)
+    before, gains, gaps = label(scene.scores), scene.budget * dual_norm, np.abs(scene.scores)
+    moved = (before != z) & (gaps <= gains) & (gains > 0)
     return Response(
         label_before=before,
         label_after=np.where(moved, -before, before),
         moved=moved,
-        cost=np.minimum(gaps * moved / (reach or 1), scene.budget),
-        _points=partial(_moved_points, scene, z * moved, reach),
-        _margin=partial(np.abs, scene.scores + z * span),
+        cost=np.minimum(gaps * moved / (dual_norm or 1), scene.budget),
+        _points=partial(_moved_points, scene, z * moved, dual_norm),
+        _margin=partial(np.abs, scene.scores + z * gains),
         _size=scene.geometry.size(scene.coef),
         _classes=scene.classes,
     )
 
 
-def _moved_points(scene: Scene, headings: Array, reach: float) -> Matrix:
-    """`headings` is z for those who move, and 0 for the rest."""
-    move = best_moves(scene.geometry, scene.coef[None])[0] / (reach or 1)  # adds 1 to the score
-    fixed_terms = abs(scene.intercept) + scene.budget * reach * (np.abs(move) @ np.abs(scene.coef))
+def _moved_points(scene: Scene, directions: Array, dual_norm: float) -> Matrix:
+    """`directions` is z for those who move, and 0 for the rest."""
+    move = scene.geometry.best_moves(scene.coef[None])[0] / (dual_norm or 1)  # adds 1 to the score
+    fixed_terms = abs(scene.intercept) + scene.budget * dual_norm * (
+        np.abs(move) @ np.abs(scene.coef)
+    )
 
     def steps(rows: slice) -> Array:
         magnitudes = abs(scene.X[rows]) @ np.abs(scene.coef) + fixed_terms[rows]
         allowance = rounding_allowance(magnitudes, scene.columns)
-        return headings[rows] * (np.abs(scene.scores[rows]) + allowance)
+        return directions[rows] * (np.abs(scene.scores[rows]) + allowance)
 
     if sp.issparse(scene.X):
         return scene.X + sp.csr_array(steps(slice(None))[:, None]) @ sp.csr_array(move[None])

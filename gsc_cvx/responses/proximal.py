@@ -38,7 +38,7 @@ def _squared(rows: Array, origins: Array) -> Array:
 
 
 def _logistic(rows: Array, origins: Array) -> Array:
-    """Newton's method, halving the steps that do not descend enough."""
+    """Newton's method, with Armijo's backtracking line search."""
 
     def values(points: Array) -> Array:
         losses = np.logaddexp(0, -_margins(rows, points)).mean(axis=1)
@@ -47,18 +47,20 @@ def _logistic(rows: Array, origins: Array) -> Array:
     points, examples = origins.copy(), rows.shape[1]
     for _ in range(_MAX_STEPS):
         margins = _margins(rows, points)
-        doubt = scipy.special.expit(-margins)
-        belief = np.maximum(1 - doubt, _TOLERANCE)
-        gradients = points - origins - _combine(rows, doubt / examples)
-        steps = _newton_step(rows, doubt * belief / examples, 1 / belief, origins - points)
-        current, promised = values(points), -(gradients * steps).sum(axis=1)
-        unfinished = promised > _TOLERANCE * current
+        slopes = scipy.special.expit(-margins)
+        probabilities = np.maximum(1 - slopes, _TOLERANCE)
+        gradients = points - origins - _combine(rows, slopes / examples)
+        steps = _newton_step(
+            rows, slopes * probabilities / examples, 1 / probabilities, origins - points
+        )
+        current, decrement = values(points), -(gradients * steps).sum(axis=1)
+        unfinished = decrement > _TOLERANCE * current
         if not unfinished.any():
             return points + steps
         lengths = np.ones(len(points))
         for _ in range(60):
             reached = values(points + lengths[:, None] * steps)
-            too_long = unfinished & (reached > current - lengths * promised / 4)
+            too_long = unfinished & (reached > current - lengths * decrement / 4)
             if not too_long.any():
                 break
             lengths[too_long] /= 2
@@ -69,12 +71,12 @@ def _logistic(rows: Array, origins: Array) -> Array:
 def _hinge(rows: Array, origins: Array) -> Array:
     """A primal-dual interior-point method. The optimum is x + Σαⱼbⱼ with 0 ≤ α ≤ 1/n."""
     points = origins.copy()
-    shortfalls = 1 - _margins(rows, origins)
-    active = np.flatnonzero((shortfalls > 0).any(axis=1))
-    scales = 1 + np.abs(shortfalls).max(axis=1)
+    residuals = 1 - _margins(rows, origins)
+    active = np.flatnonzero((residuals > 0).any(axis=1))
+    scales = 1 + np.abs(residuals).max(axis=1)
     # α and 1/n − α, and what they pair with: the margin's excess over 1, and the loss.
-    duals = np.full((2, *shortfalls.shape), 0.5 / rows.shape[1])
-    slacks = np.maximum([-shortfalls, shortfalls], 0) + scales[:, None]
+    duals = np.full((2, *residuals.shape), 0.5 / rows.shape[1])
+    slacks = np.maximum([-residuals, residuals], 0) + scales[:, None]
     for _ in range(_MAX_STEPS):
         if not len(active):
             break
@@ -93,9 +95,11 @@ def _interior_step(
 ) -> tuple[Array, Array, Array]:
     target = 0.2 * (duals * slacks).mean(axis=(0, 2))[:, None]
     weights = 1 / (slacks / duals).sum(axis=0)
-    pull = 1 - _margins(rows, points) + target / duals[0] - target / duals[1]
-    point_step = _newton_step(rows, weights, pull, origins - points + _combine(rows, duals[0]))
-    alpha_step = weights * (pull - _margins(rows, point_step))
+    right_side = 1 - _margins(rows, points) + target / duals[0] - target / duals[1]
+    point_step = _newton_step(
+        rows, weights, right_side, origins - points + _combine(rows, duals[0])
+    )
+    alpha_step = weights * (right_side - _margins(rows, point_step))
     dual_step = np.stack([alpha_step, -alpha_step])
     slack_step = (target - slacks * (duals + dual_step)) / duals
     shrinkage = np.maximum(-dual_step / duals, -slack_step / slacks).max(axis=(0, 2))
@@ -103,8 +107,8 @@ def _interior_step(
     return points + length * point_step, duals + length * dual_step, slacks + length * slack_step
 
 
-def _newton_step(rows: Array, weights: Array, targets: Array, anchors: Array) -> Array:
-    """The s that minimises Σ weightⱼ(bⱼ·s − targetⱼ)² + ‖s − anchor‖².
+def _newton_step(rows: Array, weights: Array, targets: Array, centres: Array) -> Array:
+    """The s that minimises Σ weightⱼ(bⱼ·s − targetⱼ)² + ‖s − centre‖².
 
     QR keeps the second term where the normal equations would lose it beside large features.
     """
@@ -112,7 +116,7 @@ def _newton_step(rows: Array, weights: Array, targets: Array, anchors: Array) ->
     identity = np.broadcast_to(np.eye(columns), (users, columns, columns))
     roots = np.sqrt(weights)[:, :, None]
     system = np.block(
-        [[roots * rows, roots * targets[:, :, None]], [identity, anchors[:, :, None]]]
+        [[roots * rows, roots * targets[:, :, None]], [identity, centres[:, :, None]]]
     )
     triangle = np.asarray(np.linalg.qr(system, mode="r"))[:, :columns]
     return np.linalg.solve(triangle[:, :, :columns], triangle[:, :, columns:])[:, :, 0]
