@@ -15,7 +15,6 @@ from gsc_cvx.problem.data.design import Design
 from gsc_cvx.problem.data.operator import is_operator
 from gsc_cvx.problem.data.stored import as_data, stored_design
 from gsc_cvx.problem.immutable import ImmutableProblem
-from gsc_cvx.problem.moves import best_moves
 from gsc_cvx.problem.reduction.curvature import Curvature
 from gsc_cvx.problem.reduction.free import FreeColumns
 from gsc_cvx.problem.reduction.scls import Scls
@@ -105,7 +104,7 @@ class StackelbergProblem(ImmutableProblem):
         shortfall = self.z - X @ coef - intercept
         reach = self._geometry.dual_norm(coef)
         distances = shortfall * reach / (self.gamma + reach**2)
-        return X + np.outer(distances, best_moves(self._geometry, coef[None]))
+        return X + np.outer(distances, self._geometry.best_moves(coef[None]))
 
     def _model(self, coef: Any, intercept: Any) -> tuple[Array, float]:
         return check.as_model(coef, intercept, self._design.features, self.fit_intercept)
