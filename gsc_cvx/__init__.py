@@ -12,8 +12,12 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import GscError, InvalidCertificate, InvalidInput, MissingExtra, UnprovenWarning
 from gsc_cvx.problem import (
+    BoxCost,
+    Budgets,
+    Constraints,
     HardMarginProblem,
     NormCost,
+    Penalty,
     SoftMarginProblem,
     SphereProblem,
     StackelbergProblem,
@@ -33,6 +37,9 @@ forward_old_modules()
 
 __all__ = [
     "Audit",
+    "BoxCost",
+    "Budgets",
+    "Constraints",
     "GammaSelection",
     "GscError",
     "HardMarginProblem",
@@ -41,6 +48,7 @@ __all__ = [
     "MarginCertificate",
     "MissingExtra",
     "NormCost",
+    "Penalty",
     "Progress",
     "Result",
     "SoftMarginProblem",

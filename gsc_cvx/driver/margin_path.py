@@ -1,7 +1,6 @@
 """The strategic SVM for many values of λ or of the budget, each started from the last."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from gsc_cvx.certificate import Status
@@ -16,7 +15,8 @@ from gsc_cvx.problem import (
     standard_form,
 )
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.margin import shifts
+from gsc_cvx.problem.budgets import Budgets
+from gsc_cvx.problem.margin import at_budget, at_lam
 from gsc_cvx.problem.validation import as_floats
 
 
@@ -39,7 +39,7 @@ def solve_budget_path(
     """As `solve_lam_path`, for budgets: each one number, or one number per row."""
     check.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
     form = standard_form(problem)
-    forms = [replace(form, shifts=shifts(problem, each)) for each in _as_values("budgets", budgets)]
+    forms = [at_budget(problem, form, each) for each in _as_values("budgets", budgets)]
     results = follow(problem, forms, options)
     for result in results:
         warn_if_unproven(result)
@@ -48,7 +48,7 @@ def solve_budget_path(
 
 def at_lams(form: StandardForm, lams: Any) -> list[StandardForm]:
     """The form at each λ."""
-    return [replace(form, lam=check.as_positive("lam", lam)) for lam in _as_values("lams", lams)]
+    return [at_lam(form, lam) for lam in _as_values("lams", lams)]
 
 
 def follow(
@@ -72,6 +72,8 @@ def follow(
 
 
 def _as_values(name: str, values: Any) -> Iterable[Any]:
+    if isinstance(values, list | tuple) and any(isinstance(each, Budgets) for each in values):
+        return values
     array = as_floats(name, values)
     if not array.ndim or not len(array):
         raise InvalidInput(f"{name} must be a sequence of at least one value")

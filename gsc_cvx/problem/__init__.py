@@ -3,6 +3,9 @@
 from typing import TypeAlias
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem.box_cost import BoxCost
+from gsc_cvx.problem.budgets import Budgets
+from gsc_cvx.problem.constraints import Constraints
 from gsc_cvx.problem.cost import Geometry, NormCost
 from gsc_cvx.problem.form import StandardForm
 from gsc_cvx.problem.margin import (
@@ -11,6 +14,7 @@ from gsc_cvx.problem.margin import (
     SoftMarginProblem,
     standard_form,
 )
+from gsc_cvx.problem.penalty import Penalty
 from gsc_cvx.problem.sphere import SphereProblem
 from gsc_cvx.problem.stackelberg import StackelbergProblem
 
@@ -19,10 +23,14 @@ Problem: TypeAlias = HardMarginProblem | SoftMarginProblem | SphereProblem | Sta
 Form: TypeAlias = StandardForm | Regression
 
 __all__ = [
+    "BoxCost",
+    "Budgets",
+    "Constraints",
     "Form",
     "HardMarginProblem",
     "MarginProblem",
     "NormCost",
+    "Penalty",
     "Problem",
     "Regression",
     "SoftMarginProblem",

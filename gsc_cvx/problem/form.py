@@ -6,26 +6,37 @@ from functools import cached_property
 
 import numpy as np
 
+from gsc_cvx.problem.constraints import Polyhedron
 from gsc_cvx.problem.cost import Geometry
 from gsc_cvx.problem.data.centred import CentredRows
+from gsc_cvx.problem.losses import Loss
+from gsc_cvx.problem.penalty import Penalty, Terms
 from gsc_cvx.problem.validation import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)
 class StandardForm:
-    """Row i has the margin mᵢ = yᵢ(w·xᵢ + b) + cᵢt, where t is the dual norm of the cost.
+    """The users' rows, each with the margin mᵢ = yᵢ(w·xᵢ + b) + cᵢt, and then `terms`.
 
-    The soft problem minimises λ(t² + ‖w_I‖²) + Σ Cᵢ max(0, 1 − mᵢ). The hard one maximises the
-    least mᵢ subject to t² + ‖w_I‖² = 1. A form is made anew for each call of the public API, as
-    the caller may have changed X since the last.
+    t is the dual norm of the cost. The soft problem minimises λ(t² + ‖w_I‖²) + Σ Cᵢψ(level − mᵢ)
+    and the terms. The hard one maximises the least mᵢ subject to t² + ‖w_I‖² = 1.
+
+    Under a mixture of budgets the rows of X come once for each, so row i has the features
+    X[i % len(X)]. Under a box cost, cᵢt gives way to box_shiftsᵢ·(w⁺, w⁻) over the movable weights.
+    A form is made anew for each call of the public API, as the caller may have changed X.
     """
 
     X: Matrix
     centred: CentredRows
     labels: Array  # y
     shifts: Array  # c = y·z·budget: what a user's own move adds to their margin, per unit of t
+    box_shifts: Array | None
     weights: Array  # C, which sums to 1; infinite in the hard problem
-    lam: float
+    loss: Loss
+    lam: float  # with the ridge, where `folds_ridge`
+    penalty: Penalty
+    constraints: Polyhedron
+    terms: tuple[Terms, ...]  # the penalty and the constraints as rows
     geometry: Geometry
     has_intercept: bool
     is_hard: bool
@@ -36,10 +47,23 @@ class StandardForm:
         """The length of w."""
         return int(self.X.shape[1])
 
+    @property
+    def repeats(self) -> int:
+        """How often each row of X comes."""
+        return len(self.labels) // int(self.X.shape[0])
+
+    @property
+    def shift_matrix(self) -> Array:
+        """The rows' coefficients of t, or of (w⁺, w⁻)."""
+        return self.shifts[:, None] if self.box_shifts is None else self.box_shifts
+
     @cached_property
     def largest_shift(self) -> float:
-        """max|c|."""
-        return float(max(self.shifts.max(), -self.shifts.min()))
+        """A bound on what a move adds to a margin, per unit of t."""
+        if self.box_shifts is None:
+            return float(max(self.shifts.max(), -self.shifts.min()))
+        sizes = np.maximum(self.box_shifts.max(axis=0), -self.box_shifts.min(axis=0))
+        return float(np.hypot.reduce(sizes.reshape(2, -1).max(axis=0))) * (1 + 1e-9)
 
     @property
     def unit(self) -> float:
@@ -54,11 +78,43 @@ class StandardForm:
         """
         products = self.centred.times(coef) if products is None else products
         scores = products + self.centred.score_at_centre(coef, intercept)
-        return self.labels * scores + self.shifts * self.geometry.dual_norm(coef)
+        return (self.labels.reshape(self.repeats, -1) * scores).ravel() + self.gains(coef)
 
-    def objective(self, coef: Array, margins: Array) -> float:
-        """The objective of a model that has these margins."""
+    def gains(self, coef: Array) -> Array:
+        """What each user's move adds to their margin."""
+        if self.box_shifts is None:
+            return self.shifts * self.geometry.dual_norm(coef)
+        movable = coef[self.geometry.movable]
+        return self.box_shifts @ np.maximum(np.append(movable, -movable), 0)
+
+    def objective(self, coef: Array, intercept: float, margins: Array) -> float:
+        """The objective of a model that has these margins, whether or not it is feasible."""
         if self.is_hard:
             return float(margins.min() / self.geometry.size(coef))
-        loss = self.weights @ np.maximum(1 - margins, 0)
-        return float(self.lam * self.geometry.size(coef) ** 2 + loss)
+        total = self.lam * self.geometry.size(coef) ** 2
+        total += self.weights @ self.loss.value(self.loss.level - margins)
+        for terms in self.terms:
+            if terms.weight < math.inf:
+                point = np.append(coef, [intercept, self.geometry.dual_norm(coef)])
+                total += terms.weight * terms.loss.value(terms.residuals(point)).sum()
+        return float(total)
+
+    def size_limit(self, objective: Array) -> Array:
+        """A bound on √(t² + ‖w_I‖²) among models whose penalty is at most `objective`."""
+        factor, penalty = self.geometry.factor, self.penalty
+        if factor.ndim == 2:
+            stretch = np.linalg.norm(np.linalg.inv(factor))
+        else:
+            stretch = np.linalg.norm(
+                np.append(1 / factor, 0), 2 if self.geometry.q == 1 else np.inf
+            )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            by_ridge = np.sqrt(np.divide(objective, penalty.ridge))
+            length = np.fmin(by_ridge, np.divide(objective, penalty.lasso + penalty.norm))
+        return 1.01 * max(float(stretch), float(len(self.geometry.immutable) > 0)) * length
+
+
+def folds_ridge(geometry: Geometry) -> bool:
+    """Whether ‖w‖₂² is t² + ‖w_I‖², so that a ridge is a part of λ."""
+    is_unscaled = geometry.factor.ndim == 1 and bool((geometry.factor == 1).all())
+    return is_unscaled and (geometry.p == 2 or len(geometry.movable) < 2)

@@ -1,18 +1,25 @@
 """The strategic SVM, hard and soft."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.box_cost import Box, BoxCost, fit_box
+from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
+from gsc_cvx.problem.constraints import Constraints, Polyhedron, fit_constraints
 from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
 from gsc_cvx.problem.data.centred import CentredRows
-from gsc_cvx.problem.form import StandardForm
+from gsc_cvx.problem.feasibility import feasible_model
+from gsc_cvx.problem.form import StandardForm, folds_ridge
 from gsc_cvx.problem.immutable import ImmutableProblem
 from gsc_cvx.problem.labels import SIGNS, Classes, as_signs, two_classes
+from gsc_cvx.problem.losses import HINGE, loss_named
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import require_same_rows
+from gsc_cvx.problem.penalty import Penalty, penalty_terms
 from gsc_cvx.problem.validation import Array, Matrix
 
 
@@ -23,11 +30,14 @@ class MarginProblem(ImmutableProblem):
     y: Array
     z: Array
     classes: Classes = SIGNS  # the caller's labels for −1 and +1
-    budget: Array
-    cost: NormCost
+    budget: Array | Budgets
+    cost: NormCost | BoxCost
+    constraints: Constraints | None = None
     fit_intercept: bool
     feature_names: tuple[str, ...] | None
     _geometry: Geometry
+    _box: Box | None
+    _polyhedron: Polyhedron
 
     def __init__(
         self,
@@ -36,8 +46,9 @@ class MarginProblem(ImmutableProblem):
         z: Any,
         *,
         budget: Any = 2.0,
-        cost: NormCost | None = None,
+        cost: NormCost | BoxCost | None = None,
         fit_intercept: bool = True,
+        constraints: Constraints | None = None,
     ) -> None:
         require_same_rows(X=X, y=y, z=z, budget=budget)
         names = check.column_names(X)
@@ -52,22 +63,36 @@ class MarginProblem(ImmutableProblem):
             y=y,
             z=as_signs("z", z, rows, classes),
             classes=classes,
-            budget=_as_budget(budget, rows),
+            budget=as_budget(budget, rows),
+            constraints=constraints,
             cost=NormCost() if cost is None else cost,
             fit_intercept=bool(fit_intercept),
             feature_names=names,
         )
         self._derive()
+        if constraints is not None:
+            feasible_model(
+                self._polyhedron, self.fit_intercept, isinstance(self, HardMarginProblem)
+            )
 
     def _derive(self) -> None:
-        self._set(_geometry=fit_cost(self.cost, self.X.shape[1], self.feature_names))
+        columns = self.X.shape[1], self.feature_names
+        if isinstance(check.require_kind("cost", self.cost, NormCost, BoxCost), NormCost):
+            self._set(_box=None, _geometry=fit_cost(self.cost, *columns))  # type: ignore[arg-type]
+        else:
+            box = fit_box(self.cost, *columns)  # type: ignore[arg-type]
+            self._set(_box=box, _geometry=box.geometry)
+        self._set(_polyhedron=fit_constraints(self.constraints, *columns))
 
     def objective(self, coef: Any, intercept: Any = 0.0) -> float:
-        """A classifier's s-margin, whatever its scale, or its regularised mean s-hinge."""
+        """A classifier's s-margin, whatever its scale, or its penalised mean loss.
+
+        The constraints play no part in it.
+        """
         form, (coef, intercept) = standard_form(self), checked_model(self, coef, intercept)
         if form.is_hard and not coef.any():
             raise InvalidInput("coef is zero, and a classifier with no direction has no margin")
-        return form.objective(coef, form.margins(coef, intercept))
+        return form.objective(coef, intercept, form.margins(coef, intercept))
 
     def _model(self, coef: Any, intercept: Any) -> tuple[Array, float]:
         return check.as_model(coef, intercept, self.X.shape[1], self.fit_intercept)
@@ -84,14 +109,15 @@ class HardMarginProblem(MarginProblem):
             An array of doubles is not copied: each call reads it as it then stands.
         y: The true labels: any two values. The greater becomes +1, and `classes` keeps both.
         z: The label that each user wants, in y's values, or one value for all.
-        budget: ρ, the most that a user spends on moving: one number, or one per row.
-        cost: The cost of moving; Euclidean distance by default.
+        budget: ρ, the most that a user spends on moving: one number, one per row, or `Budgets`.
+        cost: A `NormCost` or a `BoxCost`; Euclidean distance by default.
         fit_intercept: Whether b is free or zero.
+        constraints: `Constraints` whose limits are all 0 or infinite.
     """
 
 
 class SoftMarginProblem(MarginProblem):
-    """Minimise λ‖w‖² plus the mean s-hinge max(0, 1 − yᵢ(w·xᵢ + b + zᵢρᵢ‖w‖)).
+    """Minimise λ‖w‖² plus the mean loss of the margins yᵢ(w·xᵢ + b + zᵢρᵢ‖w‖).
 
     Args:
         X: The users' features before they move: an array, a data frame or a sparse matrix.
@@ -99,14 +125,19 @@ class SoftMarginProblem(MarginProblem):
         y: The true labels: any two values. The greater becomes +1, and `classes` keeps both.
         z: The label that each user wants, in y's values, or one value for all.
         lam: λ, the weight of the regulariser.
-        budget: ρ, the most that a user spends on moving: one number, or one per row.
-        cost: The cost of moving; Euclidean distance by default.
-        fit_intercept: Whether b is free or zero. It is never regularised.
+        budget: ρ, the most that a user spends on moving: one number, one per row, or `Budgets`.
+        cost: A `NormCost` or a `BoxCost`; Euclidean distance by default.
+        fit_intercept: Whether b is free or zero.
         sample_weight: The weights of the mean; only their ratios matter.
+        loss: `"hinge"`, `"squared_hinge"` or `"logistic"`.
+        penalty: A `Penalty` to add. With a ridge, lasso or norm in it, `lam` may be 0.
+        constraints: `Constraints` on the weights and the intercept.
     """
 
     lam: float
     sample_weight: Array
+    loss: str = "hinge"
+    penalty: Penalty = Penalty()
 
     def __init__(
         self,
@@ -116,48 +147,114 @@ class SoftMarginProblem(MarginProblem):
         *,
         lam: float = 0.01,
         budget: Any = 2.0,
-        cost: NormCost | None = None,
+        cost: NormCost | BoxCost | None = None,
         fit_intercept: bool = True,
         sample_weight: Any = None,
+        loss: str = "hinge",
+        penalty: Penalty | None = None,
+        constraints: Constraints | None = None,
     ) -> None:
         require_same_rows(X=X, y=y, sample_weight=sample_weight)
-        super().__init__(X, y, z, budget=budget, cost=cost, fit_intercept=fit_intercept)
+        super().__init__(
+            X, y, z, budget=budget, cost=cost, fit_intercept=fit_intercept, constraints=constraints
+        )
         weights = check.as_weights(sample_weight, len(self.y))
         for label in (-1, 1):
             if not (weights * (self.y == label)).any():
                 raise InvalidInput(
                     f"sample_weight leaves one class: it is zero in every row where y is {label:+}"
                 )
-        self._set(lam=check.as_positive("lam", lam), sample_weight=weights)
+        penalty = check.require_kind("penalty", Penalty() if penalty is None else penalty, Penalty)
+        geometry = self._geometry
+        if penalty.norm and (self._box or not geometry.is_plain or geometry.p != 2):
+            raise InvalidInput(
+                "the penalty norm needs the plain Euclidean cost: p = 2, with no scale, metric or "
+                "immutable columns"
+            )
+        self._set(sample_weight=weights, loss=loss_named(loss).name, penalty=penalty)
+        self._set(lam=_as_lam(lam, penalty))
 
 
 def standard_form(problem: MarginProblem) -> StandardForm:
     """The problem as rows, on its data as that stands now."""
-    if isinstance(problem, SoftMarginProblem):
-        lam, weights = problem.lam, problem.sample_weight / problem.sample_weight.sum()
-    else:
-        lam, weights = 0.0, np.broadcast_to(np.inf, len(problem.y))
+    soft = problem if isinstance(problem, SoftMarginProblem) else None
+    geometry, penalty = problem._geometry, soft.penalty if soft else Penalty()
+    folded = penalty.ridge * folds_ridge(geometry)
+    unfolded = replace(penalty, ridge=0.0) if folded else penalty
+    features = problem.X.shape[1]
+    terms = list(penalty_terms(unfolded, features, problem.fit_intercept))
+    if problem.constraints is not None:
+        rules = problem._polyhedron.terms(problem.fit_intercept)
+        terms += [rules] * bool(len(rules.levels))
+    # Centring would round the rows that involve the intercept.
+    may_shift = problem.fit_intercept and not any(features in one.matrix.indices for one in terms)
+    counted = soft.sample_weight > 0 if soft else None
     return StandardForm(
         X=problem.X,
-        centred=CentredRows(problem.X, may_shift=problem.fit_intercept, counted=weights > 0),
-        labels=problem.y,
-        shifts=shifts(problem, problem.budget),
-        weights=check.read_only(weights),
-        lam=lam,
-        geometry=problem._geometry,
+        centred=CentredRows(problem.X, may_shift=may_shift, counted=counted),
+        **_user_rows(problem, problem.budget),
+        loss=loss_named(soft.loss) if soft else HINGE,
+        lam=soft.lam + folded if soft else 0.0,
+        penalty=penalty,
+        constraints=problem._polyhedron,
+        terms=tuple(terms),
+        geometry=geometry,
         has_intercept=problem.fit_intercept,
-        is_hard=isinstance(problem, HardMarginProblem),
+        is_hard=soft is None,
         feature_names=problem.feature_names,
     )
 
 
-def shifts(problem: MarginProblem, budget: Any) -> Array:
-    """The c of the standard form, if the problem's users had this budget."""
-    can_move = len(problem._geometry.movable) > 0
-    return check.read_only(problem.y * problem.z * _as_budget(budget, len(problem.y)) * can_move)
+def at_lam(form: StandardForm, lam: Any) -> StandardForm:
+    """A soft problem's form with another λ."""
+    folded = form.penalty.ridge * folds_ridge(form.geometry)
+    return replace(form, lam=_as_lam(lam, form.penalty) + folded)
 
 
-def _as_budget(budget: Any, rows: int) -> Array:
-    budget = check.as_row_values("budget", budget, rows)
-    check.require_rows("budget", budget, budget >= 0, "must not be negative")
-    return budget
+def at_budget(problem: MarginProblem, form: StandardForm, budget: Any) -> StandardForm:
+    """A problem's form with another budget."""
+    return replace(form, **_user_rows(problem, as_budget(budget, len(problem.y))))
+
+
+def box_of(problem: MarginProblem) -> Box | None:
+    """A problem's `BoxCost`, fitted to its columns."""
+    return problem._box
+
+
+def constraints_of(problem: MarginProblem) -> Polyhedron:
+    """A problem's constraints, fitted to its columns."""
+    return problem._polyhedron
+
+
+def _user_rows(problem: MarginProblem, budget: Array | Budgets) -> dict[str, Any]:
+    """The fields of the form that have an entry for each user and budget."""
+    agreement, box = problem.y * problem.z, problem._box
+    mixture = scenarios(budget, agreement, worst=not isinstance(problem, SoftMarginProblem))
+    shares, budgets = zip(*mixture, strict=True)
+    if isinstance(problem, SoftMarginProblem):
+        weights = np.outer(shares, problem.sample_weight / problem.sample_weight.sum()).ravel()
+    else:
+        weights = np.broadcast_to(np.inf, len(problem.y))
+    can_move, box_shifts = len(problem._geometry.movable) > 0, None
+    if box and can_move:
+        box.require_fits(len(weights))
+        box_shifts = np.vstack([_box_shifts(problem, *box.room(problem.X, one)) for one in budgets])
+    return {
+        "labels": np.tile(problem.y, len(shares)) if len(shares) > 1 else problem.y,
+        "shifts": check.read_only((agreement * np.array(budgets)).ravel() * (can_move and not box)),
+        "box_shifts": box_shifts,
+        "weights": check.read_only(weights),
+    }
+
+
+def _box_shifts(problem: MarginProblem, up: Array, down: Array) -> Array:
+    """A user who wants +1 raises the features of positive weight, and lowers the others."""
+    wants_positive = problem.z[:, None] > 0
+    rooms = np.where(wants_positive, np.hstack([up, down]), np.hstack([down, up]))
+    return (problem.y * problem.z)[:, None] * rooms
+
+
+def _as_lam(lam: Any, penalty: Penalty) -> float:
+    if penalty.ridge or penalty.lasso or penalty.norm:
+        return check.as_nonnegative("lam", lam)
+    return check.as_positive("lam", lam)

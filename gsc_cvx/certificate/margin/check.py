@@ -6,8 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.certificate.findings import Findings, Status
-from gsc_cvx.certificate.margin.duals import EPS, TINY, DualSums, sum_duals
+from gsc_cvx.certificate.margin.duals import DualSums, sum_duals
 from gsc_cvx.certificate.margin.format import MISSES_SPHERE, MarginCertificate
+from gsc_cvx.certificate.margin.sums import EPS, TINY
 from gsc_cvx.certificate.margin.tree import leaf_boxes
 from gsc_cvx.certificate.margin.validation import require, well_formed
 from gsc_cvx.problem import StandardForm
@@ -31,21 +32,24 @@ def leaf_bounds(form: StandardForm, certificate: MarginCertificate) -> Array:
     certificate = well_formed(form, certificate)
     dual, has_dual = certificate.leaf_dual, certificate.leaf_dual != MISSES_SPHERE
     # An overflow gives a useless bound, never a wrong one: NaN and infinity lose every test below.
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         sums = sum_duals(form, certificate)
         immutable_norm = _aggregate_norms(form, sums, slice(len(form.geometry.movable), None), 2)
         sigma = _leaf_sigmas(form, certificate, sums)
         require(has_dual.any(), "no leaf has a dual")
         length = np.hypot(np.maximum(sigma, 0), immutable_norm[dual]) * (1 + 4 * EPS)
         if not form.is_hard:
+            value = np.fmax(sums.value - sums.error, 0)[dual]
             penalty = (length**2 + TINY**2) / (4 * form.lam) * (1 + 8 * EPS)
-            bounds = (sums.mass - sums.error)[dual] - penalty
+            if form.terms:  # a model that is better than `value` has a small penalty
+                penalty = np.fmin(penalty, length * form.size_limit(value) + TINY)
+            bounds = value - penalty
             # The weights C are rounded as well, and the objective is never negative.
             return np.where(
                 has_dual, np.fmax(bounds, 0) * (1 - (len(form.labels) + 4) * EPS), np.inf
             )
         bounds = length if len(form.geometry.immutable) else sigma
-        bounds = np.fmin(np.where(sums.mass[dual] > 0, bounds, np.inf), ceiling(form))
+        bounds = np.fmin(np.where(sums.value[dual] > 0, bounds, np.inf), ceiling(form))
         return np.where(has_dual, bounds, -np.inf)
 
 
@@ -76,14 +80,18 @@ def evaluate(
     products: Array | None = None,
 ) -> tuple[float, float]:
     """A classifier's objective, and how much worse rounding lets its true objective be."""
+    if form.terms and form.constraints.violation(coef, intercept):
+        return -math.inf if form.is_hard else math.inf, 0.0
     error = margin_error(form, coef, intercept)
-    relative = (len(form.labels) + len(coef) + 8) * EPS + 3 * form.geometry.distortion
+    relative = (
+        len(form.labels) + len(coef) * (1 + len(form.terms)) + 8
+    ) * EPS + 3 * form.geometry.distortion
     margins = form.margins(coef, intercept, products)
-    objective = form.objective(coef, margins)
+    objective = form.objective(coef, intercept, margins)
     if form.is_hard:
         return objective, error / form.geometry.size(coef) + relative * abs(objective)
-    hinge_error = error * float(form.weights @ (margins < 1 + error))
-    return objective, hinge_error + relative * objective + TINY**2
+    steepest = form.weights @ form.loss.slope(form.loss.level + error - margins)
+    return objective, error * float(steepest) + relative * objective + TINY**2
 
 
 def margin_error(form: StandardForm, coef: Array, intercept: float) -> float:
@@ -97,7 +105,9 @@ def margin_error(form: StandardForm, coef: Array, intercept: float) -> float:
 def ceiling(form: StandardForm) -> float:
     """A number that no s-margin exceeds in size, given the best intercept."""
     geometry = form.geometry
-    movable, immutable = np.split(_feature_sizes(form)[None], [len(geometry.movable)], axis=1)
+    movable, immutable = np.split(
+        _feature_sizes(form, form.centred.radius)[None], [len(geometry.movable)], axis=1
+    )
     reach = _norms(movable, geometry.p) * (1 + geometry.distortion) + _norms(immutable, 2)
     return float(reach[0] + form.largest_shift) * (1 + 4 * EPS)
 
@@ -122,7 +132,7 @@ def _finest_scale(form: StandardForm) -> float:
     cells = np.abs(sample.data if sp.issparse(sample) else sample)
     cells = np.sort(cells[cells > 0])
     scales = np.append(geometry.plain_sizes(centred.radius), cells[(len(cells) - 1) // 2 :][:1])
-    scales = scales if scales.any() else np.abs(form.shifts)
+    scales = scales if scales.any() else np.abs(form.shift_matrix).ravel()
     return float(scales[scales > 0].min()) if scales.any() else 0.0
 
 
@@ -130,7 +140,7 @@ def _leaf_sigmas(form: StandardForm, certificate: MarginCertificate, sums: DualS
     """For each leaf that has a dual, σ ≥ c·α + g·u over the leaf's unit vectors u."""
     geometry = form.geometry
     dimension = len(geometry.movable)
-    aggregate, sizes = sums.aggregate[:, :dimension], _feature_sizes(form)[:dimension]
+    aggregate, sizes = sums.aggregate[:, :dimension], _feature_sizes(form, sums.radius)[:dimension]
     length = _aggregate_norms(form, sums, slice(dimension), geometry.p)
     basis, skew = certificate.basis, geometry.distortion
     if basis.size:
@@ -147,18 +157,26 @@ def _leaf_sigmas(form: StandardForm, certificate: MarginCertificate, sums: DualS
             require(missed.all(), "a leaf without a dual holds unit vectors")
             leaves, lower, upper = leaves[~empty], lower[~empty], upper[~empty]
         dual, mu = certificate.leaf_dual[leaves], certificate.leaf_mu[leaves]
+        if form.box_shifts is not None:
+            error = aggregate_error[dual, None] * (sizes + sums.shift_size) + TINY
+            support[leaves] = _orthant_support(
+                aggregate[dual], sums.shifts[dual], error, lower, upper
+            )
+            continue
         turned = aggregate[dual] @ basis if basis.size else aggregate[dual]
         in_box = _box_support(turned, mu, lower, upper, geometry.q)
         in_box += aggregate_error[dual] * (np.maximum(-lower, upper) @ sizes)
         support[leaves] = np.fmin(in_box, length[dual])
+    if form.box_shifts is not None:
+        return support
     dual = certificate.leaf_dual
-    shift_error = 2 * sums.error[dual] * form.largest_shift
-    return sums.shift[dual] + support + skew * length[dual] + shift_error + TINY
+    shift_error = 2 * sums.error[dual] * sums.shift_size
+    return sums.shifts[dual, 0] + support + skew * length[dual] + shift_error + TINY
 
 
 def _aggregate_norms(form: StandardForm, sums: DualSums, features: slice, order: float) -> Array:
     """For each dual, an upper bound on the norm of some features of g."""
-    aggregate, sizes = sums.aggregate[:, features], _feature_sizes(form)[features]
+    aggregate, sizes = sums.aggregate[:, features], _feature_sizes(form, sums.radius)[features]
     height = 1 + _BATCH_ENTRIES // form.features
     batches = (slice(first, first + height) for first in range(0, len(aggregate), height))
     return np.concatenate(
@@ -183,6 +201,16 @@ def _box_support(aggregate: Array, mu: Array, lower: Array, upper: Array, q: flo
     return np.einsum("ij->i", np.maximum(at_lower, at_upper)) - mu + rounding
 
 
+def _orthant_support(
+    aggregate: Array, shifts: Array, error: Array, lower: Array, upper: Array
+) -> Array:
+    """A bound on g⁺·u⁺ + g⁻·u⁻ over the unit vectors whose signs a box allows."""
+    positive, negative = np.split(shifts, 2, axis=1)
+    rising = np.where(upper > 0, positive + aggregate + error, 0)
+    falling = np.where(lower < 0, negative - aggregate + error, 0)
+    return _norms(np.maximum(np.maximum(rising, falling), 0), 2)
+
+
 def _misses_sphere(lower: Array, upper: Array, q: float) -> Array:
     """Whether each box lies wholly inside the unit sphere, or wholly outside."""
     nearest, farthest = np.clip(0, lower, upper), np.maximum(-lower, upper)
@@ -205,7 +233,7 @@ def _norms(rows: Array, order: float) -> Array:
     return np.linalg.norm(rows, order, axis=1) * (1 + (rows.shape[1] + 4) * EPS) + TINY
 
 
-def _feature_sizes(form: StandardForm) -> Array:
+def _feature_sizes(form: StandardForm, radius: Array) -> Array:
     """The largest size of each centred feature in plain coordinates, rounded up."""
-    radius = form.centred.radius + TINY
+    radius = radius + TINY
     return form.geometry.plain_sizes(radius) * (1 + (len(radius) + 2) * EPS)

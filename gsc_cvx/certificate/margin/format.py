@@ -9,6 +9,7 @@ from gsc_cvx.problem.validation import Array
 MISSES_SPHERE = -1  # in `leaf_dual`: the leaf's box holds no unit vector
 MAX_DEPTH = 20_000
 MAX_DUAL_ENTRIES = 2**28  # duals or leaves, times features: the checker holds that many numbers
+MAX_DENSE_ENTRIES = 2**32  # duals, times the rows whose α is summed afresh for each
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +22,9 @@ class MarginCertificate:
     Split 0 cuts the box [−1, 1]ᵈ, in the coordinates of `basis`, at `split_value[0]` along
     `split_axis[0]`. `children[i]` are the parts below and above cut i: a later split j as j,
     leaf j as −1 − j. Leaf j uses dual `leaf_dual[j]` and the multiplier `leaf_mu[j]`.
+    Under a smooth loss, `points` may have a row (w, b, t) for each dual. The users' α is then
+    the slope of their losses there, and `rows` names only terms.
+
     The defaults are the tree of one leaf, which is all that a convex problem needs.
     """
 
@@ -33,13 +37,17 @@ class MarginCertificate:
     children: Array = field(default_factory=lambda: np.empty((0, 2), np.int32))
     leaf_dual: Array = field(default_factory=lambda: np.zeros(1, np.int32))
     leaf_mu: Array = field(default_factory=lambda: np.zeros(1))
+    points: Array = field(default_factory=lambda: np.empty((0, 0)))
 
     @classmethod
     def from_dual(cls, alpha: Array) -> "MarginCertificate":
         """The certificate that bounds every direction with one α."""
-        alpha = np.asarray(alpha, dtype=np.float64)
+        alpha = np.asarray(alpha, dtype=np.float64).ravel()
         rows = np.flatnonzero(alpha != 0)
         return cls(np.array([0, len(rows)]), rows.astype(np.int32), alpha[rows])
+
+    def __setstate__(self, state: dict[str, Array]) -> None:
+        vars(self).update({"points": np.empty((0, 0))} | state)  # which older pickles lack
 
     def __repr__(self) -> str:
         return f"<MarginCertificate: {np.size(self.leaf_dual)} leaves>"

@@ -4,15 +4,21 @@ from dataclasses import fields
 
 import numpy as np
 
-from gsc_cvx.certificate.margin.format import MAX_DUAL_ENTRIES, MISSES_SPHERE, MarginCertificate
+from gsc_cvx.certificate.margin.format import (
+    MAX_DENSE_ENTRIES,
+    MAX_DUAL_ENTRIES,
+    MISSES_SPHERE,
+    MarginCertificate,
+)
 from gsc_cvx.errors import InvalidCertificate
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.validation import LARGEST_ENTRY, Array
 
-_REAL_FIELDS = ("values", "basis", "split_value", "leaf_mu")
-_MATRIX_FIELDS = ("basis", "children")
-# Another program may round the weights differently; the checker cuts α back to its own limit.
-_CAP_SLACK = 1 + 1e-9
+_REAL_FIELDS = ("values", "basis", "split_value", "leaf_mu", "points")
+_MATRIX_FIELDS = ("basis", "points", "children")
+# A solver meets α's limits only to its tolerance, and the checker cuts α back to them. An excess
+# of this share of the largest α is taken for a mistake.
+_SLACK = 0.1
 
 
 def well_formed(form: StandardForm, certificate: MarginCertificate) -> MarginCertificate:
@@ -71,11 +77,24 @@ def _check_duals(form: StandardForm, certificate: MarginCertificate) -> None:
         and (starts[:-1] <= starts[1:]).all(),
         "starts must rise from 0 to the number of values",
     )
-    require(_within(rows, 0, len(form.labels) - 1), "α names a row that the data does not have")
-    require(_within(values, 0, LARGEST_ENTRY), "α has a negative entry")
-    if not form.is_hard:
-        limits = form.weights * _CAP_SLACK
-        require((values <= limits[rows]).all(), "α exceeds its row's weight")
+    users, terms = len(form.labels), sum(len(terms.levels) for terms in form.terms)
+    require(_within(rows, 0, users + terms - 1), "α names a row that the data does not have")
+    require(_within(values, -_SLACK * values.max(initial=0), np.inf), "α has a negative entry")
+    if not form.is_hard and form.loss.limit < np.inf:
+        limits = (form.weights + _SLACK * form.weights.max()) * form.loss.limit
+        require(
+            (values <= np.append(limits, [np.inf] * terms)[rows]).all(),
+            "α exceeds its row's weight",
+        )
+    require(
+        (len(starts) - 2) * (terms + users * form.loss.is_smooth) <= MAX_DENSE_ENTRIES,
+        f"duals times rows exceed the limit of {MAX_DENSE_ENTRIES:,}",
+    )
+    if certificate.points.size:
+        require(form.loss.is_smooth, "only a smooth loss takes points")
+        shape = len(starts) - 1, form.features + 1 + form.shift_matrix.shape[1]
+        require(certificate.points.shape == shape, "each dual needs a point (w, b, t)")
+        require(_within(rows, users, np.inf), "α is given both by points and by values")
 
 
 def _check_tree(form: StandardForm, certificate: MarginCertificate) -> None:
@@ -101,7 +120,7 @@ def _check_tree(form: StandardForm, certificate: MarginCertificate) -> None:
     require(_within(certificate.leaf_dual, MISSES_SPHERE, last_dual), "a leaf's dual is missing")
     require(_within(certificate.leaf_mu, 0, LARGEST_ENTRY), "a leaf's multiplier is negative")
     if certificate.basis.size:
-        require(p == 2, "only the Euclidean cost takes a basis")
+        require(p == 2 and form.box_shifts is None, "only the Euclidean cost takes a basis")
         require(certificate.basis.shape == (dimension, dimension), "the basis has the wrong shape")
 
 

@@ -32,7 +32,9 @@ def polished(form: StandardForm, attempt: Attempt) -> Attempt:
     scaling, best = Scaling(form), Incumbent(form)
     program, x = scaling.program, scaling.point(attempt.coef, attempt.intercept)
     before = scaling.value(
-        form.objective(attempt.coef, form.margins(attempt.coef, attempt.intercept))
+        form.objective(
+            attempt.coef, attempt.intercept, form.margins(attempt.coef, attempt.intercept)
+        )
     )
     if scaling.is_hard:
         if not before:
