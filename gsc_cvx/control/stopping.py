@@ -35,6 +35,10 @@ class Reason(Enum):
         "The immutable column {column!r} is nearly, but not provably, a combination of the "
         "intercept and the other immutable columns; drop it."
     )
+    DEPENDENT_FEATURE = (
+        "The column {column!r} is nearly, but not provably, a combination of the others, so huge "
+        "weights cannot be ruled out; drop it, or add a {ridge}."
+    )
     KRYLOV_STALLED = "The Krylov steps did not converge; try {eigen}, or rescale the columns."
     NEGATIVE_MULTIPLIER = (
         "The multiplier is negative, and the data is too large for the factorisation that would "
@@ -66,6 +70,6 @@ class Stop(Exception):
     @property
     def advice(self) -> str:
         """What to change, with the options named as the caller knows them."""
-        options = {name: option(name) for name in ("tol", "time_limit", "max_memory")}
+        options = {name: option(name) for name in ("tol", "time_limit", "max_memory", "ridge")}
         methods = {name: option("method", name) for name in ("auto", "eigen")}
         return self.reason.value.format(**options, **methods, **self.facts)

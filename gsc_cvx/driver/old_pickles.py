@@ -24,6 +24,7 @@ _MOVED = {
     "files.table": "files.readers.table",
     "problem.experience": "responses.experience",
     "problem.misinformed": "responses.misinformed",
+    "problem.moves": "responses.scene",
     "problem.preferences": "responses.preferences",
     "problem.response": "responses.response",
     "problem.operator": "problem.data.operator",

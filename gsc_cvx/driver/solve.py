@@ -13,11 +13,13 @@ from gsc_cvx.control.settings import Progress, Settings
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.driver import methods
 from gsc_cvx.driver.log import ProgressTable
+from gsc_cvx.driver.residues import drop_residues
 from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.support_vectors import support_vectors
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
 from gsc_cvx.problem import Form, Problem, StandardForm, prepare, require_problem
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import checked_model
+from gsc_cvx.problem.validation import Array
 
 _ENDINGS = {
     Status.TIME_LIMIT: "The time limit came before a proof",
@@ -77,7 +79,7 @@ def solve(
 
 def make_control(problem: Problem, *, start: Any = None, **options: Any) -> Control:
     """Validate the options of `solve`, and start the clock."""
-    return Control(Settings(start=None if start is None else _as_model(problem, start), **options))
+    return Control(Settings(start=None if start is None else _as_start(problem, start), **options))
 
 
 def solve_quietly(form: Form, method: str, control: Control, *, polish: bool = False) -> Result:
@@ -102,6 +104,7 @@ def judge(form: Form, attempt: Attempt, method: str, tol: float, began: float) -
         certificate = attempt.quick_certificate or attempt.certificate
         attempt = replace(attempt, certificate=certificate, stop=Stop(Reason.INTERRUPTED))
         findings = examine(form, attempt.coef, attempt.intercept, certificate)
+    attempt, findings = drop_residues(form, attempt, findings, tol)
     status = findings.status(tol)
     if not status.is_proven:
         status = attempt.stop.status
@@ -118,6 +121,8 @@ def judge(form: Form, attempt: Attempt, method: str, tol: float, began: float) -
         method=method,
         seconds=time.perf_counter() - began,
         details=attempt.details,
+        feature_names=form.feature_names,
+        support_vectors=support_vectors(form, attempt.coef, attempt.intercept),
     )
 
 
@@ -138,11 +143,8 @@ def _describe(status: Status, findings: Findings, advice: str) -> str:
     ).rstrip()
 
 
-def _as_model(problem: Problem, start: Any) -> tuple[check.Array, float]:
-    if isinstance(start, Result):
-        start = (start.coef, start.intercept)
-    is_pair = isinstance(start, tuple) and len(start) == 2 and hasattr(start[0], "__len__")
+def _as_start(problem: Problem, start: Any) -> tuple[Array, float]:
     try:
-        return checked_model(problem, *(start if is_pair else (start, 0.0)))
+        return checked_model(problem, start)
     except InvalidInput as error:
         raise InvalidInput(f"start: {error}") from None

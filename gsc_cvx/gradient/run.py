@@ -13,25 +13,18 @@ from gsc_cvx.problem import (
     Form,
     Problem,
     SoftMarginProblem,
-    SphereProblem,
-    StackelbergProblem,
     StandardForm,
     prepare,
 )
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import checked_model
 
-_METHODS = {
-    StackelbergProblem: ("riemannian", "qfp"),
-    SphereProblem: ("riemannian",),
-}
-
 
 def names(form: Form) -> tuple[str, ...]:
     """The gradient methods for this problem."""
     if isinstance(form, StandardForm):
         return () if form.is_hard else ("adam", "subgradient", "naive-hinge", "standard-hinge")
-    return next((names for kind, names in _METHODS.items() if isinstance(form, kind)), ())
+    return regression.names(form)
 
 
 def train(
@@ -41,7 +34,7 @@ def train(
     epochs: int | None = None,
     learning_rate: float | None = None,
     batch_size: int | None = None,
-    start: tuple[Any, float] | None = None,
+    start: Any = None,
     seed: int = 0,
 ) -> Training:
     """Run a gradient method with your own settings, and without a certificate.
@@ -52,7 +45,7 @@ def train(
         epochs: Passes over the data: 200 for those that use Adam, and at most 2,000 otherwise.
         learning_rate: 0.05 for Adam and 0.5 for `"subgradient"`. The others search for a step.
         batch_size: 16 for Adam. The others use all rows.
-        start: A pair `(coef, intercept)` to start from, in place of a random model.
+        start: A model to start from, in place of a random model.
         seed: The seed of the start and of the batches.
     """
     form = prepare(problem)
@@ -71,10 +64,10 @@ def train(
     if batch_size is not None:
         _require_option("batch_size", method, method == "adam" or method.endswith("hinge"))
         options["batch_size"] = check.as_count("batch_size", batch_size, least=1)
-    if start is not None and not (isinstance(start, tuple) and len(start) == 2):
-        raise InvalidInput("start must be a pair (coef, intercept)")
     settings = Settings(
-        time_limit=math.inf, start=start and checked_model(problem, *start), seed=seed
+        time_limit=math.inf,
+        start=None if start is None else checked_model(problem, start),
+        seed=seed,
     )
     training = run(form, method, Control(settings), **options)
     if training.ending is Status.INTERRUPTED:

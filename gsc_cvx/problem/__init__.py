@@ -15,12 +15,12 @@ from gsc_cvx.problem.margin import (
     standard_form,
 )
 from gsc_cvx.problem.penalty import Penalty
+from gsc_cvx.problem.regression import ReducedForm, Regression, reduced_form
 from gsc_cvx.problem.sphere import SphereProblem
 from gsc_cvx.problem.stackelberg import StackelbergProblem
 
-Regression: TypeAlias = SphereProblem | StackelbergProblem
 Problem: TypeAlias = HardMarginProblem | SoftMarginProblem | SphereProblem | StackelbergProblem
-Form: TypeAlias = StandardForm | Regression
+Form: TypeAlias = StandardForm | ReducedForm
 
 __all__ = [
     "BoxCost",
@@ -53,9 +53,10 @@ def require_problem(problem: object) -> None:
 
 def prepare(problem: Problem | Form) -> Form:
     """What the solvers and the checker read of a problem, during one call of the public API."""
-    if not isinstance(problem, StandardForm):
-        require_problem(problem)
-    return standard_form(problem) if isinstance(problem, MarginProblem) else problem
+    if isinstance(problem, Form):
+        return problem
+    require_problem(problem)
+    return standard_form(problem) if isinstance(problem, MarginProblem) else reduced_form(problem)
 
 
 def geometry_of(problem: MarginProblem | StackelbergProblem) -> Geometry:

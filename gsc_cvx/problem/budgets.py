@@ -61,11 +61,7 @@ class Budgets(Immutable):
 
 def as_budget(budget: Any, rows: int) -> Array | Budgets:
     """`Budgets`, or one number for each row."""
-    if isinstance(budget, Budgets):
-        return budget
-    budget = check.as_row_values("budget", budget, rows)
-    check.require_rows("budget", budget, budget >= 0, "must not be negative")
-    return budget
+    return budget if isinstance(budget, Budgets) else check.as_budgets(budget, rows)
 
 
 def scenarios(
