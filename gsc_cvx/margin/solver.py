@@ -128,7 +128,7 @@ def _take_relaxed(state: SolverState, executor: Executor, relaxed: Solution) -> 
     state.offer_start()
     state.offer(relaxed.x)
     if state.scaling.is_hard:
-        _take_hard_dual(state, relaxed.alpha)
+        _take_hard_dual(state, relaxed)
     else:
         state.take_dual(relaxed.alpha, relaxed.value)
     if not state.is_exact:
@@ -136,15 +136,15 @@ def _take_relaxed(state: SolverState, executor: Executor, relaxed: Solution) -> 
     state.report()
 
 
-def _take_hard_dual(state: SolverState, alpha: Array) -> None:
-    """Near a margin of zero, only the checker can tell which α is good enough."""
-    scaling = state.scaling
+def _take_hard_dual(state: SolverState, relaxed: Solution) -> None:
+    """For a margin that is small beside the data, only the checker can tell which α will do."""
+    scaling, alpha = state.scaling, relaxed.alpha
     state.take_dual(alpha, _proven_value(state, alpha))
-    nearly_zero = scaling.objective(state.lower) < 1e-5 * scaling.scale
-    if nearly_zero and not state.is_closed and scaling.program.size <= MOST_DENSE_FEATURES:
+    is_small = scaling.objective(state.lower) < 1e-3 * scaling.scale
+    if is_small and not state.is_closed and scaling.program.size <= MOST_DENSE_FEATURES:
         from gsc_cvx.margin.relaxation.dual_polish import sharper_duals
 
-        for sharper in sharper_duals(scaling.program, alpha, scaling.offset):
+        for sharper in sharper_duals(scaling.program, relaxed.x, alpha, scaling.offset):
             state.take_dual(sharper, _proven_value(state, sharper))
 
 

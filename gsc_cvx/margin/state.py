@@ -44,7 +44,7 @@ class SolverState:
         if not self.scaling.is_hard:
             return objective * (1 - allowed)
         # Aiming just below zero leaves the checker room to show that no margin is positive.
-        aim = objective * (1 + allowed) if objective > 0 else objective * 1e-6
+        aim = objective * (1 + allowed) if objective > 0 else objective * 1e-2
         return self.scaling.value(aim + self._floor / 2)
 
     @property

@@ -183,7 +183,7 @@ def dive(
         if status != CLOSED:
             shortfall = 0.0
             multiply(work.scratch, POINT, basis, X, packed.units)
-            if basis[X, shape.t] > _ON_SPHERE:
+            if basis[X, shape.t] > 1e-9 * packed.least_x:
                 axis, value, shortfall = _choose_split(shape, work.scratch, region, squared)
             if axis < 0 or status == GAVE_UP or stack.depths[top] >= _MAX_DEPTH:
                 axis, shortfall = -1, -1.0
@@ -196,7 +196,7 @@ def dive(
             _record(log, stack.links[top], LEAF, _secant_multiplier(packed, basis))
             marks[WORST_LEAF] = min(marks[WORST_LEAF], basis[TOTALS, VALUE])
             tallies[HEIGHT] = top
-            if status == SOLVED and basis[TOTALS, VALUE] < cutoff - (0.0 if shape.level else 1e-12):
+            if status == SOLVED and basis[TOTALS, VALUE] < cutoff - 1e-6 * packed.least_value:
                 return
             continue
 

@@ -7,7 +7,7 @@ import numpy as np
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.bnb.facets import solve_faces
-from gsc_cvx.margin.bnb.search import FEW_FEATURES, Search
+from gsc_cvx.margin.bnb.search import FEW_FEATURES, Search, root_node
 from gsc_cvx.margin.bnb.worker import Lane
 from gsc_cvx.margin.heuristics.multistart import LocalSearch
 from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES
@@ -64,7 +64,7 @@ def _root(state: SolverState, executor: Executor) -> Node:
     control.require_memory(2 * packed_bytes(program))
     with control.off_the_clock():
         _compile_kernels()
-    root = Node(pack_program(program), executor.control.stop_flag)
+    root = root_node(state)
     executor.map(root.solve, [state.warm_start_value], root.cold_flops)
     return root
 

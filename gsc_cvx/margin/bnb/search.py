@@ -26,6 +26,15 @@ _NEAR_KINK = 0.1
 FEW_FEATURES = 4
 
 
+def root_node(state: SolverState, rotation: Array | None = None) -> Node:
+    """The program over the box that holds every direction, in the basis `rotation`."""
+    scaling, margin = state.scaling, 0.0
+    if scaling.is_hard and math.isfinite(state.lower):
+        margin = scaling.objective(state.lower) / scaling.scale
+    packed = pack_program(scaling.program, rotation, scaling.offset, margin)
+    return Node(packed, state.control.stop_flag)
+
+
 class Search:
     """Works on the full proof first. If that takes long, it proves ever better weaker bounds."""
 
@@ -35,9 +44,7 @@ class Search:
         self._nearest = 1.0
         self._proofs: list[Proof] = []
         self._rotation = self._choose_basis()
-        self._root = Node(
-            pack_program(state.scaling.program, self._rotation), executor.control.stop_flag
-        )
+        self._root = root_node(state, self._rotation)
         self._base = state.lower
         executor.map(self._root.solve, [state.warm_start_value], self._root.cold_flops)
         # With few features, the tree closes those parts sooner than shaving would.

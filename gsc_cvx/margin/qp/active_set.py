@@ -92,6 +92,11 @@ def _worst_bound(
 
 
 @helper
+def _value_size(packed: PackedProgram, basis: Array) -> float:
+    return max(abs(basis[TOTALS, VALUE] - packed.neutral_value), packed.least_value)
+
+
+@helper
 def _repair(packed: PackedProgram, basis: Array, sides: Array, work: Workspace) -> None:
     """Recompute a basis that has drifted, and start again from α = 0 if that does not mend it."""
     shape, scratch = packed.shape, work.scratch
@@ -105,7 +110,7 @@ def _repair(packed: PackedProgram, basis: Array, sides: Array, work: Workspace) 
                 basis[TOTALS, CHARGED] += packed.caps[row]
         refresh(shape, basis, scratch)
         work.counters[WORK] += 4 * shape.size**3 + len(sides)
-        if drift(shape, basis, scratch) <= _BROKEN:
+        if drift(shape, basis, scratch) <= _BROKEN * _value_size(packed, basis):
             return
         for row in range(len(basis)):
             assign(basis, row, 1.0, packed.cold, row)
@@ -123,15 +128,18 @@ def solve_node(
     packed, work = borrow(packed), borrow(work)
     basis, sides, region = borrow(basis), borrow(sides), borrow(region)
     scratch, shortlist, violations, ledger, counters, stop = work
-    repairs, status = 0, GAVE_UP
+    repairs, status, fresh = 0, GAVE_UP, False
     for step in range(50 * (len(sides) + 20 * size)):
         if step % _TICK == 0:
             review_list(size, work, sides)
         status = CLOSED if basis[TOTALS, VALUE] >= cutoff else status
         if status != GAVE_UP or step % _TICK == _TICK - 1 or math.isnan(basis[TOTALS, VALUE]):
-            if not drift(shape, basis, scratch) <= (_DRIFTED if repairs < 2 else _BROKEN):
+            allowed = (_DRIFTED if repairs < 2 else _BROKEN) * _value_size(packed, basis)
+            # A proof that no margin is positive needs every digit of α.
+            is_rough = not fresh and abs(basis[TOTALS, VALUE]) < _BROKEN * packed.least_value
+            if is_rough or not drift(shape, basis, scratch) <= allowed:
                 _repair(packed, basis, sides, work)
-                repairs, status = repairs + 1, GAVE_UP
+                repairs, status, fresh = repairs + 1, GAVE_UP, True
                 if repairs > _MAX_REPAIRS + step // 256:
                     break
                 continue
@@ -140,7 +148,8 @@ def solve_node(
         if stop[0]:
             return STOPPED
         # A basis that needs repairs is chasing noise, so it is allowed more of it.
-        tolerance = _TOLERANCE * (1 + repairs) ** 2 * max(math.sqrt(dot(basis, X, basis, X)), 1e-3)
+        length = max(math.sqrt(dot(basis, X, basis, X)), packed.least_x)
+        tolerance = _TOLERANCE * (1 + repairs) ** 2 * length
         owner = _worst_bound(packed, basis, region, scratch, tolerance)
         rhs, cap, multiplier = 0.0, np.inf, 0.0
         if owner == 0:
@@ -155,6 +164,7 @@ def solve_node(
         assign(scratch, EARLIER, 1.0, basis, OWNER)
         if not enter(shape, basis, sides, scratch, owner, rhs, cap, multiplier):
             basis[TOTALS, VALUE] = np.nan
+        fresh = False
         note_changes(size, work, basis, sides, owner)
         counters[WORK] += 4 * size * basis.shape[1] + 1000
     return status

@@ -14,6 +14,7 @@ from gsc_cvx.margin.qp.basis_updates import BOUND, CAP, FIRST, OWNER, Shape
 from gsc_cvx.problem.validation import Array
 
 BLOCK = 4 * STRIDE
+_LEAST_MARGIN = 1e-9
 # The rows of a region: lower·t ≤ w ≤ upper·t where BOXED is 1, and cut·x ≥ 0.
 LOWER, UPPER, BOXED, CUT_NORMAL, REGION_ROWS = constants(range(5))
 LISTED, CURSOR, CLOCK, WORK, SWEPT, COUNTERS = constants(range(6))
@@ -41,6 +42,9 @@ class PackedProgram(NamedTuple):
     t_unit: float
     cold: Array  # the basis of α = 0, to be computed by its first solve
     shape: Shape
+    least_x: float  # in tests for noise, a smaller x counts as this large,
+    least_value: float  # and likewise a smaller distance of the value from
+    neutral_value: float  # this one, which stands for an objective of zero
 
 
 class Workspace(NamedTuple):
@@ -56,19 +60,38 @@ class Workspace(NamedTuple):
     stop: Array  # one flag, which another thread may raise
 
 
-def pack_program(program: Program, rotation: Array | None = None) -> PackedProgram:
-    """Lay out `program`, with the movable weights in the basis `rotation`."""
+def pack_program(
+    program: Program, rotation: Array | None = None, offset: float = 0.0, margin: float = 0.0
+) -> PackedProgram:
+    """Lay out `program`, with the movable weights in the basis `rotation`.
+
+    A hard `margin` is a guess of the optimum's size. Its `offset` would swamp the rows, so it moves
+    to the objective: x's last entry is then less by offset·t.
+    """
     size, movable, is_sparse = program.size, program.movable, sp.issparse(program.features)
     rows, lines = program.factored() if is_sparse else (sp.csr_array((0, size)), program.dense())
     normals = aligned_zeros(padded(len(lines), BLOCK), padded(size, STRIDE))
     normals[: len(lines), :size] = lines
+    linear = program.linear.copy()
+    if offset:
+        linear[program.t] += offset * linear[-1]
+        if is_sparse:
+            rows = sp.csr_array(rows + rows[:, [-1]] @ sp.eye_array(1, size, k=program.t) * offset)
+        else:
+            normals[:, program.t] += offset * normals[:, size - 1]
     if rotation is not None:
         normals[:, :movable] = normals[:, :movable] @ rotation
     if is_sparse:
         largest = abs(rows).max(axis=0).toarray().ravel() @ np.abs(normals[:size])
     else:
         largest = np.maximum(normals.max(axis=0), -normals.min(axis=0))
-    units = _units(program, largest)
+    least_x, least_value, penalty = 1e-3, 1e-300, math.sqrt(program.curvature)
+    if program.is_hard:
+        smallest = largest[: program.t].min(initial=1.0, where=largest[: program.t] > 0)
+        penalty = margin = max(margin, largest[program.t], smallest, _LEAST_MARGIN)
+        least_x = 1e-3 * margin * (margin + offset)
+        least_value = max(1e-3 * least_x, offset * max(1e-2 * margin, 1e-6))
+    units = _units(program, largest, penalty)
     normals *= units
     blocks = aligned_zeros(0 if is_sparse else len(normals) // BLOCK, size, BLOCK)
     if not is_sparse:
@@ -83,8 +106,11 @@ def pack_program(program: Program, rotation: Array | None = None) -> PackedProgr
         np.array(program.caps),
         units / units[0, program.t],
         float(units[0, program.t]),
-        _cold_basis(program, largest, units),
+        _cold_basis(program, linear * units[0, :size], largest.sum() + offset, units),
         Shape(size, movable, program.t, float(program.curvature), program.level),
+        least_x,
+        least_value,
+        -(offset**2) / 2,
     )
 
 
@@ -132,36 +158,35 @@ def aligned_copy(array: Array, *, room: int = 0) -> Array:
     return copy
 
 
-def _units(program: Program, largest: Array) -> Array:
+def _units(program: Program, largest: Array, penalty: float) -> Array:
     """Powers of two: how large each variable is when it matters to a row, or to the penalty."""
     units, movable, t = np.ones((1, len(largest))), program.movable, program.t
-    if program.level:
-        sizes = np.maximum(largest[: t + 1], math.sqrt(program.curvature))
-        # t is about as large as the largest movable weight, and none is larger.
-        sizes[t] = max(sizes[t], sizes[:movable].min(initial=1.0))
-        sizes[:movable] = np.maximum(sizes[:movable], sizes[t])
-        units[0, : t + 1] = np.ldexp(1.0, -np.frexp(np.minimum(sizes, 0.5))[1])
+    sizes = np.maximum(largest[: t + 1], penalty)
+    # t is about as large as the largest movable weight, and none is larger.
+    sizes[t] = max(sizes[t], sizes[:movable].min(initial=1.0))
+    sizes[:movable] = np.maximum(sizes[:movable], sizes[t])
+    units[0, : t + 1] = np.ldexp(1.0, -np.frexp(np.minimum(sizes, 0.5))[1])
     return units
 
 
-def _cold_basis(program: Program, largest: Array, units: Array) -> Array:
+def _cold_basis(program: Program, linear: Array, ceiling: float, units: Array) -> Array:
     """α = 0, with each flat variable pinned by a constraint that gives way at a touch.
 
-    `largest` bounds the size of the rows' entries, column by column.
+    `ceiling` bounds a hard margin, its offset included.
     """
     size = program.size
-    basis = aligned_zeros(FIRST + 2 * size, len(largest))
+    basis = aligned_zeros(FIRST + 2 * size, units.shape[1])
     basis[FIRST + size :, :size] = np.eye(size)
     basis[OWNER] = BOUND
     basis[OWNER, program.movable : program.t + 1] = steps.FREE
     basis[steps.TIGHT, :size] = basis[OWNER, :size] == BOUND
-    basis[steps.AGGREGATE, :size] = -program.linear
+    basis[steps.AGGREGATE, :size] = -linear
     basis[steps.HESSIAN, :size] = program.quadratic * units[0, :size] ** 2
     basis[steps.TOTALS, steps.VALUE] = np.nan
-    if not program.level:
+    if program.is_hard:
         # A hard margin starts at a ceiling that it cannot reach.
         basis[-1, size - 1] = -1
-        basis[steps.RHS, size - 1] = -(largest.sum() ** 2)
+        basis[steps.RHS, size - 1] = -(ceiling**2)
         basis[CAP, size - 1] = np.inf
     return basis
 

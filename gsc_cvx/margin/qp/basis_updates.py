@@ -288,7 +288,7 @@ def loosen(shape: Shape, basis: Array, sides: Array, scratch: Array, amount: flo
 
 @helper
 def drift(shape: Shape, basis: Array, scratch: Array) -> float:
-    """Roughly how wrong rounding has made the value, as a share of it."""
+    """Roughly how wrong rounding has made the value."""
     assign(scratch, CHANGE, 1.0, basis, AGGREGATE)
     for slot in range(shape.size):
         add(scratch, CHANGE, basis[MULTIPLIER, slot], basis, FIRST + shape.size + slot)
@@ -297,8 +297,7 @@ def drift(shape: Shape, basis: Array, scratch: Array) -> float:
         scratch[CHANGE, variable] -= basis[HESSIAN, variable] * basis[X, variable]
         value -= basis[HESSIAN, variable] * basis[X, variable] * basis[X, variable] / 2
     imbalance = math.sqrt(dot(scratch, CHANGE, scratch, CHANGE) * dot(basis, X, basis, X))
-    error = imbalance + abs(value - basis[TOTALS, VALUE])
-    return error / max(abs(value), 1e-300 if shape.level else 1e-6)
+    return imbalance + abs(value - basis[TOTALS, VALUE])
 
 
 @helper
@@ -321,10 +320,15 @@ def refresh(shape: Shape, basis: Array, scratch: Array) -> None:
     for variable in range(shape.movable, shape.t + 1):
         scratch[NORMAL, variable] -= basis[HESSIAN, variable] * basis[X, variable]
         value -= basis[HESSIAN, variable] * basis[X, variable] * basis[X, variable] / 2
-    _measure_rates(size, basis, scratch, 0.0)
     for slot in range(size):
-        multiplier = min(max(-scratch[RATES, slot], 0.0), basis[CAP, slot])
-        basis[MULTIPLIER, slot] = multiplier * basis[TIGHT, slot]
+        basis[MULTIPLIER, slot] = 0.0
+    for _ in range(2):  # the second pass is a step of iterative refinement
+        _measure_rates(size, basis, scratch, 0.0)
+        for slot in range(size):
+            before = basis[MULTIPLIER, slot]
+            after = min(max(before - scratch[RATES, slot], 0.0), basis[CAP, slot])
+            basis[MULTIPLIER, slot] = after = after * basis[TIGHT, slot]
+            add(scratch, NORMAL, after - before, basis, FIRST + size + slot)
     basis[TOTALS, VALUE] = value + dot(basis, MULTIPLIER, basis, RHS)
 
 

@@ -1,4 +1,10 @@
-"""Sharpen a hard margin's α until its bound reaches the rounding level."""
+"""Sharpen a hard margin's α, by non-negative least squares on the KKT conditions.
+
+An interior method works with the rows' Gram matrix, which costs α half of its digits. That shows
+where the margin is zero, or small beside the largest feature.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.optimize import nnls
@@ -7,21 +13,32 @@ from gsc_cvx.margin.program import Program
 from gsc_cvx.problem.validation import Array
 
 _ROWS_PER_VARIABLE = 40
+_FEW_ENTRIES = 2**18
 
 
-def sharper_duals(program: Program, alpha: Array, offset: float) -> list[Array]:
-    """Candidates for an α with a bound of zero, where an iterative solver left it just above."""
-    candidates = [np.where(alpha > 1e-7 * alpha.max(), alpha, 0.0)]
-    # Non-negative least squares ends on few rows, with g = 0 and c·α ≤ 0 met to rounding.
-    rows = np.flatnonzero(candidates[0])
-    rows = rows[np.argsort(-alpha[rows])[: _ROWS_PER_VARIABLE * program.size]]
-    slack = np.eye(program.size, 1, -program.t)
-    wanted = program.linear.copy()
-    wanted[program.t] = offset
+def sharper_duals(program: Program, x: Array, alpha: Array, offset: float) -> Iterator[Array]:
+    """Candidates for a better α, from a solver's point and multipliers."""
+    alpha = np.where(alpha > 1e-7 * alpha.max(), alpha, 0.0)
+    yield alpha
+    most = max(_ROWS_PER_VARIABLE * program.size, _FEW_ENTRIES // program.size)
+    rows = np.argsort(-alpha)[: min(np.count_nonzero(alpha), most)]
+    # A margin of zero has g = 0 and c·α ≤ 0.
+    along_t = np.eye(program.size)[program.t]
+    yield from _fit(program, rows, along_t, program.linear + offset * along_t)
+    # Any other has the gradient at x, from the rows that are tight there and the cone's normal.
+    weights, normal = x[: program.movable], along_t.copy()
+    normal[: program.movable] = -weights / (np.linalg.norm(weights) or 1.0)
+    slacks = -program.residuals(x)[rows]
+    tight = rows[slacks - slacks.min() <= 1e-5 * abs(x[-1] - offset * x[program.t])]
+    yield from _fit(program, tight, normal, program.quadratic * x + program.linear)
+
+
+def _fit(program: Program, rows: Array, normal: Array, gradient: Array) -> Iterator[Array]:
+    """The α on `rows` that, with a multiple of `normal`, comes nearest to `gradient`."""
     try:
-        weights = nnls(np.hstack([program.dense(rows).T, slack]), wanted)[0]
+        weights = nnls(np.column_stack([program.dense(rows).T, normal]), gradient)[0]
     except RuntimeError:  # its iteration limit
-        return candidates
-    exact = np.zeros(program.count)
-    exact[rows] = weights[:-1]
-    return [*candidates, exact]
+        return
+    alpha = np.zeros(program.count)
+    alpha[rows] = weights[:-1]
+    yield alpha

@@ -1,0 +1,41 @@
+"""Hard margins that are zero, or tiny beside the largest feature."""
+
+from pathlib import Path
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+import gsc_cvx as gsc
+
+BUILDING = Path(__file__).parents[2] / "problems" / "data" / "residential_building.csv"
+
+
+def test_raw_columns_with_some_immutable():
+    table = np.loadtxt(BUILDING, delimiter=",", skiprows=1)
+    X, y = table[:, :107], np.where(table[:, 107] > np.median(table[:, 107]), 1.0, -1.0)
+    result = gsc.solve(gsc.HardMarginProblem(X, y, -y, cost=gsc.NormCost(immutable=range(4))))
+    w = cp.Variable(107)
+    margins = cp.multiply(y, (X - X.mean(axis=0)) @ w + cp.Variable()) - 2 * cp.norm(w[4:])
+    widest = 1 / cp.Problem(cp.Minimize(cp.norm(w)), [margins >= 1]).solve(solver="CLARABEL")
+    assert (result.status, result.objective) == ("optimal", pytest.approx(widest, rel=1e-4))
+
+
+@pytest.mark.parametrize("p", [1, 2, np.inf])
+@pytest.mark.parametrize(("budget", "status"), [(0.2, "not_separable"), (2.0, "optimal")])
+def test_counts_beside_sums_of_money(budget, status, p):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(2, size=400), rng.normal(size=(400, 4)) * [9, 1e3, 1e5, 1e6]])
+    y = rng.choice([-1.0, 1.0], 400)
+    result = gsc.solve(gsc.HardMarginProblem(X, y, y, budget=budget, cost=gsc.NormCost(p)))
+    assert result.status == status
+    # The 0/1 column is the flattest, and a threshold in its middle gives up half a unit.
+    assert result.objective == pytest.approx(budget - 0.5, rel=1e-3)
+
+
+@pytest.mark.parametrize("spread", [1.0, 1e6])
+def test_noise_is_not_separable_by_immutable_features(spread):
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(600, 4)) * np.geomspace(1, spread, 4), rng.choice([-1.0, 1.0], 600)
+    problem = gsc.HardMarginProblem(X, y, y, budget=0.05, cost=gsc.NormCost(immutable=range(4)))
+    assert gsc.solve(problem).status == "not_separable"
