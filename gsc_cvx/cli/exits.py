@@ -42,7 +42,7 @@ def _discard(stream: TextIO) -> None:
 def leave(status: Exit, message: str = "") -> NoReturn:
     """End the command, with a last line on standard error if there is one."""
     if message:
-        remark(printable(message))
+        remark("\n".join(map(printable, message.split("\n"))))
     raise click.exceptions.Exit(int(status))
 
 

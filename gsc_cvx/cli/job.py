@@ -10,7 +10,7 @@ import click
 
 from gsc_cvx.cli import interrupts
 from gsc_cvx.cli.costs import cost_of
-from gsc_cvx.cli.options import Options, exclude, require_outputs
+from gsc_cvx.cli.options import Options, exclude, refuse, require_outputs
 from gsc_cvx.cli.output import show_notes
 from gsc_cvx.cli.progress import progress_display
 from gsc_cvx.cli.reading import choices_of
@@ -20,12 +20,9 @@ from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import UnprovenWarning
 from gsc_cvx.files.prepare.choices import prepare
 from gsc_cvx.files.prepare.preparation import Preparation, Roles
-from gsc_cvx.problem import Problem
 
 Outcome = TypeVar("Outcome", Result, Audit)
 _CONTRADICTIONS = [
-    ("positive", "threshold"),
-    ("side", "users"),
     ("budget", "budget_column"),
     ("hard", "lam"),
     ("hard", "weight"),
@@ -37,7 +34,7 @@ _CONTRADICTIONS = [
 class Job:
     """A problem read from a file, with the options for solving and saving it."""
 
-    problem: Problem
+    problem: Any  # a margin problem or a Stackelberg regression
     preparation: Preparation
     notes: list[str]
     options: Options
@@ -63,30 +60,41 @@ class Job:
 
 def svm_job(options: Options) -> Job:
     """The strategic SVM that the options describe."""
-    if options["side"] is None and options["users"] is None:
-        raise click.UsageError(
-            "say which label users want: --side COL, or --users gaming, adversarial or aligned"
-        )
-    names = ("side", "users", "weight", "budget_column")
-    roles = Roles(options["label"] or "", *(options[name] for name in names))
     if options["hard"]:
-        return _job(options, roles, "hard_margin", budget=options["budget"])
-    return _job(options, roles, "soft_margin", budget=options["budget"], lam=options["lam"])
+        return _job(options, "hard_margin", budget=options["budget"])
+    return _job(options, "soft_margin", budget=options["budget"], lam=options["lam"])
 
 
 def regression_job(options: Options) -> Job:
     """The Stackelberg regression that the options describe."""
-    roles = Roles(options["label"] or "", options["target"], weight=options["weight"])
-    return _job(options, roles, "stackelberg", gamma=options["gamma"])
+    return _job(options, "stackelberg", gamma=options["gamma"])
 
 
-def _job(options: Options, roles: Roles, kind: str, **settings: float) -> Job:
+def roles_of(options: Options, *, classify: bool) -> Roles:
+    """The columns that are not features."""
+    exclude(options, "positive", "threshold")
+    exclude(options, "side", "users")
+    if not classify:
+        refuse(options, ("users", "budget_column", "positive", "threshold"), "this is a regression")
+    if options["side"] is None and options.get("users") is None:
+        raise click.UsageError(
+            "say which label users want: --side COL, or --users gaming, adversarial or aligned"
+            if classify
+            else "say which prediction providers want: --target COL"
+        )
+    names = ("side", "users", "weight", "budget_column")
+    return Roles(options["label"] or "", *map(options.get, names))
+
+
+def _job(options: Options, kind: str, **settings: float) -> Job:
+    classify = kind != "stackelberg"
+    roles = roles_of(options, classify=classify)
     for pair in _CONTRADICTIONS:
         exclude(options, *pair)
     require_outputs(options, options["file"])
     if options["report"]:
         import_module("gsc_cvx.report.page")  # a missing extra must not wait for the search
-    choices = choices_of(options, roles, classify=kind != "stackelberg")
+    choices = choices_of(options, roles, classify=classify)
     preparation, dataset, table = prepare(options["file"], choices)
     cost = cost_of(options, table, preparation)
     problem = dataset.problem(kind, cost=cost, fit_intercept=choices.fit_intercept, **settings)

@@ -2,12 +2,13 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
 import click
 
+from gsc_cvx import errors
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.files.prepare.preparation import Users
 
@@ -39,13 +40,24 @@ def columns(name: str, help: str) -> Callable[[Any], Any]:
     return option(name, metavar="COLS", multiple=True, help=help)
 
 
+def typed(options: Options) -> list[str]:
+    """The names of the options that the user gave."""
+    source = click.get_current_context().get_parameter_source
+    return [name for name in options if source(name) is click.core.ParameterSource.COMMANDLINE]
+
+
 def exclude(options: Options, first: str, second: str) -> None:
     """Refuse two options that contradict each other."""
-    source = click.get_current_context().get_parameter_source
-    names = [name for name in (first, second) if name in options]
-    if [source(name) for name in names] == [click.core.ParameterSource.COMMANDLINE] * 2:
-        first, second = (name.replace("_", "-") for name in names)
-        raise click.UsageError(f"--{first} and --{second} exclude each other; give one of them")
+    if {first, second} <= set(typed(options)):
+        flags = f"{errors.option(first)} and {errors.option(second)}"
+        raise click.UsageError(f"{flags} exclude each other; give one of them")
+
+
+def refuse(options: Options, names: Collection[str], why: str) -> None:
+    """Refuse options that would have no effect."""
+    for name in typed(options):
+        if name in names:
+            raise click.UsageError(f"{errors.option(name)} does not apply: {why}")
 
 
 def require_writable(out: Path | None, *inputs: Path, flag: str = "--out") -> None:
@@ -93,8 +105,18 @@ users = option(
     help="Users want +1 (gaming), the wrong label (adversarial) or the right one (aligned).",
 )
 
+_weight = option("--weight", metavar="COL", help="The column of sample weights.")
+roles = bundle(
+    option("--label", metavar="COL", help="The column of true labels. LIBSVM files need none."),
+    option("--positive", metavar="VALUE", help="The label that is +1."),
+    option("--threshold", metavar="T", type=float, help="Labels at or above T are +1."),
+    option("--side", "--target", metavar="COL", help="The column of what users want."),
+    users,
+    option("--budget-column", metavar="COL", help="The column of each user's own budget."),
+    _weight,
+)
+
 _features = bundle(
-    option("--weight", metavar="COL", help="The column of sample weights."),
     option("--no-intercept", is_flag=True, help="Fix the intercept at 0."),
     columns("--immutable", "Nobody can change these features."),
     columns("--movable", "Users can change only these features."),
@@ -139,11 +161,7 @@ method = option(
 
 svm = bundle(
     click.argument("file", type=INPUT_FILE),
-    option("--label", metavar="COL", help="The column of true labels. LIBSVM files need none."),
-    option("--positive", metavar="VALUE", help="The label that is +1."),
-    option("--threshold", metavar="T", type=float, help="Labels at or above T are +1."),
-    option("--side", metavar="COL", help="The column of the labels that users want."),
-    users,
+    roles,
     option("--hard", is_flag=True, help="Maximise the margin, and allow no mistakes."),
     option("--lam", metavar="X", type=POSITIVE, default=0.01, help="The regulariser's weight."),
     option(
@@ -153,7 +171,6 @@ svm = bundle(
         default=2.0,
         help="The most that a user spends on moving.",
     ),
-    option("--budget-column", metavar="COL", help="The column of each user's own budget."),
     option("--norm", type=click.Choice(["1", "2", "inf"]), default="2", help="The cost of a move."),
     _features,
     _search,
@@ -161,7 +178,14 @@ svm = bundle(
 regress = bundle(
     click.argument("file", type=INPUT_FILE),
     option("--label", metavar="COL", help="The column of true values. LIBSVM files need none."),
-    option("--target", metavar="COL", required=True, help="The predictions that providers want."),
+    option(
+        "--target",
+        "side",
+        metavar="COL",
+        required=True,
+        help="The predictions that providers want.",
+    ),
+    _weight,
     option("--gamma", metavar="X", type=POSITIVE, default=0.1, help="The price of moving."),
     _features,
     _search,

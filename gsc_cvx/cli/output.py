@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from gsc_cvx.cli.exits import remark
+from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.problem.validation import Array
@@ -20,8 +21,7 @@ def description_of(preparation: Preparation) -> Description:
     """The file's own words and units."""
     roles, classes, scaling = preparation.roles, preparation.classes, preparation.standardisation
     facts = [("Label", f"{roles.label}: {classes.describe()}" if classes else roles.label)]
-    if roles.side:
-        facts.append(("Users", f"want the value in {roles.side}"))
+    facts.append(("Users", preparation.describe_wishes()))
     if roles.weight:
         facts.append(("Row weights", roles.weight))
     return Description(
@@ -63,6 +63,20 @@ def show_audit(
         blocks = paragraph(audit.message), aligned(figures), "The best model found", as_text(best)
         click.echo("\n\n".join(blocks))
     show_warnings(best.warnings)
+
+
+def show_figures(
+    outcome: Result | Audit, names: Sequence[str], *, as_json: bool, **more: Any
+) -> None:
+    """Print the outcome of a sphere problem, which has no users to describe."""
+    kind = "verdict" if isinstance(outcome, Audit) else "status"
+    fields = {name: getattr(outcome, name) for name in (kind, "objective", "bound", "gap")}
+    if as_json:
+        model = model_fields(names, outcome.coef, outcome.intercept)
+        show_json(fields | {"message": outcome.message} | model | more)
+    else:
+        figures = aligned([(name.capitalize(), str(value)) for name, value in fields.items()])
+        click.echo(f"Least squares on a sphere\n\n{paragraph(outcome.message)}\n\n{figures}")
 
 
 def show_warnings(warnings: Iterable[str]) -> None:

@@ -73,7 +73,9 @@ def test_files_that_verify_cannot_use(run, fitted):
     assert "cut is damaged" in run("verify cut base.csv", 2).stderr
     assert "not a gsc-cvx result file" in run("verify base.csv r", 2).stderr
     assert "no column 'x'" in run("verify r narrow.csv", 2).stderr
-    assert "saved from Python" in run("verify python base.csv", 2).stderr
+    assert "saved from Python" in run("predict python base.csv", 2).stderr
+    assert "name the data FILE" in run("verify r", 2).stderr
+    assert "--standardize does not apply" in run("verify r base.csv --standardize", 2).stderr
 
 
 def test_predict_with_wishes(run, fitted):

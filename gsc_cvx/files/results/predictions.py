@@ -14,7 +14,6 @@ from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.choices import find_columns
 from gsc_cvx.files.prepare.preparation import Preparation, Roles, Users, amounts
-from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table, is_text
 from gsc_cvx.files.results.recheck import preparation_of
 from gsc_cvx.files.results.result_file import SavedResult
@@ -47,7 +46,7 @@ def predict(saved: SavedResult, path: Path, request: Request) -> tuple[dict[str,
     if preparation.classes is None and (request.users or request.budget is not None):
         name = option("users" if request.users else "budget")
         raise InvalidInput(f"{name} is for classifiers; this result is a regression")
-    table = read_table(path, request.reading, [column.name for column in preparation.columns()])
+    table = preparation.read(path, request.reading)
     roles = _response_roles(preparation.roles, request, table)
     needed = _columns_needed(roles) if roles else []
     table = preparation.complete_rows(table, needed, drop=request.drop_incomplete)

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import asdict
 
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
+from gsc_cvx.files.prepare.choices import read_prepared
 from gsc_cvx.files.prepare.features import Standardisation
 from gsc_cvx.files.prepare.preparation import Preparation
-from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table
 from gsc_cvx.files.results.result_file import SavedResult, content_of
 from gsc_cvx.problem import Problem
@@ -21,7 +20,7 @@ def preparation_of(saved: SavedResult) -> Preparation:
     if (preparation := content_of(saved).preparation) is None:
         raise InvalidInput(
             "this result was saved from Python, so it does not say how to read a data file; "
-            "use gsc_cvx.files.load_result(path).verify(problem)"
+            "apply it from Python, where gsc_cvx.files.load_result(path) is a model"
         )
     return preparation
 
@@ -29,12 +28,7 @@ def preparation_of(saved: SavedResult) -> Preparation:
 def rebuild_problem(saved: SavedResult, path: Path, reading: Reading) -> tuple[Problem, Table]:
     """The saved settings on the file's data. Options in `reading` replace the saved ones."""
     preparation = preparation_of(saved)
-    given = {option: value for option, value in asdict(reading).items() if value is not None}
-    roles = preparation.roles.columns()
-    wanted = roles + [column.name for column in preparation.columns()]
-    table = read_table(path, Reading(**asdict(preparation.reading) | given), wanted)
-    table = preparation.complete_rows(table, roles, drop=preparation.drop_incomplete)
-    X = preparation.features.matrix(table)
+    table, X = read_prepared(path, preparation, reading)
     if stored := preparation.standardisation:
         _require_close(stored, Standardisation.of(X, may_shift=saved.settings["fit_intercept"]))
     problem = preparation.dataset(table, X).problem(

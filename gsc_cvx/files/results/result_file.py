@@ -2,28 +2,35 @@
 
 import os
 import time
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 import gsc_cvx
-from gsc_cvx.certificate import Certificate, MarginCertificate, SphereCertificate, Status, examine
+from gsc_cvx.certificate import Certificate, Findings, MarginCertificate, Status, examine
+from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.support_vectors import support_vectors
+from gsc_cvx.driver.verdict import Audit, compare
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.preparation import Preparation
-from gsc_cvx.files.results import container
-from gsc_cvx.files.results.claims import Claims
+from gsc_cvx.files.results import container, data
+from gsc_cvx.files.results.claims import AuditClaims, Claims
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.statement import Statement, other_problem, state
-from gsc_cvx.problem import HardMarginProblem, Problem, require_problem
+from gsc_cvx.files.results.versions import ARRAYS_1
+from gsc_cvx.problem import HardMarginProblem, Problem, prepare, require_problem
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array
 
-_CERTIFICATE = "certificate."
+_OTHER_ARRAYS = ("audit.coef", data.PREFIX)
 _DATA_DIFFER = (
     " The data differ from those that were saved, in {}, by rounding or in rows that do not bear "
     "on the result. The figures are for the data in hand."
@@ -38,6 +45,8 @@ class Content(Record, frozen=True):
     preparation: Preparation | None  # None unless the data came from a file
     claims: Claims
     intercept: float
+    audit: AuditClaims | None = None
+    feature_names: tuple[str, ...] | None = None  # only beside the data
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +54,8 @@ class SavedResult:
     """The contents of a result file. Nothing about them is proven until `verify` has run.
 
     Attributes:
-        coef: The model's weights, for the features as the problem had them.
+        coef: The weights, for the features as the problem had them. In an audit's file, they are
+            those of the best model found.
         intercept: Its intercept.
         certificate: The evidence for the bound.
     """
@@ -54,13 +64,19 @@ class SavedResult:
     intercept: float
     certificate: Certificate
     _content: Content = field(repr=False)
+    _arrays: Mapping[str, Array] | None = field(default=None, repr=False)  # the others
 
     @property
     def settings(self) -> dict[str, Any]:
         """The keyword arguments that the problem had, except those with a value for each row."""
         return self._content.problem.settings()
 
-    def verify(self, problem: Problem, *, tol: float | None = None) -> Result:
+    @property
+    def problem(self) -> Problem | None:
+        """The problem, if the file holds its data."""
+        return data.problem_from(arrays_of(self), self._content.problem)
+
+    def verify(self, problem: Problem | None = None, *, tol: float | None = None) -> Result:
         """The result, with its status, objective, bound and gap computed anew from `problem`.
 
         The data may differ from the saved hashes, as it does after other rounding, if that leaves
@@ -68,21 +84,45 @@ class SavedResult:
         `details["differing"]` names the arrays.
 
         Args:
-            problem: The problem that was solved.
+            problem: The problem that was solved; by default the one whose data the file holds.
             tol: The largest gap to call optimal; by default that of the saved solve.
 
         Raises:
             InvalidCertificate: The file is about another problem, or claims more than it proves.
         """
-        began, claims = time.perf_counter(), self._content.claims
+        return self._check(problem, tol)[0]
+
+    def verify_audit(self, problem: Problem | None = None, *, tol: float | None = None) -> Audit:
+        """`verify` for a file that holds an audit, whose verdict is computed anew too."""
+        if (audit := self._check(problem, tol)[1]) is None:
+            raise InvalidInput("this file holds a result and no audit; use verify")
+        return audit
+
+    def _check(self, problem: Problem | None, tol: float | None) -> tuple[Result, Audit | None]:
+        if problem is None and (problem := self.problem) is None:
+            raise InvalidInput("this file was saved without its data; give the problem")
         require_problem(problem)
-        tol = claims.tol if tol is None else check.as_positive("tol", tol)
-        differing = self._content.problem.differing_arrays(state(problem))
+        tol = None if tol is None else check.as_positive("tol", tol)
         try:
             with limits.refusing_overflow():
-                findings = examine(problem, self.coef, self.intercept, self.certificate)
+                result, findings = self._result(problem, tol or self._content.claims.tol)
+                if (claims := self._content.audit) is None:
+                    return result, None
+                audit = self._audit(problem, result, claims, claims.tol)
+                claims.require_supported(audit, findings, same_data=not result.details["differing"])
+                return result, self._audit(problem, result, claims, tol) if tol else audit
         except InvalidInput as error:
             raise InvalidCertificate(f"the saved model does not fit the problem: {error}") from None
+
+    def _audit(self, problem: Problem, best: Result, claims: AuditClaims, tol: float) -> Audit:
+        model = checked_model(problem, arrays_of(self).get("audit.coef", ()), claims.intercept)
+        return compare(problem, prepare(problem), model, best, Control(Settings(tol=tol)))
+
+    def _result(self, problem: Problem, tol: float) -> tuple[Result, Findings]:
+        began, claims = time.perf_counter(), self._content.claims
+        differing = self._content.problem.differing_arrays(state(problem))
+        form = prepare(problem)
+        findings = examine(form, self.coef, self.intercept, self.certificate)
         message = findings.explanation or f"Verified, to a relative gap of {findings.gap:.1e}."
         if not differing:
             claims.require_supported(findings, maximising=isinstance(problem, HardMarginProblem))
@@ -97,7 +137,7 @@ class SavedResult:
         status = findings.status(tol)
         if not status.is_proven and not claims.status.is_proven:
             status = claims.status
-        return Result(
+        result = Result(
             status=status,
             coef=self.coef,
             intercept=self.intercept,
@@ -109,7 +149,10 @@ class SavedResult:
             method=claims.method,
             seconds=time.perf_counter() - began,
             details={"differing": differing},
+            feature_names=problem.feature_names,
+            support_vectors=support_vectors(form, self.coef, self.intercept),
         )
+        return result, findings
 
 
 def content_of(saved: SavedResult) -> Content:
@@ -117,32 +160,67 @@ def content_of(saved: SavedResult) -> Content:
     return saved._content
 
 
-def save_result(path: str | os.PathLike[str], problem: Problem, result: Result) -> None:
+def arrays_of(saved: SavedResult) -> Mapping[str, Array]:
+    """The file's arrays, other than the model and the certificate."""
+    return saved._arrays or {}
+
+
+def save_result(
+    path: str | os.PathLike[str],
+    problem: Problem,
+    result: Result | Audit,
+    *,
+    include_data: bool = False,
+) -> None:
     """Write a result file. If that fails or is cut short, an older file at `path` stays whole.
 
     The file holds the model, the certificate, the problem's settings and hashes of its data.
+
+    Args:
+        path: Where to write.
+        problem: The problem that was solved.
+        result: What `solve` or `certify` returned.
+        include_data: Add all the rows, so that the file can be checked by itself.
     """
     require_problem(problem)
-    if not isinstance(result, Result):
-        raise InvalidInput(f"result must be a Result, not {type(result).__name__}")
+    audit, best = (result, result.best) if isinstance(result, Audit) else (None, result)
+    if not isinstance(best, Result):
+        raise InvalidInput(f"result must be a Result or an Audit, not {type(result).__name__}")
     # A Result does not record its tolerance, but an optimal one has met it.
-    tol = max(Settings.tol, result.gap) if result.status is Status.OPTIMAL else Settings.tol
-    write_result(Path(path), problem, result, tol, None)
+    tol = max(Settings.tol, best.gap) if best.status is Status.OPTIMAL else Settings.tol
+    write_result(Path(path), problem, best, tol, audit=audit, include_data=include_data)
 
 
 def write_result(
-    path: Path, problem: Problem, result: Result, tol: float, preparation: Preparation | None
+    path: Path,
+    problem: Problem,
+    result: Result,
+    tol: float,
+    preparation: Preparation | None = None,
+    *,
+    audit: Audit | None = None,
+    include_data: bool = False,
 ) -> None:
     """`save_result`, with the recipe for the data if that came from a file."""
-    statement, certificate = state(problem), result.certificate
-    fits = isinstance(certificate, _certificate_type(statement))
+    statement = state(problem)
+    fits = type(result.certificate) in _certificate_types(statement)
     if not fits or np.shape(result.coef) != (statement.features,):
         raise InvalidInput(f"result is not the result of this problem, {problem!r}")
-    release, claims = f"gsc-cvx {gsc_cvx.__version__}", Claims.of(result, tol)
-    parts = {part.name: getattr(certificate, part.name) for part in fields(certificate)}
-    arrays = {_CERTIFICATE + name: value for name, value in parts.items() if value is not None}
-    content = Content(release, statement, preparation, claims, float(result.intercept))
-    container.write(path, content, {"coef": result.coef, **arrays})
+    arrays = {"coef": result.coef, **_certificate_arrays(result.certificate)}
+    if audit:
+        arrays["audit.coef"] = audit.coef
+    if include_data:
+        arrays |= data.arrays_of(problem, statement)
+    content = Content(
+        written_by=f"gsc-cvx {gsc_cvx.__version__}",
+        problem=statement,
+        preparation=preparation,
+        claims=Claims.of(result, tol),
+        intercept=float(result.intercept),
+        audit=AuditClaims.of(audit) if audit else None,
+        feature_names=problem.feature_names if include_data else None,
+    )
+    container.write(path, content, arrays)
 
 
 def load_result(path: str | os.PathLike[str]) -> SavedResult:
@@ -153,37 +231,54 @@ def load_result(path: str | os.PathLike[str]) -> SavedResult:
     """
     path = Path(path)
     content, arrays = container.read(path, Content)
+    others = {name: array for name, array in arrays.items() if name.startswith(_OTHER_ARRAYS)}
     try:
         _require_consistent(content)
         stored = arrays.pop("coef", ())
         coef = check.as_vector("coef", stored, content.problem.features, per="feature")
-        certificate = _certificate(content.problem, arrays)
+        certificate = _certificate(content.problem, {n: arrays[n] for n in arrays.keys() - others})
     except InvalidInput as error:
         raise container.damaged(path, str(error)) from None
-    return SavedResult(coef, content.intercept, certificate, content)
+    return SavedResult(coef, content.intercept, certificate, content, others)
 
 
-def _certificate_type(statement: Statement) -> type[Certificate]:
-    return MarginCertificate if statement.kind.endswith("margin") else SphereCertificate
+def _certificate_types(statement: Statement) -> list[type]:
+    if statement.is_margin:
+        return [MarginCertificate]
+    return [kind for kind in get_args(Certificate) if kind is not MarginCertificate]
 
 
-def _certificate(statement: Statement, arrays: dict[str, Array]) -> Certificate:
-    parts: dict[str, Any] = {
-        name.removeprefix(_CERTIFICATE): array if array.ndim else array.item()
+def _certificate_arrays(certificate: Certificate) -> dict[str, Any]:
+    """Every field, except a later version's that is at its default."""
+    arrays = {}
+    for part in fields(certificate):
+        name, value = f"certificate.{part.name}", getattr(certificate, part.name)
+        default: Any = part.default_factory() if callable(part.default_factory) else part.default
+        if value is not None and (name in ARRAYS_1 or not np.array_equal(value, default)):
+            arrays[name] = value
+    return arrays
+
+
+def _certificate(statement: Statement, arrays: Mapping[str, Array]) -> Certificate:
+    """The certificate whose fields are these arrays."""
+    parts = {
+        name.removeprefix("certificate."): array if array.ndim else array.item()
         for name, array in arrays.items()
     }
-    try:
-        return _certificate_type(statement)(**parts)
-    except TypeError:
-        raise InvalidInput(f"its arrays are not those of a {statement.kind} certificate") from None
+    for kind in _certificate_types(statement):
+        with suppress(TypeError):
+            return kind(**parts)
+    raise InvalidInput(f"its arrays are not those of a {statement.kind} certificate")
 
 
 def _require_consistent(content: Content) -> None:
     statement, preparation = content.problem, content.preparation
     statement.require_consistent()
+    if content.feature_names is not None and len(content.feature_names) != statement.features:
+        raise InvalidInput("its names are not one for each feature")
     if preparation is None:
         return
-    roles, classifies = preparation.roles, statement.kind.endswith("margin")
+    roles, classifies = preparation.roles, statement.is_margin
     fits = (
         statement.kind != "sphere"
         and preparation.features.count() == statement.features

@@ -20,6 +20,7 @@ from gsc_cvx.problem import (
     geometry_of,
 )
 from gsc_cvx.problem.cost import by_position
+from gsc_cvx.problem.regression import shape_of
 from gsc_cvx.problem.validation import Array, Matrix
 
 _BLOCK_ENTRIES = 2**16
@@ -66,6 +67,11 @@ class Statement(Record, frozen=True):
     cost: Cost | None
     hashes: dict[str, str | None]
 
+    @property
+    def is_margin(self) -> bool:
+        """Whether the problem is to find a classifier."""
+        return self.kind.endswith("margin")
+
     def settings(self) -> dict[str, Any]:
         """The keyword arguments of the problem, other than arrays with a value per row."""
         names = ("lam", "gamma", "radius", "budget", "fit_intercept")
@@ -84,7 +90,7 @@ class Statement(Record, frozen=True):
         ours, theirs = asdict(self), asdict(other)
         settings = [name for name in ours if name != "hashes" and ours[name] != theirs[name]]
         arrays = [name for name, digest in other.hashes.items() if self.hashes.get(name) != digest]
-        if settings or (self.kind.endswith("margin") and {"y", "z"} & set(arrays)):
+        if settings or (self.is_margin and {"y", "z"} & set(arrays)):
             raise other_problem(list(dict.fromkeys(settings + arrays)))
         return arrays
 
@@ -104,7 +110,7 @@ def state(problem: Problem) -> Statement:
     arrays = {name: getattr(problem, name) for name in names if hasattr(problem, name)}
     budget = arrays.get("budget")
     if isinstance(problem, SphereProblem | StackelbergProblem):
-        rows, features = problem._design.rows, problem._design.features
+        rows, features = shape_of(problem)
     else:
         rows, features = problem.X.shape
     return Statement(

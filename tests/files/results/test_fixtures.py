@@ -60,3 +60,9 @@ def test_version_1_from_python():
     X, y, z = [[-7], [-4], [6], [9]], [-1, -1, 1, 1], [-1, 1, 1, -1]
     result = saved.verify(gsc.HardMarginProblem(X, y, z, budget=4, cost=cost))
     assert (result.status, result.bound) == ("optimal", pytest.approx(2 * 4.5))
+
+
+def test_version_2_audit_with_sparse_data():
+    audit = load_result(FIXTURES / "v2-audit.gsc").verify_audit()
+    assert audit.verdict == "suboptimal"
+    assert (audit.objective, audit.bound) == pytest.approx((0.1 * 0.3**2, 0.4 / 81), rel=1e-4)

@@ -17,11 +17,17 @@ from gsc_cvx.files.results.predictions import Request, predict
 from gsc_cvx.files.results.recheck import rebuild_problem
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+DATA = {  # of each fixture, unless it holds its own
+    "v1-tree": "people.csv",
+    "v1-regression": "people.csv",
+    "v1-hard": "points.libsvm",
+    "v2-audit": None,
+}
 RUNS = int(os.environ.get("GSC_FUZZ_RUNS", "150"))
 NUMBERS = [0, 1, -1, 2, 0.5, 2**31 - 1, 2**52, 1e-320, 1e-99, 1e99, 1e308, -1e308]
 WORDS = ["", "inf", "-inf", "optimal", "unattained", "sphere", "hard_margin", "stackelberg", "1"]
 WORDS += ["indexed", "threshold", "aligned", "libsvm", "excel", "parquet"]
-WORDS += ["utf-16", "hex", "\0", "x"]
+WORDS += ["suboptimal", "utf-16", "hex", "\0", "x"]
 VALUES = [*NUMBERS, *WORDS, 10**400, None, True, False, [], {}, [[]], [0], [1e308], ["x"]]
 
 
@@ -72,13 +78,11 @@ def change_bytes(rng, parts):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    ("name", "data"),
-    [("v1-tree", "people.csv"), ("v1-regression", "people.csv"), ("v1-hard", "points.libsvm")],
-)
-def test_mutated_files(take_apart, tmp_path, name, data):
-    original, data, path = FIXTURES / f"{name}.gsc", FIXTURES / data, tmp_path / "result"
-    problem, _ = rebuild_problem(load_result(original), data, Reading())
+@pytest.mark.parametrize("name", DATA)
+def test_mutated_files(take_apart, tmp_path, name):
+    original, path = FIXTURES / f"{name}.gsc", tmp_path / "result"
+    data = DATA[name] and FIXTURES / DATA[name]
+    problem = problem_of(load_result(original), data)
     attained = load_result(original).verify(problem).objective
     sense = -1 if isinstance(problem, HardMarginProblem) else 1
     verified = 0
@@ -91,8 +95,9 @@ def test_mutated_files(take_apart, tmp_path, name, data):
                 if result := or_none(saved.verify, problem):
                     verified += 1
                     assert sense * result.bound <= sense * attained
-                if change is change_header:
+                if change is change_header or not data:
                     or_none(verify_from_file, saved, data)
+                if change is change_header and data:
                     or_none(predict, saved, data, Request(reading=Reading()))
         except Exception as error:
             error.add_note(f"seed {seed}")
@@ -100,8 +105,12 @@ def test_mutated_files(take_apart, tmp_path, name, data):
     assert 0 < verified < RUNS
 
 
+def problem_of(saved, data):
+    return rebuild_problem(saved, data, Reading())[0] if data else saved.problem
+
+
 def verify_from_file(saved, data):
-    return saved.verify(rebuild_problem(saved, data, Reading())[0])
+    return saved.verify(problem_of(saved, data))
 
 
 def or_none(function, *arguments):

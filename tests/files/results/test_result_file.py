@@ -6,6 +6,7 @@ import struct
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.sparse.linalg import aslinearoperator
 
 import gsc_cvx as gsc
 from gsc_cvx.files import limits, load_result, save_result
@@ -47,6 +48,57 @@ def test_round_trip(tmp_path, kind, storage):
         assert checked.status == "optimal"
         assert (checked.objective, checked.bound) == pytest.approx((optimum, optimum), rel=1e-4)
         assert gsc.verify(problem, loaded.certificate) == checked.bound
+
+
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("kind", PROBLEMS)
+def test_only_new_content_makes_version_2(tmp_path, take_apart, kind, storage):
+    (make, optimum), path = PROBLEMS[kind], tmp_path / "result"
+    problem = make(storage(X))
+    result = gsc.solve(problem)
+    save_result(path, problem, result)
+    assert (take_apart(path).version, load_result(path).problem) == (1, None)
+    with pytest.raises(gsc.InvalidInput, match="without its data"):
+        load_result(path).verify()
+    save_result(path, problem, result, include_data=True)
+    assert load_result(path).verify().bound == pytest.approx(optimum, rel=1e-4)
+    parts = take_apart(path)
+    assert parts.version == 2
+    parts.version = 1
+    path.write_bytes(parts.join())
+    with pytest.raises(gsc.InvalidInput, match="what format version 1 does not have"):
+        load_result(path)
+
+
+def test_an_operator_has_no_data_to_include(tmp_path):
+    problem = PROBLEMS["sphere"][0](aslinearoperator(X))
+    with pytest.raises(gsc.InvalidInput, match="include_data needs L as an array"):
+        save_result(tmp_path / "result", problem, gsc.solve(problem), include_data=True)
+
+
+@pytest.mark.parametrize(
+    ("coef", "tol", "verdict"),
+    [
+        (2 / 9, 1e-4, "optimal"),
+        (0.3, 1e-4, "suboptimal"),
+        (0.225, 0.1, "optimal"),
+        (0.222225, 1e-6, "suboptimal"),
+    ],
+)
+def test_an_audit_keeps_its_verdict(saved, take_apart, coef, tol, verdict):
+    problem, _, path = saved
+    with pytest.raises(gsc.InvalidInput, match="no audit"):
+        load_result(path).verify_audit(problem)
+    save_result(path, problem, gsc.certify(problem, [coef], -2.5 * coef, tol=tol))
+    audit = load_result(path).verify_audit(problem)
+    assert (audit.verdict, audit.objective) == (verdict, pytest.approx(0.1 * coef**2))
+    assert load_result(path).verify_audit(problem, tol=0.9).verdict == "optimal"
+    for lie in {"verdict": "optimal" if verdict != "optimal" else "suboptimal"}, {"objective": 1}:
+        parts = take_apart(path)
+        parts.content["audit"] |= lie
+        path.with_name("forged").write_bytes(parts.join())
+        with pytest.raises(gsc.InvalidCertificate, match=r"claims the (verdict|audited)"):
+            load_result(path.with_name("forged")).verify(problem)
 
 
 @pytest.mark.parametrize(
@@ -181,7 +233,7 @@ def test_the_hash_is_as_specified():
         (lambda data: data[:10], "cut short"),
         (lambda data: data[:-1], "checksum"),
         (lambda data: data.replace(b"optimal", b"optimum"), "checksum"),
-        (lambda data: data[:8] + b"\2" + data[9:], "format version 2.*newer release"),
+        (lambda data: data[:8] + b"\3" + data[9:], "format version 3.*newer release"),
     ],
 )
 def test_damaged_and_foreign_files(saved, change, message):
@@ -200,7 +252,7 @@ def test_damaged_and_foreign_files(saved, change, message):
         ({"shape": [-1]}, "header is not valid"),
         ({"dtype": "|O"}, "header is not valid"),
         ({"packed": 2**40}, "cannot be unpacked"),
-        ({"name": "other"}, "coef has 0 entries"),
+        ({"name": "other"}, "what format version 1 does not have"),
     ],
 )
 def test_a_header_that_lies_about_an_array(saved, take_apart, entry, message):

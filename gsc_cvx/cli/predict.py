@@ -1,4 +1,4 @@
-"""The commands that use a result file: `verify` and `predict`."""
+"""The command that applies a saved model: `predict`."""
 
 import sys
 from pathlib import Path
@@ -7,53 +7,9 @@ from typing import Any
 import click
 
 from gsc_cvx.cli import interrupts, options, reading
-from gsc_cvx.cli.exits import Exit, leave
-from gsc_cvx.cli.output import description_of, show_json, show_notes, show_summary
-from gsc_cvx.errors import InvalidCertificate
+from gsc_cvx.cli.output import show_notes
 from gsc_cvx.files import disk, load_result
 from gsc_cvx.files.results import predictions
-from gsc_cvx.files.results.recheck import preparation_of, rebuild_problem
-from gsc_cvx.files.results.statement import other_problem
-from gsc_cvx.report.summary import summarise
-
-
-@click.command()
-@click.argument("result", type=options.INPUT_FILE)
-@click.argument("file", type=options.INPUT_FILE)
-@options.option(
-    "--tol",
-    metavar="GAP",
-    type=options.TOLERANCE,
-    help="The largest gap to call optimal; by default that of the fit.",
-)
-@reading.file_form
-@options.as_json
-def verify(result: Path, file: Path, **given: Any) -> None:
-    """Check a saved result against its data, without a solver.
-
-    The objective, bound, gap and status are computed anew from FILE and the certificate. If RESULT
-    claims more than that, or is about other data, it is refuted.
-
-    \b
-    Examples:
-      gsc-cvx verify loans.gsc loans.csv
-      gsc-cvx verify loans.gsc loans.csv --tol 1e-6 --json
-    """
-    saved = load_result(result)
-    try:
-        problem, table = rebuild_problem(saved, file, reading.reading_of(given))
-        interrupts.raise_if_received()
-        show_notes(table.notes)
-        checked = saved.verify(problem, tol=given["tol"])
-        if differing := checked.details["differing"]:  # the saved preparation is exact
-            raise other_problem(differing)
-    except InvalidCertificate as error:
-        if given["as_json"]:
-            show_json({"verified": False, "message": str(error)})
-        leave(Exit.REFUTED, f"Refuted: {error}")
-    summary = summarise(problem, checked, description_of(preparation_of(saved)))
-    show_summary(summary, table.notes, as_json=given["as_json"], verified=True)
-    leave(Exit.PROVEN if checked.status.is_proven else Exit.UNPROVEN)
 
 
 @click.command()
