@@ -1,17 +1,49 @@
-"""How inner loops are compiled."""
+"""Compile a function with numba, whatever state its cache on disk is in."""
 
+import threading
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from contextlib import suppress
+from typing import Any
 
 import numba
+from numba.extending import register_jitable, typeof_impl
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from gsc_cvx.jit.decorators import OPTIONS, Kernel, new_helpers, source_version
+
+_lock = threading.Lock()
 
 
-def compile_lazily(function: Function, **options: Any) -> Function:
-    """Compile on first use, to run without the interpreter's lock, and cache on disk."""
-    options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no folder can be written, so every process compiles for itself
-        return cast(Function, numba.njit(**options)(function))
+def compile_kernel(kernel: Kernel, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    """The kernel's machine code for these arguments: from the cache, or else made anew."""
+    function, signature = kernel.function, tuple(map(numba.typeof, arguments))
+    with _lock:
+        while new_helpers:
+            register_jitable(**OPTIONS)(new_helpers.pop())
+        # numba watches only a kernel's own file, and a failed write can leave an old entry in use.
+        version = source_version(function.__module__)
+        function.__qualname__ = f"{function.__name__}_{version}_{numba.__version__}"
+        for is_damaged in (False, True):
+            dispatcher = None
+            with suppress(Exception):  # reading a damaged file can raise anything
+                dispatcher = numba.njit(cache=True, **kernel.options)(function)
+                if is_damaged:
+                    dispatcher.recompile()  # which empties the cache's index
+                dispatcher.compile(signature)
+            if dispatcher and dispatcher.signatures:  # though it may not have been saved
+                return dispatcher
+        dispatcher = numba.njit(**kernel.options)(function)
+        dispatcher.compile(signature)
+        return dispatcher
+
+
+@typeof_impl.register(Kernel)
+def _type_of_kernel(kernel: Kernel, _: Any) -> Any:
+    """Let one kernel call another."""
+    kernel.callee = kernel.callee or kernel.compiled
+    kernel.callee = kernel.callee or numba.njit(**kernel.options)(kernel.function)
+    return numba.typeof(kernel.callee)
+
+
+def compile_lazily(function: Any) -> Any:
+    """A kernel that keeps the order of its sums."""
+    return Kernel(function, fastmath=False)
