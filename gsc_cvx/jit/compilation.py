@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 import numba
-from numba.extending import register_jitable, typeof_impl
+from numba.extending import typeof_impl
 
-from gsc_cvx.jit.decorators import OPTIONS, Kernel, new_helpers, source_version
+from gsc_cvx.jit import lowering  # noqa: F401
+from gsc_cvx.jit.decorators import Helper, Kernel, source_version
 
 _lock = threading.Lock()
 
@@ -17,33 +18,32 @@ def compile_kernel(kernel: Kernel, arguments: tuple[Any, ...]) -> Callable[..., 
     """The kernel's machine code for these arguments: from the cache, or else made anew."""
     function, signature = kernel.function, tuple(map(numba.typeof, arguments))
     with _lock:
-        while new_helpers:
-            register_jitable(**OPTIONS)(new_helpers.pop())
         # numba watches only a kernel's own file, and a failed write can leave an old entry in use.
         version = source_version(function.__module__)
         function.__qualname__ = f"{function.__name__}_{version}_{numba.__version__}"
         for is_damaged in (False, True):
             dispatcher = None
             with suppress(Exception):  # reading a damaged file can raise anything
-                dispatcher = numba.njit(cache=True, **kernel.options)(function)
+                dispatcher = numba.njit(cache=True, nogil=True, **kernel.options)(function)
                 if is_damaged:
                     dispatcher.recompile()  # which empties the cache's index
                 dispatcher.compile(signature)
             if dispatcher and dispatcher.signatures:  # though it may not have been saved
                 return dispatcher
-        dispatcher = numba.njit(**kernel.options)(function)
+        dispatcher = numba.njit(nogil=True, **kernel.options)(function)
         dispatcher.compile(signature)
         return dispatcher
 
 
-@typeof_impl.register(Kernel)
-def _type_of_kernel(kernel: Kernel, _: Any) -> Any:
-    """Let one kernel call another."""
-    kernel.callee = kernel.callee or kernel.compiled
-    kernel.callee = kernel.callee or numba.njit(**kernel.options)(kernel.function)
-    return numba.typeof(kernel.callee)
+@typeof_impl.register(Helper)
+def _type_of_helper(helper: Helper, _: Any) -> Any:
+    """Let compiled functions call each other."""
+    if helper.callee is None:
+        compile_inner = numba.njit(no_cpython_wrapper=True, **helper.options)
+        helper.callee = helper.compiled or compile_inner(helper.function)
+    return numba.typeof(helper.callee)
 
 
 def compile_lazily(function: Any) -> Any:
     """A kernel that keeps the order of its sums."""
-    return Kernel(function, fastmath=False)
+    return Kernel(function, fastmath=False, _nrt=True)

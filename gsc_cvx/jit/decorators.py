@@ -1,5 +1,6 @@
 """The decorators of compiled functions. numba is not imported until one of them is called."""
 
+import warnings
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,26 +13,48 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. Infinity and NaN keep their meaning.
-OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
-new_helpers: list[Callable[..., Any]] = []  # that numba has not been told of
+_FAST_MATH = {"reassoc", "contract", "nsz"}
+# Counting references would take a third of a kernel's time. Without it, none may allocate.
+_OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-class Kernel:
-    """A function that is compiled at its first call, and runs without the interpreter's lock."""
+class CompilationWarning(RuntimeWarning):
+    """A kernel runs as plain Python."""
+
+
+class Helper:
+    """A function that is compiled as a part of the kernels that call it."""
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        self.function, self.options = function, OPTIONS | {"nogil": True} | options
-        self.compiled: Callable[..., Any] | None = None
-        self.callee: Callable[..., Any] | None = None  # what other kernels are linked to
+        self.function, self.options = function, _OPTIONS | options
+        self.compiled: Any = None
+        self.callee: Any = None  # what other compiled functions are linked to
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
+
+
+class Kernel(Helper):
+    """A function that is compiled at its first call, and runs without the interpreter's lock."""
 
     def __call__(self, *arguments: Any) -> Any:
         if self.compiled is not None:
             with suppress(Exception):  # kernels raise nothing, but new types may meet a bad cache
                 return self.compiled(*arguments)
-        from gsc_cvx.jit.compilation import compile_kernel
+        try:
+            from gsc_cvx.jit.compilation import compile_kernel
 
-        self.compiled = compile_kernel(self, arguments)
+            self.compiled = compile_kernel(self, arguments)
+        except Exception as error:  # as when numba's internals change, or it rejects this NumPy
+            message = f"numba cannot compile {self.function.__name__}, so it runs slowly: {error}"
+            warnings.warn(message, CompilationWarning, stacklevel=2)
+            self.compiled = self.plain
         return self.compiled(*arguments)
+
+    def plain(self, *arguments: Any) -> Any:
+        """Run the same source as Python."""
+        with np.errstate(all="ignore"):
+            return self.function(*arguments)
 
 
 def kernel(function: Function) -> Function:
@@ -40,9 +63,8 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """A function that is compiled as a part of the kernels that call it."""
-    new_helpers.append(function)
-    return function
+    """A function that kernels can call. Python calls it uncompiled."""
+    return cast(Function, Helper(function))
 
 
 def constants(values: Iterable[int]) -> list[int]:
