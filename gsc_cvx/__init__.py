@@ -10,7 +10,15 @@ from gsc_cvx.driver.margin_path import solve_budget_path, solve_lam_path
 from gsc_cvx.driver.old_pickles import forward_old_modules
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import solve
-from gsc_cvx.errors import GscError, InvalidCertificate, InvalidInput, MissingExtra, UnprovenWarning
+from gsc_cvx.errors import (
+    GscError,
+    InvalidCertificate,
+    InvalidInput,
+    MissingExtra,
+    ModelWarning,
+    UnprovenWarning,
+)
+from gsc_cvx.evaluation import Evaluation, evaluate, tune_threshold
 from gsc_cvx.problem import (
     BoxCost,
     Budgets,
@@ -40,6 +48,7 @@ __all__ = [
     "BoxCost",
     "Budgets",
     "Constraints",
+    "Evaluation",
     "GammaSelection",
     "GscError",
     "HardMarginProblem",
@@ -47,6 +56,7 @@ __all__ = [
     "InvalidInput",
     "MarginCertificate",
     "MissingExtra",
+    "ModelWarning",
     "NormCost",
     "Penalty",
     "Progress",
@@ -64,10 +74,12 @@ __all__ = [
     "Verdict",
     "certify",
     "cross_validate_gamma",
+    "evaluate",
     "solve",
     "solve_budget_path",
     "solve_gamma_path",
     "solve_lam_path",
+    "tune_threshold",
     "verify",
 ]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.evaluation.rates import best_threshold
 from gsc_cvx.problem import NormCost, SoftMarginProblem, geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import require_same_rows
@@ -102,7 +103,7 @@ def error_decomposition(
 ) -> ErrorDecomposition:
     """Split a classifier's error on the users of `responses.noisy_labels` into its two causes."""
     require_same_rows(X=X, y=y)
-    scene = Scene(X, coef, intercept, budget, cost)
+    scene = Scene.read(X, coef, intercept, budget, cost)
     labels = label(scene.scores)
     reachable, wrong = respond_to(scene, -labels).moved, labels != scene.signs("y", y)
     return ErrorDecomposition(
@@ -161,11 +162,8 @@ def alignment(problem: SoftMarginProblem, **options: Any) -> Alignment:
 def _fewest_errors(problem: SoftMarginProblem, scores: check.Array) -> float:
     """The weight of the rows that the best threshold on `scores` gets wrong."""
     weights, y = problem.sample_weight, problem.y
-    if not problem.fit_intercept:
-        return float(weights @ ((scores >= 0) != (y > 0)))
-    _, ranks = np.unique(scores, return_inverse=True)
-    changes = np.cumsum(np.bincount(ranks, weights * y))  # as each score falls below the threshold
-    return float(weights @ (y < 0) + min(changes.min(), 0))
+    threshold = best_threshold(scores, y, weights) if problem.fit_intercept else 0.0
+    return float(weights @ (label(scores - threshold) != y))
 
 
 def _constants(setting: str, radius: float, noise: float | None) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Progress, Settings
 from gsc_cvx.driver.log import ProgressTable
 from gsc_cvx.driver.solve import make_control, solve_quietly
-from gsc_cvx.driver.verdict import Audit, Verdict, compare, improvement
+from gsc_cvx.driver.verdict import Audit, Verdict, compare, improvement, with_users
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
 from gsc_cvx.problem import (
     HardMarginProblem,
@@ -68,7 +68,7 @@ def certify(
         threads=threads,
         callback=table or callback,
     )
-    audit = _search(problem, model, control, stop_early)
+    audit = with_users(problem, _search(problem, model, control, stop_early))
     if table:
         table.finish(audit.best)
     if audit.verdict is Verdict.UNDECIDED:

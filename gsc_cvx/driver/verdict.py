@@ -1,7 +1,7 @@
 """Set a model against the best one found, and say what that proves."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
@@ -14,6 +14,7 @@ from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Stop
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge
+from gsc_cvx.evaluation import Evaluation, evaluate_in
 from gsc_cvx.problem import (
     Form,
     HardMarginProblem,
@@ -21,6 +22,7 @@ from gsc_cvx.problem import (
     Problem,
     StandardForm,
 )
+from gsc_cvx.problem.display import html_models, html_table
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.preferences import respond_in
 
@@ -50,6 +52,8 @@ class Audit:
         labels_changed: How many users the two classifiers label differently, once each user has
             responded to each. `None` for the regression problems.
         message: The verdict in words.
+        evaluation: The audited classifier's accuracy, movers and more, on the problem's users.
+        best_evaluation: Those of `best`. Both are `None` for the regression problems.
     """
 
     verdict: Verdict
@@ -62,6 +66,17 @@ class Audit:
     best: Result
     labels_changed: int | None
     message: str
+    evaluation: Evaluation | None = field(default=None, repr=False)
+    best_evaluation: Evaluation | None = field(default=None, repr=False)
+
+    def _repr_html_(self) -> str:
+        names = "verdict", "objective", "bound", "gap", "excess", "message"
+        models = {
+            "Audited": (self.coef, self.intercept),
+            "Best": (self.best.coef, self.best.intercept),
+        }
+        figures = html_table((name, getattr(self, name)) for name in names)
+        return figures + html_models(self.best.feature_names, models)
 
 
 def compare(
@@ -83,7 +98,6 @@ def compare(
     else:
         verdict = Verdict.UNDECIDED
     excess = relative_gap(best.objective, findings.objective, rounding)
-    labels_changed = _labels_changed(problem, model, best)
     return Audit(
         verdict=verdict,
         coef=model[0],
@@ -93,8 +107,8 @@ def compare(
         gap=findings.gap,
         excess=excess,
         best=best,
-        labels_changed=labels_changed,
-        message=_describe(verdict, findings, best, excess, labels_changed),
+        labels_changed=None,
+        message=_describe(verdict, findings, best, excess),
     )
 
 
@@ -119,19 +133,30 @@ def _judge_again(form: Form, model: tuple[Array, float], best: Result, control: 
     return judge(form, attempt, best.method, control.settings.tol, control.started)
 
 
-def _labels_changed(problem: Problem, model: tuple[Array, float], best: Result) -> int | None:
+def with_users(problem: Problem, audit: Audit) -> Audit:
+    """An audit of a classifier, with what the two models do to its users."""
     if not isinstance(problem, MarginProblem):
-        return None
-    audited, ours = (
-        respond_in(problem, *classifier).label_after
-        for classifier in (model, (best.coef, best.intercept))
+        return audit
+    audited, best = (evaluate_in(problem, model) for model in (audit, audit.best))
+    labels = [respond_in(problem, model).label_after for model in (audit, audit.best)]
+    changed = int(np.count_nonzero(labels[0] != labels[1]))
+    accuracy = f"{'weighted ' * audited.weighted}accuracy is {audited.after.accuracy:.1%}"
+    summary = f"Once users respond, its {accuracy}, and {audited.moved:.1%} of them move"
+    if audit.verdict is Verdict.SUBOPTIMAL:
+        summary += (
+            f"; for the better model, {best.after.accuracy:.1%} and {best.moved:.1%}. The two give "
+            f"different labels to {f'{changed:,}' if changed else 'none'} of the users"
+        )
+    return replace(
+        audit,
+        labels_changed=changed,
+        message=f"{audit.message} {summary}.",
+        evaluation=audited,
+        best_evaluation=best,
     )
-    return int(np.count_nonzero(audited != ours))
 
 
-def _describe(
-    verdict: Verdict, findings: Findings, best: Result, excess: float, labels_changed: int | None
-) -> str:
+def _describe(verdict: Verdict, findings: Findings, best: Result, excess: float) -> str:
     outcome = best.message if best.status in (Status.NOT_SEPARABLE, Status.UNATTAINED) else ""
     if verdict is Verdict.OPTIMAL:
         message = f"The model is proven optimal, to a relative gap of {findings.gap:.1e}."
@@ -147,9 +172,6 @@ def _describe(
         f"{_how_much_worse(findings.objective, best.objective, excess)} that of {rival}, "
         f"{best.objective:.6g}."
     )
-    if labels_changed is not None:
-        count = f"{labels_changed:,}" if labels_changed else "none"
-        message += f" The two give different labels to {count} of the users."
     if not best.status.is_proven:
         message += f" No model is better than {findings.bound:.6g}."
     return f"{message} {outcome}".rstrip()

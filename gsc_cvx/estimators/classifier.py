@@ -74,7 +74,7 @@ class _StrategicClassifier(ClassifierMixin, ProvenEstimator):
         require_same_rows(X=X, z=z, budget=budget)
         X = self._features(X)
         z, budget = self._wishes(z, X.shape[0]), self._budgets(budget, X.shape[0])
-        return respond_to(Scene(X, self, 0.0, budget, self._cost), z)
+        return respond_to(Scene.read(X, self, 0.0, budget, self._cost), z)
 
     def score(
         self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None, budget: Any = None

@@ -33,7 +33,7 @@ def noisy_parameters(
     `coef_error` has a row for each user, and `intercept_error` is one number or one for each.
     The other arguments are those of `respond`. The labels are the true classifier's.
     """
-    scene = Scene(X, coef, intercept, budget, cost)
+    scene = Scene.read(X, coef, intercept, budget, cost)
     require_same_rows(X=X, coef_error=coef_error, intercept_error=intercept_error)
     if check.is_pandas(coef_error):
         coef_error = by_column("coef_error", coef_error, scene.columns, scene.names)
@@ -65,7 +65,7 @@ def in_the_dark(
         loss: `"hinge"`, `"squared"` or `"logistic"`.
         lam: The weight of the users' regulariser.
     """
-    scene = Scene(X, coef, intercept, budget, cost)
+    scene = Scene.read(X, coef, intercept, budget, cost)
     examples = as_stack("examples", examples, scene.users, scene.columns)
     root = np.sqrt(2 * check.as_positive("lam", lam))
     labels = label(examples @ scene.coef + scene.intercept)[:, :, None]

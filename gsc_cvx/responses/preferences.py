@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import NormCost
 from gsc_cvx.problem.labels import SIGNS, as_labels, as_signs, two_classes
@@ -44,7 +43,7 @@ def respond(
         cost: The cost of moving; Euclidean distance by default.
     """
     require_same_rows(X=X, z=z)
-    scene = Scene(X, coef, intercept, budget, cost)
+    scene = Scene.read(X, coef, intercept, budget, cost)
     return respond_to(scene, scene.signs("z", z))
 
 
@@ -52,18 +51,14 @@ def respond_in(problem: MarginProblem, coef: Any, intercept: Any = 0.0) -> Respo
     """`respond` for the users of a hard- or soft-margin problem, with its z, budget and cost."""
     if not isinstance(problem, MarginProblem):
         raise InvalidInput(f"problem must be a margin problem, not {type(problem).__name__}")
-    scene = Scene(
-        problem.X, coef, intercept, problem.budget, geometry_of(problem), problem.feature_names
-    )
-    scene.classes = problem.classes
-    return respond_to(scene, problem.z)
+    return respond_to(Scene.of_problem(problem, coef, intercept), problem.z)
 
 
 def gaming(
     X: Any, coef: Any, intercept: Any = 0.0, *, budget: Any = 2.0, cost: NormCost | None = None
 ) -> Response:
     """Every user wants the label +1. The arguments are those of `respond`."""
-    return respond_to(Scene(X, coef, intercept, budget, cost), 1.0)
+    return respond_to(Scene.read(X, coef, intercept, budget, cost), 1.0)
 
 
 def adversarial(
@@ -77,7 +72,7 @@ def adversarial(
 ) -> Response:
     """Every user wants the opposite of their true label y. Otherwise as `respond`."""
     require_same_rows(X=X, y=y)
-    scene = Scene(X, coef, intercept, budget, cost)
+    scene = Scene.read(X, coef, intercept, budget, cost)
     return respond_to(scene, -scene.signs("y", y))
 
 
@@ -97,7 +92,7 @@ def noisy_labels(
     This is `respond` with `z = flip_labels(y, noise, seed=seed)`.
     """
     require_same_rows(X=X, y=y)
-    scene = Scene(X, coef, intercept, budget, cost)
+    scene = Scene.read(X, coef, intercept, budget, cost)
     return respond_to(scene, flip_labels(scene.signs("y", y), noise, seed=seed))
 
 

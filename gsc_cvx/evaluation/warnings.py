@@ -1,0 +1,121 @@
+"""Signs that a proven model answers a silly question.
+
+Every solve asks, so a few hundred rows are screened first, and all are read only to confirm.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gsc_cvx.evaluation.rates import TIE, dense_ranks
+from gsc_cvx.problem import MarginProblem
+from gsc_cvx.problem.labels import SIGNS
+from gsc_cvx.problem.names import column_title
+from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.responses.moves import moves_of
+from gsc_cvx.responses.scene import Scene
+
+_FEWEST_ROWS = 50  # fewer say little about a column's range
+_SCREENED_ROWS, _SCREENED_COLUMNS = 400, 64
+_FEW_VALUES = 5
+_HARDLY_ANY = 0.01  # of those who truly have the label
+_MANY_OF_MOVERS, _MANY_OF_ALL = 0.25, 0.05
+_CLEARLY = 0.05  # of a column's standard deviation, or of the step between its two values
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, whatever period the rows have
+
+
+def model_warnings(problem: Any, model: Any) -> tuple[str, ...]:
+    """What is suspect about a model of a problem's users, in sentences."""
+    if not isinstance(problem, MarginProblem) or len(problem.y) < _FEWEST_ROWS:
+        return ()
+    return scene_warnings(Scene.of_problem(problem, model), problem.y, problem.z)
+
+
+def scene_warnings(scene: Scene, y: Array, z: Array) -> tuple[str, ...]:
+    """`model_warnings` for users with the signs y and z."""
+    if scene.users < _FEWEST_ROWS:
+        return ()
+    rows = np.arange(min(scene.users, _SCREENED_ROWS))
+    if scene.users > _SCREENED_ROWS:
+        rows = np.sort((rows * _GOLDEN % 1 * scene.users).astype(np.intp))
+    screened = scene.on_rows(rows)
+    found = []
+    for test in _one_label, _few_values:
+        if test(screened, y[rows], 5.0) and (sentence := test(scene, y, 1.0)):
+            found.append(sentence)
+    return (*found, *_impossible_moves(scene, screened, y[rows], z[rows]))
+
+
+def _one_label(scene: Scene, y: Array, leniency: float) -> str:
+    approved, name = int(np.count_nonzero(scene.scores >= 0)), (scene.classes or SIGNS)[1]
+    deserving = int(np.count_nonzero(y > 0))
+    for given, due in (approved, deserving), (scene.users - approved, scene.users - deserving):
+        if given < leniency * _HARDLY_ANY * due or (leniency > 1 and not given):
+            return (
+                f"The model gives the label {name!r} to {f'{approved:,}' if approved else 'none'} of the {scene.users:,} rows as "
+                f"they stand, though {deserving:,} truly have it. "
+                + (
+                    "It counts on users who spend their budget; allow for some who have less."
+                    if scene.coef.any() and any(each.any() for _, each in scene.budgets(y))
+                    else "It does not tell the classes apart."
+                )
+            )
+    return ""
+
+
+def _few_values(scene: Scene, y: Array, leniency: float) -> str:
+    tolerance = TIE * np.abs(scene.scores).mean()
+    values = int(dense_ranks(scene.scores, tolerance).max()) + 1
+    if values > _FEW_VALUES:
+        return ""
+    amount = "one value" if values == 1 else f"only {values} values"
+    return f"The score takes {amount} on {scene.users:,} rows, so it can hardly rank them."
+
+
+def _impossible_moves(scene: Scene, screened: Scene, y: Array, z: Array) -> list[str]:
+    moves = moves_of(screened, z)
+    chances = sum(share * moves.moved(each) for share, each in screened.budgets(y * z))
+    movers, columns = np.flatnonzero(chances), moves.columns[:_SCREENED_COLUMNS]
+    weights = np.asarray(chances)[movers]
+    many = max(_MANY_OF_MOVERS * weights.sum(), _MANY_OF_ALL * screened.users)
+    if weights.sum() < many:
+        return []
+    seen = _dense(screened.X[:, columns])
+    points = seen[movers] + moves.steps(movers, moves.least_budgets(movers), columns)
+    spread = seen.std(axis=0)
+
+    def outside(X: Array, points: Array, spread: Array) -> Array:
+        low, high = X.min(axis=0) - _CLEARLY * spread, X.max(axis=0) + _CLEARLY * spread
+        return (points < low) | (points > high)
+
+    def fractional(X: Array, points: Array, spread: Array) -> Array:
+        low, high = X.min(axis=0), X.max(axis=0)
+        is_flag, edge = ((low == X) | (high == X)).all(axis=0), _CLEARLY * (high - low)
+        return is_flag & (points > low + edge) & (points < high - edge)
+
+    sentences = []
+    for test, fault, remedy in (
+        (outside, "take {} beyond any value in the data", "limits"),
+        (fractional, "leave {} between the only two values in the data", "whole steps"),
+    ):
+        suspects = np.flatnonzero(weights @ test(seen, points, spread) >= many)
+        suspects = suspects[np.argsort(-(weights @ test(seen, points, spread))[suspects])][:3]
+        faults = {}
+        for place in suspects:  # one column at a time, so as to copy little of X
+            whole = _dense(scene.X[:, [columns[place]]])
+            faulty = test(whole, points[:, [place]], spread[[place]])[:, 0]
+            if weights @ faulty >= many:
+                faults[column_title(columns[place], scene.names)] = faulty
+        if faults:
+            share = weights @ np.any(list(faults.values()), axis=0) / weights.sum()
+            named = ("" if scene.names else "column ") + " or ".join(faults)
+            sentences.append(
+                f"About {5 * round(20 * share)}% of those who move {fault.format(named)}. "
+                f"If real users cannot, give the moves {remedy}, or make such columns immutable."
+            )
+    return sentences
+
+
+def _dense(X: Matrix) -> Array:
+    return X.toarray() if sp.issparse(X) else X
