@@ -8,11 +8,12 @@ import numpy as np
 
 from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.evaluation import rates_in
 from gsc_cvx.evaluation.rates import best_threshold
-from gsc_cvx.problem import NormCost, SoftMarginProblem, geometry_of
+from gsc_cvx.problem import BoxCost, NormCost, SoftMarginProblem, geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import require_same_rows
-from gsc_cvx.responses.preferences import as_probability, respond_in, respond_to
+from gsc_cvx.responses.preferences import as_probability, respond_to
 from gsc_cvx.responses.response import label
 from gsc_cvx.responses.scene import Scene
 
@@ -99,16 +100,16 @@ def error_decomposition(
     noise: float | None = None,
     *,
     budget: Any = 2.0,
-    cost: NormCost | None = None,
+    cost: NormCost | BoxCost | None = None,
 ) -> ErrorDecomposition:
     """Split a classifier's error on the users of `responses.noisy_labels` into its two causes."""
     require_same_rows(X=X, y=y)
     scene = Scene.read(X, coef, intercept, budget, cost)
     labels = label(scene.scores)
-    reachable, wrong = respond_to(scene, -labels).moved, labels != scene.signs("y", y)
+    reachable, wrong = respond_to(scene, -labels).move_probability, labels != scene.signs("y", y)
     return ErrorDecomposition(
         within_reach=float(np.mean(reachable)),
-        model_error=float(np.mean(wrong & ~reachable)),
+        model_error=float(np.mean(wrong * (1 - reachable))),
         noise=as_probability("noise", noise),
     )
 
@@ -128,7 +129,7 @@ class Alignment:
     @property
     def aligned(self) -> bool:
         """Whether the strategic error is at most the unmoved one."""
-        return self.strategic_error <= self.unmoved_error
+        return self.strategic_error <= self.unmoved_error + 1e-12  # for the order of their sums
 
 
 def alignment(problem: SoftMarginProblem, **options: Any) -> Alignment:
@@ -144,17 +145,17 @@ def alignment(problem: SoftMarginProblem, **options: Any) -> Alignment:
         geometry_of(problem).plain_features(problem.X),
         problem.y,
         problem.z,
-        lam=problem.lam,
+        lam=problem.lam or max(problem.penalty.ridge, problem.penalty.lasso, problem.penalty.norm),
+        loss=problem.loss,
         budget=0,
         fit_intercept=problem.fit_intercept,
         sample_weight=problem.sample_weight,
     )
     strategic, plain = solve(problem, **options), solve(unmoved, **options)
-    labels = respond_in(problem, strategic.coef, strategic.intercept).label_after
     directions = (problem.X @ strategic.coef, unmoved.X @ plain.coef)
     total = float(problem.sample_weight.sum())
     return Alignment(
-        strategic_error=float(problem.sample_weight @ (labels != problem.y)) / total,
+        strategic_error=max(1 - rates_in(problem, strategic).accuracy, 0.0),
         unmoved_error=min(_fewest_errors(problem, scores) for scores in directions) / total,
     )
 

@@ -8,6 +8,7 @@ from gsc_cvx.evaluation.rates import Rates
 from gsc_cvx.evaluation.sample import Sample
 from gsc_cvx.problem import MarginProblem
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.budgets import as_budget
 from gsc_cvx.problem.labels import SIGNS, as_signs
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.responses.scene import Scene
@@ -35,7 +36,7 @@ def evaluate(
         y: Their true labels.
         z: The label that each wants, or one for all.
         budget: The most that a user spends on moving: one number, one per row, or `Budgets`.
-        cost: The cost of moving; Euclidean distance by default.
+        cost: A `NormCost` or a `BoxCost`; Euclidean distance by default.
         groups: A label for each row, by which to break the outcome down.
         sample_weight: The rows' weights in every share and mean.
     """
@@ -93,8 +94,6 @@ def _sample_in(problem: MarginProblem, model: Any, budget: Any, rows: Any) -> Sa
     rows = problem if rows is None else rows
     budget = next(each for each in (budget, rows.budget, problem.budget) if each is not None)
     X = check.as_matrix("X", rows.X)
-    scene = replace(
-        Scene.of_problem(problem, model), X=X, budget=check.as_budgets(budget, X.shape[0])
-    )
+    scene = replace(Scene.of_problem(problem, model), X=X, budget=as_budget(budget, X.shape[0]))
     y, z = (as_signs(name, getattr(rows, name), scene.users, SIGNS) for name in "yz")
     return Sample(scene, y, z, getattr(rows, "sample_weight", None))

@@ -40,7 +40,8 @@ class Sample:
     @cached_property
     def spent(self) -> Array:
         """What each of `movers` spends."""
-        return self.moves.least_budgets(self.movers)
+        most = np.max([each[self.movers] for _, each in self._budgets], axis=0)
+        return np.minimum(self.moves.least_budgets(self.movers), most)
 
     @cached_property
     def changes(self) -> tuple[Array, Array, Array]:

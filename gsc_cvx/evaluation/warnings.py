@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.evaluation.rates import TIE, dense_ranks
-from gsc_cvx.problem import MarginProblem
+from gsc_cvx.problem import Budgets, MarginProblem
 from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.names import column_title
 from gsc_cvx.problem.validation import Array, Matrix
@@ -52,16 +52,18 @@ def _one_label(scene: Scene, y: Array, leniency: float) -> str:
     deserving = int(np.count_nonzero(y > 0))
     for given, due in (approved, deserving), (scene.users - approved, scene.users - deserving):
         if given < leniency * _HARDLY_ANY * due or (leniency > 1 and not given):
+            count = f"{approved:,}" if approved else "none"
             return (
-                f"The model gives the label {name!r} to {f'{approved:,}' if approved else 'none'} of the {scene.users:,} rows as "
-                f"they stand, though {deserving:,} truly have it. "
-                + (
-                    "It counts on users who spend their budget; allow for some who have less."
-                    if scene.coef.any() and any(each.any() for _, each in scene.budgets(y))
-                    else "It does not tell the classes apart."
-                )
+                f"The model gives the label {name!r} to {count} of the {scene.users:,} rows as "
+                f"they stand, though {deserving:,} truly have it.{_remedy(scene)}"
             )
     return ""
+
+
+def _remedy(scene: Scene) -> str:
+    if isinstance(scene.budget, Budgets) or not (scene.budget.any() and scene.coef.any()):
+        return ""
+    return " It counts on users who spend their budget; give several budgets if some have less."
 
 
 def _few_values(scene: Scene, y: Array, leniency: float) -> str:
@@ -74,15 +76,17 @@ def _few_values(scene: Scene, y: Array, leniency: float) -> str:
 
 
 def _impossible_moves(scene: Scene, screened: Scene, y: Array, z: Array) -> list[str]:
-    moves = moves_of(screened, z)
-    chances = sum(share * moves.moved(each) for share, each in screened.budgets(y * z))
+    moves, budgets = moves_of(screened, z), screened.budgets(y * z)
+    chances = sum(share * moves.moved(each) for share, each in budgets)
     movers, columns = np.flatnonzero(chances), moves.columns[:_SCREENED_COLUMNS]
     weights = np.asarray(chances)[movers]
     many = max(_MANY_OF_MOVERS * weights.sum(), _MANY_OF_ALL * screened.users)
     if weights.sum() < many:
         return []
     seen = _dense(screened.X[:, columns])
-    points = seen[movers] + moves.steps(movers, moves.least_budgets(movers), columns)
+    most = np.max([each[movers] for _, each in budgets], axis=0)
+    spent = np.minimum(moves.least_budgets(movers), most)
+    points = seen[movers] + moves.steps(movers, spent, columns)
     spread = seen.std(axis=0)
 
     def outside(X: Array, points: Array, spread: Array) -> Array:

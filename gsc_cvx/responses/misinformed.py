@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import Budgets, NormCost
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.cost import NormCost
 from gsc_cvx.problem.names import by_column, require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.proximal import proximal_points
@@ -80,9 +80,11 @@ class _Beliefs:
     """The classifier that each user believes in, and the move that it suggests."""
 
     def __init__(self, scene: Scene, coefs: Array, intercepts: Array) -> None:
+        if scene.box or isinstance(scene.budget, Budgets):
+            raise InvalidInput("misinformed users need a NormCost, and one budget each")
         moves = scene.geometry.best_moves(coefs)
         reach = np.vecdot(moves, coefs)
-        self.scene, self.coefs = scene, coefs
+        self.scene, self.coefs, self.budget = scene, coefs, scene.budget
         self.scores = _row_products(scene.X, coefs) + intercepts
         self.span = scene.budget * reach
         self.reach = np.where(reach, reach, 1)
@@ -101,7 +103,7 @@ class _Beliefs:
             label_before=label(scene.scores),
             label_after=after,
             moved=self.moved.copy(),
-            cost=np.minimum(np.abs(self.scores) * self.moved / self.reach, scene.budget),
+            cost=np.minimum(np.abs(self.scores) * self.moved / self.reach, self.budget),
             _points=points.copy,
             _margin=partial(self._margin, after.copy()),
             _size=scene.geometry.size(scene.coef),

@@ -1,15 +1,18 @@
 """The cheapest way for each user across a linear boundary, under each kind of cost."""
 
+import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import scipy.sparse as sp
 
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.responses.box_moves import BoxMoves
 from gsc_cvx.responses.response import label
-from gsc_cvx.responses.scene import Scene
+from gsc_cvx.responses.scene import RESIDUE, Scene, rounding_allowance
 
-_RESIDUE = 1e-7  # a weight this small beside the others changes no feature worth naming
+_BLOCK_ENTRIES = 2**15
 
 
 class NormMoves:
@@ -30,7 +33,7 @@ class NormMoves:
     def _direction(self) -> Array:
         geometry = self.scene.geometry
         plain = geometry.plain_coef(self.scene.coef)
-        plain[np.abs(plain) <= _RESIDUE * self._dual_norm] = 0
+        plain[np.abs(plain) <= RESIDUE * self._dual_norm] = 0
         return geometry.best_moves(geometry.user_coef(plain)[None])[0]
 
     def gains(self, budget: Array) -> Array:
@@ -55,7 +58,39 @@ class NormMoves:
         changers = weights @ (spent > 0) * (self._direction != 0)
         return np.zeros(len(rows)), changers, weights @ (self.z[rows] * spent) * self._direction
 
+    def points(self, moved: Array, budget: Array) -> Matrix:
+        """Everyone's features once `moved` have moved."""
+        scene = copy.copy(self.scene)
+        scene.budget = budget
+        return moved_points(scene, self.z * moved, self._dual_norm)
 
-def moves_of(scene: Scene, z: Any) -> NormMoves:
+
+Moves: TypeAlias = NormMoves | BoxMoves
+
+
+def moves_of(scene: Scene, z: Any) -> Moves:
     """The moves of users who want the signs z."""
-    return NormMoves(scene, z)
+    return BoxMoves(scene, scene.box, z) if scene.box else NormMoves(scene, z)
+
+
+def moved_points(scene: Any, directions: Array, dual_norm: float) -> Matrix:
+    """`directions` is z for those who move, and 0 for the rest."""
+    move = scene.geometry.best_moves(scene.coef[None])[0] / (dual_norm or 1)  # adds 1 to the score
+    fixed_terms = abs(scene.intercept) + scene.budget * dual_norm * (
+        np.abs(move) @ np.abs(scene.coef)
+    )
+
+    def steps(rows: slice) -> Array:
+        magnitudes = abs(scene.X[rows]) @ np.abs(scene.coef) + fixed_terms[rows]
+        allowance = rounding_allowance(magnitudes, scene.columns)
+        return directions[rows] * (np.abs(scene.scores[rows]) + allowance)
+
+    if sp.issparse(scene.X):
+        return scene.X + sp.csr_array(steps(slice(None))[:, None]) @ sp.csr_array(move[None])
+    points = np.empty(scene.X.shape)
+    height = max(1, _BLOCK_ENTRIES // scene.columns)  # a block stays in the processor's cache
+    for first in range(0, scene.users, height):
+        rows = slice(first, first + height)
+        np.einsum("i,j->ij", steps(rows), move, out=points[rows])
+        points[rows] += scene.X[rows]
+    return points

@@ -4,19 +4,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import BoxCost, NormCost
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.cost import NormCost
 from gsc_cvx.problem.labels import SIGNS, as_labels, as_signs, two_classes
 from gsc_cvx.problem.margin import MarginProblem
 from gsc_cvx.problem.names import require_same_rows
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.validation import Array
+from gsc_cvx.responses.moves import Moves, moved_points, moves_of
 from gsc_cvx.responses.response import Response, label
-from gsc_cvx.responses.scene import Scene, rounding_allowance
-
-_BLOCK_ENTRIES = 2**15
+from gsc_cvx.responses.scene import Scene
 
 
 def respond(
@@ -26,7 +24,7 @@ def respond(
     z: Any = None,
     *,
     budget: Any = 2.0,
-    cost: NormCost | None = None,
+    cost: NormCost | BoxCost | None = None,
 ) -> Response:
     """General preferences: each user moves to get the label z, if the budget allows.
 
@@ -39,8 +37,8 @@ def respond(
             pipeline move in the columns that its last step sees.
         intercept: Its intercept, unless the model has its own.
         z: The label that each user wants, or one for all: −1 or +1, or a classifier's own labels.
-        budget: The most that a user spends on moving: one number, or one per row.
-        cost: The cost of moving; Euclidean distance by default.
+        budget: The most that a user spends on moving: one number, one per row, or `Budgets`.
+        cost: A `NormCost` or a `BoxCost`; Euclidean distance by default.
     """
     require_same_rows(X=X, z=z)
     scene = Scene.read(X, coef, intercept, budget, cost)
@@ -51,11 +49,16 @@ def respond_in(problem: MarginProblem, coef: Any, intercept: Any = 0.0) -> Respo
     """`respond` for the users of a hard- or soft-margin problem, with its z, budget and cost."""
     if not isinstance(problem, MarginProblem):
         raise InvalidInput(f"problem must be a margin problem, not {type(problem).__name__}")
-    return respond_to(Scene.of_problem(problem, coef, intercept), problem.z)
+    return respond_to(Scene.of_problem(problem, coef, intercept), problem.z, problem.y)
 
 
 def gaming(
-    X: Any, coef: Any, intercept: Any = 0.0, *, budget: Any = 2.0, cost: NormCost | None = None
+    X: Any,
+    coef: Any,
+    intercept: Any = 0.0,
+    *,
+    budget: Any = 2.0,
+    cost: NormCost | BoxCost | None = None,
 ) -> Response:
     """Every user wants the label +1. The arguments are those of `respond`."""
     return respond_to(Scene.read(X, coef, intercept, budget, cost), 1.0)
@@ -68,12 +71,13 @@ def adversarial(
     y: Any = None,
     *,
     budget: Any = 2.0,
-    cost: NormCost | None = None,
+    cost: NormCost | BoxCost | None = None,
 ) -> Response:
     """Every user wants the opposite of their true label y. Otherwise as `respond`."""
     require_same_rows(X=X, y=y)
     scene = Scene.read(X, coef, intercept, budget, cost)
-    return respond_to(scene, -scene.signs("y", y))
+    y = scene.signs("y", y)
+    return respond_to(scene, -y, y)
 
 
 def noisy_labels(
@@ -85,7 +89,7 @@ def noisy_labels(
     *,
     seed: int = 0,
     budget: Any = 2.0,
-    cost: NormCost | None = None,
+    cost: NormCost | BoxCost | None = None,
 ) -> Response:
     """Users want their true label y, but are wrong about it with probability `noise`.
 
@@ -93,7 +97,8 @@ def noisy_labels(
     """
     require_same_rows(X=X, y=y)
     scene = Scene.read(X, coef, intercept, budget, cost)
-    return respond_to(scene, flip_labels(scene.signs("y", y), noise, seed=seed))
+    y = scene.signs("y", y)
+    return respond_to(scene, flip_labels(y, noise, seed=seed), y)
 
 
 def flip_labels(y: Any, noise: Any, *, seed: int = 0) -> Array:
@@ -115,42 +120,32 @@ def as_probability(name: str, value: Any) -> float:
     return probability
 
 
-def respond_to(scene: Scene, z: Any) -> Response:
-    """The response of users who want the signs z."""
+def respond_to(scene: Scene, z: Any, y: Array | None = None) -> Response:
+    """The response of users who want the signs z. A range of budgets needs their true signs."""
     scene.X = scene.X.copy()  # `points` reads it later, when the caller may have changed theirs
-    dual_norm = scene.geometry.dual_norm(scene.coef)
-    before, gains, gaps = label(scene.scores), scene.budget * dual_norm, np.abs(scene.scores)
-    moved = (before != z) & (gaps <= gains) & (gains > 0)
+    moves, before, agreement = moves_of(scene, z), label(scene.scores), None if y is None else y * z
+    budgets, budget = scene.budgets(agreement), scene.median_budget(agreement)
+    moved, cost = moves.moved(budget), np.zeros(scene.users)
+    rows = np.flatnonzero(moved)
+    cost[rows] = np.minimum(moves.least_budgets(rows), budget[rows])
     return Response(
         label_before=before,
         label_after=np.where(moved, -before, before),
         moved=moved,
-        cost=np.minimum(gaps * moved / (dual_norm or 1), scene.budget),
-        _points=partial(_moved_points, scene, z * moved, dual_norm),
-        _margin=partial(np.abs, scene.scores + z * gains),
+        cost=cost,
+        _points=partial(moves.points, moved.copy(), budget),
+        _margin=partial(_margin, moves, budget),
         _size=scene.geometry.size(scene.coef),
         _classes=scene.classes,
+        _mixture=tuple(
+            (share, moves.moved(each), partial(_margin, moves, each))
+            for share, each in (budgets if len(budgets) > 1 else ())
+        ),
     )
 
 
-def _moved_points(scene: Scene, directions: Array, dual_norm: float) -> Matrix:
-    """`directions` is z for those who move, and 0 for the rest."""
-    move = scene.geometry.best_moves(scene.coef[None])[0] / (dual_norm or 1)  # adds 1 to the score
-    fixed_terms = abs(scene.intercept) + scene.budget * dual_norm * (
-        np.abs(move) @ np.abs(scene.coef)
-    )
+def _margin(moves: Moves, budget: Array) -> Array:
+    return np.abs(moves.scene.scores + moves.z * moves.gains(budget))
 
-    def steps(rows: slice) -> Array:
-        magnitudes = abs(scene.X[rows]) @ np.abs(scene.coef) + fixed_terms[rows]
-        allowance = rounding_allowance(magnitudes, scene.columns)
-        return directions[rows] * (np.abs(scene.scores[rows]) + allowance)
 
-    if sp.issparse(scene.X):
-        return scene.X + sp.csr_array(steps(slice(None))[:, None]) @ sp.csr_array(move[None])
-    points = np.empty(scene.X.shape)
-    height = max(1, _BLOCK_ENTRIES // scene.columns)  # a block stays in the processor's cache
-    for first in range(0, scene.users, height):
-        rows = slice(first, first + height)
-        np.einsum("i,j->ij", steps(rows), move, out=points[rows])
-        points[rows] += scene.X[rows]
-    return points
+_moved_points = moved_points  # as released pickles name it

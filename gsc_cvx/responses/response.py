@@ -17,6 +17,9 @@ from gsc_cvx.problem.validation import Array, Matrix
 class Response:
     """Users' moves, and the labels that follow. Labels are −1 or +1; a score of 0 is +1.
 
+    Under a mixture of budgets, the attributes are those of the median budget, which gives each
+    user's likelier outcome. `accuracy` and `gs_hinge` are expectations over the mixture.
+
     Attributes:
         label_before: The classifier's label for the features as they were given.
         label_after: Its label once each user has responded.
@@ -32,6 +35,15 @@ class Response:
     _margin: Callable[[], Array] = field(repr=False)  # the strategic distance times ‖w‖
     _size: Array | float = field(repr=False)  # ‖w‖
     _classes: Classes | None = field(default=None, repr=False)  # in which y may be given
+    # For each of several budgets: its share, who moves, and `_margin`.
+    _mixture: tuple[tuple[float, Array, Callable[[], Array]], ...] = field(default=(), repr=False)
+
+    @property
+    def move_probability(self) -> Array:
+        """The chance that each user moves, which is 0 or 1 unless their budget is not known."""
+        if not self._mixture:
+            return self.moved.astype(float)
+        return np.sum([share * moved for share, moved, _ in self._mixture], axis=0)
 
     @cached_property
     def points(self) -> Matrix:
@@ -47,11 +59,23 @@ class Response:
 
     def accuracy(self, y: Any) -> float:
         """The strategic accuracy: the share of `label_after` that equals y."""
-        return float(np.mean(self.label_after == self._truth(y)))
+        y = self._truth(y)
+        return float(sum(share * np.mean(labels == y) for share, labels, _ in self._outcomes()))
 
     def gs_hinge(self, y: Any) -> Array:
         """The loss max(0, 1 − y · label_after · distance · ‖w‖) of each label."""
-        return np.maximum(1 - self._truth(y) * self.label_after * self._margin(), 0)
+        y, outcomes = self._truth(y), self._outcomes()
+        losses = [
+            share * np.maximum(1 - y * after * margin(), 0) for share, after, margin in outcomes
+        ]
+        return np.sum(losses, axis=0)
+
+    def _outcomes(self) -> list[tuple[float, Array, Callable[[], Array]]]:
+        """For each budget: its share, `label_after` and `_margin`."""
+        return [
+            (share, np.where(moved, -self.label_before, self.label_before), margin)
+            for share, moved, margin in self._mixture
+        ] or [(1.0, self.label_after, self._margin)]
 
     def _truth(self, y: Any) -> Array:
         shape = self.label_after.shape

@@ -6,13 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 
+from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import MarginProblem, geometry_of
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.cost import fit_cost
+from gsc_cvx.problem.box_cost import Box, BoxCost, fit_box
+from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
+from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
 from gsc_cvx.problem.labels import Classes, as_signs, classes_for
+from gsc_cvx.problem.margin import box_of
 from gsc_cvx.problem.model_readers import model_classes, model_inputs, read_model
 from gsc_cvx.problem.names import Names, require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
+
+RESIDUE = 1e-7  # a weight this small beside the others is a solver's noise
 
 
 @dataclass(eq=False)
@@ -22,8 +28,9 @@ class Scene:
     X: Matrix
     coef: Array
     intercept: float
-    budget: Any
-    geometry: Any
+    budget: Array | Budgets
+    geometry: Geometry
+    box: Box | None = None
     names: Names = None
     classes: Classes | None = None
 
@@ -34,15 +41,20 @@ class Scene:
         X, names = model_inputs(model, X)
         X = check.as_matrix("X", X)
         coef, intercept = check.as_model(*read_model(model, intercept, names), X.shape[1], True)
-        budget, geometry = check.as_budgets(budget, X.shape[0]), fit_cost(cost, X.shape[1], names)
-        return cls(X, coef, intercept, budget, geometry, names, model_classes(model))
+        cost = check.require_kind("cost", NormCost() if cost is None else cost, NormCost, BoxCost)
+        box = fit_box(cost, X.shape[1], names) if isinstance(cost, BoxCost) else None
+        geometry = box.geometry if box else fit_cost(cost, X.shape[1], names)
+        budget = as_budget(budget, X.shape[0])
+        return cls(X, coef, intercept, budget, geometry, box, names, model_classes(model))
 
     @classmethod
     def of_problem(cls, problem: MarginProblem, model: Any, intercept: Any = 0.0) -> Self:
         """The users of a problem."""
         X, names, geometry = problem.X, problem.feature_names, geometry_of(problem)
         coef, intercept = check.as_model(*read_model(model, intercept, names), X.shape[1], True)
-        return cls(X, coef, intercept, problem.budget, geometry, names, problem.classes)
+        return cls(
+            X, coef, intercept, problem.budget, geometry, box_of(problem), names, problem.classes
+        )
 
     @property
     def users(self) -> int:
@@ -59,13 +71,25 @@ class Scene:
         """w·x + b, before anyone moves."""
         return self.X @ self.coef + self.intercept
 
-    def budgets(self, alignment: Array | None) -> list[tuple[float, Array]]:
-        """Each budget that the users may have, after its probability. `alignment` is y·z."""
-        return [(1.0, self.budget)]
+    def budgets(self, agreement: Array | None) -> list[tuple[float, Array]]:
+        """Each budget that the users may have, after its probability. `agreement` is y·z."""
+        if agreement is None and isinstance(self.budget, Budgets) and self.budget.is_range:
+            raise InvalidInput(
+                "the worst budget in a range depends on each user's true label, which this call "
+                "does not take; give it a budget, or use evaluate"
+            )
+        return scenarios(self.budget, np.ones(self.users) if agreement is None else agreement)
+
+    def median_budget(self, agreement: Array | None) -> Array:
+        """The most that at least half of the users have, which gives the likelier outcome."""
+        falling = sorted(self.budgets(agreement), key=lambda each: -each[1][0])
+        shares = np.cumsum([share for share, _ in falling])
+        return falling[np.argmax(shares >= 0.5 - 1e-12)][1]
 
     def on_rows(self, rows: Array) -> Self:
         """Some of the users."""
-        return replace(self, X=self.X[rows], budget=self.budget[rows])
+        budget = self.budget if isinstance(self.budget, Budgets) else self.budget[rows]
+        return replace(self, X=self.X[rows], budget=budget)
 
     def signs(self, name: str, labels: Any) -> Array:
         """−1 and +1 for labels, whose two classes the scene then knows."""
