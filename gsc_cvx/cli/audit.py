@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from gsc_cvx.cli import options, reading
+from gsc_cvx.cli import options
 from gsc_cvx.cli.delivery import deliver
 from gsc_cvx.cli.exits import Exit, leave
-from gsc_cvx.cli.job import Job, regression_job, svm_job
+from gsc_cvx.cli.job import Job, regress_options, regression_job, svm_job, svm_options
 from gsc_cvx.driver.audit import certify as audit_model
 from gsc_cvx.driver.verdict import Verdict
 from gsc_cvx.problem import validation as check
@@ -42,8 +42,7 @@ def certify(context: click.Context, model: Path) -> None:
 
 
 @certify.command()
-@options.svm
-@reading.preparing
+@svm_options
 @_stop_early
 @click.pass_obj
 def svm(model: Path, **given: Any) -> None:
@@ -52,8 +51,7 @@ def svm(model: Path, **given: Any) -> None:
 
 
 @certify.command()
-@options.regress
-@reading.preparing
+@regress_options
 @_stop_early
 @click.pass_obj
 def regress(model: Path, **given: Any) -> None:

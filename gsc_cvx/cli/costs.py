@@ -1,43 +1,213 @@
-"""From the options about moving, in a file's column names, to a cost on the encoded features."""
+"""The options about moving, in a file's own columns and units, and the cost that they describe."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import combinations
 
-from gsc_cvx.cli.options import Options
-from gsc_cvx.errors import InvalidInput, option
-from gsc_cvx.files.prepare.choices import find_columns
+import click
+import numpy as np
+import scipy.sparse as sp
+
+from gsc_cvx.cli.options import (
+    NONNEGATIVE,
+    Amount,
+    Options,
+    amounts,
+    bundle,
+    columns,
+    exclude,
+    features_named,
+    numbers,
+    option,
+    refuse,
+)
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.files.prepare.features import Standardisation
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Table
-from gsc_cvx.problem import NormCost
+from gsc_cvx.problem import BoxCost, Budgets, NormCost
+from gsc_cvx.problem.validation import Array, Matrix
+
+_ROOMS = ("room", "up", "down", "binary")
+_LIMITS = ("lower", "upper", "integer", "within_range")
+NAMES = ("immutable", "movable", "movable_text", "scale", "norm", *_ROOMS, *_LIMITS)
+
+_room = partial(
+    amounts,
+    metavar="[COL=]AMOUNT",
+    accepts=lambda amount: amount.value >= 0,
+    rule="with 0 or more for AMOUNT, such as 500 or 0.5sd",
+)
+_limit = partial(
+    amounts,
+    metavar="[COL=]VALUE",
+    accepts=lambda amount: not amount.in_deviations,
+    rule="with a number for VALUE",
+)
+movable = bundle(
+    columns("--immutable", "Nobody can change these features."),
+    columns("--movable", "Users can change only these features."),
+    option("--movable-text", is_flag=True, help="Let users change text columns too."),
+    amounts(
+        "--scale",
+        "The cost of one unit of a feature (with --standardize, of one standard deviation).",
+        metavar="COL=COST",
+        accepts=lambda cost: (
+            bool(cost.column) and 0 < cost.value < math.inf and not cost.in_deviations
+        ),
+        rule="with a positive number for COST",
+    ),
+)
+moves = bundle(
+    movable,
+    option("--norm", type=click.Choice(["1", "2", "inf"]), default="2", help="The cost of a move."),
+    _room(
+        "--room",
+        "In place of a norm: how far a budget of 1 moves a feature either way, in the file's "
+        "units or, as in 0.5sd, in standard deviations. Without COL, every movable feature.",
+    ),
+    _room("--up", "Room to rise only."),
+    _room("--down", "Room to fall only."),
+    _limit("--lower", "Nobody moves a feature below this, in the file's units."),
+    _limit("--upper", "Nobody moves a feature above this."),
+    option(
+        "--within-range", is_flag=True, help="Nobody leaves the range that the fitted rows span."
+    ),
+    columns("--integer", "These features move by whole steps."),
+    columns("--binary", "These features are 0 or 1, and a budget of 1 switches them."),
+)
+shares = numbers(
+    "--shares", "How common each of several values is; equal by default.", within=NONNEGATIVE
+)
+budgets = bundle(
+    numbers(
+        "--budget",
+        "The most that a user spends on moving; each user has one of several.  "
+        "[default: 2, or 1 with room]",
+        within=NONNEGATIVE,
+    ),
+    shares,
+    option(
+        "--budget-between",
+        nargs=2,
+        metavar="LOW HIGH",
+        type=NONNEGATIVE,
+        help="Fit for each user's worst case over this range of budgets.",
+    ),
+)
 
 
-def cost_of(options: Options, table: Table, preparation: Preparation) -> NormCost:
-    """What is said of a text column holds for each of its categories."""
-    sources = preparation.features.sources()
-    known = set(sources)
-    named = _features("immutable", table, options["immutable"], known)
-    text = {column.name for column in preparation.columns() if column.categories}
-    if options["movable"]:
-        others = known - _features("movable", table, options["movable"], known)
-        remedy = "add it to --movable"
-    else:
-        others, remedy = set() if options["movable_text"] else text, "add --movable-text"
-    fixed, scales = named | others, {}
-    for typed, scale in options["scale"]:
-        for name in _features("scale", table, [typed], known):
-            if name in fixed:
-                remedy = "take it out of --immutable" if name in named else remedy
-                raise InvalidInput(f"--scale names {name!r}, which is immutable; {remedy}")
-            scales[name] = scale
-    return NormCost(
-        float(options.get("norm", 2)),
-        scale=[scales.get(name, 1.0) for name in sources] if scales else None,
-        immutable=[position for position, name in enumerate(sources) if name in fixed],
+def has_room(options: Options) -> bool:
+    """Whether users move within a box, not within a ball."""
+    return any(options.get(name) for name in _ROOMS)
+
+
+def usual_budget(options: Options) -> float:
+    """The default: with room, all of that room."""
+    return 1.0 if has_room(options) else 2.0
+
+
+def budget_of(options: Options) -> float | Budgets:
+    """The budget, unless a column gives it."""
+    for pair in combinations(("budget", "budget_between", "budget_column"), 2):
+        exclude(options, *pair)
+    values = options["budget"] or [usual_budget(options)]
+    given_shares = shares_of(options, "budget")
+    if options["budget_between"]:
+        return Budgets.between(*options["budget_between"])
+    return Budgets(values, given_shares) if len(values) > 1 else values[0]
+
+
+def shares_of(options: Options, name: str) -> list[float] | None:
+    """--shares, for the values of the option of this name."""
+    if options["shares"] and len(options["shares"]) != len(options[name]):
+        raise click.UsageError(f"--shares needs one number for each value of --{name}")
+    return options["shares"] or None
+
+
+def cost_of(
+    options: Options, table: Table, preparation: Preparation, X: Matrix
+) -> NormCost | BoxCost:
+    """The cost on the features X of the fitted rows. Notes for the user go to the table's."""
+    features = _Features(options, table, preparation)
+    if has_room(options):
+        refuse(
+            options, ("scale", "norm"), "it is for a norm's cost, and room takes the place of that"
+        )
+        return _box_cost(features, preparation.standardisation, X)
+    refuse(options, _LIMITS, "limits need room to move; give --room, --up or --down")
+    scale = np.ones(len(features.sources))
+    for where, cost in features.amounts("scale"):
+        scale[where] = cost.value
+    immutable = np.flatnonzero(~features.can_move).tolist()
+    return NormCost(float(options.get("norm", 2)), scale=scale, immutable=immutable)
+
+
+class _Features:
+    """Finds the features that an option names. A text column stands for all of its categories."""
+
+    def __init__(self, options: Options, table: Table, preparation: Preparation) -> None:
+        exclude(options, "immutable", "movable")
+        self.options, self.table = options, table
+        self.sources = np.array(preparation.features.sources(), dtype=object)
+        self._known = set(self.sources)
+        self._immutable = self._find("immutable", options["immutable"])
+        if options["movable"]:
+            fixed, self._remedy = ~self._find("movable", options["movable"]), "add it to --movable"
+        else:
+            text = {column.name for column in preparation.columns() if column.categories}
+            fixed = self._mask(set() if options["movable_text"] else text)
+            self._remedy = "add --movable-text"
+        self.can_move = ~(self._immutable | fixed)
+
+    def named(self, flag: str, typed: Sequence[str] | None = None) -> Array:
+        """The mask of the features in an option, which must be movable."""
+        mask = self._find(flag, self.options[flag] if typed is None else typed)
+        for j in np.flatnonzero(mask & ~self.can_move)[:1]:
+            remedy = "take it out of --immutable" if self._immutable[j] else self._remedy
+            raise InvalidInput(f"--{flag} names {self.sources[j]!r}, which is immutable; {remedy}")
+        return mask
+
+    def amounts(self, flag: str, *, named: bool | None = None) -> Iterator[tuple[Array, Amount]]:
+        """Each amount with its mask. One for all columns comes before those that overrule it."""
+        for amount in sorted(self.options[flag], key=lambda amount: bool(amount.column)):
+            if named in (None, bool(amount.column)):
+                yield self.named(flag, [amount.column]) if amount.column else self.can_move, amount
+
+    def _find(self, flag: str, typed: Sequence[str]) -> Array:
+        return self._mask(features_named(flag, typed, self.table, self._known))
+
+    def _mask(self, names: set[str]) -> Array:
+        return np.array([source in names for source in self.sources])
+
+
+def _box_cost(features: _Features, scaling: Standardisation | None, X: Matrix) -> BoxCost:
+    """Built in the file's units, and then standardised as the features were."""
+    count = X.shape[1]
+    centre, unit = (scaling.centre, scaling.spread) if scaling else ([0] * count, [1] * count)
+    least, most = (
+        np.ravel(end.toarray() if sp.issparse(end) else end)
+        for end in (X.min(axis=0), X.max(axis=0))
     )
-
-
-def _features(flag: str, table: Table, typed: Sequence[str], known: Collection[str]) -> set[str]:
-    names = find_columns(table, typed)
-    for name in names:
-        if name not in known:
-            raise InvalidInput(f"{option(flag)} names {name!r}, which is not used as a feature")
-    return set(names)
+    deviation = np.multiply(Standardisation.of(X, may_shift=False).spread, unit) * (least < most)
+    binary = features.named("binary")
+    up, down = np.zeros(count), np.zeros(count)
+    for named in (False, True):
+        if named:
+            up[binary] = down[binary] = 1
+        for flag, sides in ("room", (up, down)), ("up", (up,)), ("down", (down,)):
+            for where, room in features.amounts(flag, named=named):
+                for side in sides:
+                    side[where] = room.value * (deviation[where] if room.in_deviations else 1)
+    lower, upper = np.full(count, -math.inf), np.full(count, math.inf)
+    for flag, side in ("lower", lower), ("upper", upper):
+        for where, limit in features.amounts(flag):
+            side[where] = limit.value
+    lower[binary], upper[binary] = np.maximum(lower[binary], 0), np.minimum(upper[binary], 1)
+    lower, upper = (lower - centre) / unit, (upper - centre) / unit
+    if features.options["within_range"]:
+        lower, upper = np.maximum(lower, least), np.minimum(upper, most)
+    whole = features.named("integer") | binary
+    steps = {j: 1 / unit[j] for j in np.flatnonzero(whole).tolist()}
+    return BoxCost(up / unit, down / unit, lower=lower, upper=upper, integer=steps)

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from gsc_cvx.cli.job import Job
-from gsc_cvx.cli.output import description_of, show_audit, show_notes, show_summary
+from gsc_cvx.cli.output import show_audit, show_notes, show_summary
 from gsc_cvx.cli.report import render
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
@@ -19,10 +19,12 @@ from gsc_cvx.report.summary import summarise
 def deliver(job: Job, result: Result, audit: Audit | None = None) -> None:
     """Save the result, print it and write the report. A failure is raised once all were tried."""
     options = job.options
-    summary = cache(lambda: summarise(job.problem, result, description_of(job.preparation)))
+    summary = cache(lambda: summarise(job.problem, result, job.description, job.sample))
 
     def save(path: Path) -> None:
-        write_result(path, job.problem, result, options["tol"], job.preparation)
+        write_result(
+            path, job.problem, result, options["tol"], job.preparation, sampling=job.sampling
+        )
 
     def show() -> None:
         if audit:

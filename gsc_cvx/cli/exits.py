@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 import sys
 import traceback
 from enum import IntEnum
@@ -48,6 +49,10 @@ def leave(status: Exit, message: str = "") -> NoReturn:
 
 class Program(click.Group):
     """Turns each way of failing into one line and its exit status."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["command"] = shlex.join(["gsc-cvx", *args])
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):

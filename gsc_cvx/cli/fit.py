@@ -4,16 +4,15 @@ from typing import Any
 
 import click
 
-from gsc_cvx.cli import options, reading
+from gsc_cvx.cli import options
 from gsc_cvx.cli.delivery import deliver
 from gsc_cvx.cli.exits import Exit, leave
-from gsc_cvx.cli.job import Job, regression_job, svm_job
+from gsc_cvx.cli.job import Job, regress_options, regression_job, svm_job, svm_options
 from gsc_cvx.driver.solve import solve
 
 
 @click.command()
-@options.svm
-@reading.preparing
+@svm_options
 @options.method
 def svm(**given: Any) -> None:
     """Fit a classifier that users will respond to.
@@ -32,8 +31,7 @@ def svm(**given: Any) -> None:
 
 
 @click.command()
-@options.regress
-@reading.preparing
+@regress_options
 @options.method
 def regress(**given: Any) -> None:
     """Fit a regression that data providers will respond to.

@@ -2,32 +2,57 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, TypeVar
 
 import click
+import numpy as np
+import scipy.sparse as sp
 
-from gsc_cvx.cli import interrupts
-from gsc_cvx.cli.costs import cost_of
+from gsc_cvx.cli import costs, interrupts, objective, reading, samples
+from gsc_cvx.cli import options as shared
 from gsc_cvx.cli.options import Options, exclude, refuse, require_outputs
-from gsc_cvx.cli.output import show_notes
+from gsc_cvx.cli.output import description_of, show_notes
 from gsc_cvx.cli.progress import progress_display
-from gsc_cvx.cli.reading import choices_of
 from gsc_cvx.control.settings import Progress
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
-from gsc_cvx.errors import UnprovenWarning
+from gsc_cvx.errors import ModelWarning, UnprovenWarning
 from gsc_cvx.files.prepare.choices import prepare
-from gsc_cvx.files.prepare.preparation import Preparation, Roles
+from gsc_cvx.files.prepare.preparation import Dataset, Preparation, Roles
+from gsc_cvx.files.readers.table import Table
+from gsc_cvx.files.results.sampling import Sampling, draw_held_out
+from gsc_cvx.problem.validation import Array
+from gsc_cvx.report.context import Description, Sample
 
 Outcome = TypeVar("Outcome", Result, Audit)
-_CONTRADICTIONS = [
-    ("budget", "budget_column"),
-    ("hard", "lam"),
-    ("hard", "weight"),
-    ("immutable", "movable"),
-]
+
+svm_options = shared.bundle(
+    click.argument("file", type=shared.INPUT_FILE),
+    shared.roles,
+    objective.classifier,
+    costs.budgets,
+    costs.moves,
+    samples.held_out,
+    samples.group,
+    reading.preparing,
+    shared.search,
+)
+regress_options = shared.bundle(
+    click.argument("file", type=shared.INPUT_FILE),
+    shared.label,
+    shared.target,
+    shared.weight,
+    shared.option(
+        "--gamma", metavar="X", type=shared.POSITIVE, default=0.1, help="The price of moving."
+    ),
+    objective.no_intercept,
+    costs.movable,
+    samples.held_out,
+    reading.preparing,
+    shared.search,
+)
 
 
 @dataclass(frozen=True)
@@ -38,14 +63,27 @@ class Job:
     preparation: Preparation
     notes: list[str]
     options: Options
+    sampling: Sampling
+    sample: Sample | None  # the rows to judge the model on
+
+    @property
+    def command(self) -> str:
+        """The command line, as a shell takes it."""
+        return click.get_current_context().meta["command"]
+
+    @property
+    def description(self) -> Description:
+        """The data in the file's own words and units."""
+        return description_of(self.preparation, self.sampling, self.options["test"])
 
     def run(self, search: Callable[..., Outcome], *arguments: Any, **keywords: Any) -> Outcome:
-        """Call `solve` or `certify`. The exit status stands in for their warning."""
+        """Call `solve` or `certify`. The exit status and the summary stand in for warnings."""
         interrupts.raise_if_received()
         limits = {name: self.options[name] for name in ("tol", "time_limit", "threads")}
         limits["max_memory"] = self.options["max_memory"] * 2**20
         with (
             warnings.catch_warnings(action="ignore", category=UnprovenWarning),
+            warnings.catch_warnings(action="ignore", category=ModelWarning),
             progress_display(limits["time_limit"]) as show,
         ):
 
@@ -60,9 +98,8 @@ class Job:
 
 def svm_job(options: Options) -> Job:
     """The strategic SVM that the options describe."""
-    if options["hard"]:
-        return _job(options, "hard_margin", budget=options["budget"])
-    return _job(options, "soft_margin", budget=options["budget"], lam=options["lam"])
+    kind = "hard_margin" if options["hard"] else "soft_margin"
+    return _job(options, kind, budget=costs.budget_of(options), **objective.loss_of(options))
 
 
 def regression_job(options: Options) -> Job:
@@ -74,29 +111,67 @@ def roles_of(options: Options, *, classify: bool) -> Roles:
     """The columns that are not features."""
     exclude(options, "positive", "threshold")
     exclude(options, "side", "users")
-    if not classify:
-        refuse(options, ("users", "budget_column", "positive", "threshold"), "this is a regression")
-    if options["side"] is None and options.get("users") is None:
-        raise click.UsageError(
-            "say which label users want: --side COL, or --users gaming, adversarial or aligned"
-            if classify
-            else "say which prediction providers want: --target COL"
-        )
-    names = ("side", "users", "weight", "budget_column")
-    return Roles(options["label"] or "", *map(options.get, names))
+    label, weight = options["label"] or "", options["weight"]
+    if classify:
+        refuse(options, ["target"], "this is a classifier; give --side or --users")
+        if options["side"] is None and options["users"] is None:
+            raise click.UsageError(
+                "say which label users want: --side COL, or --users gaming, adversarial or aligned"
+            )
+        return Roles(label, options["side"], options["users"], weight, options["budget_column"])
+    for_classifiers = ("side", "users", "budget_column", "positive", "threshold")
+    refuse(options, for_classifiers, "this is a regression, whose providers want --target COL")
+    if options["target"] is None:
+        raise click.UsageError("say which prediction providers want: --target COL")
+    return Roles(label, options["target"], weight=weight)
 
 
-def _job(options: Options, kind: str, **settings: float) -> Job:
+def with_names(data: Dataset, preparation: Preparation) -> Dataset:
+    """The same data, with names that the problem's messages can use. Nothing is copied."""
+    if sp.issparse(data.X):
+        return data
+    import pandas as pd
+
+    return replace(data, X=pd.DataFrame(data.X, columns=preparation.features.names(), copy=False))
+
+
+def _job(options: Options, kind: str, **settings: Any) -> Job:
     classify = kind != "stackelberg"
     roles = roles_of(options, classify=classify)
-    for pair in _CONTRADICTIONS:
-        exclude(options, *pair)
-    require_outputs(options, options["file"])
+    require_outputs(options, *filter(None, (options["file"], options["test"])))
     if options["report"]:
         import_module("gsc_cvx.report.page")  # a missing extra must not wait for the search
-    choices = choices_of(options, roles, classify=classify)
-    preparation, dataset, table = prepare(options["file"], choices)
-    cost = cost_of(options, table, preparation)
-    problem = dataset.problem(kind, cost=cost, fit_intercept=choices.fit_intercept, **settings)
+    preparation, data, table, sampling = _read(options, roles, classify)
+    training = sampling.training(data)
+    settings["cost"] = costs.cost_of(options, table, preparation, training.X)
+    if classify:
+        settings["constraints"] = objective.constraints_of(options, table, preparation)
+    settings["fit_intercept"] = not options["no_intercept"]
+    problem = with_names(training, preparation).problem(kind, **settings)
+    sample = samples.sample_of(options, preparation, data, table, sampling)
     show_notes(table.notes)
-    return Job(problem, preparation, table.notes, options)
+    return Job(problem, preparation, table.notes, options, sampling, sample)
+
+
+def _read(
+    options: Options, roles: Roles, classify: bool
+) -> tuple[Preparation, Dataset, Table, Sampling]:
+    """Held-out rows are drawn before the features' scales are learnt, and have no part in them."""
+    exclude(options, "test", "holdout")
+    sampling = Sampling(balanced=options.get("balanced", False))
+
+    def training(_: Table, y: Array) -> Array:
+        nonlocal sampling
+        held_out = draw_held_out(
+            y if classify else np.zeros(len(y)), options["holdout"], options["seed"]
+        )
+        sampling = replace(sampling, held_out=held_out)
+        return ~held_out
+
+    choices = reading.choices_of(options, roles, classify=classify)
+    if options["holdout"]:
+        choices = replace(choices, training=training)
+    else:
+        refuse(options, ["seed"], "it draws the rows of --holdout")
+    preparation, data, table = prepare(options["file"], choices)
+    return preparation, data, table, sampling

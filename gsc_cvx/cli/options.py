@@ -2,20 +2,23 @@
 
 import math
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, get_args
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 import click
 
 from gsc_cvx import errors
 from gsc_cvx.control.settings import Settings
+from gsc_cvx.files.prepare.choices import find_columns
 from gsc_cvx.files.prepare.preparation import Users
+from gsc_cvx.files.readers.table import Table
 
 Options: TypeAlias = dict[str, Any]
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
 POSITIVE = click.FloatRange(0, min_open=True)
+NONNEGATIVE = click.FloatRange(0)
 TOLERANCE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
@@ -80,22 +83,63 @@ def require_outputs(options: Options, *inputs: Path) -> None:
         raise click.UsageError(f"--out and --report both name {out}; give each its own file")
 
 
-def _scales(_: click.Context, __: click.Parameter, given: list[str]) -> list[tuple[str, float]]:
-    scales = []
-    for text in given:
-        pairs = text.split(",") if all("=" in part for part in text.split(",")) else [text]
-        for pair in pairs:
-            name, _equals, number = pair.rpartition("=")
-            try:
-                scale = float(number)
-            except ValueError:
-                scale = math.nan
-            if not name or not 0 < scale < math.inf:
-                raise click.BadParameter(
-                    f"{pair!r} is not COL=COST with a positive number for COST"
-                )
-            scales.append((name, scale))
-    return scales
+class Amount(NamedTuple):
+    """A number for a column, or for every column that can move if the name is empty."""
+
+    column: str
+    value: float
+    in_deviations: bool = False
+
+
+def amounts(
+    name: str, help: str, *, metavar: str, accepts: Callable[[Amount], bool], rule: str
+) -> Callable[[Any], Any]:
+    """An option that takes COL=NUMBER, repeated or with commas between them."""
+
+    def parse(_: click.Context, __: click.Parameter, given: list[str]) -> list[Amount]:
+        parsed = []
+        for text in given:
+            # A comma may also be part of a column's name.
+            parts = text.split(",")
+            is_list = all("=" in part or not math.isnan(_amount(part).value) for part in parts)
+            for part in parts if is_list and "=" in parts[-1] else [text]:
+                parsed.append(amount := _amount(part))
+                if math.isnan(amount.value) or not accepts(amount):
+                    raise click.BadParameter(f"{part!r} is not {metavar} {rule}")
+        return parsed
+
+    return option(name, metavar=metavar, multiple=True, callback=parse, help=help)
+
+
+def _amount(text: str) -> Amount:
+    column, _, number = text.strip().rpartition("=")
+    try:
+        return Amount(column, float(number.removesuffix("sd")), number.endswith("sd"))
+    except ValueError:
+        return Amount(column, math.nan)
+
+
+def numbers(name: str, help: str, *, within: click.FloatRange) -> Callable[[Any], Any]:
+    """An option that takes one number, or several with commas between them."""
+
+    def parse(context: click.Context, parameter: click.Parameter, text: str | None) -> list[float]:
+        parts: list[Any] = [] if text is None else text.split(",")
+        return [within.convert(part, parameter, context) for part in parts]
+
+    return option(name, metavar="X[,X...]", callback=parse, help=help)
+
+
+def features_named(
+    flag: str, typed: Sequence[str], table: Table, known: Collection[str]
+) -> set[str]:
+    """The columns that an option names, each of which must be among the `known` features."""
+    names = find_columns(table, typed)
+    for name in names:
+        if name not in known:
+            raise errors.InvalidInput(
+                f"{errors.option(flag)} names {name!r}, which is not used as a feature"
+            )
+    return set(names)
 
 
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object, not a summary.")
@@ -105,36 +149,24 @@ users = option(
     help="Users want +1 (gaming), the wrong label (adversarial) or the right one (aligned).",
 )
 
-_weight = option("--weight", metavar="COL", help="The column of sample weights.")
+label = option("--label", metavar="COL", help="The column of true labels. LIBSVM files need none.")
+weight = option("--weight", metavar="COL", help="The column of sample weights.")
+target = option("--target", metavar="COL", help="The column of predictions that providers want.")
 roles = bundle(
-    option("--label", metavar="COL", help="The column of true labels. LIBSVM files need none."),
+    label,
     option("--positive", metavar="VALUE", help="The label that is +1."),
     option("--threshold", metavar="T", type=float, help="Labels at or above T are +1."),
-    option("--side", "--target", metavar="COL", help="The column of what users want."),
+    option("--side", metavar="COL", help="The column of the labels that users want."),
     users,
     option("--budget-column", metavar="COL", help="The column of each user's own budget."),
-    _weight,
+    weight,
 )
-
-_features = bundle(
-    option("--no-intercept", is_flag=True, help="Fix the intercept at 0."),
-    columns("--immutable", "Nobody can change these features."),
-    columns("--movable", "Users can change only these features."),
-    option("--movable-text", is_flag=True, help="Let users change text columns too."),
-    option(
-        "--scale",
-        metavar="COL=COST",
-        multiple=True,
-        callback=_scales,
-        help="The cost of one unit of a feature (with --standardize, of one standard deviation).",
-    ),
-)
-_search = bundle(
+search = bundle(
     option("--tol", metavar="GAP", type=TOLERANCE, default=Settings.tol, help="The gap to prove."),
     option(
         "--time-limit",
         metavar="SECONDS",
-        type=click.FloatRange(0),
+        type=NONNEGATIVE,
         default=Settings.time_limit,
         help="When to stop with the best model so far.",
     ),
@@ -157,36 +189,4 @@ _search = bundle(
 )
 method = option(
     "--method", metavar="NAME", default="auto", help="The solver; a wrong name lists them."
-)
-
-svm = bundle(
-    click.argument("file", type=INPUT_FILE),
-    roles,
-    option("--hard", is_flag=True, help="Maximise the margin, and allow no mistakes."),
-    option("--lam", metavar="X", type=POSITIVE, default=0.01, help="The regulariser's weight."),
-    option(
-        "--budget",
-        metavar="X",
-        type=click.FloatRange(0),
-        default=2.0,
-        help="The most that a user spends on moving.",
-    ),
-    option("--norm", type=click.Choice(["1", "2", "inf"]), default="2", help="The cost of a move."),
-    _features,
-    _search,
-)
-regress = bundle(
-    click.argument("file", type=INPUT_FILE),
-    option("--label", metavar="COL", help="The column of true values. LIBSVM files need none."),
-    option(
-        "--target",
-        "side",
-        metavar="COL",
-        required=True,
-        help="The predictions that providers want.",
-    ),
-    _weight,
-    option("--gamma", metavar="X", type=POSITIVE, default=0.1, help="The price of moving."),
-    _features,
-    _search,
 )

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,19 +12,27 @@ from gsc_cvx.cli.exits import remark
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.files.prepare.preparation import Preparation
+from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Description
 from gsc_cvx.report.summary import Summary, audit_figures
 from gsc_cvx.report.text import aligned, as_text, paragraph
 
 
-def description_of(preparation: Preparation) -> Description:
+def description_of(
+    preparation: Preparation, sampling: Sampling = ALL_ROWS, test: Path | None = None
+) -> Description:
     """The file's own words and units."""
     roles, classes, scaling = preparation.roles, preparation.classes, preparation.standardisation
     facts = [("Label", f"{roles.label}: {classes.describe()}" if classes else roles.label)]
     facts.append(("Users", preparation.describe_wishes()))
-    if roles.weight:
-        facts.append(("Row weights", roles.weight))
+    weights = [roles.weight, "each class has half of the total" if sampling.balanced else None]
+    if any(weights):
+        facts.append(("Row weights", "; ".join(filter(None, weights))))
+    if (mask := sampling.held_out) is not None:
+        facts.append(("Held out", f"{mask.sum():,} of the file's {len(mask):,} rows"))
+    elif test:
+        facts.append(("Held out", f"the rows of {test.name}"))
     return Description(
         names=preparation.features.names(),
         classes=_class_names(roles.label, *classes.words()) if classes else None,

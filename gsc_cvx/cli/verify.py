@@ -17,21 +17,22 @@ from gsc_cvx.cli.output import (
     show_notes,
     show_summary,
 )
+from gsc_cvx.cli.samples import as_sample
 from gsc_cvx.driver.verdict import Audit, Verdict
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files import SavedResult, load_result
 from gsc_cvx.files.prepare.choices import prepare
 from gsc_cvx.files.prepare.preparation import Roles
 from gsc_cvx.files.readers.table import Reading, listing
-from gsc_cvx.files.results.recheck import rebuild_problem
+from gsc_cvx.files.results.recheck import rebuild_problem, sampling_of
 from gsc_cvx.files.results.result_file import content_of
 from gsc_cvx.files.results.statement import other_problem
 from gsc_cvx.problem import Problem, SphereProblem
-from gsc_cvx.report.context import Description
+from gsc_cvx.report.context import Description, Sample
 from gsc_cvx.report.summary import summarise
 
 _ALWAYS = ("tol", "as_json", *Reading.__struct_fields__)  # options for any result
-_Data = tuple[Problem, Description, list[str]]  # with notes for the user
+_Data = tuple[Problem, Description, Sample | None, list[str]]  # with held-out rows, and notes
 
 
 @click.command()
@@ -45,6 +46,7 @@ _Data = tuple[Problem, Description, list[str]]  # with notes for the user
 )
 @options.as_json
 @options.roles
+@options.target
 @reading.preparing
 def verify(result: Path, file: Path | None, **given: Any) -> None:
     """Check a saved result or audit against its data, without a solver.
@@ -64,7 +66,7 @@ def verify(result: Path, file: Path | None, **given: Any) -> None:
     saved = load_result(result)
     content = content_of(saved)
     try:
-        problem, description, notes = _data(saved, file, given)
+        problem, description, sample, notes = _data(saved, file, given)
         interrupts.raise_if_received()
         show_notes(notes)
         checked = (saved.verify_audit if content.audit else saved.verify)(problem, tol=given["tol"])
@@ -80,9 +82,9 @@ def verify(result: Path, file: Path | None, **given: Any) -> None:
     if isinstance(problem, SphereProblem):
         show_figures(checked, description.names, **more)
     elif isinstance(checked, Audit):
-        show_audit(checked, summarise(problem, best, description), notes, **more)
+        show_audit(checked, summarise(problem, best, description, sample), notes, **more)
     else:
-        show_summary(summarise(problem, best, description), notes, **more)
+        show_summary(summarise(problem, best, description, sample), notes, **more)
     is_proven = best.status.is_proven
     if isinstance(checked, Audit):
         is_proven = checked.verdict is not Verdict.UNDECIDED
@@ -95,12 +97,13 @@ def _data(saved: SavedResult, file: Path | None, given: options.Options) -> _Dat
         return _as_options_say(saved, file, given)
     options.refuse(given, given.keys() - _ALWAYS, "the result says how its data is prepared")
     if file is not None and content.preparation is not None:
-        problem, table = rebuild_problem(saved, file, reading.reading_of(given))
-        return problem, description_of(content.preparation), table.notes
+        problem, table, test = rebuild_problem(saved, file, reading.reading_of(given))
+        description = description_of(content.preparation, sampling_of(saved))
+        return problem, description, as_sample(test) if test else None, table.notes
     if (held := saved.problem) is None:
         raise click.UsageError("the result does not hold its data; name the data FILE after it")
     names = content.feature_names or np.arange(len(saved.coef)).astype(str).tolist()
-    return held, Description(names), ["Checked against the data that the result file holds."]
+    return held, Description(names), None, ["Checked against the data that the result file holds."]
 
 
 def _as_options_say(saved: SavedResult, file: Path, given: options.Options) -> _Data:
@@ -121,5 +124,5 @@ def _as_options_say(saved: SavedResult, file: Path, given: options.Options) -> _
             f"{listing(names)}. Choose them with --features or --drop"
         )
     if statement.kind == "sphere":
-        return SphereProblem(data.X, data.y, **settings), Description(names), table.notes
-    return data.problem(statement.kind, **settings), description_of(preparation), table.notes
+        return SphereProblem(data.X, data.y, **settings), Description(names), None, table.notes
+    return data.problem(statement.kind, **settings), description_of(preparation), None, table.notes

@@ -7,9 +7,11 @@ import numpy as np
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files.prepare.choices import read_prepared
 from gsc_cvx.files.prepare.features import Standardisation
-from gsc_cvx.files.prepare.preparation import Preparation
+from gsc_cvx.files.prepare.preparation import Dataset, Preparation
 from gsc_cvx.files.readers.table import Reading, Table
-from gsc_cvx.files.results.result_file import SavedResult, content_of
+from gsc_cvx.files.results.result_file import SavedResult, arrays_of, content_of
+from gsc_cvx.files.results.sampling import Sampling
+from gsc_cvx.files.results.statement import other_problem
 from gsc_cvx.problem import Problem
 
 _SLACK = 1e-6  # of a standard deviation
@@ -25,16 +27,31 @@ def preparation_of(saved: SavedResult) -> Preparation:
     return preparation
 
 
-def rebuild_problem(saved: SavedResult, path: Path, reading: Reading) -> tuple[Problem, Table]:
-    """The saved settings on the file's data. Options in `reading` replace the saved ones."""
-    preparation = preparation_of(saved)
+def sampling_of(saved: SavedResult) -> Sampling:
+    """Which rows the result was fitted on, and with what weights."""
+    mask = arrays_of(saved).get("held_out")
+    return Sampling(None if mask is None else mask.ravel() != 0, content_of(saved).balanced)
+
+
+def rebuild_problem(
+    saved: SavedResult, path: Path, reading: Reading
+) -> tuple[Problem, Table, Dataset | None]:
+    """The saved settings on the file's data, and any rows that were held out.
+
+    Options in `reading` replace the saved ones.
+    """
+    preparation, statement = preparation_of(saved), content_of(saved).problem
+    sampling = sampling_of(saved)
     table, X = read_prepared(path, preparation, reading)
+    mask = sampling.held_out
+    if mask is not None and (len(mask) != X.shape[0] or mask.all() or not mask.any()):
+        raise other_problem(["rows"])
     if stored := preparation.standardisation:
-        _require_close(stored, Standardisation.of(X, may_shift=saved.settings["fit_intercept"]))
-    problem = preparation.dataset(table, X).problem(
-        content_of(saved).problem.kind, **saved.settings
-    )
-    return problem, table
+        may_shift = bool(statement.fit_intercept)
+        _require_close(stored, Standardisation.of(X[sampling.training_rows], may_shift=may_shift))
+    data = preparation.dataset(table, X)
+    problem = sampling.training(data).problem(statement.kind, **saved.settings)
+    return problem, table, sampling.test(data)
 
 
 def _require_close(stored: Standardisation, found: Standardisation) -> None:

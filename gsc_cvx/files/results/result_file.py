@@ -23,6 +23,7 @@ from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.results import container, data
 from gsc_cvx.files.results.claims import AuditClaims, Claims
 from gsc_cvx.files.results.container import Record
+from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
 from gsc_cvx.files.results.statement import Statement, other_problem, state
 from gsc_cvx.files.results.versions import ARRAYS_1
 from gsc_cvx.problem import HardMarginProblem, Problem, prepare, require_problem
@@ -30,7 +31,7 @@ from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array
 
-_OTHER_ARRAYS = ("audit.coef", data.PREFIX)
+_OTHER_ARRAYS = ("audit.coef", "held_out", data.PREFIX)
 _DATA_DIFFER = (
     " The data differ from those that were saved, in {}, by rounding or in rows that do not bear "
     "on the result. The figures are for the data in hand."
@@ -47,6 +48,7 @@ class Content(Record, frozen=True):
     intercept: float
     audit: AuditClaims | None = None
     feature_names: tuple[str, ...] | None = None  # only beside the data
+    balanced: bool = False  # whether the classes were given equal weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,6 +202,7 @@ def write_result(
     *,
     audit: Audit | None = None,
     include_data: bool = False,
+    sampling: Sampling = ALL_ROWS,
 ) -> None:
     """`save_result`, with the recipe for the data if that came from a file."""
     statement = state(problem)
@@ -211,6 +214,8 @@ def write_result(
         arrays["audit.coef"] = audit.coef
     if include_data:
         arrays |= data.arrays_of(problem, statement)
+    if sampling.held_out is not None:
+        arrays["held_out"] = sampling.held_out
     content = Content(
         written_by=f"gsc-cvx {gsc_cvx.__version__}",
         problem=statement,
@@ -219,6 +224,7 @@ def write_result(
         intercept=float(result.intercept),
         audit=AuditClaims.of(audit) if audit else None,
         feature_names=problem.feature_names if include_data else None,
+        balanced=sampling.balanced,
     )
     container.write(path, content, arrays)
 
@@ -284,8 +290,9 @@ def _require_consistent(content: Content) -> None:
         and preparation.features.count() == statement.features
         and (preparation.classes is not None) == classifies
         and (classifies or (roles.side is not None and roles.budget is None))
-        and (not classifies or roles.budget is not None or statement.budget is not None)
+        and (not classifies or roles.budget is not None or "budget" in statement.settings())
         and (statement.kind != "hard_margin" or roles.weight is None)
+        and (statement.kind == "soft_margin" or not content.balanced)
     )
     if not fits:
         raise InvalidInput("the preparation of the columns does not fit the problem")

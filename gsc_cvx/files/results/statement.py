@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from inspect import signature
 from typing import Any, Literal
 
 import numpy as np
@@ -10,16 +11,24 @@ from msgspec.structs import asdict
 
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files.results.container import Count, Record
+from gsc_cvx.files.results.settings import (
+    Cost,
+    Mixture,
+    StoredBox,
+    StoredConstraints,
+    StoredPenalty,
+)
 from gsc_cvx.problem import (
+    BoxCost,
+    Budgets,
     HardMarginProblem,
+    MarginProblem,
     NormCost,
     Problem,
     SoftMarginProblem,
     SphereProblem,
     StackelbergProblem,
-    geometry_of,
 )
-from gsc_cvx.problem.cost import by_position
 from gsc_cvx.problem.regression import shape_of
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -30,27 +39,14 @@ KINDS: dict[str, Any] = {
     "stackelberg": StackelbergProblem,
     "sphere": SphereProblem,
 }
-_SETTINGS = {  # required, and optional
-    "soft_margin": ({"lam", "cost", "fit_intercept"}, {"budget"}),
-    "hard_margin": ({"cost", "fit_intercept"}, {"budget"}),
-    "stackelberg": ({"gamma", "cost", "fit_intercept"}, set()),
-    "sphere": ({"radius"}, set()),
+_ROW_ARRAYS = ("X", "y", "z", "budget", "sample_weight", "L", "b")
+_SETTINGS = {  # the fields that are required, and those that are optional
+    "soft_margin": ("lam fit_intercept", "cost box budget budgets constraints loss penalty"),
+    "hard_margin": ("fit_intercept", "cost box budget budgets constraints"),
+    "stackelberg": ("fit_intercept cost", "gamma prices ridge"),
+    "sphere": ("radius", ""),
 }
-
-
-class Cost(Record, frozen=True):
-    """A `NormCost`, with columns by position."""
-
-    p: Literal["1", "2", "inf"]
-    immutable: list[Count]
-    scale: list[float] | None
-    metric: list[list[float]] | None
-
-    def norm_cost(self) -> NormCost:
-        """The cost itself."""
-        return NormCost(
-            float(self.p), scale=self.scale, metric=self.metric, immutable=self.immutable
-        )
+_ARGUMENTS = {"box": "cost", "budgets": "budget", "prices": "gamma"}  # where a field's name is not
 
 
 class Statement(Record, frozen=True):
@@ -66,6 +62,11 @@ class Statement(Record, frozen=True):
     fit_intercept: bool | None
     cost: Cost | None
     hashes: dict[str, str | None]
+    loss: Literal["squared_hinge", "logistic"] | None = None
+    penalty: StoredPenalty | None = None
+    constraints: StoredConstraints | None = None
+    box: StoredBox | None = None  # in place of `cost`
+    budgets: Mixture | None = None  # in place of `budget`
 
     @property
     def is_margin(self) -> bool:
@@ -74,21 +75,38 @@ class Statement(Record, frozen=True):
 
     def settings(self) -> dict[str, Any]:
         """The keyword arguments of the problem, other than arrays with a value per row."""
-        names = ("lam", "gamma", "radius", "budget", "fit_intercept")
-        settings = {name: getattr(self, name) for name in names}
-        settings["cost"] = self.cost and self.cost.norm_cost()
-        return {name: value for name, value in settings.items() if value is not None}
+        settings = {}
+        for name, value in self._given().items():
+            if isinstance(value, Mixture):
+                value = value.budgets()
+            elif hasattr(value, "setting"):
+                value = value.setting()
+            settings[_ARGUMENTS.get(name, name)] = value
+        return settings
 
     def require_consistent(self) -> None:
         """Refuse settings that no problem of this kind has."""
-        required, optional = _SETTINGS[self.kind]
-        if set(self.settings()) - optional != required:
+        required, optional = (set(names.split()) for names in _SETTINGS[self.kind])
+        given, settings = self._given(), self.settings()
+        if (
+            given.keys() - optional != required
+            or len(settings) < len(given)
+            or ("cost" in settings) == (self.kind == "sphere")
+            or ("gamma" in settings) != (self.kind == "stackelberg")
+        ):
             raise InvalidInput(f"its settings are not those of a {self.kind} problem")
+
+    def _given(self) -> dict[str, Any]:
+        names = [
+            name for name in asdict(self) if name not in ("kind", "rows", "features", "hashes")
+        ]
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def differing_arrays(self, other: "Statement") -> list[str]:
         """The arrays whose hashes differ. A difference that rounding cannot cause is refused."""
         ours, theirs = asdict(self), asdict(other)
-        settings = [name for name in ours if name != "hashes" and ours[name] != theirs[name]]
+        changed = [name for name in ours if name != "hashes" and ours[name] != theirs[name]]
+        settings = [_ARGUMENTS.get(name, name) for name in changed]
         arrays = [name for name, digest in other.hashes.items() if self.hashes.get(name) != digest]
         if settings or (self.is_margin and {"y", "z"} & set(arrays)):
             raise other_problem(list(dict.fromkeys(settings + arrays)))
@@ -106,24 +124,29 @@ def other_problem(differences: Sequence[str], more: str = "") -> InvalidCertific
 def state(problem: Problem) -> Statement:
     """The statement of a problem."""
     kind: Any = next(name for name, cls in KINDS.items() if isinstance(problem, cls))
-    names = ("L", "b") if kind == "sphere" else ("X", "y", "z", "budget", "sample_weight")
-    arrays = {name: getattr(problem, name) for name in names if hasattr(problem, name)}
-    budget = arrays.get("budget")
-    if isinstance(problem, SphereProblem | StackelbergProblem):
-        rows, features = shape_of(problem)
-    else:
-        rows, features = problem.X.shape
+    given = {name: getattr(problem, name) for name in signature(KINDS[kind]).parameters}
+    arrays = {name: given[name] for name in _ROW_ARRAYS if name in given}
+    budget, cost, loss = map(given.get, ("budget", "cost", "loss"))
+    if isinstance(budget, Budgets):
+        del arrays["budget"]
+    is_margin = isinstance(problem, MarginProblem)
+    rows, features = problem.X.shape if isinstance(problem, MarginProblem) else shape_of(problem)
     return Statement(
         kind=kind,
         rows=int(rows),
         features=int(features),
-        lam=getattr(problem, "lam", None),
-        gamma=getattr(problem, "gamma", None),
-        radius=getattr(problem, "radius", None),
-        budget=None if budget is None or np.ptp(budget) else float(budget[0]),
-        fit_intercept=getattr(problem, "fit_intercept", None),
-        cost=None if isinstance(problem, SphereProblem) else _state_cost(problem, features),
+        lam=given.get("lam"),
+        gamma=given.get("gamma"),
+        radius=given.get("radius"),
+        budget=float(budget[0]) if isinstance(budget, np.ndarray) and not np.ptp(budget) else None,
+        fit_intercept=given.get("fit_intercept"),
+        cost=Cost.of(problem) if isinstance(cost, NormCost) else None,
         hashes={name: digest(array) for name, array in arrays.items()},
+        loss=None if loss == "hinge" else loss,
+        penalty=StoredPenalty.of(given["penalty"]) if "penalty" in given else None,
+        constraints=StoredConstraints.of(problem) if is_margin else None,
+        box=StoredBox.of(problem) if isinstance(cost, BoxCost) else None,
+        budgets=Mixture.of(budget) if isinstance(budget, Budgets) else None,
     )
 
 
@@ -154,18 +177,3 @@ def _nonzeros(block: Matrix) -> tuple[Array, Array]:
     entries = block.tocoo()
     positions = entries.row.astype(np.int64) * block.shape[1] + entries.col
     return positions[entries.data != 0], entries.data[entries.data != 0]
-
-
-def _state_cost(problem: Any, features: int) -> Cost:
-    geometry = geometry_of(problem)
-    metric = by_position(problem.cost, features, problem.feature_names).metric
-    scale = np.ones(features)
-    if geometry.factor.ndim == 1:
-        scale[geometry.movable] = geometry.factor
-    p: Any = f"{geometry.p:g}"
-    return Cost(
-        p=p,
-        immutable=geometry.immutable.tolist(),
-        scale=None if (scale == 1).all() else scale.tolist(),
-        metric=None if metric is None else metric.tolist(),
-    )

@@ -1,0 +1,71 @@
+"""The options that say what a classifier minimises, and under which rules."""
+
+from typing import Any
+
+import click
+
+from gsc_cvx.cli.options import (
+    NONNEGATIVE,
+    Options,
+    bundle,
+    columns,
+    exclude,
+    features_named,
+    option,
+)
+from gsc_cvx.files.prepare.preparation import Preparation
+from gsc_cvx.files.readers.table import Table
+from gsc_cvx.problem import Constraints, Penalty
+
+no_intercept = option("--no-intercept", is_flag=True, help="Fix the intercept at 0.")
+ridge = option(
+    "--ridge",
+    metavar="X",
+    type=NONNEGATIVE,
+    default=0.0,
+    help="Add X times the sum of squared weights.",
+)
+classifier = bundle(
+    option("--hard", is_flag=True, help="Maximise the margin, and allow no mistakes."),
+    option(
+        "--loss",
+        type=click.Choice(["hinge", "squared_hinge", "logistic"]),
+        default="hinge",
+        help="The loss of a margin.",
+    ),
+    option("--lam", metavar="X", type=NONNEGATIVE, default=0.01, help="The regulariser's weight."),
+    ridge,
+    option(
+        "--lasso",
+        metavar="X",
+        type=NONNEGATIVE,
+        default=0.0,
+        help="Add X times the sum of absolute weights.",
+    ),
+    columns("--nonnegative", "More of these features never lowers the score."),
+    columns("--nonpositive", "More of these features never raises the score."),
+    option("--balanced", is_flag=True, help="Give the two classes the same total weight."),
+    no_intercept,
+)
+
+
+def loss_of(options: Options) -> dict[str, Any]:
+    """The arguments that only the soft problem has."""
+    for name in ("loss", "lam", "ridge", "lasso", "weight", "balanced"):
+        exclude(options, "hard", name)
+    if options["hard"]:
+        return {}
+    if not (options["lam"] or options["ridge"] or options["lasso"]):
+        raise click.UsageError("--lam 0 needs --ridge or --lasso to take its place")
+    penalty = Penalty(ridge=options["ridge"], lasso=options["lasso"])
+    return {"lam": options["lam"], "loss": options["loss"], "penalty": penalty}
+
+
+def constraints_of(options: Options, table: Table, preparation: Preparation) -> Constraints | None:
+    """The signs of weights, which standardising does not change."""
+    sources = preparation.features.sources()
+    signs: dict[str, Any] = {}
+    for flag in ("nonnegative", "nonpositive"):
+        names = features_named(flag, options[flag], table, set(sources))
+        signs[flag] = [j for j, source in enumerate(sources) if source in names]
+    return Constraints(**signs) if any(signs.values()) else None

@@ -1,0 +1,132 @@
+"""The settings of a problem that are more than a number, as stored: with columns by position."""
+
+from typing import Any, Literal
+
+import numpy as np
+from msgspec.structs import asdict
+
+from gsc_cvx.files.results.container import Count, Figure, Record, figure
+from gsc_cvx.problem import BoxCost, Budgets, Constraints, NormCost, Penalty, geometry_of
+from gsc_cvx.problem.cost import by_position
+from gsc_cvx.problem.margin import box_of, constraints_of
+from gsc_cvx.problem.validation import Array, as_vector
+
+
+class Cost(Record, frozen=True):
+    """A `NormCost`."""
+
+    p: Literal["1", "2", "inf"]
+    immutable: list[Count]
+    scale: list[float] | None
+    metric: list[list[float]] | None
+
+    @classmethod
+    def of(cls, problem: Any) -> "Cost":
+        geometry = geometry_of(problem)
+        scale = np.ones(len(geometry.movable) + len(geometry.immutable))
+        if geometry.factor.ndim == 1:
+            scale[geometry.movable] = geometry.factor
+        metric = by_position(problem.cost, len(scale), problem.feature_names).metric
+        p: Any = f"{geometry.p:g}"
+        return cls(
+            p=p,
+            immutable=geometry.immutable.tolist(),
+            scale=None if (scale == 1).all() else scale.tolist(),
+            metric=None if metric is None else metric.tolist(),
+        )
+
+    def setting(self) -> NormCost:
+        return NormCost(
+            float(self.p), scale=self.scale, metric=self.metric, immutable=self.immutable
+        )
+
+
+class StoredBox(Record, frozen=True):
+    """A `BoxCost`."""
+
+    up: list[Figure]
+    down: list[Figure]
+    lower: list[Figure]
+    upper: list[Figure]
+    step: list[Figure]
+
+    @classmethod
+    def of(cls, problem: Any) -> "StoredBox":
+        return cls(**{name: _figures(values) for name, values in vars(box_of(problem)).items()})
+
+    def setting(self) -> BoxCost:
+        steps = {column: float(step) for column, step in enumerate(self.step) if step}
+        up, down, lower, upper = map(_floats, (self.up, self.down, self.lower, self.upper))
+        return BoxCost(up, down, lower=lower, upper=upper, integer=steps)
+
+
+class StoredPenalty(Record, frozen=True):
+    """A `Penalty`."""
+
+    ridge: float
+    lasso: float
+    norm: float
+    intercept_ridge: float
+    intercept_lasso: float
+
+    @classmethod
+    def of(cls, penalty: Penalty) -> "StoredPenalty | None":
+        return None if penalty == Penalty() else cls(**vars(penalty))
+
+    def setting(self) -> Penalty:
+        return Penalty(**asdict(self))
+
+
+class StoredConstraints(Record, frozen=True):
+    """`Constraints`."""
+
+    nonnegative: list[Count]
+    nonpositive: list[Count]
+    matrix: list[list[float]]
+    lower: list[Figure]
+    upper: list[Figure]
+
+    @classmethod
+    def of(cls, problem: Any) -> "StoredConstraints | None":
+        rules = constraints_of(problem)
+        parts = [part.tolist() for part in (rules.nonnegative, rules.nonpositive, rules.matrix)]
+        return cls(*parts, *map(_figures, (rules.lower, rules.upper))) if any(parts) else None
+
+    def setting(self) -> Constraints:
+        signs: Any = {"nonnegative": self.nonnegative, "nonpositive": self.nonpositive}
+        if not (self.matrix or self.lower or self.upper):
+            return Constraints(**signs)
+        lower, upper = _floats(self.lower), _floats(self.upper)
+        return Constraints(**signs, matrix=self.matrix, lower=lower, upper=upper)
+
+
+class Mixture(Record, frozen=True, eq=False):
+    """`Budgets` or `Prices`."""
+
+    values: list[Figure]
+    shares: list[float] | None  # None if the values are the ends of a range
+
+    @classmethod
+    def of(cls, mixture: Any) -> "Mixture":
+        is_range = isinstance(mixture, Budgets) and mixture.is_range
+        return cls(_figures(mixture.values), None if is_range else mixture.shares.tolist())
+
+    def budgets(self) -> Budgets:
+        if self.shares is not None:
+            return Budgets(_floats(self.values), self.shares)
+        return Budgets.between(*as_vector("a range", _floats(self.values), 2, per="end"))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Mixture) or self.values != other.values:
+            return False
+        # Scaling the shares to a sum of 1 once more can change their last digit.
+        ours, theirs = self.shares or [], other.shares or []
+        return len(ours) == len(theirs) and np.allclose(ours, theirs, rtol=1e-14, atol=0)
+
+
+def _figures(values: Array) -> list[Figure]:
+    return [figure(value) for value in values]
+
+
+def _floats(figures: list[Figure]) -> Array:
+    return np.array([float(value) for value in figures])
