@@ -7,7 +7,6 @@ import numpy as np
 from gsc_cvx.certificate import Findings
 from gsc_cvx.certificate.margin.check import evaluate
 from gsc_cvx.control.attempt import Attempt
-from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Form, StandardForm
 from gsc_cvx.problem.validation import Array
 
@@ -36,12 +35,9 @@ def drop_residues(
     coef = without_residues(form, attempt.coef, attempt.intercept)
     if np.array_equal(coef, attempt.coef) or (form.is_hard and not coef.any()):
         return attempt, findings
-    try:
-        objective, error = evaluate(form, coef, attempt.intercept)
-    except InvalidInput:  # a constraint needs one of the weights
-        return attempt, findings
+    objective, error = evaluate(form, coef, attempt.intercept)  # infinite if a constraint breaks
     rounded = replace(findings, objective=objective, objective_error=error)
-    is_as_good = abs(objective - findings.objective) <= NEGLIGIBLE * abs(objective)
+    is_as_good = abs(objective - findings.objective) <= NEGLIGIBLE * abs(findings.objective)
     if is_as_good and rounded.status(tol) is findings.status(tol):
         return replace(attempt, coef=coef), rounded
     return attempt, findings

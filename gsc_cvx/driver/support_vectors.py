@@ -3,6 +3,7 @@
 import numpy as np
 
 from gsc_cvx.problem import Form, StandardForm
+from gsc_cvx.problem.losses import LOGISTIC
 from gsc_cvx.problem.validation import Array
 
 _ON_THE_MARGIN = 1e-4  # as a share of the margin's width
@@ -13,8 +14,9 @@ def support_vectors(form: Form, coef: Array, intercept: float) -> Array | None:
     if not isinstance(form, StandardForm):
         return None
     margins = form.margins(coef, intercept)
-    level = width = 1.0
+    level = width = np.inf if form.loss is LOGISTIC else 1.0
     if form.is_hard:
         level = margins.min()
         width = abs(level) + _ON_THE_MARGIN * np.median(margins - level)
-    return np.flatnonzero((margins <= level + _ON_THE_MARGIN * width) & (form.weights > 0))
+    is_support = (margins <= level + _ON_THE_MARGIN * width) & (form.weights > 0)
+    return np.flatnonzero(is_support.reshape(form.repeats, -1).any(axis=0))  # under any budget

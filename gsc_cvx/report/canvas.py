@@ -69,15 +69,6 @@ def shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 
 
-def feature_names(names: Sequence[str] | None, count: int) -> list[str]:
-    """One name for each feature; x0, x1, … if none are given."""
-    if names is None:
-        return [f"x{index}" for index in range(count)]
-    if len(names) != count:
-        raise InvalidInput(f"names must have one entry per feature, {count}, not {len(names)}")
-    return [str(name) for name in names]
-
-
 def require_few(features: int) -> None:
     """Refuse a picture that would take too much memory."""
     if features > MOST_FEATURES:

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import MarginProblem, StackelbergProblem
+from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.validation import Array, Matrix
 
 Fact = tuple[str, str]  # a name and its value
@@ -56,3 +59,21 @@ class Sample:
     budget: Array | None = None  # only where it differs by row
     groups: Any = None
     is_held_out: bool = True
+
+
+def describe(
+    problem: MarginProblem | StackelbergProblem, names: Sequence[str] | None = None
+) -> Description:
+    """The words that a problem has itself, unless `names` gives others for the features."""
+    names = feature_names(problem.feature_names if names is None else names, problem.X.shape[1])
+    negative, positive = classes = getattr(problem, "classes", SIGNS)
+    return Description(names, None if classes == SIGNS else (str(negative), str(positive)))
+
+
+def feature_names(names: Sequence[str] | None, count: int) -> list[str]:
+    """One name for each feature; x0, x1, … if none are given."""
+    if names is None:
+        return [f"x{index}" for index in range(count)]
+    if len(names) != count:
+        raise InvalidInput(f"names must have one entry per feature, {count}, not {len(names)}")
+    return [str(name) for name in names]

@@ -10,6 +10,7 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
+from gsc_cvx.report.context import feature_names
 
 
 def losses(
@@ -68,7 +69,7 @@ def path(
     order = np.argsort(values)
     weights = np.array([results[index].coef for index in order])
     names = results[0].feature_names if names is None else names
-    names = canvas.feature_names(names, weights.shape[1])
+    names = feature_names(names, weights.shape[1])
     ranking = np.argsort(-np.abs(weights).max(axis=0), kind="stable")
     named, others = np.split(ranking[:200], [len(canvas.COLOURS)])
     ax = canvas.prepare(ax, parameter, "Weight")

@@ -1,5 +1,7 @@
 """The picture of a proof: the objective along a circle of directions, and the leaves below it."""
 
+from typing import Any
+
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
@@ -12,8 +14,9 @@ from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREEN, INK, ORANGE, Axes
+from gsc_cvx.report.rays import best_along
 
-_DEGREES = np.linspace(-90, 270, 721)  # a second valley is often opposite the first
+_DEGREES = np.linspace(-90, 270, 361)  # a second valley is often opposite the first
 
 
 def directions(
@@ -42,15 +45,29 @@ def directions(
     coef = form.geometry.plain_coef(checked_model(problem, result)[0])
     units = _circle(coef[:movable], certificate, form.geometry.q)
     leaves = _leaves_of(units, certificate, form.geometry.p)
+    values, _, _ = best_along(form, _directions(form, units, coef), max(1, 4 * result.objective))
+    if np.isfinite(values).sum() < 3:
+        raise InvalidInput(
+            "the constraints rule out almost the whole circle of directions"
+        )
 
     turn = "Direction of the weights, in degrees from the result's"
     ax = canvas.prepare(ax, turn, "s-margin" if form.is_hard else "Objective")
-    ax.plot(_DEGREES, _objectives(form, units, coef), color=BLUE, label="Best in that direction")
-    _draw_leaves(ax, leaves, bounds[leaves], len(certificate.leaf_dual))
+    draw_objectives(ax, _DEGREES, values)
+    _draw_leaves(ax, leaves, bounds[leaves], len(certificate.leaf_dual), values)
     ax.axhline(result.bound, color=INK, linestyle=":", linewidth=1, label="Proven bound")
     ax.plot(0, result.objective, "o", color=ORANGE, zorder=3, label="Result")
     ax.set(xlim=_DEGREES[[0, -1]], xticks=_DEGREES[::180])
     return canvas.add_key(ax, 2)
+
+
+def draw_objectives(ax: Axes, degrees: Array, values: Array) -> None:
+    """The curve of the best objectives, with hatching where they are NaN."""
+    ax.plot(degrees, values, color=BLUE, label="Best in that direction")
+    if np.isnan(values).any():
+        style: dict[str, Any] = {"hatch": "//", "facecolor": "white", "edgecolor": "#c8c8c8"}
+        style |= {"linewidth": 0, "transform": ax.get_xaxis_transform()}
+        ax.fill_between(degrees, 0, 1, np.isnan(values), label="Ruled out by constraints", **style)
 
 
 def _circle(weights: Array, certificate: MarginCertificate, q: float) -> Array:
@@ -63,45 +80,17 @@ def _circle(weights: Array, certificate: MarginCertificate, q: float) -> Array:
     second = certificate.basis[:, axis] if certificate.basis.size else np.eye(1, size, axis)[0]
     second = second - (second @ first) * first
     angles = np.radians(_DEGREES)[:, None]
-    circle = np.cos(angles) * first + np.sin(angles) * second / np.linalg.norm(second)
+    circle = np.cos(angles).round(15) * first + np.sin(angles).round(15) * second / np.linalg.norm(
+        second
+    )
     return circle / np.linalg.norm(circle, q, axis=1, keepdims=True)
 
 
-def _objectives(form: StandardForm, units: Array, coef: Array) -> Array:
-    """The objective of each direction, at its best length and intercept."""
-    geometry = form.geometry
-    fixed = coef[units.shape[1] :] / (np.linalg.norm(coef[: units.shape[1]], geometry.q) or 1)
-    groups = [form.labels < 0, form.labels > 0] if form.has_intercept else [form.labels != 0]
-    values = []
-    for unit in units:
-        weights = geometry.user_coef(np.concatenate([unit, fixed]))
-        weights /= geometry.size(weights)
-        margins = form.labels * form.centred.times(weights)
-        margins += form.shifts * geometry.dual_norm(weights)
-        if not form.is_hard:
-            values.append(_least_loss(form, margins, groups))
-        else:
-            values.append(np.mean([margins[group].min() for group in groups]))
-    return np.array(values)
-
-
-def _least_loss(form: StandardForm, margins: Array, groups: list[Array]) -> float:
-    """The dual's maximum: α gives one mass to each group, and spends it on the least margins."""
-    curves = []
-    for group in groups:
-        order = np.argsort(margins[group])
-        caps = form.weights[group][order]
-        curves.append([np.append(0, np.cumsum(c)) for c in (caps, caps * margins[group][order])])
-    mass = np.unique(np.concatenate([masses for masses, _ in curves]))
-    mass = mass[mass <= min(masses[-1] for masses, _ in curves)]
-    sigma = np.sum([np.interp(mass, masses, sums) for masses, sums in curves], axis=0)
-    # Between two knots σ is linear, and the dual peaks where σ·σ′ = 2λ·groups.
-    steps, rises = np.diff(mass), np.diff(sigma)
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        peak = (2 * form.lam * len(groups) * steps / rises - sigma[:-1]) / rises
-    share = np.where(rises > 0, np.clip(peak, 0, 1), 1)
-    penalty = np.maximum(sigma[:-1] + share * rises, 0) ** 2 / (4 * form.lam)
-    return float(np.max(len(groups) * (mass[:-1] + share * steps) - penalty))
+def _directions(form: StandardForm, units: Array, coef: Array) -> Array:
+    """The weights of each unit vector, with the immutable ones in the result's proportion."""
+    movable, fixed = np.split(coef, [units.shape[1]])
+    fixed = fixed / (np.linalg.norm(movable, form.geometry.q) or 1)
+    return np.array([form.geometry.user_coef(np.append(unit, fixed)) for unit in units])
 
 
 def _leaves_of(units: Array, certificate: MarginCertificate, p: float) -> Array:
@@ -119,11 +108,14 @@ def _leaves_of(units: Array, certificate: MarginCertificate, p: float) -> Array:
     return -1 - nodes
 
 
-def _draw_leaves(ax: Axes, leaves: Array, bounds: Array, count: int) -> None:
+def _draw_leaves(ax: Axes, leaves: Array, bounds: Array, count: int, values: Array) -> None:
+    bounds = np.where(np.isnan(values) & (bounds > np.nanmax(values)), np.nan, bounds)
     firsts = np.append(0, 1 + np.flatnonzero(np.diff(leaves)))
     edges = np.append(_DEGREES[firsts], _DEGREES[-1])
-    name = f"Leaves ({len(set(leaves)):,} of {count:,})" if count > 1 else "The one leaf"
+    name = f"Leaves' bounds ({len(set(leaves)):,} of {count:,})" if count > 1 else "The one leaf"
     ax.hlines(bounds[firsts], edges[:-1], edges[1:], color=GREEN, linewidth=2.5, label=name)
     ax.plot(edges[1:-1], bounds[firsts[1:]], "|", color=GREEN, markersize=9)
     for left, right in zip(edges[1::2], edges[2::2], strict=False):
         ax.axvspan(left, right, color=GREEN, alpha=0.08, linewidth=0, zorder=0)
+    if len(edges) > 2:
+        ax.fill([], [], color=GREEN, alpha=0.15, linewidth=0, label="Every other leaf")

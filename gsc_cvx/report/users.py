@@ -1,20 +1,37 @@
 """The picture of a classifier among its users."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem, geometry_of
+from gsc_cvx.driver.support_vectors import support_vectors
+from gsc_cvx.problem import (
+    HardMarginProblem,
+    MarginProblem,
+    SoftMarginProblem,
+    StandardForm,
+    standard_form,
+)
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.losses import LOGISTIC
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.report import canvas
-from gsc_cvx.report.canvas import BLUE, INK, ORANGE, PALE, Axes
+from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
+from gsc_cvx.report.context import Description, describe
 from gsc_cvx.responses.preferences import respond_in
 
+_Line = tuple[str, float, str | None]  # its name, its score, and the colour of its class, if any
 _MOST_USERS = 400
+_MOST_BUDGETS = 4  # of a mixture, that get a shifted boundary each
+_BAND = "Within the budget"
+_LINES: dict[str, dict[str, Any]] = {
+    "Boundary": {"color": INK, "linewidth": 1.5, "linestyle": "-"},
+    "Shifted boundary": {"color": GREY, "linewidth": 1.2, "linestyle": "--"},
+    "Margin": {"color": INK, "linewidth": 1.2, "linestyle": ":"},
+}
 
 
 def boundary(
@@ -24,106 +41,169 @@ def boundary(
     names: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a classifier's boundary, the band from which users can reach it, and their moves.
+    """Draw a classifier's boundary, its margin and support vectors, and users' moves.
+
+    A shifted boundary is where the final label changes for those who want one label. It and the
+    margin are left out where users differ in how far they can move.
 
     Two features are drawn as they are. Any other number is drawn as each user's distance to the
     boundary, with a strip for each true label. Of more than 400 users, a fixed sample is shown.
 
     Args:
-        problem: The users.
+        problem: The users. Under a mixture of budgets, they move as if they had the median one.
         model: A `Result`, a pair `(coef, intercept)`, or any model that `certify` takes.
         names: The features' names; by default those of the problem's data frame.
         ax: The axes to draw on; by default those of a new figure.
     """
     check.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
     coef, intercept = checked_model(problem, model)
-    names = canvas.feature_names(problem.feature_names if names is None else names, len(coef))
-    users = len(problem.y)
+    return canvas.add_key(draw_users(problem, coef, intercept, describe(problem, names), ax))
+
+
+def draw_users(
+    problem: MarginProblem, coef: Array, intercept: float, words: Description, ax: Axes | None
+) -> Axes:
+    """`boundary` without its key."""
+    form, users = standard_form(problem), len(problem.y)
     shown = np.sort(np.random.default_rng(0).permutation(users)[:_MOST_USERS])
-    response = respond_in(problem, coef, intercept)
+    response, y = respond_in(problem, coef, intercept), problem.y[shown]
+    start, end = problem.X[shown], response.points[shown]
+    # What each user's move can add to their score, under each budget.
+    shifts = (form.labels * form.gains(coef)).reshape(form.repeats, users)
+    band = -max(shifts.max(), 0), -min(shifts.min(), 0)
+    lines = list(_lines(problem, form, (coef, intercept), shifts))
     if len(coef) == 2:
-        ax = canvas.prepare(ax, *map(canvas.shortened, names))
-        start, end = (_dense(points[shown]) for points in (problem.X, response.points))
-        _draw_plane(ax, problem, coef, intercept, np.vstack([start, end]))
+        ax = canvas.prepare(ax, *map(canvas.shortened, words.names))
+        start, end = _dense(start), _dense(end)
+        _draw_plane(ax, (coef, intercept), band, lines, np.vstack([start, end]))
     else:
-        ax = canvas.prepare(ax, "Signed distance to the boundary, as the cost of moving", "")
-        scores = problem.X[shown] @ coef + intercept
-        distance = scores / (geometry_of(problem).dual_norm(coef) or 1)
-        start, end = _in_strips(distance, problem.y[shown], response.moved[shown])
-        _draw_strips(ax, problem, coef)
-    _draw_users(ax, start, end, problem.y[shown], response.label_after[shown])
-    if len(shown) < users:
-        note = f"{len(shown)} of {users:,} users"
-        ax.text(1, 0.01, note, transform=ax.transAxes, ha="right", va="bottom", fontsize=8)
-    return canvas.add_key(ax)
+        unit, title = _distance_unit(form, coef)
+        ax = canvas.prepare(ax, title, "")
+        height = y + np.random.default_rng(1).uniform(-0.8, 0.8, len(y))
+        start, end = (
+            np.column_stack([(X @ coef + intercept) / unit, height]) for X in (start, end)
+        )
+        _draw_strips(ax, unit, band, lines)
+    _draw_moves(ax, start, end, y, response.moved[shown])
+    _draw_points(ax, start, y, words)
+    if form.loss is not LOGISTIC and coef.any():
+        is_support = np.isin(shown, support_vectors(form, coef, intercept))  # type: ignore[arg-type]
+        _mark(ax, start, is_support, "Support vector", 3.5, facecolors="none", edgecolors=INK)
+    is_wrong = response.label_after[shown] != y
+    _mark(ax, start, is_wrong, "Mislabelled after moving", 1.6, marker="x", c=INK)
+    notes = [f"{len(shown)} of {users:,} users"] * (len(shown) < users)
+    notes += ["moves at the median budget"] * (form.repeats > 1)
+    ax.text(1, 0.01, "; ".join(notes), transform=ax.transAxes, ha="right", va="bottom", fontsize=8)
+    return ax
+
+
+def _lines(
+    problem: MarginProblem, form: StandardForm, model: tuple[Array, float], shifts: Array
+) -> Iterator[_Line]:
+    """The name, score and colour of each line that is the same for all whom it concerns."""
+    if not model[0].any():
+        return
+    yield "Boundary", 0.0, None
+    margin = form.margins(*model).min() if form.is_hard else form.loss.level
+    for wish in np.unique(problem.z):
+        group = problem.z == wish
+        for shift in shifts[:, group] if len(shifts) <= _MOST_BUDGETS else ():
+            if np.ptp(shift) > 1e-9 * np.abs(shift).max():
+                continue
+            if shift[0]:
+                yield "Shifted boundary", -shift[0], None
+            for label in np.unique(problem.y[group]) if margin > 0 and len(shifts) == 1 else ():
+                yield "Margin", label * margin - shift[0], BLUE if label > 0 else ORANGE
 
 
 def _dense(points: Matrix) -> Array:
     return points.toarray() if sp.issparse(points) else points
 
 
+def _distance_unit(form: StandardForm, coef: Array) -> tuple[float, str]:
+    if form.box_shifts is None and (dual_norm := form.geometry.dual_norm(coef)):
+        return dual_norm, "Signed distance to the boundary, as the cost of moving"
+    return 1.0, "Score" if form.gains(coef).any() else "Score, which no move can change"
+
+
 def _draw_plane(
-    ax: Axes, problem: MarginProblem, coef: Array, intercept: float, points: Array
+    ax: Axes,
+    model: tuple[Array, float],
+    band: tuple[float, float],
+    lines: list[_Line],
+    points: Array,
 ) -> None:
-    """The boundary and its band, in a frame that holds `points`."""
+    """The band and the lines, in a frame that holds `points`."""
     room = 0.1 * np.ptp(points, axis=0)
     room = np.where(room > 0, room, room.max() or 1)
     corners = np.array([points.min(axis=0) - room, points.max(axis=0) + room])
-    grid = np.meshgrid(*corners.T)
+    grid, (coef, intercept) = np.meshgrid(*corners.T), model
     scores = coef[0] * grid[0] + coef[1] * grid[1] + intercept
-    if width := problem.budget.max() * geometry_of(problem).dual_norm(coef):
-        ax.contourf(*grid, scores, [-width, width], colors=[PALE], zorder=0)
-        ax.fill([], [], color=PALE, label=_band_name(problem))
-    if scores.min() < 0 < scores.max():
-        ax.contour(*grid, scores, [0], colors=[INK], linewidths=1.5, zorder=1)
-        ax.plot([], [], color=INK, label="Boundary")
+    if band[0] < band[1]:
+        ax.contourf(*grid, scores, band, colors=[PALE], zorder=0)
+        ax.fill([], [], color=PALE, label=_BAND)
+    lines = [line for line in lines if scores.min() < line[1] < scores.max()]
+    centre = corners.mean(axis=0)
+    for name, score, colour in lines:
+        nearest = centre + (score - intercept - coef @ centre) / (coef @ coef) * coef
+        along = np.array([-coef[1], coef[0]]) / np.hypot(*coef) * np.hypot(*np.ptp(corners, axis=0))
+        ax.plot(*np.transpose([nearest - along, nearest + along]), **_style(name, colour))
+    _name_lines(ax, lines)
     ax.set(xlim=corners[:, 0], ylim=corners[:, 1])
     if room.max() < 4 * room.min():
         ax.set_aspect("equal")
 
 
-def _in_strips(distance: Array, y: Array, moved: Array) -> tuple[Array, Array]:
-    """Where users start and end, at a random height within their label's strip."""
-    height = y + np.random.default_rng(1).uniform(-0.8, 0.8, len(y))
-    return np.column_stack([distance, height]), np.column_stack([distance * ~moved, height])
+def _draw_strips(ax: Axes, unit: float, band: tuple[float, float], lines: list[_Line]) -> None:
+    if band[0] < band[1]:
+        ax.axvspan(band[0] / unit, band[1] / unit, color=PALE, zorder=0, label=_BAND)
+    for name, score, colour in lines:
+        strip = {BLUE: (0.5, 1), ORANGE: (0, 0.5), None: (0, 1)}[colour]
+        ax.axvline(score / unit, *strip, **_style(name, colour))
+    _name_lines(ax, lines)
+    ax.set(yticks=[], ylim=(-2.1, 2))
 
 
-def _draw_strips(ax: Axes, problem: MarginProblem, coef: Array) -> None:
-    if not geometry_of(problem).dual_norm(coef):
-        ax.set_xlabel("Score, which no move can change")
-    elif width := problem.budget.max():
-        ax.axvspan(-width, width, color=PALE, zorder=0, label=_band_name(problem))
-    ax.axvline(0, color=INK, zorder=1, label="Boundary")
-    ax.set_yticks([-1, 1], ["True −1", "True +1"])
-    ax.set_ylim(-2.1, 2)
+def _style(name: str, colour: str | None) -> dict[str, Any]:
+    return _LINES[name] | {"zorder": 1, "gid": name} | ({"color": colour} if colour else {})
 
 
-def _band_name(problem: MarginProblem) -> str:
-    return "Within the largest budget" if np.ptp(problem.budget) else "Within the budget"
+def _name_lines(ax: Axes, lines: list[_Line]) -> None:
+    for name, style in _LINES.items():
+        if any(line[0] == name for line in lines):
+            ax.plot([], [], label=name, **style)
 
 
-def _draw_users(ax: Axes, start: Array, end: Array, y: Array, labels: Array) -> None:
-    moved = (start != end).any(axis=1)
-    colours, size = np.where(y > 0, BLUE, ORANGE), 26 if len(y) <= 100 else 12
-    if moved.any():
-        ax.quiver(
-            *start[moved].T,
-            *(end - start)[moved].T,
-            color=colours[moved].tolist(),
-            alpha=0.55,
-            angles="xy",
-            scale_units="xy",
-            scale=1,
-            units="inches",
-            width=0.016 if len(y) <= 100 else 0.008,
-            headwidth=5,
-        )
-        ax.plot([], [], color=canvas.GREY, marker=">", markersize=4, linewidth=1, label="Move")
-    for label, colour, marker, name in ((1, BLUE, "o", "True +1"), (-1, ORANGE, "s", "True −1")):
-        across, up = start[y == label].T
-        ax.scatter(across, up, s=size, c=colour, marker=marker, linewidths=0, label=name)
-    if (wrong := labels != y).any():
-        ring: dict[str, Any] = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.7}
-        ax.scatter(
-            start[wrong, 0], start[wrong, 1], s=3.5 * size, label="Mislabelled after moving", **ring
-        )
+def _draw_moves(ax: Axes, start: Array, end: Array, y: Array, moved: Array) -> None:
+    if not moved.any():
+        return
+    ax.quiver(
+        *start[moved].T,
+        *(end - start)[moved].T,
+        color=np.where(y[moved] > 0, BLUE, ORANGE).tolist(),
+        alpha=0.55,
+        angles="xy",
+        scale_units="xy",
+        scale=1,
+        units="inches",
+        width=0.016 if len(y) <= 100 else 0.008,
+        headwidth=5,
+    )
+    ax.plot([], [], color=GREY, marker=">", markersize=4, linewidth=1, label="Move")
+
+
+def _marker_size(points: Array) -> float:
+    return 26 if len(points) <= 100 else 12
+
+
+def _draw_points(ax: Axes, points: Array, y: Array, words: Description) -> None:
+    for label, colour, marker in (1, BLUE, "o"), (-1, ORANGE, "s"):
+        name = f"True {canvas.shortened(words.class_name(label))}"
+        style: dict[str, Any] = {"c": colour, "marker": marker, "linewidths": 0}
+        ax.scatter(*points[y == label].T, s=_marker_size(points), label=name, **style)
+
+
+def _mark(ax: Axes, points: Array, some: Array, name: str, size: float, **style: Any) -> None:
+    if some.any():
+        size *= _marker_size(points)
+        ax.scatter(*points[some].T, s=size, linewidths=0.6, label=name, **style)

@@ -8,8 +8,7 @@ from gsc_cvx.problem import prepare
 
 
 def rows_of(problem):
-    result = gsc.solve(problem)
-    return support_vectors(prepare(problem), result.coef, result.intercept)
+    return gsc.solve(problem).support_vectors
 
 
 def test_without_moves_they_are_those_of_a_plain_svm():
@@ -30,6 +29,15 @@ def test_they_are_nearest_to_their_own_shifted_boundary(kind):
 def test_a_row_without_weight_supports_nothing():
     problem = gsc.SoftMarginProblem([[-4], [0], [4]], [-1, 1, 1], 1, sample_weight=[1, 0, 1])
     assert rows_of(problem).tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(("loss", "rows"), [("squared_hinge", [1, 2]), ("logistic", [0, 1, 2, 3])])
+def test_a_row_counts_once_if_it_does_under_any_budget(loss, rows):
+    budgets = gsc.Budgets([0, 2])
+    problem = gsc.SoftMarginProblem(
+        [[-4], [-2], [1], [2]], [-1, -1, 1, 1], 1, budget=budgets, loss=loss
+    )
+    assert support_vectors(prepare(problem), np.ones(1), 0.0).tolist() == rows
 
 
 def test_a_regression_has_none():

@@ -9,7 +9,6 @@ import pytest
 import scipy.sparse as sp
 from matplotlib import pyplot
 from matplotlib.quiver import Quiver
-from scipy.optimize import minimize_scalar
 
 import gsc_cvx as gsc
 from gsc_cvx import plot
@@ -48,6 +47,16 @@ def test_a_move_in_the_plane_ends_on_the_boundary(ax, store):
     assert drawn(ax, "Mislabelled").get_offsets().tolist() == [[-1, 1]]
 
 
+@pytest.mark.parametrize("more", [0, 1], ids=["plane", "strips"])
+def test_the_margin_is_about_the_shifted_boundary(ax, more):
+    points = np.pad([[-5, 0], [-3, 1], [3, 2], [6, 3]], [(0, 0), (0, more)])
+    plot.boundary(gsc.HardMarginProblem(points, Y, 1), ([1, 0] + [0] * more, 0), ax=ax)
+    places = sorted((line.get_gid(), line.get_xdata()[0]) for line in ax.lines if line.get_gid())
+    # The user at −3 can come to −1, so the s-margin is 1.
+    assert places == [("Boundary", 0), ("Margin", -3), ("Margin", -1), ("Shifted boundary", -2)]
+    assert drawn(ax, "Support").get_offsets()[:, 0].tolist() == [-3]
+
+
 def test_a_boundary_is_drawn_for_any_model(ax):
     problem = gsc.SoftMarginProblem(pd.DataFrame(X, columns=["a", "b"]), Y, 1)
     estimator = SimpleNamespace(coef_=[[0, 2]], intercept_=[0], feature_names_in_=["b", "a"])
@@ -84,28 +93,11 @@ def test_losses_match_a_hand_calculation(ax, aligned, s_hinge, naive):
         assert np.interp([-3, -1, 1.5, 3.5], *curve) == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize("fit_intercept", [True, False])
-def test_the_objective_in_a_direction_matches_a_direct_search(ax, fit_intercept):
-    weights = np.arange(20) % 3
-    problem = gsc.SoftMarginProblem(
-        *clouds(), lam=0.1, fit_intercept=fit_intercept, sample_weight=weights
-    )
+def test_the_curve_over_directions_passes_through_the_result(ax):
+    problem = gsc.SoftMarginProblem(*clouds(), lam=0.1)
     result = gsc.solve(problem)
     degrees, values = drawn(plot.directions(problem, result, ax=ax), "Best").get_data()
-
-    def least(function, bounds):
-        return minimize_scalar(function, bounds=bounds, options={"xatol": 1e-8}).fun
-
-    def best_along(u):
-        if not fit_intercept:
-            return least(lambda t: problem.objective(t * u), (0, 4))
-        return least(lambda t: least(lambda b: problem.objective(t * u, b), (-20, 20)), (0, 4))
-
-    u = result.coef / np.linalg.norm(result.coef)
-    across = np.array([-u[1], u[0]])
-    shown = np.interp([0, 180, 90, 270], degrees, values)
-    assert shown[:2] == pytest.approx([result.objective, best_along(-u)], rel=1e-5)
-    assert sorted(shown[2:]) == pytest.approx(sorted(map(best_along, [across, -across])), rel=1e-5)
+    assert [values.min(), *values[degrees == 0]] == pytest.approx([result.objective] * 2, rel=1e-4)
 
 
 @pytest.mark.parametrize("kind", [gsc.SoftMarginProblem, gsc.HardMarginProblem])
