@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import MarginProblem, StackelbergProblem
+from gsc_cvx.problem import Budgets, MarginProblem, StackelbergProblem
 from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -77,3 +77,9 @@ def feature_names(names: Sequence[str] | None, count: int) -> list[str]:
     if len(names) != count:
         raise InvalidInput(f"names must have one entry per feature, {count}, not {len(names)}")
     return [str(name) for name in names]
+
+
+def largest_budget(problem: MarginProblem) -> float:
+    """The most that any user may spend."""
+    budget = problem.budget
+    return float((budget.values if isinstance(budget, Budgets) else budget).max())

@@ -47,9 +47,7 @@ def directions(
     leaves = _leaves_of(units, certificate, form.geometry.p)
     values, _, _ = best_along(form, _directions(form, units, coef), max(1, 4 * result.objective))
     if np.isfinite(values).sum() < 3:
-        raise InvalidInput(
-            "the constraints rule out almost the whole circle of directions"
-        )
+        raise InvalidInput("the constraints rule out almost the whole circle of directions")
 
     turn = "Direction of the weights, in degrees from the result's"
     ax = canvas.prepare(ax, turn, "s-margin" if form.is_hard else "Objective")
