@@ -60,6 +60,7 @@ nav:
   - Guide:
       - svm.md
       - costs.md
+      - changing-forms.md
       - regression.md
       - audit.md
       - responses.md

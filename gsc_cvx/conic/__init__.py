@@ -1,5 +1,6 @@
 """The problems as cvxpy programs, to study or to change."""
 
+from gsc_cvx.conic.globally import GlobalSearch, solve_globally
 from gsc_cvx.conic.margin import MarginForm, hard_margin_form, soft_margin_form
 from gsc_cvx.conic.regression import (
     BisectionForm,
@@ -11,6 +12,7 @@ from gsc_cvx.conic.regression import (
 
 __all__ = [
     "BisectionForm",
+    "GlobalSearch",
     "MarginForm",
     "RegressionForm",
     "bisection_form",
@@ -18,4 +20,5 @@ __all__ = [
     "sdp_form",
     "socp_form",
     "soft_margin_form",
+    "solve_globally",
 ]
