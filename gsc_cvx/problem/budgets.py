@@ -10,6 +10,7 @@ from gsc_cvx.problem.immutable import Immutable
 from gsc_cvx.problem.validation import Array
 
 MOST_VALUES = 1000
+MOST_ROWS = 2**26  # rows, times the budgets of a mixture
 
 
 class Budgets(Immutable):
@@ -74,4 +75,9 @@ def scenarios(
     if worst or budget.is_range:
         return [(1.0, np.where(agreement > 0, values.min(), values.max()))]
     rows = len(agreement)
+    if len(values) > 1 and rows * len(values) > MOST_ROWS:
+        raise InvalidInput(
+            f"each row counts once for each of the Budgets: {rows:,} × {len(values):,} is above "
+            f"the limit of {MOST_ROWS:,}"
+        )
     return [(share, np.broadcast_to(values[k], rows)) for k, share in enumerate(shares.tolist())]

@@ -16,6 +16,7 @@ from gsc_cvx.problem.penalty import Terms
 from gsc_cvx.problem.validation import Array
 
 TOLERANCE = 1e-9  # of a constraint, relative to the sum of its terms' sizes
+MOST_ENTRIES = 2**24  # of a sparse matrix, which is held in full
 
 
 class Constraints(Immutable):
@@ -139,6 +140,11 @@ def _copy_rows(matrix: Any) -> Any:
         matrix = [matrix]
     if isinstance(matrix, list | tuple) and any(hasattr(row, "keys") for row in matrix):
         return [snapshot("matrix", row) for row in matrix]
+    if sp.issparse(matrix) and math.prod(matrix.shape) > MOST_ENTRIES:
+        raise InvalidInput(
+            f"a sparse matrix of constraints is held in full, and its shape {matrix.shape} is "
+            f"above the limit of {MOST_ENTRIES:,} entries; signs need no matrix"
+        )
     matrix = snapshot("matrix", matrix.toarray() if sp.issparse(matrix) else matrix)
     return np.atleast_2d(matrix) if isinstance(matrix, np.ndarray) else matrix
 

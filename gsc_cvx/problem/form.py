@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy.linalg
 
 from gsc_cvx.problem.constraints import Polyhedron
 from gsc_cvx.problem.cost import Geometry
@@ -101,17 +102,18 @@ class StandardForm:
 
     def size_limit(self, objective: Array) -> Array:
         """A bound on √(t² + ‖w_I‖²) among models whose penalty is at most `objective`."""
-        factor, penalty = self.geometry.factor, self.penalty
+        geometry, penalty = self.geometry, self.penalty
+        factor = geometry.factor
+        # t ≤ stretch·‖w‖₂, and ‖w‖₂ is at most the length.
         if factor.ndim == 2:
-            stretch = np.linalg.norm(np.linalg.inv(factor))
+            inverse = scipy.linalg.solve_triangular(factor, np.eye(len(factor)), lower=True)
+            stretch = np.linalg.norm(inverse) * (1 + 2 * geometry.distortion)
         else:
-            stretch = np.linalg.norm(
-                np.append(1 / factor, 0), 2 if self.geometry.q == 1 else np.inf
-            )
+            stretch = np.linalg.norm(np.append(1 / factor, 0), 2 if geometry.q == 1 else np.inf)
         with np.errstate(divide="ignore", invalid="ignore"):
             by_ridge = np.sqrt(np.divide(objective, penalty.ridge))
             length = np.fmin(by_ridge, np.divide(objective, penalty.lasso + penalty.norm))
-        return 1.01 * max(float(stretch), float(len(self.geometry.immutable) > 0)) * length
+        return 1.01 * max(float(stretch), float(len(geometry.immutable) > 0)) * length
 
 
 def folds_ridge(geometry: Geometry) -> bool:

@@ -13,6 +13,7 @@ from gsc_cvx.certificate.margin.tree import leaf_boxes
 from gsc_cvx.certificate.margin.validation import require, well_formed
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.data.centred import CentredRows
 from gsc_cvx.problem.validation import Array
 
 _LARGEST_SKEW = 1e-6
@@ -38,19 +39,24 @@ def leaf_bounds(form: StandardForm, certificate: MarginCertificate) -> Array:
         sigma = _leaf_sigmas(form, certificate, sums)
         require(has_dual.any(), "no leaf has a dual")
         length = np.hypot(np.maximum(sigma, 0), immutable_norm[dual]) * (1 + 4 * EPS)
+        value, error = sums.value[dual], sums.error[dual]
         if not form.is_hard:
-            value = np.fmax(sums.value - sums.error, 0)[dual]
-            penalty = (length**2 + TINY**2) / (4 * form.lam) * (1 + 8 * EPS)
-            if form.terms:  # a model that is better than `value` has a small penalty
-                penalty = np.fmin(penalty, length * form.size_limit(value) + TINY)
-            bounds = value - penalty
-            # The weights C are rounded as well, and the objective is never negative.
-            return np.where(
-                has_dual, np.fmax(bounds, 0) * (1 - (len(form.labels) + 4) * EPS), np.inf
-            )
+            return np.where(has_dual, _soft_bounds(form, np.fmax(value - error, 0), length), np.inf)
         bounds = length if len(form.geometry.immutable) else sigma
-        bounds = np.fmin(np.where(sums.value[dual] > 0, bounds, np.inf), ceiling(form))
+        if form.terms:  # the users' mass is then 1 only to within the error
+            bounds = np.maximum(bounds / (value - error), bounds / (value + error))
+            value = value - 2 * error
+        bounds = np.fmin(np.where(value > 0, bounds, np.inf), ceiling(form))
         return np.where(has_dual, bounds, -np.inf)
+
+
+def _soft_bounds(form: StandardForm, value: Array, length: Array) -> Array:
+    """The least of value + λs² − length·s, over the sizes s of the models that matter."""
+    drop = (length**2 + TINY**2) / (4 * form.lam) * (1 + 8 * EPS)
+    if form.terms:  # a model that is better than `value` has a small penalty
+        drop = np.fmin(drop, length * form.size_limit(value) + TINY)
+    # The weights C are rounded as well, and the objective is never negative.
+    return np.fmax(value - drop, 0) * (1 - (len(form.labels) + 4) * EPS)
 
 
 def examine(
@@ -66,9 +72,10 @@ def examine(
     level = floor(form)
     if bound > level or objective > error:
         return Findings(objective, bound, level, error)
+    classifier = "classifier that meets the constraints" if form.terms else "classifier"
     explanation = (
-        "Proven not separable: no classifier labels every user rightly with a positive s-margin. "
-        "The soft-margin problem has an answer for such data."
+        f"Proven not separable: no {classifier} labels every user rightly with a positive "
+        "s-margin. The soft-margin problem has an answer for such data."
     )
     return Findings(objective, bound, level, error, Status.NOT_SEPARABLE, explanation)
 
@@ -127,6 +134,8 @@ def _finest_scale(form: StandardForm) -> float:
     It is zero only where all are zero, and so is every margin.
     """
     centred, geometry = form.centred, form.geometry
+    if form.terms:  # which may have kept the data from being centred
+        centred = CentredRows(form.X, may_shift=form.has_intercept)
     stride = 1 + len(form.labels) // _SAMPLE_ROWS
     sample = geometry.plain_features(centred.rows(slice(0, None, stride)))
     cells = np.abs(sample.data if sp.issparse(sample) else sample)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.certificate.margin.format import MarginCertificate
-from gsc_cvx.certificate.margin.sums import EPS, MASS, SHIFTS, VALUE, ClassSums, Replay
+from gsc_cvx.certificate.margin.sums import EPS, MASS, SHIFTS, TINY, VALUE, ClassSums, Replay
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.validation import Array
 
@@ -58,8 +58,8 @@ def _made_feasible(
     mass, drift, size = rows.sums[:, :2, MASS], rows.drift[:, :2], rows.size[:, :2]
     if not form.has_intercept:
         mass, drift, size = (part.sum(axis=1, keepdims=True) for part in (mass, drift, size))
-    # A class whose mass is lost in its own rounding error gets no weight.
-    usable = (mass > 4 * drift).all(axis=1, keepdims=True)
+    # No weight where a class's mass is lost in its own rounding error, or a scale would underflow.
+    usable = (mass > 4 * drift + TINY**2 * mass[:, ::-1]).all(axis=1, keepdims=True)
     scales = np.ones(rows.drift.shape)
     scales[:, :2] = _ratio(mass.min(axis=1, keepdims=True), mass, usable)
     if form.is_hard:
@@ -69,9 +69,6 @@ def _made_feasible(
     # Once for the sums themselves, and again for the imbalance that their error leaves.
     leverage = np.maximum(_ratio(size, mass, usable).max(axis=1), 1)
     error = (1 + leverage) * (scales * rows.drift).sum(axis=1) + (form.features + 8) * EPS * whole
-    if form.is_hard and terms is not None:  # and again for the users' share of the mass
-        sums[~(error < 0.25)] = 0
-        error *= 1 + 2 * whole
     return sums, error
 
 

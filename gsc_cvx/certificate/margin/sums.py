@@ -16,6 +16,7 @@ TINY = 1e-150  # underflow cannot add up to this
 # The columns of a sum: Σ|yᵢ|αᵢ, the value, and from SHIFTS on c·α and then g.
 MASS, VALUE, SHIFTS = range(3)
 _CLASSES = np.array([[-1.0], [1.0], [0.0]])  # the sign of a row's coefficient of b
+_LEAST_UNIT = 2.0**-16  # as a share of the largest
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,10 @@ class Replay:
         self._alpha = np.zeros(self._ends[-1])
         self._in_class = form.labels == _CLASSES[:2]
         self.dense_rows = max(int(self._ends[-1] - self._ends[0] * (not form.loss.is_smooth)), 1)
-        # The units of the columns. Terms have entries where the data has none.
-        self.shift_size = form.largest_shift or float(bool(form.terms))
-        self.radius = form.centred.radius + (form.centred.radius == 0) * bool(form.terms)
+        # The units of the columns. Terms have entries where the data has next to none.
+        units = np.append(form.centred.radius, form.largest_shift)
+        units = np.maximum(units, _LEAST_UNIT * units.max() or 1.0) if form.terms else units
+        self.radius, self.shift_size = units[:-1], float(units[-1])
         if len(certificate.starts) > 2 and not form.loss.is_smooth:
             features = form.centred.whole()
             self._features = features if sp.issparse(features) else np.ascontiguousarray(features)
@@ -90,34 +92,45 @@ class Replay:
         aggregate = np.tile(_CLASSES[:2], (count, 1)) * form.centred.combine(folded)
         return np.hstack([mass, mass, parts @ form.shift_matrix, aggregate]).reshape(count, 2, -1)
 
+    def _sparse_sums(self, count: int, duals: Array, rows: Array, values: Array) -> ClassSums:
+        """By dual and class, the sums of just these entries, which may have either sign."""
+        form, y = self._form, self._form.labels
+        group, groups = 2 * duals + (y[rows] > 0), 2 * count
+        mass = np.bincount(group, values, groups)[:, None]
+        shifts = sp.coo_array((values, (group, rows)), (groups, len(y))) @ form.shift_matrix
+        places, shape = (group, rows % form.X.shape[0]), (groups, form.X.shape[0])
+        aggregate = sp.coo_array((values * y[rows], places), shape) @ self._features
+        aggregate = aggregate.toarray() if sp.issparse(aggregate) else aggregate
+        sums = np.hstack([mass, mass, shifts, aggregate]).reshape(count, 2, -1)
+        size = np.bincount(group, np.abs(values), groups).reshape(count, 2)
+        return self._with_drift(sums, size, np.bincount(duals, minlength=count)[:, None])
+
+    def _with_drift(self, sums: Array, size: Array, entries: Array | int) -> ClassSums:
+        return ClassSums(sums, size, EPS * (entries + 2 + self._form.repeats) * size)
+
     def _hinge_sums(self, count: int, duals: Array, rows: Array, values: Array) -> ClassSums:
         """The first dual summed afresh, and the rest as differences, which are few."""
-        form, y = self._form, self._form.labels
-        alpha, lengths = self._alpha[: len(y)], np.bincount(duals, minlength=count)
-        first = lengths[0]
+        alpha, first = self._alpha[: self._ends[0]], np.searchsorted(duals, 1)
         alpha[rows[:first]] = values[:first]
-        lengths[0] = np.count_nonzero(alpha > 0)
-        steps = self._user_sums(alpha[None])
-        moved = steps[:, :, MASS]
+        duals, rows, values = duals[first:], rows[first:], values[first:]
+        # A hard margin's α has few entries, and most change each time, so differences save nothing.
+        if count > 1 and self._form.is_hard:
+            entries = _nonzero_entries(alpha, count, duals, rows, values)
+            if entries:
+                alpha[rows] = values
+                return self._sparse_sums(count, *entries)
+        sums = self._user_sums(alpha[None])
+        start = self._with_drift(sums, sums[:, :, MASS], np.count_nonzero(alpha > 0))
+        steps = start
         if count > 1:
-            rows, values = rows[first:], values[first:]
-            change = values - _previous_values(alpha, rows, values)
-            alpha[rows] = values
-            group, groups = 2 * duals[first:] + (y[rows] > 0), 2 * count
-            mass = np.bincount(group, change, groups)[:, None]
-            shifts = sp.coo_array((change, (group, rows)), (groups, len(y))) @ form.shift_matrix
-            places, shape = (group, rows % form.X.shape[0]), (groups, form.X.shape[0])
-            aggregate = sp.coo_array((change * y[rows], places), shape) @ self._features
-            aggregate = aggregate.toarray() if sp.issparse(aggregate) else aggregate
-            later = np.hstack([mass, mass, shifts, aggregate]).reshape(count, 2, -1)
-            later[0], steps = steps[0], later
-            moved = np.vstack(
-                [moved, np.bincount(group, np.abs(change), groups).reshape(-1, 2)[1:]]
-            )
-        sums = np.cumsum(steps, axis=0)
+            earlier, later = _overwrites(rows, len(alpha))
+            previous = alpha[rows]
+            previous[later], alpha[rows] = values[earlier], values
+            steps = self._sparse_sums(count, duals, rows, values - previous)
+            steps.sums[0], steps.drift[0] = start.sums[0], start.drift[0]
+        sums = np.cumsum(steps.sums, axis=0)
         size = np.abs(sums[:, :, MASS])
-        roundings = lengths[:, None] + 2 + form.repeats
-        return ClassSums(sums, size, EPS * np.cumsum(roundings * moved + size, axis=0))
+        return ClassSums(sums, size, np.cumsum(steps.drift + EPS * size, axis=0))
 
     def _smooth_sums(self, alphas: Array) -> ClassSums:
         form, sums = self._form, self._user_sums(alphas)
@@ -146,7 +159,7 @@ class Replay:
         sums = np.hstack([np.abs(intercept), value, shifts, aggregate])
         size = (sizes / np.append(self.radius, [1, self.shift_size])).max(axis=1)
         size = (size + parts @ np.abs(terms.levels) + np.abs(conjugates[:, 0])).reshape(count, 3)
-        drift = (len(terms.levels) + 16) * EPS * size + TINY * (size > 0)
+        drift = (len(terms.levels) + 16) * EPS * size + TINY
         return ClassSums(sums.reshape(count, 3, -1), size, drift)
 
 
@@ -173,10 +186,24 @@ def _in_full(alpha: Array, count: int, duals: Array, rows: Array, values: Array)
     return alphas
 
 
-def _previous_values(alpha: Array, rows: Array, values: Array) -> Array:
-    """What each assignment `alpha[row] = value` overwrites, when they run in order."""
-    order = np.argsort(rows.astype(np.min_scalar_type(len(alpha))), kind="stable")
+def _nonzero_entries(
+    alpha: Array, count: int, duals: Array, rows: Array, values: Array
+) -> tuple[Array, Array, Array] | None:
+    """Every dual's entries, from `alpha` on; None if they far outnumber the changes."""
+    held = np.flatnonzero(alpha > 0)
+    duals, rows = np.append(np.zeros_like(held), duals), np.append(held, rows)
+    values, ends = np.append(alpha[held], values), np.full(len(rows), count)
+    earlier, later = _overwrites(rows, len(alpha))
+    ends[earlier] = duals[later]
+    spans = (ends - duals) * (values > 0)  # how many duals hold each value
+    if spans.sum() > 2 * len(rows):
+        return None
+    which = np.repeat(np.arange(len(rows)), spans)
+    return np.arange(len(which)) + (ends - spans.cumsum())[which], rows[which], values[which]
+
+
+def _overwrites(rows: Array, length: int) -> tuple[Array, Array]:
+    """Pairs of assignments to one row, the second of which is the next after the first."""
+    order = np.argsort(rows.astype(np.min_scalar_type(length)), kind="stable")
     again = np.diff(rows[order]) == 0
-    previous = alpha[rows]
-    previous[order[1:][again]] = values[order[:-1][again]]
-    return previous
+    return order[:-1][again], order[1:][again]

@@ -12,13 +12,13 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx.certificate import examine
-from tests.certificate.samples import comb, from_duals
+from tests.certificate.margin.samples import comb, from_duals
 
 EPS, TINY = 2.0**-52, 1e-150
 X, Y = np.c_[[-4.0, -1, 1, 4]], np.r_[-1, -1, 1, 1]  # r = 4
 INNER, NOTHING = np.r_[0, 0.5, 0.5, 0], np.zeros(4)  # g = 1 and 0
-DRIFT = (2 + 3) * 0.5 + 0.5  # of each class, in units of ε like all that follows
-E = 2 * 2 * DRIFT + (1 + 8)
+AFRESH = (2 + 3) * 0.5  # the drift of each class, in units of ε like all that follows
+E = 2 * 2 * (AFRESH + 0.5) + (1 + 8)
 NORM = 1 + 4
 G = 4 * E + NORM
 THETA = 4 * (1 + 2) ** 2
@@ -59,9 +59,7 @@ def test_a_box(sign):
     duals = [0.5, 0, 0, 0.5, 0], [0, 0.5, 0.5, 0, 0]
     tree = comb([(0, 0)], [0, 1][::sign], [1, 1])
     bound = gsc.verify(problem, from_duals(*duals, **tree, basis=[[sign]]))
-    # The second dual follows from the first by four changes.
-    drift = DRIFT + (4 + 3) * 1 + 0.5
-    error = 2 * 2 * drift + (1 + 8)
+    error = 2 * 2 * AFRESH + (1 + 8)  # the second dual inherits no drift from the first
     assert_gives_away(bound, -1, 3 * error * 4 + (1 + 4) ** 2 + 3 * (1 + 2) ** 2)
 
 
@@ -91,7 +89,8 @@ def test_a_mass_that_is_lost_in_its_drift_proves_nothing(drifts):
     """What is left of α after a cancellation; the drift is then 9ε."""
     problem = gsc.HardMarginProblem([[0], [-4]], [1, -1], 1, budget=0, fit_intercept=False)
     left = drifts * 9 * EPS
-    found = gsc.verify(problem, from_duals([1, 0], [left, 0], leaf_dual=[1]))
+    # The duals that change nothing make differences cheaper than summing afresh.
+    found = gsc.verify(problem, from_duals([1, 0], *[[left, 0]] * 4, leaf_dual=[1]))
     assert found == pytest.approx(4 if drifts < 4 else 2 / drifts * 4)
 
 
@@ -143,7 +142,7 @@ def test_a_basis_turns_the_error_with_the_features():
     problem = gsc.HardMarginProblem(np.c_[[-1, 1, -1, 1, 4], [0] * 5], [*Y, 1], 1, budget=0)
     duals = [0.5, 0, 0, 0.5, 0], [0, 0.5, 0.5, 0, 0]
     tree = comb([(1, 0.25), (1, 0.5)], [0, 0, 1]) | {"basis": [[0.0, 1], [1, 0]]}
-    error = 2 * 2 * DRIFT + (2 + 8)
+    error = 2 * 2 * AFRESH + (2 + 8)
     bound = gsc.verify(problem, from_duals(*duals, **tree))
     assert_gives_away(bound, 0.5, 3 * error * 4 * 0.5 + 3 * (2 + 2) ** 2)
 

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from gsc_cvx.certificate import Findings, examine
-from tests.certificate.samples import BASE, from_duals
+from tests.certificate.margin.samples import BASE, from_duals
 
 X, Y, Z = BASE
 

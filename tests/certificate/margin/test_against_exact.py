@@ -7,8 +7,8 @@ import pytest
 import scipy.sparse as sp
 
 import gsc_cvx as gsc
-from tests.certificate.exact import INTEGER_FIELDS, REAL_FIELDS, ExactChecker, Refused
-from tests.certificate.samples import changed, comb, from_duals
+from tests.certificate.margin.exact import INTEGER_FIELDS, REAL_FIELDS, ExactChecker, Refused
+from tests.certificate.margin.samples import changed, comb, from_duals
 from tests.margin.brute import Case, random_case
 
 pytestmark = pytest.mark.filterwarnings("error")
