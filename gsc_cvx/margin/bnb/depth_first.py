@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gsc_cvx.jit.decorators import constants, helper, kernel
-from gsc_cvx.jit.simd import STRIDE, assign, borrow, first_at_least, load_bytes, multiply
+from gsc_cvx.jit.simd import STRIDE, assign, first_at_least, load_bytes, multiply
 from gsc_cvx.margin.qp.active_set import CLOSED, GAVE_UP, SOLVED, STOPPED, solve_node
 from gsc_cvx.margin.qp.arrays import CUT_NORMAL, LOWER, UPPER, WORK, PackedProgram, Workspace
 from gsc_cvx.margin.qp.basis_updates import (
@@ -13,6 +13,8 @@ from gsc_cvx.margin.qp.basis_updates import (
     MULTIPLIER,
     OWNER,
     POINT,
+    RAY_LENGTH,
+    RAY_OWNER,
     TOTALS,
     VALUE,
     Shape,
@@ -126,6 +128,10 @@ def _write_dual(packed: PackedProgram, basis: Array, sides: Array, log: Log) -> 
             rows[count] = row
             values[count] = min(max(basis[MULTIPLIER, slot], 0.0), packed.caps[row])
             count += 1
+    row = int(basis[TOTALS, RAY_OWNER])
+    if basis[TOTALS, RAY_LENGTH] > 0 and row >= 0:
+        rows[count], values[count], written[row] = row, basis[TOTALS, RAY_LENGTH], IN_BASIS
+        count += 1
     log.ends[log.tallies[DUALS]] = log.tallies[CHANGES] = count
     log.tallies[DUALS] += 1
 
@@ -133,7 +139,7 @@ def _write_dual(packed: PackedProgram, basis: Array, sides: Array, log: Log) -> 
 @helper
 def _secant_multiplier(packed: PackedProgram, basis: Array) -> float:
     """μ. An ancestor's secant is weaker on this box, so its multiplier can be counted in."""
-    total = 0.0
+    total = basis[TOTALS, RAY_LENGTH] if basis[TOTALS, RAY_OWNER] == CUT else 0.0
     for slot in range(packed.shape.size):
         total += max(basis[MULTIPLIER, slot], 0.0) if basis[OWNER, slot] == CUT else 0.0
     return total / packed.t_unit
@@ -161,7 +167,6 @@ def dive(
     `squared` picks the sphere of the 2-norm over that of the 1-norm.
     """
     shape = packed.shape
-    packed, stack, work, log = borrow(packed), borrow(stack), borrow(work), borrow(log)
     tallies, marks, limit = log.tallies, log.marks, work.counters[WORK] + flops
     while 0 < tallies[HEIGHT] < len(stack.links) and work.counters[WORK] < limit:
         room = len(log.rows) - tallies[CHANGES]

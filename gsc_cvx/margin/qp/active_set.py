@@ -9,7 +9,6 @@ from gsc_cvx.jit.simd import (
     STRIDE,
     add,
     assign,
-    borrow,
     dot,
     find,
     larger,
@@ -41,6 +40,7 @@ from gsc_cvx.margin.qp.basis_updates import (
     NORMAL,
     OWNER,
     POINT,
+    RAY_LENGTH,
     TOTALS,
     VALUE,
     X,
@@ -57,6 +57,7 @@ _TICK = 64  # the shortlist's clock ticks at each solve, and after this many ste
 _TOLERANCE = 1e-10
 _DRIFTED, _BROKEN = 1e-8, 1e-6
 _MAX_REPAIRS = 12
+_INFEASIBLE = 1e30  # a value that stands for infinity
 
 
 @helper
@@ -102,12 +103,12 @@ def _repair(packed: PackedProgram, basis: Array, sides: Array, work: Workspace) 
     shape, scratch = packed.shape, work.scratch
     for _ in range(2):
         assign(basis, AGGREGATE, 1.0, packed.cold, AGGREGATE)
-        basis[TOTALS, CHARGED] = 0.0
+        basis[TOTALS, CHARGED] = basis[TOTALS, RAY_LENGTH] = 0.0
         for row in range(len(packed.caps)):
             if sides[row] == AT_CAP:
                 load_row(packed, row, scratch)
                 add(basis, AGGREGATE, packed.caps[row], scratch, NORMAL)
-                basis[TOTALS, CHARGED] += packed.caps[row]
+                basis[TOTALS, CHARGED] += packed.caps[row] * packed.levels[row]
         refresh(shape, basis, scratch)
         work.counters[WORK] += 4 * shape.size**3 + len(sides)
         if drift(shape, basis, scratch) <= _BROKEN * _value_size(packed, basis):
@@ -125,9 +126,10 @@ def solve_node(
 ) -> int:
     """Minimise over the region, or stop once the value is proven to be at least `cutoff`."""
     shape, size = packed.shape, packed.shape.size
-    packed, work = borrow(packed), borrow(work)
-    basis, sides, region = borrow(basis), borrow(sides), borrow(region)
     scratch, shortlist, violations, ledger, counters, stop = work
+    cutoff = min(cutoff, _INFEASIBLE)
+    if basis[TOTALS, RAY_LENGTH]:
+        basis[TOTALS, VALUE] = np.nan
     repairs, status, fresh = 0, GAVE_UP, False
     for step in range(50 * (len(sides) + 20 * size)):
         if step % _TICK == 0:
@@ -158,11 +160,12 @@ def solve_node(
                 status = status if extend_list(packed, basis, sides, work, tolerance) else SOLVED
                 continue
             owner = ledger[ROW, place]
-            rhs, cap = shape.level, packed.caps[owner]
+            rhs, cap = packed.levels[owner], packed.caps[owner]
             multiplier = cap if sides[owner] == AT_CAP else 0.0
             load_row(packed, owner, scratch)
         assign(scratch, EARLIER, 1.0, basis, OWNER)
-        if not enter(shape, basis, sides, scratch, owner, rhs, cap, multiplier):
+        ceiling = 2 * cutoff if packed.may_be_infeasible and cap == np.inf else np.inf
+        if not enter(shape, basis, sides, scratch, owner, rhs, cap, multiplier, ceiling):
             basis[TOTALS, VALUE] = np.nan
         fresh = False
         note_changes(size, work, basis, sides, owner)

@@ -33,15 +33,17 @@ class PackedProgram(NamedTuple):
     """
 
     normals: Array
-    blocks: Array  # the rows again for pricing: BLOCK of them side by side, `size` lines a block
+    blocks: Array  # the rows again for pricing: BLOCK of them side by side, over their levels
     starts: Array
     columns: Array
     entries: Array
     caps: Array
+    levels: Array
     units: Array  # one line, as multiples of `t_unit`
     t_unit: float
     cold: Array  # the basis of α = 0, to be computed by its first solve
     shape: Shape
+    may_be_infeasible: bool  # whether a constraint rules out x = 0
     least_x: float  # in tests for noise, a smaller x counts as this large,
     least_value: float  # and likewise a smaller distance of the value from
     neutral_value: float  # this one, which stands for an objective of zero
@@ -93,9 +95,10 @@ def pack_program(
         least_value = max(1e-3 * least_x, offset * max(1e-2 * margin, 1e-6))
     units = _units(program, largest, penalty)
     normals *= units
-    blocks = aligned_zeros(0 if is_sparse else len(normals) // BLOCK, size, BLOCK)
+    blocks = aligned_zeros(0 if is_sparse else len(normals) // BLOCK, size + 1, BLOCK)
     if not is_sparse:
-        blocks[:] = normals[:, :size].reshape(-1, BLOCK, size).transpose(0, 2, 1)
+        blocks[:, :size] = normals[:, :size].reshape(-1, BLOCK, size).transpose(0, 2, 1)
+        blocks[:, size].flat[: program.count] = program.levels
     return PackedProgram(
         normals,
         blocks.reshape(-1, BLOCK),
@@ -104,10 +107,12 @@ def pack_program(
         rows.indices.astype(np.uint32),
         rows.data,
         np.array(program.caps),
+        np.array(program.levels),
         units / units[0, program.t],
         float(units[0, program.t]),
         _cold_basis(program, linear * units[0, :size], largest.sum() + offset, units),
         Shape(size, movable, program.t, float(program.curvature), program.level),
+        bool((program.levels[program.caps == np.inf] > 0).any()),
         least_x,
         least_value,
         -(offset**2) / 2,
@@ -119,7 +124,7 @@ def packed_bytes(program: Program) -> int:
     width = padded(program.size, STRIDE)
     if sp.issparse(program.features):
         return int(12 * (program.features.nnz + program.tail.size) + 24 * width**2)
-    return 16 * padded(program.count, BLOCK) * width
+    return 16 * padded(program.count, BLOCK) * (width + 1)
 
 
 def padded_rows(packed: PackedProgram) -> int:
@@ -136,7 +141,7 @@ def make_workspace(packed: PackedProgram, stop: Array) -> Workspace:
     ledger[PLACE] = -1
     return Workspace(
         scratch=aligned_zeros(steps.SCRATCH_ROWS, packed.normals.shape[1]),
-        shortlist=aligned_zeros(blocks * (size + 1), BLOCK),
+        shortlist=aligned_zeros(blocks * (size + 2), BLOCK),
         violations=aligned_zeros(blocks, BLOCK),
         ledger=ledger,
         counters=np.zeros(COUNTERS, np.int64),

@@ -36,7 +36,9 @@ from gsc_cvx.problem.validation import Array
 # PULL is Σ cap·n over the rows at their caps, less the objective's linear term.
 # HESSIAN is the objective's, which is diagonal.
 X, MULTIPLIER, CAP, RHS, OWNER, TIGHT, AGGREGATE, HESSIAN, TOTALS, FIRST = constants(range(10))
-VALUE, FREE_SLOTS, CHARGED = constants(range(3))  # in the row TOTALS; CHARGED sums those caps
+# In the row TOTALS. CHARGED is Σ cap·level over those rows. A region that is infeasible, or nearly
+# so, has a dual ray. Its constraint RAY_OWNER has no slot, and counts as capped at RAY_LENGTH.
+VALUE, FREE_SLOTS, CHARGED, RAY_OWNER, RAY_LENGTH = constants(range(5))
 # A slot's owner is a data row's index, or one of these.
 FREE, BOUND, CUT, STALE = constants([-1, -2, -3, -4])
 # Where a data row's α stands. The sign is that of n·x − level at the optimum.
@@ -66,9 +68,9 @@ def _move(size: int, basis: Array, slot: int, distance: float) -> None:
 
 
 @helper
-def _charge(basis: Array, cap: float, source: Array, row: int) -> None:
+def _charge(basis: Array, cap: float, level: float, source: Array, row: int) -> None:
     add(basis, AGGREGATE, cap, source, row)
-    basis[TOTALS, CHARGED] += cap
+    basis[TOTALS, CHARGED] += cap * level
 
 
 @helper
@@ -204,9 +206,11 @@ def enter(
     rhs: float,
     cap: float,
     multiplier: float,
+    ceiling: float,
 ) -> bool:
     """Move the multiplier of the constraint in `scratch[NORMAL]` until it is tight or at a limit.
 
+    It also stops once the value has passed `ceiling`, and the basis is then of no further use.
     Returns False if rounding has made the step look endless.
     """
     size = shape.size
@@ -214,13 +218,14 @@ def enter(
     sign = 1.0 if violation > 0 else -1.0
     violation = abs(violation)
     if owner >= 0 and sides[owner] == AT_CAP:
-        _charge(basis, -cap, scratch, NORMAL)
+        _charge(basis, -cap, rhs, scratch, NORMAL)
     while True:
         closing = _measure_rates(size, basis, scratch, _PIVOT)
         slot, to_block = _blocking_slot(basis, scratch, sign)
         to_tight = violation / closing if closing > 0 else np.inf
         to_limit = cap - multiplier if sign > 0 else multiplier
-        step = min(to_block, to_tight, to_limit)
+        to_ceiling = 2 * max(ceiling - basis[TOTALS, VALUE], 0.0) / violation
+        step = min(to_block, to_tight, to_limit, to_ceiling)
         if not step < np.inf:
             return False
 
@@ -236,7 +241,11 @@ def enter(
         if step == to_limit:
             if owner >= 0:
                 sides[owner] = AT_CAP if sign > 0 else AT_ZERO
-                _charge(basis, cap * (sign > 0), scratch, NORMAL)
+                _charge(basis, cap if sign > 0 else 0.0, rhs, scratch, NORMAL)
+            return True
+        if step == to_ceiling:
+            basis[TOTALS, RAY_OWNER], basis[TOTALS, RAY_LENGTH] = owner, multiplier
+            _charge(basis, multiplier, rhs, scratch, NORMAL)
             return True
         if step == to_tight:
             slot = _gather_free(size, basis, scratch)
@@ -247,10 +256,12 @@ def enter(
         if leaving >= 0:
             filled = sign * scratch[RATES, slot] < 0
             sides[leaving] = AT_CAP if filled else AT_ZERO
-            _charge(basis, basis[CAP, slot] * filled, basis, FIRST + size + slot)
+            if filled:
+                _charge(basis, basis[CAP, slot], basis[RHS, slot], basis, FIRST + size + slot)
         distance = sign * violation / scratch[RATES, slot]
         if basis[TOTALS, FREE_SLOTS] == 0:
-            change = _exchange(shape, basis, scratch, slot, distance, multiplier, cap)
+            limit = min(cap, multiplier + to_ceiling)
+            change = _exchange(shape, basis, scratch, slot, distance, multiplier, limit)
             if not math.isnan(change):
                 multiplier += change
                 basis[TOTALS, VALUE] += abs(change) * violation / 2
@@ -280,7 +291,7 @@ def loosen(shape: Shape, basis: Array, sides: Array, scratch: Array, amount: flo
         basis[TOTALS, VALUE] -= multiplier * amount
         if _free(shape, basis, scratch, slot):
             assign(scratch, NORMAL, 1.0, basis, FIRST + shape.size + slot)
-            enter(shape, basis, sides, scratch, STALE, rhs, np.inf, multiplier)
+            enter(shape, basis, sides, scratch, STALE, rhs, np.inf, multiplier, np.inf)
         else:
             _move(shape.size, basis, slot, -amount)
             basis[RHS, slot] = rhs
@@ -292,7 +303,7 @@ def drift(shape: Shape, basis: Array, scratch: Array) -> float:
     assign(scratch, CHANGE, 1.0, basis, AGGREGATE)
     for slot in range(shape.size):
         add(scratch, CHANGE, basis[MULTIPLIER, slot], basis, FIRST + shape.size + slot)
-    value = basis[TOTALS, CHARGED] * shape.level + dot(basis, MULTIPLIER, basis, RHS)
+    value = basis[TOTALS, CHARGED] + dot(basis, MULTIPLIER, basis, RHS)
     for variable in range(shape.movable, shape.t + 1):
         scratch[CHANGE, variable] -= basis[HESSIAN, variable] * basis[X, variable]
         value -= basis[HESSIAN, variable] * basis[X, variable] * basis[X, variable] / 2
@@ -316,7 +327,7 @@ def refresh(shape: Shape, basis: Array, scratch: Array) -> None:
     assign(basis, X, 0.0, basis, TIGHT)
     for slot in range(size):
         _move(size, basis, slot, basis[RHS, slot] if basis[TIGHT, slot] else scratch[RATES, slot])
-    value = basis[TOTALS, CHARGED] * shape.level
+    value = basis[TOTALS, CHARGED]
     for variable in range(shape.movable, shape.t + 1):
         scratch[NORMAL, variable] -= basis[HESSIAN, variable] * basis[X, variable]
         value -= basis[HESSIAN, variable] * basis[X, variable] * basis[X, variable] / 2

@@ -69,17 +69,24 @@ class Node:
     @property
     def cut_multiplier(self) -> float:
         """The multiplier of the region's cut."""
-        multiplier = self.basis[MULTIPLIER] @ (self.basis[OWNER] == steps.CUT)
-        return float(multiplier) / self.packed.t_unit
+        owners, multipliers = self._multipliers()
+        return float(multipliers @ (owners == steps.CUT)) / self.packed.t_unit
 
     def alpha(self) -> Array:
         """The rows' multipliers, with zero for any that rounding has made NaN."""
         caps = self.packed.caps
-        alpha = caps * (self.sides[: len(caps)] == steps.AT_CAP)
-        owners = self.basis[OWNER].astype(int)
-        slots = np.flatnonzero(owners >= 0)
-        alpha[owners[slots]] = np.fmax(self.basis[MULTIPLIER, slots], 0)
+        alpha = np.where(self.sides[: len(caps)] == steps.AT_CAP, caps, 0.0)
+        owners, multipliers = self._multipliers()
+        alpha[owners[owners >= 0]] = np.fmax(multipliers[owners >= 0], 0)
         return np.minimum(alpha, caps)
+
+    def _multipliers(self) -> tuple[Array, Array]:
+        """The active constraints, that of any ray included, and their multipliers."""
+        owners, multipliers = self.basis[[OWNER, MULTIPLIER]]
+        owner, length = self.basis[steps.TOTALS, [steps.RAY_OWNER, steps.RAY_LENGTH]]
+        if length:
+            owners, multipliers = np.append(owners, owner), np.append(multipliers, length)
+        return owners.astype(int), multipliers
 
     def solve(self, cutoff: float = np.inf) -> int:
         """Solve after the region has shrunk."""
@@ -98,7 +105,7 @@ class Node:
         basis = self.basis
         basis[OWNER, basis[OWNER] == steps.CUT] = STALE
         # A cut cannot just be removed, so it is moved out of the way until it binds no more.
-        amount = 0.05 * basis[steps.X, self.shape.t] + 1e-6
+        amount = 0.05 * abs(basis[steps.X, self.shape.t]) + 1e-6
         for _ in range(_MAX_LOOSENINGS):
             steps.loosen(self.shape, basis, self.sides, self.work.scratch, amount)
             status = self.solve(cutoff)

@@ -57,7 +57,9 @@ def load_row(packed: PackedProgram, row: int, scratch: Array) -> None:
 @helper
 def _price(blocks: Array, first: int, shape: Shape, basis: Array) -> tuple[Any, ...]:
     """level − n·x for the rows of the block that starts at line `first`."""
-    a = b = c = d = spread(shape.level)
+    levels = first + shape.size
+    a, b = load(blocks, levels, 0), load(blocks, levels, STRIDE)
+    c, d = load(blocks, levels, 2 * STRIDE), load(blocks, levels, 3 * STRIDE)
     for j in range(shape.size):
         x = spread(basis[X, j])
         a, b = a - x * load(blocks, first + j, 0), b - x * load(blocks, first + j, STRIDE)
@@ -75,9 +77,9 @@ def worst_listed(
     block, found, seen = counters[CURSOR], -1, 0
     while seen < blocks and (found < 0 or seen < _WINDOW):
         block, seen = block + 1 if block + 1 < blocks else 0, seen + 1
-        first, peak = block * (shape.size + 1), spread(0.0)
+        first, peak = block * (shape.size + 2), spread(0.0)
         for part, residuals in enumerate(_price(shortlist, first, shape, basis)):
-            signed = residuals * load(shortlist, first + shape.size, part * STRIDE)
+            signed = residuals * load(shortlist, first + shape.size + 1, part * STRIDE)
             store(violations, block, part * STRIDE, signed)
             peak = larger(peak, signed)
         violation = largest(peak)
@@ -97,7 +99,7 @@ def extend_list(
     shape, violations, counters = packed.shape, work.violations, work.counters
     before = counters[LISTED]
     for first in range(0, len(sides), BLOCK):
-        peak, line = spread(0.0), first // BLOCK * shape.size
+        peak, line = spread(0.0), first // BLOCK * (shape.size + 1)
         for part, residuals in enumerate(_price(packed.blocks, line, shape, basis)):
             signed = residuals * load_bytes(sides, first + part * STRIDE)
             store(violations, 0, part * STRIDE, signed)
@@ -125,7 +127,7 @@ def _extend_from_sparse(
     before, row = counters[LISTED], counters[SWEPT]
     for _ in range(len(packed.caps)):
         row = row + 1 if row + 1 < len(packed.caps) else 0
-        residual = packed.shape.level
+        residual = packed.levels[row]
         for entry in range(packed.starts[row], packed.starts[row + 1]):
             residual -= packed.entries[entry] * scratch[CHANGE, packed.columns[entry]]
         if residual * sides[row] > tolerance and work.ledger[PLACE, row] < 0:
@@ -139,15 +141,17 @@ def _extend_from_sparse(
 
 @helper
 def _set_side(size: int, shortlist: Array, place: int, side: float) -> None:
-    shortlist[place // BLOCK * (size + 1) + size, place % BLOCK] = side
+    shortlist[place // BLOCK * (size + 2) + size + 1, place % BLOCK] = side
 
 
 @helper
 def _append(packed: PackedProgram, work: Workspace, sides: Array, row: int) -> None:
     size, ledger, place = packed.shape.size, work.ledger, work.counters[LISTED]
     load_row(packed, row, work.scratch)
+    first, column = place // BLOCK * (size + 2), place % BLOCK
     for j in range(size):
-        work.shortlist[place // BLOCK * (size + 1) + j, place % BLOCK] = work.scratch[NORMAL, j]
+        work.shortlist[first + j, column] = work.scratch[NORMAL, j]
+    work.shortlist[first + size, column] = packed.levels[row]
     _set_side(size, work.shortlist, place, float(sides[row]))
     ledger[ROW, place], ledger[PLACE, row] = row, place
     ledger[LAST_USED, place] = work.counters[CLOCK] - _MEMORY // 2
@@ -158,9 +162,9 @@ def _append(packed: PackedProgram, work: Workspace, sides: Array, row: int) -> N
 def _drop(size: int, work: Workspace, place: int) -> None:
     """Take a row off the shortlist; the last one fills its place."""
     shortlist, ledger, last = work.shortlist, work.ledger, work.counters[LISTED] - 1
-    for j in range(size + 1):
-        entry = shortlist[last // BLOCK * (size + 1) + j, last % BLOCK]
-        shortlist[place // BLOCK * (size + 1) + j, place % BLOCK] = entry
+    for j in range(size + 2):
+        entry = shortlist[last // BLOCK * (size + 2) + j, last % BLOCK]
+        shortlist[place // BLOCK * (size + 2) + j, place % BLOCK] = entry
     _set_side(size, shortlist, last, 0.0)
     dropped, moved = ledger[ROW, place], ledger[ROW, last]
     ledger[ROW, place], ledger[LAST_USED, place] = moved, ledger[LAST_USED, last]
@@ -184,7 +188,7 @@ def review_list(size: int, work: Workspace, sides: Array) -> None:
     if counters[CLOCK] % 8 == 0 and counters[LISTED] > _WINDOW * BLOCK:
         _drop_idle(size, work, _MEMORY)
     for first in range(0, counters[LISTED], BLOCK):
-        line = work.shortlist[first // BLOCK * (size + 1) + size]
+        line = work.shortlist[first // BLOCK * (size + 2) + size + 1]
         rows = work.ledger[ROW, first : min(first + BLOCK, counters[LISTED])]
         for i in range(len(rows)):
             line[i] = sides[np.uintp(rows[i])]
