@@ -57,8 +57,8 @@ def _shave(root: Node, axis: int, sign: int, cutoff: float, level: float) -> Sha
     direction[axis] = sign
     best = Shaving(axis, sign, 1.0, -math.inf, 0.0, 0.0, 1.0, np.zeros(0, int), np.zeros(0))
     for _ in range(_MAX_STEPS):
-        status = node.solve_beyond(direction, level, cutoff + 2 * (cutoff - root.value))
-        if status not in (SOLVED, CLOSED):
+        outcome = node.solve_beyond(direction, level, cutoff + 2 * (cutoff - root.value))
+        if outcome not in (SOLVED, CLOSED):
             break
         alpha, x = node.alpha(), node.x
         rows = np.flatnonzero(alpha).astype(np.int32)
@@ -67,7 +67,7 @@ def _shave(root: Node, axis: int, sign: int, cutoff: float, level: float) -> Sha
         found = Shaving(axis, sign, level, *tangent, rows, alpha[rows])
         best = min(best, found, key=lambda shaving: shaving.level_for(cutoff))
         following = min(max(best.level_for(cutoff), -1.0), 1.0)
-        if status == SOLVED and abs(following - level) < _PRECISION:
+        if outcome == SOLVED and abs(following - level) < _PRECISION:
             break
         level = following
     return best

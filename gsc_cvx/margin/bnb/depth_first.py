@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.jit.simd import STRIDE, assign, first_at_least, load_bytes, multiply
 from gsc_cvx.margin.qp.active_set import CLOSED, GAVE_UP, SOLVED, STOPPED, solve_node
-from gsc_cvx.margin.qp.arrays import CUT_NORMAL, LOWER, UPPER, WORK, PackedProgram, Workspace
+from gsc_cvx.margin.qp.arrays import CUT_NORMAL, FLOPS, LOWER, UPPER, PackedProgram, Workspace
 from gsc_cvx.margin.qp.basis_updates import (
     AT_CAP,
     CUT,
@@ -35,7 +35,7 @@ class Stack(NamedTuple):
     """The open boxes of one lane, each with its parent's solution."""
 
     bases: Array
-    sides: Array
+    statuses: Array
     regions: Array
     links: Array  # 2·(the parent's record number) + (1 above its split, 0 below)
     depths: Array
@@ -111,17 +111,17 @@ def _record(log: Log, link: int, kind: int, number: float) -> int:
 
 
 @helper
-def _write_dual(packed: PackedProgram, basis: Array, sides: Array, log: Log) -> None:
+def _write_dual(packed: PackedProgram, basis: Array, statuses: Array, log: Log) -> None:
     """Append the changes that turn the last α written into this one."""
     rows, values, written, count = log.rows, log.values, log.written, log.tallies[CHANGES]
-    for first in range(0, len(sides), STRIDE):
-        change = load_bytes(sides, first) - load_bytes(written, first)
+    for first in range(0, len(statuses), STRIDE):
+        change = load_bytes(statuses, first) - load_bytes(written, first)
         for row in range(first + first_at_least(change * change, 0.5), first + STRIDE):
-            if sides[row] != written[row] and sides[row] != IN_BASIS:
+            if statuses[row] != written[row] and statuses[row] != IN_BASIS:
                 rows[count] = row
-                values[count] = packed.caps[row] if sides[row] == AT_CAP else 0.0
+                values[count] = packed.caps[row] if statuses[row] == AT_CAP else 0.0
                 count += 1
-            written[row] = sides[row]
+            written[row] = statuses[row]
     for slot in range(packed.shape.size):
         row = int(basis[OWNER, slot])
         if row >= 0:
@@ -167,50 +167,50 @@ def dive(
     `squared` picks the sphere of the 2-norm over that of the 1-norm.
     """
     shape = packed.shape
-    tallies, marks, limit = log.tallies, log.marks, work.counters[WORK] + flops
-    while 0 < tallies[HEIGHT] < len(stack.links) and work.counters[WORK] < limit:
+    tallies, marks, limit = log.tallies, log.marks, work.counters[FLOPS] + flops
+    while 0 < tallies[HEIGHT] < len(stack.links) and work.counters[FLOPS] < limit:
         room = len(log.rows) - tallies[CHANGES]
         if tallies[RECORDS] + 4 > len(log.links) or room < len(log.written) + shape.size:
             return
         top = tallies[HEIGHT] - 1
-        basis, sides, region = stack.bases[top], stack.sides[top], stack.regions[top]
+        basis, statuses, region = stack.bases[top], stack.statuses[top], stack.regions[top]
         if not _set_secant(shape, region, squared):
             _record(log, stack.links[top], EMPTY, 0.0)
             tallies[HEIGHT] = top
             continue
-        status = solve_node(packed, basis, sides, region, work, cutoff)
-        if status == STOPPED:
+        outcome = solve_node(packed, basis, statuses, region, work, cutoff)
+        if outcome == STOPPED:
             return
         tallies[NODES] += 1
-        work.counters[WORK] += 2000 + len(sides)
+        work.counters[FLOPS] += 2000 + len(statuses)
 
         axis, value = -1, 0.0
-        if status != CLOSED:
+        if outcome != CLOSED:
             shortfall = 0.0
             multiply(work.scratch, POINT, basis, X, packed.units)
             if basis[X, shape.t] > 1e-9 * packed.least_x:
                 axis, value, shortfall = _choose_split(shape, work.scratch, region, squared)
-            if axis < 0 or status == GAVE_UP or stack.depths[top] >= _MAX_DEPTH:
+            if axis < 0 or outcome == GAVE_UP or stack.depths[top] >= _MAX_DEPTH:
                 axis, shortfall = -1, -1.0
             if shortfall <= marks[NEAREST]:
                 marks[NEAREST] = shortfall
                 for j in range(shape.size):
                     log.point[j] = work.scratch[POINT, j] * packed.t_unit
         if axis < 0:
-            _write_dual(packed, basis, sides, log)
+            _write_dual(packed, basis, statuses, log)
             _record(log, stack.links[top], LEAF, _secant_multiplier(packed, basis))
             marks[WORST_LEAF] = min(marks[WORST_LEAF], basis[TOTALS, VALUE])
             tallies[HEIGHT] = top
-            if status == SOLVED and basis[TOTALS, VALUE] < cutoff - 1e-6 * packed.least_value:
+            if outcome == SOLVED and basis[TOTALS, VALUE] < cutoff - 1e-6 * packed.least_value:
                 return
             continue
 
         link = 2 * (first_record + _record(log, stack.links[top], axis, value))
         _copy_rows(stack.bases[top + 1], basis)
         _copy_rows(stack.regions[top + 1], region)
-        copied = stack.sides[top + 1]
-        for row in range(len(sides)):
-            copied[row] = sides[row]
+        copied = stack.statuses[top + 1]
+        for row in range(len(statuses)):
+            copied[row] = statuses[row]
         stack.regions[top, LOWER, axis] = stack.regions[top + 1, UPPER, axis] = value
         stack.links[top], stack.links[top + 1] = link + 1, link
         stack.depths[top + 1] = stack.depths[top] = stack.depths[top] + 1

@@ -63,14 +63,14 @@ def _root(state: SolverState, executor: Executor) -> Node:
         raise Stop(Reason.FEATURE_LIMIT, features=MOST_DENSE_FEATURES)
     control.require_memory(2 * packed_bytes(program))
     with control.off_the_clock():
-        _compile_kernels()
+        compile_kernels()
     root = root_node(state)
     executor.map(root.solve, [state.warm_start_value], root.cold_flops)
     return root
 
 
 @cache
-def _compile_kernels() -> None:
+def compile_kernels() -> None:
     node = Node(pack_program(smallest_program()), np.zeros(1, np.int8))
     node.solve()
     for sign in (-1.0, 1.0):

@@ -29,7 +29,7 @@ class Proof:
         self._root, self._lanes = root, [Lane(root)]
         splits = len(self._trunk.ends)
         link = self._trunk.links[-1] ^ 1 if splits else -1
-        self._lanes[0].push((root.basis, root.sides, region, link, 0))
+        self._lanes[0].push((root.basis, root.statuses, region, link, 0))
         self._pieces, self._round = 1, _FIRST_ROUND
         self.changes, self.records = len(self._trunk.rows), 2 * splits
 

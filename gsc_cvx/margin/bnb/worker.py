@@ -6,7 +6,7 @@ import numpy as np
 
 from gsc_cvx.margin.bnb import depth_first as dive
 from gsc_cvx.margin.bnb.depth_first import CHANGES, DUALS, HEIGHT, RECORDS, Log, Stack
-from gsc_cvx.margin.qp.arrays import WORK, aligned_copy, make_workspace
+from gsc_cvx.margin.qp.arrays import FLOPS, aligned_copy, make_workspace
 from gsc_cvx.margin.qp.basis_updates import AT_ZERO
 from gsc_cvx.margin.qp.node import Node
 from gsc_cvx.problem.validation import Array
@@ -38,9 +38,9 @@ class Lane:
     def __init__(self, root: Node) -> None:
         self.packed = packed = root.packed
         self.work = make_workspace(packed, root.work.stop)
-        entry = (root.basis, root.sides, root.region, np.int64(0), np.int64(0))
+        entry = (root.basis, root.statuses, root.region, np.int64(0), np.int64(0))
         self.stack = Stack(*(np.zeros((4, *part.shape), part.dtype) for part in entry))
-        changes = _CHANGES_PER_PIECE + 2 * (len(root.sides) + packed.shape.size)
+        changes = _CHANGES_PER_PIECE + 2 * (len(root.statuses) + packed.shape.size)
         self.log = Log(
             links=np.empty(RECORDS_PER_PIECE, np.int64),
             kinds=np.empty(RECORDS_PER_PIECE, np.int32),
@@ -49,7 +49,7 @@ class Lane:
             ends=np.empty(RECORDS_PER_PIECE, np.int64),
             rows=np.empty(changes, np.int32),
             values=np.empty(changes),
-            written=np.where(np.arange(len(root.sides)) < len(packed.caps), AT_ZERO, 0).astype(
+            written=np.where(np.arange(len(root.statuses)) < len(packed.caps), AT_ZERO, 0).astype(
                 "i1"
             ),
             tallies=np.zeros(dive.TALLIES, np.int64),
@@ -66,7 +66,7 @@ class Lane:
     @property
     def flops(self) -> int:
         """Work done so far."""
-        return int(self.work.counters[WORK])
+        return int(self.work.counters[FLOPS])
 
     def push(self, entry: tuple[Array | int, ...]) -> None:
         """Give this idle lane a box: one entry of each of `Stack`'s fields."""

@@ -1,4 +1,4 @@
-"""The compiled node solver: find a violated constraint, enter it, repeat."""
+"""The node solver, a dual active-set method: find a violated constraint, enter it, repeat."""
 
 import math
 
@@ -21,10 +21,10 @@ from gsc_cvx.jit.simd import (
 from gsc_cvx.margin.qp.arrays import (
     BOXED,
     CUT_NORMAL,
+    FLOPS,
     LOWER,
     ROW,
     UPPER,
-    WORK,
     PackedProgram,
     Workspace,
 )
@@ -33,8 +33,8 @@ from gsc_cvx.margin.qp.basis_updates import (
     AT_CAP,
     AT_ZERO,
     BOUND,
+    CAPPED_LEVELS,
     CHANGE,
-    CHARGED,
     CUT,
     EARLIER,
     NORMAL,
@@ -46,14 +46,20 @@ from gsc_cvx.margin.qp.basis_updates import (
     X,
     drift,
     enter,
-    refresh,
+    reinvert,
 )
-from gsc_cvx.margin.qp.pricing import extend_list, load_row, note_changes, review_list, worst_listed
+from gsc_cvx.margin.qp.pricing import (
+    add_candidates,
+    load_row,
+    note_changes,
+    price_candidates,
+    update_candidates,
+)
 from gsc_cvx.problem.validation import Array
 
 SOLVED, CLOSED, GAVE_UP, STOPPED = constants(range(4))
 
-_TICK = 64  # the shortlist's clock ticks at each solve, and after this many steps
+_TICK = 64  # the candidate list's clock ticks at each solve, and after this many steps
 _TOLERANCE = 1e-10
 _DRIFTED, _BROKEN = 1e-8, 1e-6
 _MAX_REPAIRS = 12
@@ -61,7 +67,7 @@ _INFEASIBLE = 1e30  # a value that stands for infinity
 
 
 @helper
-def _worst_bound(
+def _price_region(
     packed: PackedProgram, basis: Array, region: Array, scratch: Array, worst: float
 ) -> int:
     """Load the normal of the region's most violated constraint, and return its kind, or 0."""
@@ -98,76 +104,83 @@ def _value_size(packed: PackedProgram, basis: Array) -> float:
 
 
 @helper
-def _repair(packed: PackedProgram, basis: Array, sides: Array, work: Workspace) -> None:
+def _repair(packed: PackedProgram, basis: Array, statuses: Array, work: Workspace) -> None:
     """Recompute a basis that has drifted, and start again from α = 0 if that does not mend it."""
     shape, scratch = packed.shape, work.scratch
     for _ in range(2):
         assign(basis, AGGREGATE, 1.0, packed.cold, AGGREGATE)
-        basis[TOTALS, CHARGED] = basis[TOTALS, RAY_LENGTH] = 0.0
+        basis[TOTALS, CAPPED_LEVELS] = basis[TOTALS, RAY_LENGTH] = 0.0
         for row in range(len(packed.caps)):
-            if sides[row] == AT_CAP:
+            if statuses[row] == AT_CAP:
                 load_row(packed, row, scratch)
                 add(basis, AGGREGATE, packed.caps[row], scratch, NORMAL)
-                basis[TOTALS, CHARGED] += packed.caps[row] * packed.levels[row]
-        refresh(shape, basis, scratch)
-        work.counters[WORK] += 4 * shape.size**3 + len(sides)
+                basis[TOTALS, CAPPED_LEVELS] += packed.caps[row] * packed.levels[row]
+        reinvert(shape, basis, scratch)
+        work.counters[FLOPS] += 4 * shape.size**3 + len(statuses)
         if drift(shape, basis, scratch) <= _BROKEN * _value_size(packed, basis):
             return
         for row in range(len(basis)):
             assign(basis, row, 1.0, packed.cold, row)
         for row in range(len(packed.caps)):
-            sides[row] = AT_ZERO
-        review_list(shape.size, work, sides)
+            statuses[row] = AT_ZERO
+        update_candidates(shape.size, work, statuses)
 
 
 @kernel
 def solve_node(
-    packed: PackedProgram, basis: Array, sides: Array, region: Array, work: Workspace, cutoff: float
+    packed: PackedProgram,
+    basis: Array,
+    statuses: Array,
+    region: Array,
+    work: Workspace,
+    cutoff: float,
 ) -> int:
     """Minimise over the region, or stop once the value is proven to be at least `cutoff`."""
     shape, size = packed.shape, packed.shape.size
-    scratch, shortlist, violations, ledger, counters, stop = work
+    scratch, candidates, violations, index, counters, stop = work
     cutoff = min(cutoff, _INFEASIBLE)
     if basis[TOTALS, RAY_LENGTH]:
         basis[TOTALS, VALUE] = np.nan
-    repairs, status, fresh = 0, GAVE_UP, False
-    for step in range(50 * (len(sides) + 20 * size)):
+    repairs, outcome, fresh = 0, GAVE_UP, False
+    for step in range(50 * (len(statuses) + 20 * size)):
         if step % _TICK == 0:
-            review_list(size, work, sides)
-        status = CLOSED if basis[TOTALS, VALUE] >= cutoff else status
-        if status != GAVE_UP or step % _TICK == _TICK - 1 or math.isnan(basis[TOTALS, VALUE]):
+            update_candidates(size, work, statuses)
+        outcome = CLOSED if basis[TOTALS, VALUE] >= cutoff else outcome
+        if outcome != GAVE_UP or step % _TICK == _TICK - 1 or math.isnan(basis[TOTALS, VALUE]):
             allowed = (_DRIFTED if repairs < 2 else _BROKEN) * _value_size(packed, basis)
             # A proof that no margin is positive needs every digit of α.
             is_rough = not fresh and abs(basis[TOTALS, VALUE]) < _BROKEN * packed.least_value
             if is_rough or not drift(shape, basis, scratch) <= allowed:
-                _repair(packed, basis, sides, work)
-                repairs, status, fresh = repairs + 1, GAVE_UP, True
+                _repair(packed, basis, statuses, work)
+                repairs, outcome, fresh = repairs + 1, GAVE_UP, True
                 if repairs > _MAX_REPAIRS + step // 256:
                     break
                 continue
-            if status != GAVE_UP:
+            if outcome != GAVE_UP:
                 break
         if stop[0]:
             return STOPPED
         # A basis that needs repairs is chasing noise, so it is allowed more of it.
         length = max(math.sqrt(dot(basis, X, basis, X)), packed.least_x)
         tolerance = _TOLERANCE * (1 + repairs) ** 2 * length
-        owner = _worst_bound(packed, basis, region, scratch, tolerance)
+        owner = _price_region(packed, basis, region, scratch, tolerance)
         rhs, cap, multiplier = 0.0, np.inf, 0.0
         if owner == 0:
-            place = worst_listed(shape, basis, shortlist, violations, counters, tolerance)
+            place = price_candidates(shape, basis, candidates, violations, counters, tolerance)
             if place < 0:
-                status = status if extend_list(packed, basis, sides, work, tolerance) else SOLVED
+                outcome = (
+                    outcome if add_candidates(packed, basis, statuses, work, tolerance) else SOLVED
+                )
                 continue
-            owner = ledger[ROW, place]
+            owner = index[ROW, place]
             rhs, cap = packed.levels[owner], packed.caps[owner]
-            multiplier = cap if sides[owner] == AT_CAP else 0.0
+            multiplier = cap if statuses[owner] == AT_CAP else 0.0
             load_row(packed, owner, scratch)
         assign(scratch, EARLIER, 1.0, basis, OWNER)
         ceiling = 2 * cutoff if packed.may_be_infeasible and cap == np.inf else np.inf
-        if not enter(shape, basis, sides, scratch, owner, rhs, cap, multiplier, ceiling):
+        if not enter(shape, basis, statuses, scratch, owner, rhs, cap, multiplier, ceiling):
             basis[TOTALS, VALUE] = np.nan
         fresh = False
-        note_changes(size, work, basis, sides, owner)
-        counters[WORK] += 4 * size * basis.shape[1] + 1000
-    return status
+        note_changes(size, work, basis, statuses, owner)
+        counters[FLOPS] += 4 * size * basis.shape[1] + 1000
+    return outcome

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from gsc_cvx.jit.decorators import constants
 from gsc_cvx.jit.simd import STRIDE
 from gsc_cvx.margin.program import Program
-from gsc_cvx.margin.qp import basis_updates as steps
+from gsc_cvx.margin.qp import basis_updates as basis_updates
 from gsc_cvx.margin.qp.basis_updates import BOUND, CAP, FIRST, OWNER, Shape
 from gsc_cvx.problem.validation import Array
 
@@ -17,9 +17,9 @@ BLOCK = 4 * STRIDE
 _LEAST_MARGIN = 1e-9
 # The rows of a region: lower·t ≤ w ≤ upper·t where BOXED is 1, and cut·x ≥ 0.
 LOWER, UPPER, BOXED, CUT_NORMAL, REGION_ROWS = constants(range(5))
-LISTED, CURSOR, CLOCK, WORK, SWEPT, COUNTERS = constants(range(6))
-# The rows of a workspace's ledger: by place on the shortlist, by place again, and by data row.
-ROW, LAST_USED, PLACE, LEDGER_ROWS = constants(range(4))
+CANDIDATES, CURSOR, CLOCK, FLOPS, SWEPT, COUNTERS = constants(range(6))
+# The rows of a workspace's index: by place on the candidate list, by place again, and by data row.
+ROW, LAST_USED, PLACE, INDEX_ROWS = constants(range(4))
 
 
 class PackedProgram(NamedTuple):
@@ -53,11 +53,9 @@ class Workspace(NamedTuple):
     """What one thread needs for solving."""
 
     scratch: Array
-    shortlist: (
-        Array  # blocks as in `PackedProgram.blocks`, each with a line more for the rows' sides
-    )
+    candidates: Array  # as `PackedProgram.blocks`, with a line more for the rows' statuses
     violations: Array  # a line for each block
-    ledger: Array
+    index: Array
     counters: Array
     stop: Array  # one flag, which another thread may raise
 
@@ -111,7 +109,7 @@ def pack_program(
         units / units[0, program.t],
         float(units[0, program.t]),
         _cold_basis(program, linear * units[0, :size], largest.sum() + offset, units),
-        Shape(size, movable, program.t, float(program.curvature), program.level),
+        Shape(size, movable, program.t, float(program.curvature)),
         bool((program.levels[program.caps == np.inf] > 0).any()),
         least_x,
         least_value,
@@ -133,17 +131,17 @@ def padded_rows(packed: PackedProgram) -> int:
 
 
 def make_workspace(packed: PackedProgram, stop: Array) -> Workspace:
-    """Fresh scratch memory. Its pages are only touched as the shortlist grows."""
+    """Fresh scratch memory. Its pages are only touched as the candidate list grows."""
     rows, size = padded_rows(packed), packed.shape.size
-    # The shortlist is dense, so for sparse data it has room for a few bases' worth of rows only.
+    # The list is dense, so for sparse data it has room for a few bases' worth of rows only.
     blocks = (min(rows, 4 * size + 16 * BLOCK) if len(packed.starts) else rows) // BLOCK
-    ledger = np.zeros((LEDGER_ROWS, rows), np.int64)
-    ledger[PLACE] = -1
+    index = np.zeros((INDEX_ROWS, rows), np.int64)
+    index[PLACE] = -1
     return Workspace(
-        scratch=aligned_zeros(steps.SCRATCH_ROWS, packed.normals.shape[1]),
-        shortlist=aligned_zeros(blocks * (size + 2), BLOCK),
+        scratch=aligned_zeros(basis_updates.SCRATCH_ROWS, packed.normals.shape[1]),
+        candidates=aligned_zeros(blocks * (size + 2), BLOCK),
         violations=aligned_zeros(blocks, BLOCK),
-        ledger=ledger,
+        index=index,
         counters=np.zeros(COUNTERS, np.int64),
         stop=stop,
     )
@@ -175,7 +173,7 @@ def _units(program: Program, largest: Array, penalty: float) -> Array:
 
 
 def _cold_basis(program: Program, linear: Array, ceiling: float, units: Array) -> Array:
-    """α = 0, with each flat variable pinned by a constraint that gives way at a touch.
+    """α = 0, with each flat variable fixed by an artificial constraint, whose cap is 0.
 
     `ceiling` bounds a hard margin, its offset included.
     """
@@ -183,15 +181,15 @@ def _cold_basis(program: Program, linear: Array, ceiling: float, units: Array) -
     basis = aligned_zeros(FIRST + 2 * size, units.shape[1])
     basis[FIRST + size :, :size] = np.eye(size)
     basis[OWNER] = BOUND
-    basis[OWNER, program.movable : program.t + 1] = steps.FREE
-    basis[steps.TIGHT, :size] = basis[OWNER, :size] == BOUND
-    basis[steps.AGGREGATE, :size] = -linear
-    basis[steps.HESSIAN, :size] = program.quadratic * units[0, :size] ** 2
-    basis[steps.TOTALS, steps.VALUE] = np.nan
+    basis[OWNER, program.movable : program.t + 1] = basis_updates.FREE
+    basis[basis_updates.TIGHT, :size] = basis[OWNER, :size] == BOUND
+    basis[basis_updates.AGGREGATE, :size] = -linear
+    basis[basis_updates.HESSIAN, :size] = program.quadratic * units[0, :size] ** 2
+    basis[basis_updates.TOTALS, basis_updates.VALUE] = np.nan
     if program.is_hard:
         # A hard margin starts at a ceiling that it cannot reach.
         basis[-1, size - 1] = -1
-        basis[steps.RHS, size - 1] = -(ceiling**2)
+        basis[basis_updates.RHS, size - 1] = -(ceiling**2)
         basis[CAP, size - 1] = np.inf
     return basis
 

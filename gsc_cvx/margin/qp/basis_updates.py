@@ -1,4 +1,4 @@
-"""Compiled dual active-set steps on the hinge program; `simplex.py` chooses which to take.
+"""Compiled dual active-set steps on the hinge program; `active_set.py` chooses which to take.
 
 A basis is one array, so that the search can save it with one copy. It has a slot for each
 variable. A slot holds a tight constraint n·x = rhs with its multiplier, or is free. Each slot has
@@ -33,12 +33,12 @@ from gsc_cvx.problem.validation import Array
 
 # The rows of a basis. From FIRST come the directions, one column for each slot, and then the
 # normals, one row for each slot. TIGHT is 1 for a slot that is not free.
-# PULL is Σ cap·n over the rows at their caps, less the objective's linear term.
+# AGGREGATE is Σ cap·n over the rows at their caps, less the objective's linear term.
 # HESSIAN is the objective's, which is diagonal.
 X, MULTIPLIER, CAP, RHS, OWNER, TIGHT, AGGREGATE, HESSIAN, TOTALS, FIRST = constants(range(10))
-# In the row TOTALS. CHARGED is Σ cap·level over those rows. A region that is infeasible, or nearly
-# so, has a dual ray. Its constraint RAY_OWNER has no slot, and counts as capped at RAY_LENGTH.
-VALUE, FREE_SLOTS, CHARGED, RAY_OWNER, RAY_LENGTH = constants(range(5))
+# In the row TOTALS. CAPPED_LEVELS is Σ cap·level over those rows. An infeasible region has a dual
+# ray, whose constraint RAY_OWNER has no slot and counts as capped at RAY_LENGTH.
+VALUE, FREE_SLOTS, CAPPED_LEVELS, RAY_OWNER, RAY_LENGTH = constants(range(5))
 # A slot's owner is a data row's index, or one of these.
 FREE, BOUND, CUT, STALE = constants([-1, -2, -3, -4])
 # Where a data row's α stands. The sign is that of n·x − level at the optimum.
@@ -58,7 +58,7 @@ class Shape(NamedTuple):
     movable: int
     t: int
     curvature: float
-    level: float
+    level: float = 1.0  # of the hinge, for solvers that have one for all rows
 
 
 @helper
@@ -68,13 +68,13 @@ def _move(size: int, basis: Array, slot: int, distance: float) -> None:
 
 
 @helper
-def _charge(basis: Array, cap: float, level: float, source: Array, row: int) -> None:
+def _add_capped(basis: Array, cap: float, level: float, source: Array, row: int) -> None:
     add(basis, AGGREGATE, cap, source, row)
-    basis[TOTALS, CHARGED] += cap * level
+    basis[TOTALS, CAPPED_LEVELS] += cap * level
 
 
 @helper
-def _bends(shape: Shape, basis: Array, slot: int, scratch: Array, row: int) -> float:
+def _hessian_products(shape: Shape, basis: Array, slot: int, scratch: Array, row: int) -> float:
     """Every direction's product with one under the Hessian. Returns that one's own."""
     line = FIRST + shape.t
     assign(scratch, row, basis[HESSIAN, shape.t] * basis[line, slot], basis, line)
@@ -94,17 +94,17 @@ def _pivot(size: int, basis: Array, scratch: Array, slot: int) -> None:
 
 
 @helper
-def _free(shape: Shape, basis: Array, scratch: Array, slot: int) -> bool:
+def _release(shape: Shape, basis: Array, scratch: Array, slot: int) -> bool:
     """Free a slot, if the objective curves along its direction."""
     if basis[TOTALS, FREE_SLOTS] > shape.t - shape.movable:
         return False
-    bend, length, steepest = _bends(shape, basis, slot, scratch, CHANGE), 0.0, 0.0
+    curvature, length, steepest = _hessian_products(shape, basis, slot, scratch, CHANGE), 0.0, 0.0
     for variable in range(shape.size):
         length += basis[FIRST + variable, slot] * basis[FIRST + variable, slot]
         steepest = max(steepest, basis[HESSIAN, variable])
-    if bend <= _PIVOT**2 * steepest * length:
+    if curvature <= _PIVOT**2 * steepest * length:
         return False
-    assign(scratch, RATES, 1 / math.sqrt(bend), scratch, CHANGE)
+    assign(scratch, RATES, 1 / math.sqrt(curvature), scratch, CHANGE)
     _pivot(shape.size, basis, scratch, slot)
     basis[OWNER, slot], basis[MULTIPLIER, slot], basis[TIGHT, slot] = FREE, 0.0, 0.0
     basis[TOTALS, FREE_SLOTS] += 1
@@ -112,7 +112,7 @@ def _free(shape: Shape, basis: Array, scratch: Array, slot: int) -> bool:
 
 
 @helper
-def _gather_free(size: int, basis: Array, scratch: Array) -> int:
+def _givens_rotations(size: int, basis: Array, scratch: Array) -> int:
     """Rotate the free directions until one alone moves the new constraint, and return its slot."""
     chosen = -1
     for slot in range(size):
@@ -136,7 +136,7 @@ def _gather_free(size: int, basis: Array, scratch: Array) -> int:
 @helper
 def _measure_rates(size: int, basis: Array, scratch: Array, pivot: float) -> float:
     """Set the rates, and return how fast the new multiplier closes its constraint's violation."""
-    noise, closing = pivot**2 * dot(scratch, NORMAL, scratch, NORMAL), spread(0.0)
+    noise, slope = pivot**2 * dot(scratch, NORMAL, scratch, NORMAL), spread(0.0)
     for column in range(0, basis.shape[1], STRIDE):
         rates = lengths = spread(0.0)
         for variable in range(size):
@@ -148,13 +148,16 @@ def _measure_rates(size: int, basis: Array, scratch: Array, pivot: float) -> flo
         rates = rates * above(rates * rates, lengths * noise)
         store(scratch, RATES, column, rates)
         free_rates = rates - rates * load(basis, TIGHT, column)
-        closing = closing + free_rates * free_rates
-    return total(closing)
+        slope = slope + free_rates * free_rates
+    return total(slope)
 
 
 @helper
-def _blocking_slot(basis: Array, scratch: Array, sign: float) -> tuple[int, float]:
-    """The first multiplier to reach a limit, and the step to it. Near ties go to large rates."""
+def _ratio_test(basis: Array, scratch: Array, sign: float) -> tuple[int, float]:
+    """The first multiplier to reach a limit, and the step to it. Near ties go to large rates.
+
+    This is Harris's ratio test, in one pass.
+    """
     zero = peak = fastest = spread(0.0)
     for column in range(0, basis.shape[1], STRIDE):
         peak = larger(peak, load(basis, MULTIPLIER, column))
@@ -183,7 +186,9 @@ def _exchange(
 
     Returns the change in the new constraint's multiplier, which is now `own`, or else NaN.
     """
-    change = distance * _bends(shape, basis, slot, scratch, CHANGE) / scratch[RATES, slot]
+    change = (
+        distance * _hessian_products(shape, basis, slot, scratch, CHANGE) / scratch[RATES, slot]
+    )
     excess = spread(0.0)
     for column in range(0, basis.shape[1], STRIDE):
         changes = load(scratch, CHANGE, column) * distance - load(scratch, RATES, column) * change
@@ -200,7 +205,7 @@ def _exchange(
 def enter(
     shape: Shape,
     basis: Array,
-    sides: Array,
+    statuses: Array,
     scratch: Array,
     owner: int,
     rhs: float,
@@ -217,12 +222,12 @@ def enter(
     violation = rhs - dot(scratch, NORMAL, basis, X)
     sign = 1.0 if violation > 0 else -1.0
     violation = abs(violation)
-    if owner >= 0 and sides[owner] == AT_CAP:
-        _charge(basis, -cap, rhs, scratch, NORMAL)
+    if owner >= 0 and statuses[owner] == AT_CAP:
+        _add_capped(basis, -cap, rhs, scratch, NORMAL)
     while True:
-        closing = _measure_rates(size, basis, scratch, _PIVOT)
-        slot, to_block = _blocking_slot(basis, scratch, sign)
-        to_tight = violation / closing if closing > 0 else np.inf
+        slope = _measure_rates(size, basis, scratch, _PIVOT)
+        slot, to_block = _ratio_test(basis, scratch, sign)
+        to_tight = violation / slope if slope > 0 else np.inf
         to_limit = cap - multiplier if sign > 0 else multiplier
         to_ceiling = 2 * max(ceiling - basis[TOTALS, VALUE], 0.0) / violation
         step = min(to_block, to_tight, to_limit, to_ceiling)
@@ -232,32 +237,32 @@ def enter(
         for column in range(0, basis.shape[1], STRIDE):
             changes = load(scratch, RATES, column) * load(basis, TIGHT, column) * (sign * step)
             store(basis, MULTIPLIER, column, load(basis, MULTIPLIER, column) - changes)
-        for other in range(size if closing > 0 else 0):
+        for other in range(size if slope > 0 else 0):
             if basis[OWNER, other] == FREE:
                 _move(size, basis, other, sign * step * scratch[RATES, other])
-        basis[TOTALS, VALUE] += step * (violation - closing * step / 2)
-        violation -= closing * step
+        basis[TOTALS, VALUE] += step * (violation - slope * step / 2)
+        violation -= slope * step
         multiplier += sign * step
         if step == to_limit:
             if owner >= 0:
-                sides[owner] = AT_CAP if sign > 0 else AT_ZERO
-                _charge(basis, cap if sign > 0 else 0.0, rhs, scratch, NORMAL)
+                statuses[owner] = AT_CAP if sign > 0 else AT_ZERO
+                _add_capped(basis, cap if sign > 0 else 0.0, rhs, scratch, NORMAL)
             return True
         if step == to_ceiling:
             basis[TOTALS, RAY_OWNER], basis[TOTALS, RAY_LENGTH] = owner, multiplier
-            _charge(basis, multiplier, rhs, scratch, NORMAL)
+            _add_capped(basis, multiplier, rhs, scratch, NORMAL)
             return True
         if step == to_tight:
-            slot = _gather_free(size, basis, scratch)
+            slot = _givens_rotations(size, basis, scratch)
             basis[TOTALS, FREE_SLOTS] -= 1
             break
 
         leaving = int(basis[OWNER, slot])
         if leaving >= 0:
-            filled = sign * scratch[RATES, slot] < 0
-            sides[leaving] = AT_CAP if filled else AT_ZERO
-            if filled:
-                _charge(basis, basis[CAP, slot], basis[RHS, slot], basis, FIRST + size + slot)
+            to_cap = sign * scratch[RATES, slot] < 0
+            statuses[leaving] = AT_CAP if to_cap else AT_ZERO
+            if to_cap:
+                _add_capped(basis, basis[CAP, slot], basis[RHS, slot], basis, FIRST + size + slot)
         distance = sign * violation / scratch[RATES, slot]
         if basis[TOTALS, FREE_SLOTS] == 0:
             limit = min(cap, multiplier + to_ceiling)
@@ -265,9 +270,9 @@ def enter(
             if not math.isnan(change):
                 multiplier += change
                 basis[TOTALS, VALUE] += abs(change) * violation / 2
-            elif _free(shape, basis, scratch, slot):
+            elif _release(shape, basis, scratch, slot):
                 continue
-        elif _free(shape, basis, scratch, slot):
+        elif _release(shape, basis, scratch, slot):
             continue
         _move(size, basis, slot, distance)
         break
@@ -277,21 +282,21 @@ def enter(
     basis[OWNER, slot], basis[RHS, slot], basis[CAP, slot] = owner, rhs, cap
     basis[MULTIPLIER, slot], basis[TIGHT, slot] = multiplier, 1.0
     if owner >= 0:
-        sides[owner] = IN_BASIS
+        statuses[owner] = IN_BASIS
     return True
 
 
 @kernel
-def loosen(shape: Shape, basis: Array, sides: Array, scratch: Array, amount: float) -> None:
+def relax_stale(shape: Shape, basis: Array, statuses: Array, scratch: Array, amount: float) -> None:
     """Lower the right side of every stale constraint, on the way to dropping it."""
     for slot in range(shape.size):
         if basis[OWNER, slot] != STALE:
             continue
         multiplier, rhs = basis[MULTIPLIER, slot], basis[RHS, slot] - amount
         basis[TOTALS, VALUE] -= multiplier * amount
-        if _free(shape, basis, scratch, slot):
+        if _release(shape, basis, scratch, slot):
             assign(scratch, NORMAL, 1.0, basis, FIRST + shape.size + slot)
-            enter(shape, basis, sides, scratch, STALE, rhs, np.inf, multiplier, np.inf)
+            enter(shape, basis, statuses, scratch, STALE, rhs, np.inf, multiplier, np.inf)
         else:
             _move(shape.size, basis, slot, -amount)
             basis[RHS, slot] = rhs
@@ -303,7 +308,7 @@ def drift(shape: Shape, basis: Array, scratch: Array) -> float:
     assign(scratch, CHANGE, 1.0, basis, AGGREGATE)
     for slot in range(shape.size):
         add(scratch, CHANGE, basis[MULTIPLIER, slot], basis, FIRST + shape.size + slot)
-    value = basis[TOTALS, CHARGED] + dot(basis, MULTIPLIER, basis, RHS)
+    value = basis[TOTALS, CAPPED_LEVELS] + dot(basis, MULTIPLIER, basis, RHS)
     for variable in range(shape.movable, shape.t + 1):
         scratch[CHANGE, variable] -= basis[HESSIAN, variable] * basis[X, variable]
         value -= basis[HESSIAN, variable] * basis[X, variable] * basis[X, variable] / 2
@@ -312,22 +317,22 @@ def drift(shape: Shape, basis: Array, scratch: Array) -> float:
 
 
 @helper
-def refresh(shape: Shape, basis: Array, scratch: Array) -> None:
+def reinvert(shape: Shape, basis: Array, scratch: Array) -> None:
     """Compute the directions, x, the multipliers and the value afresh from the constraints."""
     size = shape.size
     _invert(size, basis, scratch)
     basis[TOTALS, FREE_SLOTS] = 0
     for slot in range(size):
-        if basis[OWNER, slot] == FREE and not _free(shape, basis, scratch, slot):
-            _pin(size, basis, scratch, slot)
+        if basis[OWNER, slot] == FREE and not _release(shape, basis, scratch, slot):
+            _add_artificial(size, basis, scratch, slot)
 
-    # At the optimum, Hessian·x = PULL + Σ multiplier·normal over the tight slots.
+    # At the optimum, Hessian·x = AGGREGATE + Σ multiplier·normal over the tight slots.
     assign(scratch, NORMAL, 1.0, basis, AGGREGATE)
     _measure_rates(size, basis, scratch, 0.0)
     assign(basis, X, 0.0, basis, TIGHT)
     for slot in range(size):
         _move(size, basis, slot, basis[RHS, slot] if basis[TIGHT, slot] else scratch[RATES, slot])
-    value = basis[TOTALS, CHARGED]
+    value = basis[TOTALS, CAPPED_LEVELS]
     for variable in range(shape.movable, shape.t + 1):
         scratch[NORMAL, variable] -= basis[HESSIAN, variable] * basis[X, variable]
         value -= basis[HESSIAN, variable] * basis[X, variable] * basis[X, variable] / 2
@@ -369,17 +374,13 @@ def _invert(size: int, basis: Array, scratch: Array) -> None:
 
 
 @helper
-def _pin(size: int, basis: Array, scratch: Array, slot: int) -> None:
-    """Hold a flat direction still, with a constraint that gives way at the first touch."""
+def _add_artificial(size: int, basis: Array, scratch: Array, slot: int) -> None:
+    """Fix a flat direction, with a constraint whose cap of 0 makes it the first to leave."""
     assign(scratch, NORMAL, 0.0, basis, TIGHT)
     for variable in range(size):
         scratch[NORMAL, variable] = basis[FIRST + variable, slot]
     _measure_rates(size, basis, scratch, 0.0)
     _pivot(size, basis, scratch, slot)
     assign(basis, FIRST + size + slot, 1.0, scratch, NORMAL)
-    basis[OWNER, slot], basis[RHS, slot], basis[CAP, slot], basis[TIGHT, slot] = (
-        BOUND,
-        0.0,
-        0.0,
-        1.0,
-    )
+    basis[OWNER, slot], basis[TIGHT, slot] = BOUND, 1.0
+    basis[RHS, slot] = basis[CAP, slot] = 0.0

@@ -1,45 +1,59 @@
-"""The compiled node solver as an object that Python can steer."""
+"""The compiled node solver as an object for Python."""
 
 import numpy as np
 
-from gsc_cvx.margin.qp import active_set as simplex
-from gsc_cvx.margin.qp import arrays as layout
-from gsc_cvx.margin.qp import basis_updates as steps
+from gsc_cvx.margin.qp import arrays
+from gsc_cvx.margin.qp.active_set import CLOSED, GAVE_UP, solve_node
 from gsc_cvx.margin.qp.arrays import (
     BOXED,
     CUT_NORMAL,
+    FLOPS,
     LOWER,
     UPPER,
-    WORK,
     PackedProgram,
     aligned_copy,
 )
-from gsc_cvx.margin.qp.basis_updates import BOUND, CAP, MULTIPLIER, OWNER, STALE
+from gsc_cvx.margin.qp.basis_updates import (
+    AT_CAP,
+    AT_ZERO,
+    BOUND,
+    CAP,
+    CUT,
+    MULTIPLIER,
+    OWNER,
+    RAY_LENGTH,
+    RAY_OWNER,
+    STALE,
+    TOTALS,
+    VALUE,
+    X,
+    relax_stale,
+)
 from gsc_cvx.problem.validation import Array
 
-_MAX_LOOSENINGS = 64
-_STEERING = 600_000  # the effort that the Python around one change of cut is worth
+_MAX_RELAXATIONS = 64
+_PYTHON_FLOPS = 600_000  # what the Python around one change of cut costs
 
 
 class Node:
     """The hinge program over one region of directions, solved so far as it has been asked."""
 
     basis: Array
-    sides: Array
+    statuses: Array
     region: Array
 
     def __init__(self, packed: PackedProgram, stop: Array, parent: "Node | None" = None) -> None:
         self.packed, self.shape = packed, packed.shape
-        self.work = layout.make_workspace(packed, stop)
+        self.work = arrays.make_workspace(packed, stop)
         if parent is None:
             self.basis = aligned_copy(packed.cold)
-            self.region = layout.aligned_zeros(layout.REGION_ROWS, packed.normals.shape[1])
+            self.region = arrays.aligned_zeros(arrays.REGION_ROWS, packed.normals.shape[1])
             self.region[[LOWER, UPPER, BOXED], : self.shape.movable] = [[-1], [1], [1]]
-            self.sides = np.zeros(layout.padded_rows(packed), np.int8)
-            self.sides[: len(packed.caps)] = steps.AT_ZERO
+            self.statuses = np.zeros(arrays.padded_rows(packed), np.int8)
+            self.statuses[: len(packed.caps)] = AT_ZERO
         else:
             self.basis, self.region = aligned_copy(parent.basis), aligned_copy(parent.region)
-            self.sides = parent.sides.copy()
+            self.statuses = parent.statuses.copy()
 
     def branch(self) -> "Node":
         """A copy that can be solved on another thread."""
@@ -48,34 +62,34 @@ class Node:
     @property
     def x(self) -> Array:
         """The current point, which is the minimiser after a solve that ended SOLVED."""
-        point = self.basis[steps.X] * self.packed.units[0]
+        point = self.basis[X] * self.packed.units[0]
         return point[: self.shape.size] * self.packed.t_unit
 
     @property
     def value(self) -> float:
         """The bound that the current multipliers give over the region."""
-        return float(self.basis[steps.TOTALS, steps.VALUE])
+        return float(self.basis[TOTALS, VALUE])
 
     @property
     def flops(self) -> int:
         """Work done so far, in units of about one multiplication."""
-        return int(self.work.counters[WORK])
+        return int(self.work.counters[FLOPS])
 
     @property
     def cold_flops(self) -> int:
-        """About the effort of a solve that starts far from its end."""
-        return 30 * len(self.sides) * self.shape.size**2
+        """About the flops of a solve that starts far from its end."""
+        return 30 * len(self.statuses) * self.shape.size**2
 
     @property
     def cut_multiplier(self) -> float:
         """The multiplier of the region's cut."""
         owners, multipliers = self._multipliers()
-        return float(multipliers @ (owners == steps.CUT)) / self.packed.t_unit
+        return float(multipliers @ (owners == CUT)) / self.packed.t_unit
 
     def alpha(self) -> Array:
         """The rows' multipliers, with zero for any that rounding has made NaN."""
         caps = self.packed.caps
-        alpha = np.where(self.sides[: len(caps)] == steps.AT_CAP, caps, 0.0)
+        alpha = np.where(self.statuses[: len(caps)] == AT_CAP, caps, 0.0)
         owners, multipliers = self._multipliers()
         alpha[owners[owners >= 0]] = np.fmax(multipliers[owners >= 0], 0)
         return np.minimum(alpha, caps)
@@ -83,15 +97,15 @@ class Node:
     def _multipliers(self) -> tuple[Array, Array]:
         """The active constraints, that of any ray included, and their multipliers."""
         owners, multipliers = self.basis[[OWNER, MULTIPLIER]]
-        owner, length = self.basis[steps.TOTALS, [steps.RAY_OWNER, steps.RAY_LENGTH]]
+        owner, length = self.basis[TOTALS, [RAY_OWNER, RAY_LENGTH]]
         if length:
             owners, multipliers = np.append(owners, owner), np.append(multipliers, length)
         return owners.astype(int), multipliers
 
     def solve(self, cutoff: float = np.inf) -> int:
         """Solve after the region has shrunk."""
-        state = (self.basis, self.sides, self.region, self.work)
-        return simplex.solve_node(self.packed, *state, float(cutoff))
+        state = (self.basis, self.statuses, self.region, self.work)
+        return solve_node(self.packed, *state, float(cutoff))
 
     def set_cut(self, direction: Array, level: float) -> None:
         """Make the region's cut direction·w ≥ level·t."""
@@ -101,17 +115,17 @@ class Node:
     def solve_beyond(self, direction: Array, level: float, cutoff: float = np.inf) -> int:
         """Solve with direction·w ≥ level·t in place of every earlier cut."""
         self.set_cut(direction, level)
-        self.work.counters[WORK] += _STEERING
+        self.work.counters[FLOPS] += _PYTHON_FLOPS
         basis = self.basis
-        basis[OWNER, basis[OWNER] == steps.CUT] = STALE
+        basis[OWNER, basis[OWNER] == CUT] = STALE
         # A cut cannot just be removed, so it is moved out of the way until it binds no more.
-        amount = 0.05 * abs(basis[steps.X, self.shape.t]) + 1e-6
-        for _ in range(_MAX_LOOSENINGS):
-            steps.loosen(self.shape, basis, self.sides, self.work.scratch, amount)
-            status = self.solve(cutoff)
+        amount = 0.05 * abs(basis[X, self.shape.t]) + 1e-6
+        for _ in range(_MAX_RELAXATIONS):
+            relax_stale(self.shape, basis, self.statuses, self.work.scratch, amount)
+            outcome = self.solve(cutoff)
             stale = basis[OWNER] == STALE
-            if status > simplex.CLOSED or not (basis[MULTIPLIER] * stale > 0).any():
+            if outcome > CLOSED or not (basis[MULTIPLIER] * stale > 0).any():
                 basis[OWNER, stale], basis[CAP, stale] = BOUND, 0.0
-                return status
+                return outcome
             amount *= 4
-        return simplex.GAVE_UP
+        return GAVE_UP
