@@ -9,9 +9,11 @@ import numpy as np
 from scipy.linalg import norm
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import SphereProblem, StackelbergProblem
+from gsc_cvx.problem import SphereProblem, StackelbergProblem, geometry_of
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.reduction.scls import Scls
+from gsc_cvx.problem.model_readers import checked_model
+from gsc_cvx.problem.reduction.scls import Scls, alpha_of, error_columns
+from gsc_cvx.problem.regression import design_of, reduced_form
 from gsc_cvx.problem.stackelberg import require_stackelberg
 from gsc_cvx.problem.validation import Array
 
@@ -22,18 +24,19 @@ _LARGEST_DENSE = 2**27  # entries
 
 def objective(problem: StackelbergProblem, coef: Any, alpha: float, intercept: Any = 0.0) -> float:
     """The QFP's objective. It is `problem.objective` wherever `constraint` is zero."""
-    form, alpha = _reduction(problem), check.as_number("alpha", alpha)
+    require_stackelberg(problem)
+    design, alpha = design_of(problem), check.as_number("alpha", alpha)
     if alpha == -1:
         raise InvalidInput("alpha is -1, where the objective divides by zero")
-    coef, intercept = problem._model(coef, intercept)
-    return form.design.normal(form.qfp_columns(coef, alpha, intercept))[0]
+    coef, intercept = checked_model(problem, coef, intercept)
+    return design.normal(error_columns(design, coef, alpha, intercept))[0]
 
 
 def constraint(problem: StackelbergProblem, coef: Any, alpha: float) -> float:
     """‖w‖² − γα, in the norm that is dual to the cost."""
-    form = _reduction(problem)
-    coef, _ = problem._model(coef, 0.0)
-    return problem.gamma * (form.alpha(coef) - check.as_number("alpha", alpha))
+    require_stackelberg(problem)
+    own = alpha_of(geometry_of(problem), checked_model(problem, coef)[0], problem.gamma)
+    return problem.gamma * (own - check.as_number("alpha", alpha))
 
 
 def sphere_problem(problem: StackelbergProblem) -> SphereProblem:
@@ -55,7 +58,7 @@ def sphere_problem(problem: StackelbergProblem) -> SphereProblem:
 
 def to_sphere(problem: StackelbergProblem, coef: Any) -> Array:
     """The point (w̃, α̃) = (2w/√γ, α − 1)/(1 + α) of `sphere_problem`, for the weights `coef`."""
-    return _reduction(problem).point(problem._model(coef, 0.0)[0])
+    return _reduction(problem).point(checked_model(problem, coef)[0])
 
 
 def from_sphere(problem: StackelbergProblem, point: Any) -> tuple[Array, float]:
@@ -69,4 +72,4 @@ def from_sphere(problem: StackelbergProblem, point: Any) -> tuple[Array, float]:
 
 def _reduction(problem: StackelbergProblem) -> Scls:
     require_stackelberg(problem)
-    return problem._reduction
+    return reduced_form(problem)

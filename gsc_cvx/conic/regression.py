@@ -17,11 +17,14 @@ from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.conic.run import run_solver
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
+from gsc_cvx.control.stopping import Reason
 from gsc_cvx.errors import GscError, InvalidInput
 from gsc_cvx.problem import Regression
 from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING
+from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.reduction.stationary import onto_sphere
+from gsc_cvx.problem.regression import reduction_of
 from gsc_cvx.problem.validation import Array
 
 _SOLVERS = ("clarabel", "ecos", "scs")
@@ -31,13 +34,8 @@ _HALVINGS = 40
 class _Quadratic:
     """xᵀHx − 2gᵀx + c on the unit sphere, in units of `unit`, with H = Q diag(e) Qᵀ."""
 
-    def __init__(self, problem: Regression) -> None:
-        if not isinstance(problem, Regression):
-            raise InvalidInput(
-                "problem must be a StackelbergProblem or a SphereProblem, "
-                f"not {type(problem).__name__}"
-            )
-        self.form = problem._reduction
+    def __init__(self, problem: Regression | Reduction) -> None:
+        self.form = problem if isinstance(problem, Reduction) else reduction_of(problem)
         if not self.form.design.has_gram:
             raise InvalidInput(
                 f"the cone programs need a dense matrix of {LARGEST_GRAM} columns at most; "
@@ -85,7 +83,9 @@ class RegressionForm:
 
     def solve(self, solver: str = "clarabel") -> tuple[Array, float]:
         """Run "clarabel", "ecos" or "scs", and return `model()`."""
-        self._run(solver, Control(Settings(time_limit=math.inf)))
+        self._run(solver, control := Control(Settings(time_limit=math.inf)))
+        if control.stop_flag[0]:
+            raise KeyboardInterrupt
         return self.model()
 
     def certificate(self) -> SphereCertificate:
@@ -168,12 +168,14 @@ def bisection_form(problem: Regression) -> BisectionForm:
     return BisectionForm(program, quadratic.unit * kappa / 4, quadratic, level)
 
 
-def solve_conic(problem: Regression, method: str, control: Control) -> SphereCertificate:
+def solve_conic(form: Any, method: str, control: Control) -> tuple[SphereCertificate, Reason]:
     """Run a form, or the SOCP through a named solver. If that fails, μ = 0 stands in."""
-    form = {"sdp": sdp_form, "bisection": bisection_form}.get(method, socp_form)(problem)
-    form._run(method if method in _SOLVERS else "clarabel", control)
-    is_found = form.multiplier.value is not None and np.isfinite(form.multiplier.value)
-    return form.certificate() if is_found else form._quadratic.certificate(0.0)
+    conic = {"sdp": sdp_form, "bisection": bisection_form}.get(method, socp_form)(form)
+    conic._run(method if method in _SOLVERS else "clarabel", control)
+    reason = Reason.TIME_LIMIT if control.remaining <= 0 else Reason.INACCURATE_METHOD
+    reason = Reason.INTERRUPTED if control.stop_flag[0] else reason
+    is_found = conic.multiplier.value is not None and np.isfinite(conic.multiplier.value)
+    return conic.certificate() if is_found else conic._quadratic.certificate(0.0), reason
 
 
 def _pencil(quadratic: _Quadratic) -> list[Any]:

@@ -13,7 +13,8 @@ from gsc_cvx.driver.solve import make_control, solve_quietly, warn_if_unproven
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.stackelberg import require_stackelberg
+from gsc_cvx.problem.regression import reduced_form
+from gsc_cvx.problem.stackelberg import has_matrix, on_rows, require_stackelberg
 from gsc_cvx.problem.validation import Array
 
 
@@ -75,7 +76,7 @@ def cross_validate_gamma(
         **options: As in `solve_gamma_path`.
     """
     gammas = _as_gammas(problem, gammas)
-    if not problem._has_matrix:
+    if not has_matrix(problem):
         raise InvalidInput("cross-validation takes rows of X, so it needs a matrix in memory")
     price = problem.gamma if provider_gamma is None else provider_gamma
     price = check.as_positive("provider_gamma", price)
@@ -83,17 +84,18 @@ def cross_validate_gamma(
     for train, test in _as_folds(folds, len(problem.y), seed):
         if not problem.sample_weight[test].any():
             continue
-        path = sweep_gammas(problem._on_rows(train), gammas, options)
+        path = sweep_gammas(on_rows(problem, train), gammas, options)
         if path[-1].status is Status.INTERRUPTED:
             raise KeyboardInterrupt  # part of the errors would choose nothing
-        held_out = problem._on_rows(test)._with_gamma(price)
+        held_out = on_rows(problem, test, gamma=price)
         losses = [held_out.objective(result.coef, result.intercept) for result in path]
         errors.append(np.array(losses) / held_out.sample_weight.sum())
         unproven += [result for result in path if not result.status.is_proven][:1]
     if not errors:
         raise InvalidInput("no fold holds out a row of positive weight")
     gamma = float(gammas[np.argmin(np.mean(errors, axis=0))])
-    best = solve_quietly(problem._with_gamma(gamma), "auto", make_control(problem, **options))
+    control = make_control(problem, **options)
+    best = solve_quietly(reduced_form(problem).with_gamma(gamma), "auto", control)
     warn_if_unproven(unproven[0] if unproven else best)
     return GammaSelection(gammas=gammas, errors=np.array(errors), gamma=gamma, result=best)
 

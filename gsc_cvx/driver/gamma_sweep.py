@@ -11,6 +11,8 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem.reduction.base import Reduction, foresee
+from gsc_cvx.problem.reduction.scls import Scls
+from gsc_cvx.problem.regression import reduced_form
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.arrowhead import GammaFamily
 
@@ -23,11 +25,12 @@ def sweep_gammas(
 ) -> list[Result]:
     """A result for each γ, without warnings. An interrupted one is the last."""
     control = make_control(problem, **options)
-    is_shared = _is_worth_sharing(problem._reduction, control)
-    shared = _solve_together(problem, gammas, control) if is_shared else [None] * len(gammas)
+    form = reduced_form(problem)
+    is_shared = _is_worth_sharing(form, control)
+    shared = _solve_together(form, gammas, control) if is_shared else [None] * len(gammas)
     results = []
     for gamma, result in zip(gammas.tolist(), shared, strict=True):
-        results.append(result or solve_quietly(problem._with_gamma(gamma), "auto", control))
+        results.append(result or solve_quietly(form.with_gamma(gamma), "auto", control))
         if results[-1].status is Status.INTERRUPTED:
             break
         control.started = time.perf_counter()
@@ -42,26 +45,23 @@ def _is_worth_sharing(form: Reduction, control: Control) -> bool:
     )
 
 
-def _solve_together(
-    problem: StackelbergProblem, gammas: Array, control: Control
-) -> Iterator[Result | None]:
-    family = GammaFamily(problem)
+def _solve_together(form: Scls, gammas: Array, control: Control) -> Iterator[Result | None]:
+    family = GammaFamily(form)
     for first in range(0, len(gammas), _BATCH):
         batch = gammas[first : first + _BATCH].tolist()
-        problems = [problem._with_gamma(gamma, on_path=True) for gamma in batch]
+        forms = [form.with_gamma(gamma, family.curvature) for gamma in batch]
         certificates = family.solve(batch)
-        foresee([each._reduction for each in problems], [each.point for each in certificates])
-        for each, certificate in zip(problems, certificates, strict=True):
+        foresee(forms, [each.point for each in certificates])
+        for each, certificate in zip(forms, certificates, strict=True):
             yield _judge_shared(each, certificate, control)
 
 
-def _judge_shared(
-    problem: StackelbergProblem, certificate: SphereCertificate, control: Control
-) -> Result | None:
+def _judge_shared(form: Scls, certificate: SphereCertificate, control: Control) -> Result | None:
     """None where the shared decomposition is too coarse, or leaves a tie with the pole unbroken."""
-    attempt = sphere.attempt_from(problem, certificate)
-    result = judge(problem, attempt, "auto", control.settings.tol, control.started)
+    form.deadline.set(control.remaining)
+    attempt = sphere.attempt_from(form, certificate)
+    result = judge(form, attempt, "auto", control.settings.tol, control.started)
     if result.status is Status.UNATTAINED:
         return result
-    is_sharp = result.gap <= min(10 * problem._reduction.precision, control.settings.tol)
+    is_sharp = result.gap <= min(10 * form.precision, control.settings.tol)
     return result if is_sharp and certificate.point[-1] < 1 - 1e-12 else None

@@ -16,8 +16,12 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
-from gsc_cvx.problem import NormCost, StackelbergProblem, geometry_of
+from gsc_cvx.problem import Form, NormCost, StackelbergProblem
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.data.partitions import require_fixed_order
+from gsc_cvx.problem.names import require_same_rows
+from gsc_cvx.problem.regression import reduced_form
+from gsc_cvx.problem.stackelberg import on_rows
 from gsc_cvx.problem.validation import Array, Matrix
 
 _ROUTED = {"z": True}
@@ -51,6 +55,7 @@ class _StrategicRegressor(RegressorMixin, ProvenEstimator):
 
     def score(self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None) -> float:
         """The R² of `predict`, on **unmoved** features."""
+        _require_rows_agree(X=X, y=y, z=z, sample_weight=sample_weight)
         predictions = self.predict(X, z)
         if z is None and self._common_z is not None:
             warn_unless_routed("z")
@@ -60,10 +65,12 @@ class _StrategicRegressor(RegressorMixin, ProvenEstimator):
         self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None
     ) -> StackelbergProblem:
         """The fitted model's problem on the arguments of `fit`, for `verify` and `certify`."""
+        _require_rows_agree(X=X, y=y, z=z, sample_weight=sample_weight)
         return self._problem(self._features(X), y, z, sample_weight, self._gamma)
 
-    def _prepare(self, X: Any, y: Any, z: Any, price: Any) -> tuple[Matrix, Array]:
+    def _prepare(self, X: Any, y: Any, z: Any, weights: Any, price: Any) -> tuple[Matrix, Array]:
         """Learn whether later calls may leave out z."""
+        _require_rows_agree(X=X, y=y, z=z, sample_weight=weights)
         X, y = self._start_fit(X, y, y_numeric=True)
         self._price = check.as_positive("provider_gamma", price)
         self._needs_z = bool(np.ndim(z))
@@ -81,13 +88,16 @@ class _StrategicRegressor(RegressorMixin, ProvenEstimator):
         )
 
     def _providers(self, X: Any, z: Any) -> StackelbergProblem:
+        _require_rows_agree(X=X, z=z)
         X = self._features(X)
         return self._problem(X, np.zeros(X.shape[0]), z, None, self._price)
 
     def _fit_to(self, problem: StackelbergProblem, method: str) -> Result:
-        result = solve_quietly(problem, method, make_control(problem, **self._options()))
-        if not len(geometry_of(problem).movable) and len(problem._free.dropped):
-            result = _least_norm(problem, result, self.tol)
+        control, form = make_control(problem, **self._options()), reduced_form(problem)
+        form.feature_names = tuple(getattr(self, "feature_names_in_", ())) or None
+        result = solve_quietly(form, method, control)
+        if not len(form.geometry.movable) and len(form.free.dropped):
+            result = _least_norm(problem, form, result, self.tol)
         self.coef_, self.intercept_, self.result_ = result.coef.copy(), result.intercept, result
         return result
 
@@ -146,7 +156,9 @@ class StackelbergRegressor(_StrategicRegressor):
             sample_weight: Multiplies each row's squared error.
         """
         gamma = check.as_positive("gamma", self.gamma)
-        X, y = self._prepare(X, y, z, gamma if self.provider_gamma is None else self.provider_gamma)
+        X, y = self._prepare(
+            X, y, z, sample_weight, gamma if self.provider_gamma is None else self.provider_gamma
+        )
         self._gamma = gamma
         report(self._fit_to(self._problem(X, y, z, sample_weight, gamma), self.method))
         return self
@@ -200,25 +212,30 @@ class StackelbergRegressorCV(_StrategicRegressor):
         self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None, groups: Any = None
     ) -> Self:
         """As `StackelbergRegressor.fit`. `groups` goes to the splitter."""
-        X, y = self._prepare(X, y, z, self.provider_gamma)
+        X, y = self._prepare(X, y, z, sample_weight, self.provider_gamma)
         self.gammas_ = as_grid("gammas", self.gammas)
         problem = self._problem(X, y, z, sample_weight, self._price)
 
         def solve_path(rows: Array) -> list[Result]:
-            return sweep_gammas(problem._on_rows(rows), self.gammas_, self._options())
+            return sweep_gammas(on_rows(problem, rows), self.gammas_, self._options())
 
         def squared_errors(rows: Array, path: list[Result]) -> list[Array]:
-            held_out = problem._on_rows(rows)
+            held_out = on_rows(problem, rows)
             return [(held_out.predict(fit.coef, fit.intercept) - held_out.y) ** 2 for fit in path]
 
         splits = check_cv(self.cv).split(X, y, groups)
         self.errors_ = held_out_losses(splits, problem.sample_weight, solve_path, squared_errors)
         self.gamma_ = self._gamma = best_value(self.gammas_, self.errors_)
-        report(self._fit_to(problem._with_gamma(self.gamma_), "auto"))
+        report(self._fit_to(self._problem(X, y, z, sample_weight, self.gamma_), "auto"))
         return self
 
 
-def _least_norm(problem: StackelbergProblem, result: Result, tol: float) -> Result:
+def _require_rows_agree(**tables: Any) -> None:
+    require_same_rows(**tables)
+    require_fixed_order(**tables)
+
+
+def _least_norm(problem: StackelbergProblem, form: Form, result: Result, tol: float) -> Result:
     """Of the many least-squares fits to dependent columns, the one that scikit-learn picks."""
     began, X = time.perf_counter() - result.seconds, problem.X
     shares = problem.sample_weight / problem.sample_weight.sum()
@@ -233,5 +250,5 @@ def _least_norm(problem: StackelbergProblem, result: Result, tol: float) -> Resu
     coef = lsqr(centred, fitted, atol=1e-14, btol=1e-14, iter_lim=steps)[0]
     intercept = result.intercept + mean @ (result.coef - coef)
     attempt = Attempt(coef, intercept, result.certificate, Stop.for_status(result.status))
-    shortest = judge(problem, attempt, result.method, tol, began)
+    shortest = judge(form, attempt, result.method, tol, began)
     return shortest if shortest.gap <= result.gap + 1e-9 else result

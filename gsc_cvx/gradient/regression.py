@@ -12,7 +12,6 @@ import scipy.linalg
 
 from gsc_cvx.control.limits import Control
 from gsc_cvx.gradient.training import Step, Training, follow
-from gsc_cvx.problem import Regression, StackelbergProblem
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.scls import Scls, from_sphere, to_sphere
 from gsc_cvx.problem.validation import Array
@@ -22,20 +21,19 @@ _POLE_RADIUS = 1e-30  # nearer the pole than this, a point stands for no usable 
 
 def names(form: object) -> tuple[str, ...]:
     """The gradient methods for this regression."""
-    return ("riemannian", "qfp") if isinstance(form, StackelbergProblem) else ("riemannian",)
+    return ("riemannian", "qfp") if isinstance(form, Scls) else ("riemannian",)
 
 
-def riemannian(problem: Regression, control: Control, *, epochs: int = 2000) -> Training:
+def riemannian(reduction: Reduction, control: Control, *, epochs: int = 2000) -> Training:
     """Step against the gradient's tangent part, and return to the sphere."""
-    reduction = problem._reduction
     objective = partial(sphere_objective, reduction)
     steps = _descend(objective, _start(reduction, control), _normalise, epochs)
     return follow(steps, reduction.model, control)
 
 
-def qfp(problem: StackelbergProblem, control: Control, *, epochs: int = 2000) -> Training:
+def qfp(reduction: Scls, control: Control, *, epochs: int = 2000) -> Training:
     """Descend in w itself, with α = ‖w‖²/γ."""
-    reduction, gamma = problem._reduction, problem.gamma
+    gamma = reduction.gamma
     start = from_sphere(_start(reduction, control), gamma)
     steps = _descend(partial(qfp_objective, reduction), start, np.asarray, epochs)
     return follow(steps, lambda weights: reduction.model(to_sphere(weights, gamma)), control)

@@ -2,24 +2,32 @@
 
 from typing import Any, TypeAlias
 
-from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.data.design import Design
+from gsc_cvx.problem.reduction.base import ReducedForm, Reduction
 from gsc_cvx.problem.sphere import SphereProblem
 from gsc_cvx.problem.stackelberg import StackelbergProblem
 
+__all__ = ["ReducedForm", "Regression", "design_of", "reduced_form", "reduction_of", "shape_of"]
+
 Regression: TypeAlias = SphereProblem | StackelbergProblem
-ReducedForm: TypeAlias = Reduction
 
 
 def reduced_form(problem: Regression) -> Any:
     """The problem on its data as that stands now."""
-    return problem
+    return check.require_kind("problem", problem, StackelbergProblem, SphereProblem)._form()
 
 
 def reduction_of(problem: Regression) -> Reduction:
     """The problem as least squares on the unit sphere."""
-    return problem._reduction
+    return reduced_form(problem)
+
+
+def design_of(problem: Regression) -> Design:
+    """The data alone, for products with it."""
+    return problem._design()
 
 
 def shape_of(problem: Regression) -> tuple[int, int]:
     """The number of rows and of features, which a Dask data frame does not know of itself."""
-    return problem._design.rows, problem._design.features
+    return problem._shape

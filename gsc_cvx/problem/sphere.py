@@ -1,6 +1,5 @@
 """Least squares on a sphere."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,21 +7,26 @@ import scipy.linalg
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.chunked import ChunkedDesign, is_chunked
 from gsc_cvx.problem.data.design import Design
-from gsc_cvx.problem.data.stored import as_data, stored_design
-from gsc_cvx.problem.immutable import ImmutableProblem
+from gsc_cvx.problem.data.holder import RegressionProblem
+from gsc_cvx.problem.data.partitions import is_chunked, require_fixed_order
+from gsc_cvx.problem.data.stored import as_data
+from gsc_cvx.problem.model_readers import checked_model
+from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.deadline import Deadline
 from gsc_cvx.problem.reduction.free import FreeColumns
 from gsc_cvx.problem.validation import Array, Matrix
 
+_OFF_SPHERE = 2e-7  # a point of the sphere, stored in single precision, is nearer than this
 
-class SphereProblem(ImmutableProblem):
+
+class SphereProblem(RegressionProblem):
     """Minimise ‖Lx − b‖² subject to ‖x‖ = radius. This is the sphere, not the ball.
 
     Args:
         L: An array, a data frame, a sparse matrix, a `LinearOperator`, or a Dask array or
-            data frame. An array of doubles is not copied, so do not change it afterwards.
+            data frame. An array of doubles is not copied: each call reads it as it then stands.
         b: One number per row of L.
         radius: The norm of x.
     """
@@ -30,51 +34,58 @@ class SphereProblem(ImmutableProblem):
     L: Matrix
     b: Array
     radius: float
-    feature_names: tuple[str, ...] | None
-    _design: Design
 
     def __init__(self, L: Any, b: Any, *, radius: float = 1.0) -> None:
         self._set(radius=check.as_positive("radius", radius), feature_names=check.column_names(L))
         if not is_chunked(L):
+            require_same_rows(L=L, b=b)
+            require_fixed_order(b=b)
             L = as_data("L", L)
             b = check.as_vector("b", b, L.shape[0], per="row of L")
         self._set(L=L, b=b)
         self._derive()
 
-    def _derive(self) -> None:
-        L, b = self.L, self.b
-        design = ChunkedDesign("L", L, {"b": b}) if is_chunked(L) else stored_design("L", L, [b])
-        self._set(_design=design)
+    def _data(self) -> tuple[str, Any, dict[str, Any], Any, bool]:
+        return "L", self.L, {"b": self.b}, None, False
 
     def objective(self, coef: Any, intercept: Any = 0.0) -> float:
         """‖Lx − b‖² at x = `coef`, whether or not that is on the sphere."""
-        coef, _ = self._model(coef, intercept)
-        return self._design.normal(np.append(coef, -1.0))[0]
+        coef, _ = checked_model(self, coef, intercept)
+        return self._design().normal(np.append(coef, -1.0))[0]
 
     def _model(self, coef: Any, intercept: Any) -> tuple[Array, float]:
-        coef = check.as_vector("coef", coef, self._design.features, per="column of L")
-        if intercept := check.as_number("intercept", intercept):
-            raise InvalidInput(f"intercept is {intercept:g}, but a sphere problem has none")
-        return coef, 0.0
+        return _as_point(coef, intercept, self.L.shape[1])
 
-    @cached_property
-    def _reduction(self) -> Reduction:
-        return _UnitSphere(self._design, self.radius)
+    def _form(self) -> Reduction:
+        return _UnitSphere(self._design(with_norms=True), self.feature_names, self.radius)
 
     def __repr__(self) -> str:
-        return f"<SphereProblem: {self._design.rows} rows, {self._design.features} columns>"
+        return "<SphereProblem: {} rows, {} columns>".format(*self._shape)
+
+
+def _as_point(coef: Any, intercept: Any, columns: int) -> tuple[Array, float]:
+    coef = check.as_vector("coef", coef, columns, per="column of L")
+    if intercept := check.as_number("intercept", intercept):
+        raise InvalidInput(f"intercept is {intercept:g}, but a sphere problem has none")
+    return coef, 0.0
 
 
 class _UnitSphere(Reduction):
-    def __init__(self, design: Design, radius: float) -> None:
+    def __init__(self, design: Design, names: tuple[str, ...] | None, radius: float) -> None:
         size = design.features
-        free = FreeColumns(design, np.empty(0, int), intercept=False)
+        free = FreeColumns(design, np.empty(0, int), False, Deadline())
         constant = np.append(np.zeros(size), -1.0)
         factor = np.full(size, radius)
         super().__init__(
-            design, free, np.arange(size), factor, constant, precision=design.precision
+            design, free, names, np.arange(size), factor, constant, precision=design.precision
         )
         self._radius = radius
+
+    def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:
+        return _as_point(coef, intercept, self.size)
+
+    def is_feasible(self, coef: Array) -> bool:
+        return bool(abs(scipy.linalg.norm(coef) / self._radius - 1) <= _OFF_SPHERE)
 
     def model(self, point: Array) -> tuple[Array, float]:
         return self._radius * point, 0.0

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gsc_cvx.certificate import SphereCertificate
-from gsc_cvx.problem import StackelbergProblem
+from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.shifted import Arrowhead, solve_shifted
 
@@ -13,9 +13,11 @@ from gsc_cvx.sphere.shifted import Arrowhead, solve_shifted
 class GammaFamily:
     """In the eigenvectors of XᵀX, γ only scales H's diagonal and border, and most of Lᵀb."""
 
-    def __init__(self, problem: StackelbergProblem) -> None:
-        self._values, self._axes = problem._arrowhead.diagonal, problem._arrowhead.axes
-        hessian, descent, _ = problem._with_gamma(1.0)._reduction.quadratic()
+    def __init__(self, form: Scls) -> None:
+        form = form.with_gamma(1.0)
+        self.curvature = form.curvature().diagonalised(form.size - 1)
+        self._values, self._axes = self.curvature.diagonal, self.curvature.axes
+        hessian, descent, _ = form.quadratic()
         self._border, self._tip = hessian[-1, :-1] @ self._axes, float(hessian[-1, -1])
         self._head, self._last = descent[:-1] @ self._axes, descent[-1]
 

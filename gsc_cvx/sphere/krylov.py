@@ -228,7 +228,8 @@ class KrylovSolver:
         is_smaller = design.has_gram and design.width**2 < design.entries
         fits = 24 * design.width**2 <= self._control.max_memory and len(basis) + 1 < self._room
         patience = 10 if solution.multiplier < 0 else max(design.width / 40, 10)
-        return is_smaller and fits and not design.is_cheap and len(basis) >= patience
+        is_due = is_smaller and fits and not design.is_cheap and len(basis) >= patience
+        return is_due and self._form.deadline.allows(design.gram_flops)
 
     def _is_solved(self, basis: Lanczos, solution: _Solution) -> bool:
         if solution.residual <= 32 * ROUNDING * (norm(self._descent) + basis.scale):

@@ -117,3 +117,33 @@ def test_an_exact_fit_is_still_proven(store, kind, coef):
         gsc.StackelbergProblem(store(matrix), y, 0, cost=fixed),
     ):
         assert gsc.solve(problem).status == "optimal"
+
+
+@pytest.mark.parametrize("unit", [1.7e-162, 1e-170, 1e-155])
+def test_squares_that_underflow_before_the_radius_scales_them_are_refused(store, unit):
+    L, b = np.diag([1, 2]) * unit, np.array([1.2, 2]) * 1e60 * unit
+    for right in b, 0 * b:
+        with pytest.raises(gsc.InvalidInput, match="too small to square"):
+            gsc.solve(gsc.SphereProblem(store(L), right, radius=1e60))
+
+
+def test_squares_that_underflow_before_a_weight_or_a_price_scales_them_are_refused():
+    for options in {"sample_weight": 1e100}, {"gamma": 1e100}:
+        labels = Y * (1e-100 if "gamma" in options else 1e-155)
+        with pytest.raises(gsc.InvalidInput, match="too small to square"):
+            gsc.solve(gsc.StackelbergProblem(sp.csr_array(X * 1e-160), labels, 0, **options))
+
+
+def test_a_vanishing_column_beside_ordinary_ones_does_no_harm():
+    result = gsc.solve(gsc.SphereProblem(np.diag([1, 2, 1e-200]), [1.2, 2, 0]))
+    assert (result.status, result.bound) == ("optimal", pytest.approx(0.52))
+
+
+@pytest.mark.parametrize("heavy", [1, 2, 3])
+def test_the_floor_is_measured_about_the_weighted_mean(store, heavy):
+    weights, y = np.where(np.arange(40) < heavy, 1e12, 1), X @ [1, 2] + 3
+    problem = gsc.StackelbergProblem(store(X), y, y, sample_weight=weights)
+    spread = weights @ (y - np.average(y, weights=weights)) ** 2
+    result = gsc.solve(problem)
+    assert result.status != "optimal" or result.objective <= 1e-12 * spread
+    assert examine(problem, [1, 2], 3, result.certificate).floor <= 1e-12 * spread

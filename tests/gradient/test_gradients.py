@@ -10,7 +10,7 @@ from scipy.special import expit
 import gsc_cvx as gsc
 from gsc_cvx import responses
 from gsc_cvx.gradient import hinge, ppe, regression
-from gsc_cvx.problem import standard_form
+from gsc_cvx.problem import prepare, standard_form
 
 METRIC = [[2.0, 0.5, 0.3], [0.5, 1.0, -0.4], [0.3, -0.4, 3.0]]
 EUCLIDEAN = [None, gsc.NormCost(metric=METRIC), gsc.NormCost(scale=[1, 2, 3], immutable=[1])]
@@ -69,7 +69,7 @@ def regression_problem(cost, fit_intercept):
 @pytest.mark.parametrize("cost", EUCLIDEAN)
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_the_qfp_gradient(cost, fit_intercept):
-    reduction = regression_problem(cost, fit_intercept)._reduction
+    reduction = prepare(regression_problem(cost, fit_intercept))
     weights = np.array([0.4, -0.9, 0.6])[: reduction.size - 1]
     assert_gradient(partial(regression.qfp_objective, reduction), weights)
 
@@ -83,11 +83,11 @@ def test_the_qfp_gradient(cost, fit_intercept):
 )
 def test_the_riemannian_gradient(problem):
     def on_sphere(point):
-        return regression.sphere_objective(problem._reduction, point / np.linalg.norm(point))
+        return regression.sphere_objective(prepare(problem), point / np.linalg.norm(point))
 
     point = np.array([0.5, -0.5, 0.5, 0.5])
     assert_gradient(on_sphere, point)
-    assert on_sphere(point)[0] == pytest.approx(problem.objective(*problem._reduction.model(point)))
+    assert on_sphere(point)[0] == pytest.approx(problem.objective(*prepare(problem).model(point)))
 
 
 @pytest.mark.parametrize("loss", ["gs-hinge", "standard-hinge"])

@@ -4,7 +4,10 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx.certificate import examine
+from gsc_cvx.certificate.sphere.check import proven_bound
 from gsc_cvx.driver.methods.sphere import attempt_at
+from gsc_cvx.problem import prepare
+from gsc_cvx.sphere.arrowhead import GammaFamily
 
 pytestmark = pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
 
@@ -73,11 +76,13 @@ def test_no_stackelberg_certificate_proves_too_much(seed):
     for result in gsc.solve(problem), *gsc.solve_gamma_path(problem, [0.25]):
         assert truth * (1 - 1e-6) <= result.bound <= truth
     point, multiplier = result.certificate.point, result.certificate.multiplier
+    form = prepare(problem)
+    on_path = form.with_gamma(0.25, GammaFamily(form).curvature)
     for size in np.geomspace(1e-14, 0.3, 14):
         noise = size * rng.normal(size=5)
         changed = gsc.SphereCertificate(point + noise[:4], multiplier * (1 + noise[4]))
         assert gsc.verify(problem, changed) <= truth
-        assert gsc.verify(problem._with_gamma(0.25, on_path=True), changed) <= truth
+        assert proven_bound(on_path, changed) <= truth
 
 
 @pytest.mark.parametrize(
@@ -114,7 +119,7 @@ def test_a_point_off_the_sphere_is_never_optimal():
 
 def test_a_stationary_point_that_is_not_global_is_not_proven():
     problem = gsc.SphereProblem(np.diag([1, 3]), [0, 1.6])
-    attempt = attempt_at(problem, [0, 1])
+    attempt = attempt_at(prepare(problem), [0, 1])
     assert attempt.certificate.multiplier == pytest.approx(-4.2)
     found = examine(problem, attempt.coef, 0, attempt.certificate)
     assert found.objective == pytest.approx(1.96)
@@ -129,7 +134,7 @@ def test_a_certificate_of_other_data_gives_a_true_bound():
 def test_an_optimal_model_certifies_itself(providers):
     for problem in OUTSIDE, gsc.StackelbergProblem(*providers()):
         best = gsc.solve(problem)
-        attempt = attempt_at(problem, best.coef, best.intercept)
+        attempt = attempt_at(prepare(problem), best.coef, best.intercept)
         assert examine(problem, best.coef, best.intercept, attempt.certificate).gap < 1e-8
 
 

@@ -11,38 +11,34 @@ from gsc_cvx.certificate.sphere.format import SphereCertificate
 from gsc_cvx.certificate.sphere.pole import UNATTAINED, is_unattained
 from gsc_cvx.certificate.sphere.quadratic import largest_descent
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
-from gsc_cvx.problem import Regression, SphereProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.design import ROUNDING, Residual
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.curvature import Curvature
 from gsc_cvx.problem.validation import Array
 
-_OFF_SPHERE = 2e-7  # a point of the sphere, stored in single precision, is nearer than this
-_UNDERFLOW = 1e-280
+_LARGEST_MULTIPLIER = 1e280
 # In the hard case H + μI is singular, so μ is raised by these fractions of the objective in turn.
 _RAISES = (0.0, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 5e-5)
 
 
-def proven_bound(problem: Regression, certificate: SphereCertificate) -> float:
+def proven_bound(form: Reduction, certificate: SphereCertificate) -> float:
     """A number that no model's objective is below."""
-    form = problem._reduction
     point, multiplier = _read(form, certificate)
     v, drift = form.point_columns(point)
     return _bound(form, point, multiplier, form.residual(v), drift)
 
 
 def examine(
-    problem: Regression, coef: Array, intercept: float, certificate: SphereCertificate
+    form: Reduction, coef: Array, intercept: float, certificate: SphereCertificate
 ) -> Findings:
     """Evaluate a model, and set it against the bound that the certificate proves."""
-    form = problem._reduction
-    coef, intercept = problem._model(coef, intercept)
+    coef, intercept = form.checked(coef, intercept)
     point, multiplier = _read(form, certificate)
     v, drift = form.point_columns(point)
     at = form.residual(v)
     bound = _bound(form, point, multiplier, at, drift)
-    if isinstance(problem, SphereProblem) and abs(norm(coef) / problem.radius - 1) > _OFF_SPHERE:
+    if not form.is_feasible(coef):
         return Findings(math.inf, bound)
     model, drift = form.model_columns(coef, intercept)
     apart = float(np.abs(model - v) @ form.design.norms)
@@ -52,8 +48,8 @@ def examine(
         at = form.residual(model)
     drift += at.drift
     error = at.value_error + drift * (2 * math.sqrt(at.value + at.value_error) + drift)
-    level = floor(problem, coef, intercept, at.value, drift)
-    if is_unattained(problem, point, bound):
+    level = floor(form, coef, intercept, at.value, drift)
+    if is_unattained(form, point, bound):
         return Findings(at.value, bound, level, error, Status.UNATTAINED, UNATTAINED)
     return Findings(at.value, bound, level, error)
 
@@ -74,23 +70,30 @@ def _read(form: Reduction, certificate: SphereCertificate) -> tuple[Array, float
 def _bound(form: Reduction, point: Array, multiplier: float, at: Residual, drift: float) -> float:
     """Both bounds are for a right side within `drift` of b, which moves √f* by no more."""
     drift += at.drift
-    # A free column's square that underflows has lost the digits that projecting it out needs.
-    is_faint = (form.free.norms**2 < _UNDERFLOW).any()
-    if at.value <= drift**2 or is_faint or form.free.doubtful is not None:
+    if at.value <= drift**2 or form.free.is_faint or form.free.doubtful is not None:
         return 0.0
+    key = np.append(point, multiplier).tobytes()  # a solver may have asked about it already
+    if key not in form.proven:
+        form.proven[key] = _best_bound(form, point, multiplier, at)
+    root = max(math.sqrt(form.proven[key]) * (1 - 4 * ROUNDING) - drift, 0.0)
+    return max(root**2 * (1 - 4 * ROUNDING) - form.underflow, 0.0)
+
+
+def _best_bound(form: Reduction, point: Array, multiplier: float, at: Residual) -> float:
     best = max(0.0, _tangent_bound(form, point, at))
     enough = (1 - 3 * form.precision) * at.value - at.value_error
-    if best < enough and form.design.has_gram and abs(multiplier) < 1 / _UNDERFLOW:
+    if best < enough and form.design.has_gram and abs(multiplier) < _LARGEST_MULTIPLIER:
         for curvature in form.curvatures():
             for rise in _RAISES:
                 if best >= min(enough, (1 - rise) * at.value):
                     break
+                if not form.deadline.allows(len(curvature.corner) ** 3 / 3):
+                    return best
                 raised = multiplier + rise * at.value
                 best = max(best, _curvature_bound(form, curvature, point, raised, at))
             if best >= enough:
                 break
-    root = max(math.sqrt(best) * (1 - 4 * ROUNDING) - drift, 0.0)
-    return max(root**2 * (1 - 4 * ROUNDING) - _UNDERFLOW, 0.0)
+    return best
 
 
 def _tangent_bound(form: Reduction, point: Array, at: Residual) -> float:

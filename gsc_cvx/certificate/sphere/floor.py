@@ -5,15 +5,13 @@ others. So only a model that fits each row, at that row's own size, is granted i
 """
 
 import math
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from gsc_cvx.problem import Regression, SphereProblem, StackelbergProblem
-from gsc_cvx.problem.data.chunked import ChunkedDesign
 from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.validation import Array, Matrix
 
 _NEGLIGIBLE = 1e-6  # a residual, as a share of what is to be fitted
@@ -21,31 +19,24 @@ _IMMATERIAL = 1e-12  # a floor below this share of the objective is not worth a 
 _PROBES = 8
 
 
-def floor(
-    problem: Regression, coef: Array, intercept: float, objective: float, drift: float
-) -> float:
+def floor(form: Reduction, coef: Array, intercept: float, objective: float, drift: float) -> float:
     """The floor for a model whose residual rounding may have moved by `drift`."""
-    form = problem._reduction
     root = min(form.rounding_level, 4 * drift + form.least_rounding)
-    root = min(root, _NEGLIGIBLE * form.target_norm or math.inf)
     if root**2 <= _IMMATERIAL * objective:
         return 0.0
-    if isinstance(problem, SphereProblem):
-        is_fitted = _solves_every_row(problem, problem.radius * form.point(coef))
-    else:
-        alpha = problem._reduction.alpha(coef)
+    if isinstance(form, Scls):
+        alpha = form.alpha(coef)
         is_fitted = predicts_every_label(
-            problem, coef / (1 + alpha), alpha / (1 + alpha), intercept / (1 + alpha)
+            form, coef / (1 + alpha), alpha / (1 + alpha), intercept / (1 + alpha)
         )
-    return root**2 if is_fitted else 0.0
+    else:
+        is_fitted = _solves_every_row(form, form.model(form.point(coef))[0])
+    return min(root, _NEGLIGIBLE * form.target_norm() or math.inf) ** 2 if is_fitted else 0.0
 
 
-def predicts_every_label(
-    problem: StackelbergProblem, of_x: Array, of_z: float, constant: float
-) -> bool:
+def predicts_every_label(form: Scls, of_x: Array, of_z: float, constant: float) -> bool:
     """Whether X·of_x + z·of_z + constant misses no label by more than a negligible amount."""
-    miss = partial(_miss_and_scale, of_x, of_z, constant)
-    parts = _map_rows(problem, miss, problem.X, problem.z, problem.y, problem.sample_weight)
+    parts = form.design.map_rows(partial(_miss_and_scale, of_x, of_z, constant))
     misses, scales = np.transpose(parts)
     return bool(misses.max() <= _NEGLIGIBLE * _small_size(scales))
 
@@ -77,16 +68,15 @@ def _small_size(sizes: Array) -> float:
     return float(np.quantile(sizes[sizes > 0], 0.1, method="lower")) if sizes.any() else 0.0
 
 
-def _solves_every_row(problem: SphereProblem, x: Array) -> bool:
+def _solves_every_row(form: Reduction, x: Array) -> bool:
     """Whether Lx = b in each row, but for a negligible change of x and b."""
-    form = problem._reduction
     # An entry that should be 0 is left with rounding; a larger column is allowed less of it.
     stray = form.least_norm / np.maximum(form.norms, form.least_norm or 1.0)
-    solves = partial(_solves_rows, x, _NEGLIGIBLE * (np.abs(x) + problem.radius * stray))
-    return all(_map_rows(problem, solves, problem.L, problem.b))
+    solves = partial(_solves_rows, x, _NEGLIGIBLE * (np.abs(x) + form.factor * stray))
+    return all(form.design.map_rows(solves))
 
 
-def _solves_rows(x: Array, change: Array, L: Matrix, b: Array, _weights: Any = None) -> bool:
+def _solves_rows(x: Array, change: Array, L: Matrix, b: Array, _weights: Array) -> bool:
     """Random changes never overstate |L|·change, and need only the products that any L has."""
     excess = np.abs(L @ x - b) - _NEGLIGIBLE * np.abs(b)
     random = np.random.default_rng(0)
@@ -95,9 +85,3 @@ def _solves_rows(x: Array, change: Array, L: Matrix, b: Array, _weights: Any = N
             break
         excess[excess <= np.abs(L @ (change * random.uniform(-1, 1, len(x))))] = 0
     return bool((excess <= 0).all())
-
-
-def _map_rows(problem: Regression, function: Callable[..., Any], *data: Any) -> list[Any]:
-    """`function` of the data as it was given, or of each chunk of it."""
-    design = problem._design
-    return design.map_chunks(function) if isinstance(design, ChunkedDesign) else [function(*data)]

@@ -4,8 +4,8 @@ import numpy as np
 import scipy.linalg
 
 from gsc_cvx.certificate.sphere.floor import predicts_every_label
-from gsc_cvx.problem import Regression, StackelbergProblem
 from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.validation import Array
 
@@ -16,24 +16,22 @@ UNATTAINED = (
 )
 
 
-def is_unattained(problem: Regression, point: Array, bound: float) -> bool:
+def is_unattained(form: Reduction, point: Array, bound: float) -> bool:
     """Whether `point` is the pole, the pole is the only minimiser, and `bound` is its value."""
-    if not isinstance(problem, StackelbergProblem):
+    if not isinstance(form, Scls):
         return False
-    form = problem._reduction
     found = sole_minimum_at_pole(form) if np.array_equal(point, form.pole) else None
     if found is None:
         return False
     shortfall = (1 - 1e-5) * found[1] - bound
-    return shortfall < 0 or (shortfall <= _noise(form) ** 2 and _pole_fits_every_row(problem))
+    return shortfall < 0 or (shortfall <= _noise(form) ** 2 and _pole_fits_every_row(form))
 
 
-def _pole_fits_every_row(problem: StackelbergProblem) -> bool:
+def _pole_fits_every_row(form: Scls) -> bool:
     """As with the floor, the rounding of one huge row must not hide the errors of the others."""
-    form = problem._reduction
     v = form.point_columns(form.pole)[0]
     constant = v[-1] - form.design.shift @ v if form.has_intercept else 0.0
-    return predicts_every_label(problem, v[: form.z], 1.0, constant)
+    return predicts_every_label(form, v[: form.z], 1.0, constant)
 
 
 def sole_minimum_at_pole(form: Scls) -> tuple[float, float] | None:

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
-from gsc_cvx.certificate import Findings, SphereCertificate, examine
+from gsc_cvx.certificate import Findings, SphereCertificate, Status, examine
 from gsc_cvx.certificate.sphere.pole import sole_minimum_at_pole
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.errors import InvalidInput, option
-from gsc_cvx.problem import Regression
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.scls import Scls
@@ -27,61 +26,61 @@ _SMALL_ORDER = 200
 _SMALL_ENTRIES = 2**22
 
 
-def names(problem: object) -> tuple[str, ...]:
-    """The methods that solve `problem`."""
-    if not isinstance(problem, Regression):
+def names(form: object) -> tuple[str, ...]:
+    """The methods that solve this problem."""
+    if not isinstance(form, Reduction):
         return ()
     return ("auto", "eigen", "krylov", *_CONIC)
 
 
-def run(problem: Any, method: str, control: Control) -> Attempt:
-    """Run one of `names(problem)`. None of them needs a start, but a better one is kept."""
-    attempt = _search(problem, method, control)
+def run(form: Any, method: str, control: Control) -> Attempt:
+    """Run one of `names(form)`. None of them needs a start, but a better one is kept."""
+    form.deadline.set(control.remaining)
+    attempt = _search(form, method, control)
+    if form.deadline.was_missed and attempt.stop.status is Status.UNPROVEN:
+        attempt = replace(attempt, stop=Stop(Reason.TIME_LIMIT))
     if control.settings.start is None:
         return attempt
-    return _no_worse_than(problem, attempt, *control.settings.start, tol=control.settings.tol)
+    return _no_worse_than(form, attempt, *control.settings.start, tol=control.settings.tol)
 
 
-def _search(problem: Regression, method: str, control: Control) -> Attempt:
+def _search(form: Reduction, method: str, control: Control) -> Attempt:
     if method == "auto":
-        return _solve_by_shape(problem, control)
+        return _solve_by_shape(form, control)
     if method == "eigen":
-        return _solve_directly(problem, control)
+        return _solve_directly(form, control)
     if method == "krylov":
-        return _solve_by_krylov(problem, control, _MOST_STEPS)
+        return _solve_by_krylov(form, control, _MOST_STEPS)
     from gsc_cvx.conic import regression
 
-    _require_room(problem._reduction, method, gram_bytes(problem._reduction), control)
-    certificate = regression.solve_conic(problem, method, control)
-    reason = Reason.TIME_LIMIT if control.remaining <= 0 else Reason.INACCURATE_METHOD
-    return attempt_from(problem, certificate, Stop(reason))
+    _require_room(form, method, gram_bytes(form), control)
+    certificate, reason = regression.solve_conic(form, method, control)
+    return attempt_from(form, certificate, Stop(reason))
 
 
 def _no_worse_than(
-    problem: Regression, attempt: Attempt, coef: Array, intercept: float, *, tol: float
+    form: Reduction, attempt: Attempt, coef: Array, intercept: float, *, tol: float
 ) -> Attempt:
     """`attempt` if it is proven or the better model; else this model, with the better bound."""
-    found = _examine(problem, attempt)
+    found = _examine(form, attempt)
     if found.status(tol).is_proven:
         return attempt
-    form = problem._reduction
     if not isinstance(form, Scls):
         coef, intercept = form.model(form.point(coef))  # onto the sphere
     start = replace(attempt, coef=coef, intercept=intercept)
-    at_start = _examine(problem, start)
+    at_start = _examine(form, start)
     if at_start.objective >= found.objective:
         return attempt
-    own = replace(start, certificate=attempt_at(problem, coef, intercept).certificate)
-    return own if _examine(problem, own).bound > at_start.bound else start
+    own = replace(start, certificate=attempt_at(form, coef, intercept).certificate)
+    return own if _examine(form, own).bound > at_start.bound else start
 
 
-def attempt_at(problem: Regression, coef: Any, intercept: Any = 0.0) -> Attempt:
+def attempt_at(form: Reduction, coef: Any, intercept: Any = 0.0) -> Attempt:
     """Anyone's model, unchanged, with the certificate that follows from it.
 
     The multiplier is the one that leaves the least of the gradient unexplained.
     """
-    coef, intercept = problem._model(coef, intercept)
-    form = problem._reduction
+    coef, intercept = form.checked(coef, intercept)
     point = form.point(coef)
     slope = form.pull(form.residual(form.point_columns(point)[0]).gradient)
     certificate = SphereCertificate(point, -float(slope @ point))
@@ -89,17 +88,17 @@ def attempt_at(problem: Regression, coef: Any, intercept: Any = 0.0) -> Attempt:
 
 
 def attempt_from(
-    problem: Regression, certificate: SphereCertificate, stop: Stop | None = None, **fields: Any
+    form: Reduction, certificate: SphereCertificate, stop: Stop | None = None, **fields: Any
 ) -> Attempt:
     """The model for a solver's point of the sphere."""
-    form, point = problem._reduction, certificate.point
+    point = certificate.point
     if isinstance(form, Scls) and form.size > 1 and point[-1] > _NEAR_POLE:
         if found := sole_minimum_at_pole(form):
             certificate = SphereCertificate(form.pole, found[0])
             point = _beside_pole(form, found[0], max(1e-10 * found[1], 1e-14 * form.right_norm**2))
         elif norm(point[:-1]) < 1e-60:
             point = _beside_pole(form, certificate.multiplier, (ROUNDING * form.right_norm) ** 2)
-    return Attempt(*form.model(point), certificate, stop or _rounding_stop(problem), **fields)
+    return Attempt(*form.model(point), certificate, stop or _rounding_stop(form), **fields)
 
 
 def _beside_pole(form: Scls, multiplier: float, excess: float) -> Array:
@@ -109,63 +108,62 @@ def _beside_pole(form: Scls, multiplier: float, excess: float) -> Array:
     return np.append(np.full(form.size - 1, angle / math.sqrt(form.size - 1)), math.cos(angle))
 
 
-def _rounding_stop(problem: Regression) -> Stop:
-    free = problem._reduction.free
+def _rounding_stop(form: Reduction) -> Stop:
+    free = form.free
     if len(free.dropped) and free.doubtful is not None:
-        column = problem.feature_names[free.doubtful] if problem.feature_names else free.doubtful
+        column = form.feature_names[free.doubtful] if form.feature_names else free.doubtful
         return Stop(Reason.DEPENDENT_COLUMN, column=column)
     return Stop(Reason.ILL_CONDITIONED)
 
 
-def _solve_by_shape(problem: Regression, control: Control) -> Attempt:
+def _solve_by_shape(form: Reduction, control: Control) -> Attempt:
     """Directly where that is cheap. Otherwise by Krylov steps, and directly if those fail."""
-    form = problem._reduction
     design, order = form.design, min(form.design.rows, form.size)
     is_dense = design.entries >= design.rows * design.width
     fits = _direct_bytes(form) <= control.max_memory
     if not is_dense and _is_wide(form):
         fits &= design.rows * design.width <= _SMALL_ENTRIES
     if fits and (design.is_tall or order <= _SMALL_ORDER):
-        return _solve_directly(problem, control)
+        return _solve_directly(form, control)
     # By this many steps on dense data, a direct solve would have been done.
     most_steps = max(order // 4, 100) if fits and is_dense else _MOST_STEPS
-    return _solve_by_krylov(problem, control, most_steps, may_give_up=fits)
+    return _solve_by_krylov(form, control, most_steps, may_give_up=fits)
 
 
-def _solve_directly(problem: Regression, control: Control) -> Attempt:
-    form = problem._reduction
+def _solve_directly(form: Reduction, control: Control) -> Attempt:
     _require_room(form, "eigen", _direct_bytes(form), control)
     if _is_wide(form):
-        return attempt_from(problem, eigen.solve_by_singular_vectors(form))
+        return attempt_from(form, eigen.solve_by_singular_vectors(form))
     certificate, is_accurate = eigen.solve_by_eigenvectors(form)
-    first = attempt_from(problem, certificate)
-    if is_accurate or _is_sharp(problem, first) or control.remaining <= 0:
+    first = attempt_from(form, certificate)
+    if is_accurate or _is_sharp(form, first) or control.remaining <= 0:
         return first
-    refined = attempt_from(problem, eigen.solve_by_singular_vectors(form))
-    return min(refined, first, key=lambda attempt: _rank(problem, attempt))
+    refined = attempt_from(form, eigen.solve_by_singular_vectors(form))
+    return min(refined, first, key=lambda attempt: _rank(form, attempt))
 
 
 def _solve_by_krylov(
-    problem: Regression, control: Control, most_steps: int, *, may_give_up: bool = False
+    form: Reduction, control: Control, most_steps: int, *, may_give_up: bool = False
 ) -> Attempt:
-    solver = krylov.KrylovSolver(problem._reduction, control, most_steps)
-    attempt = _krylov_attempt(problem, solver, found := solver.solve())
+    solver = krylov.KrylovSolver(form, control, most_steps)
+    attempt = _krylov_attempt(form, solver, found := solver.solve())
     if solver.reason or (solver.is_converged and not solver.may_be_hard):
         return attempt
     # On a point that is known to be poor, the checker would try all its factorisations in vain.
-    if not solver.has_fit_inside and _is_sharp(problem, attempt):
+    if not solver.has_fit_inside and _is_sharp(form, attempt):
         return attempt
     # A tall problem's hard case is found sooner directly; a wide one's is only a null vector.
-    is_worth_widening = not may_give_up or (solver.is_converged and _is_wide(problem._reduction))
+    is_worth_widening = not may_give_up or (solver.is_converged and _is_wide(form))
     if solver.may_be_hard and is_worth_widening:
-        attempt = _krylov_attempt(problem, solver, solver.widen(found))
-        if not may_give_up or solver.reason or _is_sharp(problem, attempt):
+        attempt = _krylov_attempt(form, solver, solver.widen(found))
+        if not may_give_up or solver.reason or _is_sharp(form, attempt):
             return attempt
-    return _solve_directly(problem, control) if may_give_up else attempt
+    work = form.design.gram_flops + 10 * min(form.design.rows, form.size) * form.size**2
+    return _solve_directly(form, control) if may_give_up and form.deadline.allows(work) else attempt
 
 
 def _krylov_attempt(
-    problem: Regression, solver: krylov.KrylovSolver, certificate: SphereCertificate
+    form: Reduction, solver: krylov.KrylovSolver, certificate: SphereCertificate
 ) -> Attempt:
     details: dict[str, float] = {"steps": solver.steps}
     stop = None
@@ -173,11 +171,11 @@ def _krylov_attempt(
         stop = Stop(solver.reason)
     elif not solver.is_converged:
         stop = Stop(Reason.KRYLOV_STALLED)
-    elif certificate.multiplier < 0 and not problem._design.has_gram:
+    elif certificate.multiplier < 0 and not form.design.has_gram:
         bound, chance = solver.probable_bound(), krylov.FAILURE_PROBABILITY
         details |= {"probable_bound": bound, "failure_probability": chance}
         stop = Stop(Reason.NEGATIVE_MULTIPLIER, chance=chance, bound=bound)
-    return attempt_from(problem, certificate, stop, details=details)
+    return attempt_from(form, certificate, stop, details=details)
 
 
 def _require_room(form: Reduction, method: str, needed: float, control: Control) -> None:
@@ -204,16 +202,16 @@ def _is_wide(form: Reduction) -> bool:
     return form.design.rows < form.size
 
 
-def _is_sharp(problem: Regression, attempt: Attempt) -> bool:
+def _is_sharp(form: Reduction, attempt: Attempt) -> bool:
     """Whether the checker finds the attempt as good as a solver here should make it."""
-    return _rank(problem, attempt)[0] == 0
+    return _rank(form, attempt)[0] == 0
 
 
-def _rank(problem: Regression, attempt: Attempt) -> tuple[float, float]:
-    found = _examine(problem, attempt)
-    is_sharp = found.outcome or found.gap <= 4 * problem._reduction.precision
+def _rank(form: Reduction, attempt: Attempt) -> tuple[float, float]:
+    found = _examine(form, attempt)
+    is_sharp = found.outcome or found.gap <= 4 * form.precision
     return 0.0 if is_sharp else min(found.gap, 1e-4), found.objective
 
 
-def _examine(problem: Regression, attempt: Attempt) -> Findings:
-    return examine(problem, attempt.coef, attempt.intercept, attempt.certificate)
+def _examine(form: Reduction, attempt: Attempt) -> Findings:
+    return examine(form, attempt.coef, attempt.intercept, attempt.certificate)

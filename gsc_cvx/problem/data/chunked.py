@@ -1,8 +1,6 @@
 """A design whose X is a Dask array or data frame. Dask is imported only when one is given."""
 
-import itertools
-import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,32 +8,30 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING, Design, Moments
+from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING, Design, Moments, distinct
+from gsc_cvx.problem.data.partitions import aligned_chunks
 from gsc_cvx.problem.data.stored import DenseDesign
 from gsc_cvx.problem.validation import Array
 
 _FAN_IN = 8
-
-
-def is_chunked(values: Any) -> bool:
-    """Whether `values` is a Dask collection."""
-    return hasattr(values, "__dask_graph__")
+_HASHED_ENTRIES = 2**15  # at a time, to stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
 class _Summary:
-    """Some rows, reduced. Each chunk picks its own shift, so that one pass is enough."""
+    """Some chunks, reduced. Each chunk picks its own shift, so that one pass is enough."""
 
-    rows: int
-    height: int  # of the tallest chunk
-    shift: Array
-    moments: Moments
+    fingerprints: list[tuple[int, int]]  # each chunk's height, and the hash of its rows
+    shift: Any = None
+    moments: Any = None  # None if no row counts
+    weight_range: tuple[float, float] = (1.0, 1.0)
 
 
 class ChunkedDesign(Design):
     """The constructor checks the data and reduces it to AᵀA, in one pass.
 
-    The data is read again only where AᵀA is too coarse, as for a fit that is all but exact.
+    The data is read again only where AᵀA is too coarse, as for a fit that is all but exact. Each
+    chunk must then hold the same rows as before, in any order.
     """
 
     precision = 1e-6
@@ -43,17 +39,12 @@ class ChunkedDesign(Design):
     is_cheap = False
 
     def __init__(
-        self,
-        name: str,
-        X: Any,
-        extras: Mapping[str, Any],
-        weights: Any = None,
-        *,
-        intercept: bool = False,
+        self, name: str, X: Any, extras: Mapping[str, Any], weights: Any, intercept: bool
     ) -> None:
         import dask
 
-        X = _as_row_chunks(name, X)
+        vectors = {**extras, "sample_weight": 1.0 if weights is None else weights}
+        self._chunks, may_part = aligned_chunks(name, X, vectors)
         self.features = X.shape[1]
         self.width = self.features + len(extras) + intercept
         if not self.has_gram:
@@ -61,52 +52,56 @@ class ChunkedDesign(Design):
                 f"{name} has {self.features} columns, and Dask input may have "
                 f"{LARGEST_GRAM - self.width + self.features}; pass it as a LinearOperator"
             )
-        vectors = {**extras, "sample_weight": 1.0 if weights is None else weights}
-        aligned = [_align(key, vector, X, name) for key, vector in vectors.items()]
-        self._chunks = list(zip(_pieces(X), *aligned, strict=False))
         self._reader = _Reader(name, tuple(extras), intercept)
-        parts = self._map(self._on_design(_summarise, None))
+        summarise = dask.delayed(self._reader.summarise)
+        parts = [summarise(index, chunk) for index, chunk in enumerate(self._chunks)]
         while len(parts) > 1:
             groups = range(0, len(parts), _FAN_IN)
             parts = [dask.delayed(_merge)(parts[first : first + _FAN_IN]) for first in groups]
-        self._summary = parts[0].compute()
-        if self._summary is None:
+        self._summary = summary = parts[0].compute()
+        if summary.moments is None:
             raise InvalidInput(f"{name} has no rows of positive weight")
-        self.rows, self.shift = self._summary.rows, self._summary.shift
-        self.depth = self._summary.height + len(self._chunks) + 2
+        self._heights = [height for height, _ in summary.fingerprints]
+        self.rows, self.depth = sum(self._heights), max(self._heights) + len(self._heights) + 2
+        self.shift, self.weight_range = summary.shift, summary.weight_range
+        if may_part:
+            self.map_rows(lambda *chunk: None)
 
-    def map_chunks(self, function: Callable[..., Any]) -> list[Any]:
-        """`function(X, *extras, weights)` of each chunk in which some row counts."""
+    def map_rows(self, function: Callable[..., Any]) -> list[Any]:
         import dask
 
-        return [part for part in dask.compute(*self._map(function)) if part is not None]
+        return [part for part in dask.compute(*self._map_counted(function)) if part is not None]
+
+    def per_row(self, function: Callable[..., Array]) -> Any:
+        import dask.array
+
+        pairs = zip(self._map(function), self._heights, strict=True)
+        return dask.array.concatenate([dask.array.from_delayed(x, (n,), float) for x, n in pairs])
 
     def _map(self, function: Callable[..., Any]) -> list[Any]:
         import dask
 
-        read = dask.delayed(self._reader.apply)
-        return [read(function, index, *chunk) for index, chunk in enumerate(self._chunks)]
+        apply, chunks = dask.delayed(self._reader.apply), enumerate(self._chunks)
+        return [apply(function, k, chunk, self._summary.fingerprints[k]) for k, chunk in chunks]
 
-    def _on_design(
-        self, function: Callable[[DenseDesign], Any], shift: Array | None
-    ) -> Callable[..., Any]:
-        intercept = self._reader.intercept  # so that workers are not sent `self`
+    def _map_counted(self, function: Callable[..., Any]) -> list[Any]:
+        return self._map(lambda *chunk: function(*chunk) if chunk[-1].any() else None)
+
+    def _on_design(self, function: Callable[[DenseDesign], Any]) -> Callable[..., Any]:
+        intercept, shift = self._reader.intercept, self.shift  # so that workers are not sent `self`
         return lambda X, *rest: function(DenseDesign(X, rest[:-1], rest[-1], intercept, shift))
 
-    def _gather(self, function: Callable[[DenseDesign], Any]) -> list[Any]:
-        return self.map_chunks(self._on_design(function, self.shift))
-
     def normal(self, v: Array) -> tuple[float, Array]:
-        values, gradients = zip(*self._gather(lambda chunk: chunk.normal(v)), strict=True)
+        parts = self.map_rows(self._on_design(lambda chunk: chunk.normal(v)))
+        values, gradients = zip(*parts, strict=True)
         return sum(values), np.sum(gradients, axis=0)
 
     def blocks(self) -> Iterator[Array]:
-        for part in self._map(self._on_design(lambda chunk: list(chunk.blocks()), self.shift)):
+        for part in self._map_counted(self._on_design(lambda chunk: list(chunk.blocks()))):
             yield from part.compute() or ()
 
     def distinct_rows(self, columns: Array) -> Array:
-        parts = self._gather(lambda chunk: chunk.distinct_rows(columns))
-        return np.unique(np.vstack(parts), axis=0)
+        return distinct(self.map_rows(self._on_design(lambda chunk: chunk.distinct_rows(columns))))
 
     def _column_norms(self) -> Array:
         return self.moments.norms
@@ -123,37 +118,63 @@ class _Reader:
     extras: tuple[str, ...]
     intercept: bool
 
-    def apply(self, function: Callable[..., Any], index: int, *chunk: Any) -> Any:
-        """`function` of the chunk's arrays, or None if no row of the chunk counts."""
-        X, *extras, weights = chunk
-        if not len(X):
-            return None
+    def summarise(self, index: int, chunk: Sequence[Any]) -> _Summary:
+        """The first pass."""
+        X, *extras, weights = arrays = self._checked(index, *chunk)
+        if not weights.any():
+            return _Summary([_fingerprint(arrays)])
+        design = DenseDesign(X, extras, weights, self.intercept)
+        return _Summary([_fingerprint(arrays)], design.shift, design.moments, design.weight_range)
+
+    def apply(
+        self, function: Callable[..., Any], index: int, chunk: Sequence[Any], fingerprint: Any
+    ) -> Any:
+        """`function` of the chunk's arrays, on a later pass."""
+        arrays = self._checked(index, *chunk)
+        if _fingerprint(arrays) != tuple(fingerprint):
+            raise InvalidInput(
+                f"chunk {index} of {self.name} has other rows than when the problem was made. If "
+                "its files have changed, make a new problem; if it is random, call persist() first"
+            )
+        return function(*arrays)
+
+    def _checked(self, index: int, X: Any, *vectors: Any) -> list[Array]:
         try:
-            X = check.as_matrix(self.name, X)
-            named = zip(self.extras, extras, strict=True)
-            extras = [check.as_row_values(key, vector, len(X)) for key, vector in named]
-            weights = check.as_row_values("sample_weight", weights, len(X))
+            X = check.as_matrix(self.name, X) if len(X) else np.empty(X.shape)
+            named = zip((*self.extras, "sample_weight"), vectors, strict=True)
+            *extras, weights = (check.as_row_values(key, vector, len(X)) for key, vector in named)
             check.require_rows("sample_weight", weights, weights >= 0, "must not be negative")
         except InvalidInput as error:
             raise InvalidInput(f"in chunk {index}, {error}") from None
-        return function(X, *extras, weights) if weights.any() else None
+        return [X, *extras, weights]
 
 
-def _summarise(chunk: DenseDesign) -> _Summary:
-    return _Summary(chunk.rows, chunk.rows, chunk.shift, chunk.moments)
+def _fingerprint(arrays: Sequence[Array]) -> tuple[int, int]:
+    """The number of rows, and a sum of their hashes, which no reordering of the rows changes."""
+    X, random = arrays[0], np.random.default_rng(0)
+    hashes, height = np.zeros(len(X), np.uint64), max(_HASHED_ENTRIES // X.shape[1], 256)
+    for part in X, np.array(arrays[1:]).T:
+        odd = random.integers(2**64, size=part.shape[1], dtype=np.uint64) | 1
+        for first in range(0, len(X), height):
+            bits = part[first : first + height].view(np.uint64)
+            # A product carries bits only upwards, so the high ones are first copied down.
+            hashes[first : first + height] += np.einsum("ij,j", bits ^ (bits >> 32), odd)
+    hashes ^= hashes >> 32
+    return len(X), int(hashes @ hashes)
 
 
-def _merge(summaries: list[_Summary | None]) -> _Summary | None:
-    parts = [summary for summary in summaries if summary is not None]
+def _merge(summaries: list[_Summary]) -> _Summary:
+    fingerprints = [each for summary in summaries for each in summary.fingerprints]
+    parts = [summary for summary in summaries if summary.moments is not None]
     if not parts:
-        return None
+        return _Summary(fingerprints)
     shift = max(parts, key=lambda part: part.moments.gram[-1, -1]).shift
     moved = [_move(part.moments, part.shift - shift) for part in parts]
     gram = np.sum([part.gram for part in moved], axis=0)
     norms = np.sqrt(np.sum([part.norms**2 for part in moved], axis=0))
     error = max(part.error for part in moved) + _FAN_IN * ROUNDING
-    rows, height = sum(part.rows for part in parts), max(part.height for part in parts)
-    return _Summary(rows, height, shift, Moments(gram, norms, error))
+    least, most = zip(*(part.weight_range for part in parts), strict=True)
+    return _Summary(fingerprints, shift, Moments(gram, norms, error), (min(least), max(most)))
 
 
 def _move(moments: Moments, step: Array) -> Moments:
@@ -162,44 +183,3 @@ def _move(moments: Moments, step: Array) -> Moments:
     gram += np.outer(gram[:, -1], step)
     norms = moments.norms + np.abs(step) * moments.norms[-1]
     return Moments(gram, norms, moments.error + 8 * ROUNDING)
-
-
-def as_array(values: Any) -> Any:
-    """A Dask data frame or series as a Dask array, and anything else as it is."""
-    return values.to_dask_array() if hasattr(values, "to_dask_array") else values
-
-
-def _as_row_chunks(name: str, X: Any) -> Any:
-    X = as_array(X)
-    if X.ndim != 2 or not X.shape[1] > 0:
-        raise InvalidInput(f"{name} must have two dimensions (rows, columns), not shape {X.shape}")
-    return X if X.numblocks[1] == 1 else X.rechunk({1: -1})
-
-
-def _pieces(array: Any) -> Any:
-    # Optimising X and y apart would hide the tasks that they share, and read those twice.
-    return array.to_delayed(optimize_graph=False).ravel()
-
-
-def _align(name: str, vector: Any, X: Any, matrix_name: str) -> Any:
-    """The pieces of `vector` that go with the chunks of X."""
-    import dask.array
-
-    vector = as_array(vector) if is_chunked(vector) else check.as_floats(name, vector)
-    if vector.ndim == 0:
-        return itertools.repeat(check.as_number(name, vector))
-    vector = dask.array.asarray(vector)
-    if vector.shape[1:] not in ((), (1,)):
-        raise InvalidInput(f"{name} must have one number per row, not shape {vector.shape}")
-    if math.isnan(X.shape[0] + vector.shape[0]):
-        if vector.numblocks[0] != X.numblocks[0]:
-            raise InvalidInput(
-                f"{name} must have the same partitions as {matrix_name}, as their lengths are "
-                "not known; take both from one data frame, or use to_dask_array(lengths=True)"
-            )
-        return _pieces(vector)
-    if len(vector) != len(X):
-        raise InvalidInput(
-            f"{name} has {len(vector)} entries but needs {len(X)}, one per row of {matrix_name}"
-        )
-    return _pieces(vector.rechunk({0: X.chunks[0]}))

@@ -7,9 +7,10 @@ less a `shift` near its centre, which changes no fit and keeps a large mean from
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,7 @@ class Design(ABC):
     features: int  # the columns of X
     width: int  # the columns of A
     shift: Array
+    weight_range: tuple[float, float]  # the least positive weight, and the largest
     depth: int  # the most roundings that one term of Aᵀρ goes through
     is_tall: bool  # whether AᵀA is the cheapest way to know A
     precision = 3e-9  # the relative error in an objective that is worth a pass over the data
@@ -64,6 +66,14 @@ class Design(ABC):
     @abstractmethod
     def distinct_rows(self, columns: Array) -> Array:
         """The distinct rows of positive weight in some columns of X, exactly as given."""
+
+    @abstractmethod
+    def map_rows(self, function: Callable[..., Any]) -> list[Any]:
+        """`function(X, *extras, weights)` of the data as given, or of each chunk that counts."""
+
+    @abstractmethod
+    def per_row(self, function: Callable[..., Array]) -> Any:
+        """The same for a function that gives a number for each row: one vector, lazy for Dask."""
 
     @abstractmethod
     def _column_norms(self) -> Array: ...
@@ -82,6 +92,21 @@ class Design(ABC):
     def norms(self) -> Array:
         """The norms of A's columns."""
         return self.moments.norms if self.is_tall else self._column_norms()
+
+    @property
+    def underflow_gain(self) -> float:
+        """How much the weights can magnify the root of an error that underflow causes.
+
+        A large weight multiplies a square that has vanished. A tiny one makes a residual vanish,
+        which an entry of up to 1e100 then multiplies.
+        """
+        least, most = self.weight_range
+        return math.sqrt(max(most, 1.0)) * (1e30 if least < 1e-100 else 1.0)
+
+    @property
+    def gram_flops(self) -> float:
+        """What it would still cost to form AᵀA."""
+        return 0.0 if self.is_tall or "moments" in vars(self) else self.entries * self.width
 
     @property
     def has_gram(self) -> bool:
@@ -124,3 +149,12 @@ class Design(ABC):
         error = (self.depth + 8) * ROUNDING
         drift = (self.width + 8) * ROUNDING * float(np.abs(v) @ self.norms)
         return Residual(value, gradient, error * value, error * math.sqrt(value), drift)
+
+
+def distinct(blocks: Iterable[Array]) -> Array:
+    """The distinct rows in some blocks. Bytes compare many times faster than rows of numbers."""
+    seen: dict[bytes, None] = {}
+    for block in blocks:
+        rows = np.ascontiguousarray(block + 0.0).view(f"V{8 * block.shape[1]}")  # without −0
+        seen |= dict.fromkeys(rows.ravel().tolist())
+    return np.frombuffer(b"".join(seen)).reshape(len(seen), -1)

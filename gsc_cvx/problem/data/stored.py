@@ -1,14 +1,14 @@
 """Designs whose X is in memory: a dense array, a sparse matrix or a `LinearOperator`."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.design import ROUNDING, Design, Moments, Residual
+from gsc_cvx.problem.data.design import ROUNDING, Design, Moments, Residual, distinct
 from gsc_cvx.problem.data.operator import CheckedOperator, is_operator
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -20,31 +20,38 @@ _HARMLESS_OFFSET = 2.0
 
 
 def as_data(name: str, values: Any) -> Matrix:
-    """An array, sparse matrix or operator. `stored_design` finishes the check of an array."""
+    """An array, sparse matrix or operator.
+
+    Each call checks the entries as they then stand, so a large array is not read here as well.
+    """
     if is_operator(values):
         return CheckedOperator(name, values)
-    if sp.issparse(values):
-        return check.as_matrix(name, values)
-    array = check.as_floats(name, values)
-    check.as_matrix(name, array[:1] if array.ndim == 2 else array)
-    return check.read_only(array)
+    if not sp.issparse(values) and (array := check.as_floats(name, values)).size > _CACHED_ENTRIES:
+        check.as_matrix(name, array[:1] if array.ndim == 2 else array)
+        return check.read_only(array)
+    return check.as_matrix(name, values)
 
 
 def stored_design(
     name: str,
     X: Matrix,
     extras: Sequence[Array],
-    weights: Array | None = None,
+    weights: Array | None,
+    intercept: bool,
     *,
-    intercept: bool = False,
+    with_norms: bool,
 ) -> "StoredDesign":
-    """The design of what `as_data` returned."""
-    if is_operator(X) or sp.issparse(X):
-        return (OperatorDesign if is_operator(X) else SparseDesign)(X, extras, weights, intercept)
-    # Every solve needs the columns' norms, and they show a bad entry without another pass.
+    """The design of what `as_data` returned, checked as it stands now."""
+    if is_operator(X):
+        X.require_adjoint()
+        return OperatorDesign(X, extras, weights, intercept)
+    if sp.issparse(X) or not with_norms:
+        kind = SparseDesign if sp.issparse(X) else DenseDesign
+        return kind(check.as_matrix(name, X), extras, weights, intercept)
+    # The columns' norms show a bad entry without another pass.
     with np.errstate(over="ignore", invalid="ignore"):
         design = DenseDesign(X, extras, weights, intercept)
-        largest = (design.norms + np.abs(design.shift)).max()
+        largest = (design.norms / math.sqrt(design.weight_range[0]) + np.abs(design.shift)).max()
     if not largest <= check.LARGEST_ENTRY:
         check.as_matrix(name, X)
     return design
@@ -65,12 +72,21 @@ class StoredDesign(Design):
         self.rows, self.features = X.shape
         self.width = self.features + len(extras) + intercept
         self._weights = None if weights is None or (weights == 1).all() else weights
+        self._given = (X, *extras, np.broadcast_to(1.0, self.rows) if weights is None else weights)
+        positive = np.ones(1) if self._weights is None else self._weights[self._weights > 0]
+        self.weight_range = float(positive.min()), float(positive.max())
         self._extras = np.array([*extras, np.ones(self.rows)] if intercept else extras)
         self.shift = self._choose_shift(intercept) if shift is None else shift
         self._extras -= self.shift[self.features :, None]
         self.depth = self.rows
         self.is_tall = False
         self._prepare()
+
+    def map_rows(self, function: Callable[..., Any]) -> list[Any]:
+        return [function(*self._given)]
+
+    def per_row(self, function: Callable[..., Array]) -> Array:
+        return function(*self._given)
 
     def _prepare(self) -> None:
         """Whatever depends on the kind of X."""
@@ -79,16 +95,20 @@ class StoredDesign(Design):
         return np.zeros(self.features)
 
     def _choose_shift(self, intercept: bool) -> Array:
-        """Medians of a sample of the rows: cheap, and exact for a constant column."""
+        """Medians of rows sampled by weight: cheap, and exact for a constant column."""
         if not intercept:
             return np.zeros(self.width)
-        live = self._live_rows()
-        sample = live[np.linspace(0, len(live) - 1, min(len(live), _SAMPLE_ROWS), dtype=int)]
+        if self._weights is None:
+            sample = np.linspace(0, self.rows - 1, min(self.rows, _SAMPLE_ROWS), dtype=int)
+        else:
+            totals = np.cumsum(self._weights / self.weight_range[1])
+            sample = totals.searchsorted(np.linspace(0, totals[-1], _SAMPLE_ROWS + 2)[1:-1])
         extras = np.median(self._extras[:-1, sample], axis=1)
         return np.concatenate([self._feature_shift(sample), extras, [0.0]])
 
-    def _live_rows(self) -> Array:
-        return np.arange(self.rows) if self._weights is None else np.flatnonzero(self._weights)
+    def _live_blocks(self) -> list[Array]:
+        live = np.flatnonzero(self._given[-1])
+        return np.array_split(live, math.ceil(len(live) / _GRAM_ROWS))
 
     def _slices(self, height: int) -> Iterator[slice]:
         return (slice(first, first + height) for first in range(0, self.rows, height))
@@ -165,7 +185,7 @@ class DenseDesign(StoredDesign):
             yield self._block(self._shifted(rows), rows)
 
     def distinct_rows(self, columns: Array) -> Array:
-        return np.unique(self.X[np.ix_(self._live_rows(), columns)], axis=0)
+        return distinct(self.X[np.ix_(rows, columns)] for rows in self._live_blocks())
 
     def _column_norms(self) -> Array:
         squares = np.zeros(self.features)
@@ -221,10 +241,8 @@ class SparseDesign(StoredDesign):
             yield self._block(self._shifted[rows].toarray(), rows)
 
     def distinct_rows(self, columns: Array) -> Array:
-        X = self.X[:, columns][self._live_rows()]
-        firsts = range(0, X.shape[0], _GRAM_ROWS)
-        parts = [np.unique(X[first : first + _GRAM_ROWS].toarray(), axis=0) for first in firsts]
-        return np.unique(np.vstack(parts), axis=0)
+        X = self.X[:, columns]
+        return distinct(X[rows].toarray() for rows in self._live_blocks())
 
     def _column_norms(self) -> Array:
         X = self._shifted
@@ -260,7 +278,8 @@ class OperatorDesign(StoredDesign):
         yield self._block(self._columns(np.arange(self.features)), slice(None))
 
     def distinct_rows(self, columns: Array) -> Array:
-        return np.unique(self._columns(columns)[self._live_rows()], axis=0)
+        X = self._columns(columns)
+        return distinct(X[rows] for rows in self._live_blocks())
 
     def _columns(self, columns: Array) -> Array:
         products = [self.X @ np.eye(1, self.features, column)[0] for column in columns]

@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -23,8 +24,19 @@ _SMALLEST_NORM, _LARGEST_NORM = 1e-110, 1e140
 _LARGEST_REFINEMENT = 1e10  # rows times the square of the columns
 
 
-class Reduction(ABC):
-    """What the solvers and the checker see of a sphere or Stackelberg problem.
+class ReducedForm:
+    """What the solvers and the checker read of a regression, during one call of the public API.
+
+    It is made anew for each call, as the caller may have changed X since the last.
+    """
+
+    def __init__(self, design: Design, free: FreeColumns, names: tuple[str, ...] | None) -> None:
+        self.design, self.free, self.deadline = design, free, free.deadline
+        self.features, self.feature_names = design.features, names
+
+
+class Reduction(ReducedForm, ABC):
+    """A sphere problem, or a Stackelberg problem with one price and no ridge.
 
     T is `factor`, a diagonal or a square matrix, in the rows `columns`. Rounding in T may move
     the sphere's radius by the fraction `distortion`. AᵀA stands in for the data wherever it gives
@@ -35,6 +47,7 @@ class Reduction(ABC):
         self,
         design: Design,
         free: FreeColumns,
+        names: tuple[str, ...] | None,
         columns: Array,
         factor: Array,
         constant: Array,
@@ -42,10 +55,12 @@ class Reduction(ABC):
         distortion: float = 0.0,
         precision: float,
     ) -> None:
-        self.design, self.free, self.constant = design, free, constant
+        super().__init__(design, free, names)
+        self.constant = constant
         self.columns, self.factor, self.size = columns, factor, len(columns)
         self.distortion, self.precision = distortion, precision
         self.prefers_gram = design.is_tall
+        self.proven: dict[bytes, float] = {}  # the checker's own record of its bounds
         self._foreseen: tuple[Array, Residual] | None = None
         self.roundings = 4 if factor.ndim == 1 else 2 * self.size + 4  # in a product with T
         is_leading = np.array_equal(columns, np.arange(self.size))
@@ -54,11 +69,25 @@ class Reduction(ABC):
         self.norm = float(scipy.linalg.norm(self.norms))
         self.right_norm = float(np.abs(constant) @ design.norms)
         scale = self.norm + self.right_norm
-        # Entries so small that their squares vanish leave a norm of zero.
-        is_zero = not scale and not any((block @ constant).any() for block in design.blocks())
-        if not (is_zero or _SMALLEST_NORM < scale < _LARGEST_NORM):
-            size = "large" if scale > 1 else "small"
+        # Entries are squared before T multiplies them, and so before it multiplies what was lost.
+        gain = design.underflow_gain * max(float(np.abs(factor).max()), 1.0)
+        self.underflow = (1e-140 * gain) ** 2  # the most that it can add to a bound
+        if not (_SMALLEST_NORM * gain < scale < _LARGEST_NORM or (not scale and self._is_zero())):
+            size = "small" if scale < _LARGEST_NORM else "large"
             raise InvalidInput(f"the data is too {size} to square; change its units")
+
+    def _is_zero(self) -> bool:
+        """Whether L and b are, since entries whose squares vanish leave norms of zero too."""
+        blocks = self.design.blocks()
+        return not any((block @ self.constant).any() or self.pull(block).any() for block in blocks)
+
+    @abstractmethod
+    def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:
+        """A model of the right size, with finite entries."""
+
+    def is_feasible(self, coef: Array) -> bool:
+        """Whether these weights meet the problem's constraint, if it has one."""
+        return True
 
     @abstractmethod
     def model(self, point: Array) -> tuple[Array, float]:
@@ -132,9 +161,12 @@ class Reduction(ABC):
 
     def curvatures(self) -> Iterator[Curvature]:
         """The Hessian in (x, u), in each basis that is at hand, the cheapest to factorise first."""
+        if not self.deadline.allows(self.design.gram_flops):
+            return
         plain, free = self.curvature(), self.free.columns
         yield plain
-        if self.design.rows * self.size**2 <= _LARGEST_REFINEMENT:
+        work = self.design.rows * self.size**2
+        if work <= _LARGEST_REFINEMENT and self.deadline.allows(3 * work + 10 * self.size**3):
             rows = (np.hstack([self.pull(block), block[:, free]]) for block in self.design.blocks())
             yield plain.refined(self.size, rows)
 
@@ -175,7 +207,6 @@ class Reduction(ABC):
         """The norm of L's smallest column, among those that are not zero."""
         return float(np.where(self.norms > 0, self.norms, self.norm).min())
 
-    @property
     def target_norm(self) -> float:
         """The size of what is to be fitted, which large columns of L do not raise."""
         return self.right_norm + self.least_norm

@@ -1,17 +1,17 @@
 """The columns whose coefficients are free: the intercept's and the immutable features'."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 
 from gsc_cvx.problem.data.design import ROUNDING, Design
+from gsc_cvx.problem.reduction.deadline import Deadline
 from gsc_cvx.problem.validation import Array
 
 # Limits on the exact arithmetic that proves a column redundant.
-_LARGEST_GROUP = 400
-_LARGEST_BITS = 4000
+_LARGEST_GROUP = 2000
+_MOST_BITS = 4e8  # written in all
 
 
 class FreeColumns:
@@ -20,12 +20,15 @@ class FreeColumns:
     The others, such as the last of a one-hot group beside an intercept, get the coefficient 0.
     """
 
-    def __init__(self, design: Design, immutable: Array, intercept: bool) -> None:
-        self._design, self._intercept = design, intercept
+    def __init__(
+        self, design: Design, immutable: Array, intercept: bool, deadline: Deadline
+    ) -> None:
+        self._design, self._intercept, self.deadline = design, intercept, deadline
         wanted = np.append(immutable, [design.width - 1] * intercept).astype(int)
         rows, self.error = design.gram_rows(wanted) if len(wanted) else (np.empty((0, 0)), 0.0)
         kept = self._independent(rows[:, wanted])
         self.columns, self.dropped = wanted[kept], wanted[~kept]
+        self._unsettled, self._is_refuted = self.dropped.tolist(), False
         self.cross = rows[kept].reshape(-1, design.width)  # FᵀA
         self.gram = self.cross[:, self.columns]
         self.norms = np.sqrt(np.diag(self.gram))
@@ -54,39 +57,61 @@ class FreeColumns:
         v[self.columns] -= self.solve(self.cross @ v)
         return v
 
-    @cached_property
+    @property
+    def is_faint(self) -> bool:
+        """Whether underflow has cost a column the digits that projecting it out needs."""
+        return bool((self.norms < 1e-140 * self._design.underflow_gain).any())
+
+    @property
     def doubtful(self) -> int | None:
         """A dropped column that is not shown to be exactly a combination of F's.
 
         One that misses by as little as a rounding error could lower the objective, given a large
         enough coefficient, so no bound on F alone would hold.
         """
-        return next((int(j) for j in self.dropped if not self._is_redundant(j)), None)
+        while self._unsettled and not self._is_refuted and self.deadline.allows():
+            if self._is_redundant(self._unsettled[0]):
+                del self._unsettled[0]
+            else:
+                self._is_refuted = self.deadline.allows()
+        return self._unsettled[0] if self._unsettled else None
 
     def _is_redundant(self, column: int) -> bool:
         parts = np.abs(self.solve(self.cross[:, column])) * self.norms
         involved = (parts > 1e-8 * parts.max(initial=0)) & (self.columns < self._design.features)
-        group = np.append(self.columns[involved], column)
-        if len(group) > _LARGEST_GROUP:
-            return False
-        rows = self._design.distinct_rows(group)
-        ones = np.ones((len(rows), int(self._intercept)))
-        return _last_column_is_dependent(np.hstack([ones, rows]))
+        rows = self._design.distinct_rows(np.append(self.columns[involved], column))
+        rows = np.hstack([np.ones((len(rows), int(self._intercept))), rows])
+        # Independent columns on no more distinct rows than their number span every column there.
+        # That settles a one-hot group, and every bound proves that F is independent.
+        if len(rows) < rows.shape[1]:
+            return True
+        return rows.shape[1] <= _LARGEST_GROUP and _last_column_is_dependent(rows, self.deadline)
 
 
-def _last_column_is_dependent(matrix: Array) -> bool:
-    """Keep a basis of the vectors that every row so far annuls, in whole numbers."""
-    fractions, exponents = np.frexp(matrix)
-    mantissas = np.ldexp(fractions, 53).astype(np.int64).astype(object)
-    whole = mantissas << (exponents - exponents.min(axis=0)).astype(object)
-    basis = np.eye(matrix.shape[1], dtype=int).astype(object)
-    for row in whole:
-        products = basis @ row
-        for pivot in np.flatnonzero(products)[:1]:
-            basis = products[pivot] * basis - np.outer(products, basis[pivot])
-            basis = np.delete(basis, pivot, axis=0)
-            for vector in basis:
-                vector //= math.gcd(*vector)
-            if not basis[:, -1].any() or np.abs(basis).max().bit_length() > _LARGEST_BITS:
+def _last_column_is_dependent(matrix: Array, deadline: Deadline) -> bool:
+    """Fraction-free elimination, on a basis of the vectors that every row so far annuls."""
+    _, exponents = np.frexp(matrix)
+    least, size = exponents.min(axis=0), matrix.shape[1]
+    basis, alive, bits = np.eye(size, dtype=int).astype(object), np.arange(size), 0
+    for row in matrix:
+        used = np.flatnonzero(row)
+        whole = [_whole_number(*pair) for pair in zip(row[used], least[used], strict=True)]
+        products = basis[alive[:, None], used] @ np.array(whole, dtype=object)
+        if len(hit := np.flatnonzero(products)):
+            pivot = basis[alive[hit[0]]]
+            for place, product in zip(alive[hit[1:]], products[hit[1:]], strict=True):
+                vector = products[hit[0]] * basis[place] - product * pivot
+                basis[place] = vector // math.gcd(*vector)
+                bits += size * np.abs(basis[place]).max().bit_length()
+            alive = np.delete(alive, hit[0])
+            if not basis[alive, -1].any() or bits > _MOST_BITS:
                 return False
+        if not deadline.allows():
+            return False
     return True
+
+
+def _whole_number(value: float, least_exponent: int) -> int:
+    """The value, in a unit that makes every entry of its column whole."""
+    fraction, exponent = math.frexp(value)
+    return int(math.ldexp(fraction, 53)) << int(exponent - least_exponent)

@@ -6,6 +6,7 @@ b = y − z/2. The pole α̃ = 1 is the limit of ever larger w, and belongs to n
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -17,13 +18,16 @@ from gsc_cvx.problem.data.design import ROUNDING, Design
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.curvature import Curvature
 from gsc_cvx.problem.reduction.free import FreeColumns
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import Array, as_model
+
+_PATH_PRECISION = 1e-7
 
 
 def to_sphere(weights: Array, gamma: float) -> Array:
     """(w̃, α̃) from the movable weights in plain coordinates."""
-    alpha = weights @ weights / gamma
-    return np.append(2 * weights / math.sqrt(gamma), alpha - 1) / (1 + alpha)
+    scaled = weights / math.sqrt(gamma)
+    alpha = scaled @ scaled
+    return np.append(2 * scaled, alpha - 1) / (1 + alpha)
 
 
 def from_sphere(point: Array, gamma: float) -> Array:
@@ -34,6 +38,27 @@ def from_sphere(point: Array, gamma: float) -> Array:
     if not depth:
         raise InvalidInput("the point is the pole α̃ = 1, which stands for no finite model")
     return math.sqrt(gamma) * head / depth
+
+
+def alpha_of(geometry: Geometry, coef: Array, gamma: float) -> float:
+    """α = t²/γ, divided first so that t² cannot underflow."""
+    root = geometry.dual_norm(coef) / math.sqrt(gamma)
+    return root * root
+
+
+def error_columns(design: Design, coef: Array, alpha: float, intercept: float) -> Array:
+    """v such that Av = (αz + Xw + b)/(1 + α) − y, whether or not α belongs to w."""
+    v = np.append(np.append(coef, alpha) / (1 + alpha), -1.0)
+    if design.width == len(v):
+        return v
+    return np.append(v, _offset(design, coef, alpha, intercept) / (1 + alpha))
+
+
+def _offset(design: Design, coef: Array, alpha: float, intercept: float) -> float:
+    """(1 + α) times the error of a row at the shift, rounded once, as its terms cancel."""
+    left = np.append(design.shift[:-1], [design.shift[-2], intercept])
+    right = np.append(coef, [alpha, -alpha, -1, 1])
+    return exact_dot(left[left != 0], right[left != 0])
 
 
 class Scls(Reduction):
@@ -48,9 +73,9 @@ class Scls(Reduction):
         self,
         design: Design,
         free: FreeColumns,
+        names: tuple[str, ...] | None,
         geometry: Geometry,
         gamma: float,
-        precision: float,
         arrowhead: Curvature | None = None,
     ) -> None:
         self.geometry, self.gamma, self._arrowhead = geometry, gamma, arrowhead
@@ -65,10 +90,22 @@ class Scls(Reduction):
         constant[[self.z, self.y]] = half, -1.0
         columns = np.append(geometry.movable, self.z)
         distortion = geometry.distortion + 4 * ROUNDING
+        precision = max(design.precision, _PATH_PRECISION if arrowhead else 0.0)
         super().__init__(
-            design, free, columns, factor, constant, distortion=distortion, precision=precision
+            design,
+            free,
+            names,
+            columns,
+            factor,
+            constant,
+            distortion=distortion,
+            precision=precision,
         )
         self.prefers_gram |= arrowhead is not None
+
+    def with_gamma(self, gamma: float, arrowhead: Curvature | None = None) -> "Scls":
+        """The same data at another γ, sharing all that has been computed from the data alone."""
+        return Scls(self.design, self.free, self.feature_names, self.geometry, gamma, arrowhead)
 
     @property
     def pole(self) -> Array:
@@ -79,15 +116,21 @@ class Scls(Reduction):
     def preferred(self) -> Array:
         return -self.pole
 
-    @property
     def target_norm(self) -> float:
-        norms, shift = self.design.norms, self.design.shift
-        return float(norms[self.y] or abs(shift[self.y]) * norms[-1])
+        design, labels = self.design, np.eye(1, self.design.width, self.y)[0]
+        if self.has_intercept and design.norms[self.y]:
+            ones = self.free.cross[-1]
+            labels[-1] = -ones[self.y] / ones[-1]  # the weighted mean
+        spread = math.sqrt(design.residual(labels, 1e-3 * self.prefers_gram).value)
+        return spread or float(abs(design.shift[self.y]) * design.norms[-1])
 
     def curvatures(self) -> Iterator[Curvature]:
         if self._arrowhead is not None:
             yield self._arrowhead.stretched(math.sqrt(self.gamma))
         yield from super().curvatures()
+
+    def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:
+        return as_model(coef, intercept, self.features, self.has_intercept)
 
     def model(self, point: Array) -> tuple[Array, float]:
         plain = np.zeros(self.design.features)
@@ -95,44 +138,27 @@ class Scls(Reduction):
             plain[: self.size - 1] = from_sphere(point, self.gamma)
         coef = self.geometry.user_coef(plain)
         alpha = self.alpha(coef)
-        free = (1 + alpha) * self.free.complete(self._columns(coef, alpha))
+        v = np.zeros(self.design.width)
+        v[: self.z], v[self.z], v[self.y] = coef / (1 + alpha), alpha / (1 + alpha), -1.0
+        free = (1 + alpha) * self.free.complete(v)
         coef[self.geometry.immutable] = free[self.geometry.immutable]
-        return coef, -self._offset(coef, alpha, -free[-1]) if self.has_intercept else 0.0
+        return coef, -_offset(self.design, coef, alpha, -free[-1]) if self.has_intercept else 0.0
 
     def point(self, coef: Array) -> Array:
         return to_sphere(self.geometry.plain_coef(coef)[: self.size - 1], self.gamma)
 
     def alpha(self, coef: Array) -> float:
         """α = t²/γ."""
-        return self.geometry.dual_norm(coef) ** 2 / self.gamma
+        return alpha_of(self.geometry, coef, self.gamma)
 
     def model_columns(self, coef: Array, intercept: float) -> tuple[Array, float]:
         alpha = self.alpha(coef)
-        v = self.qfp_columns(coef, alpha, intercept)
+        v = error_columns(self.design, coef, alpha, intercept)
         # An error in α moves the predictions towards z, and ‖z − prediction‖ ≤ ‖z − y‖ + ‖Av‖.
         size = float(np.abs(v) @ self.design.norms)
-        alpha_error = (self.size + 4) * ROUNDING + 3 * self.geometry.distortion
+        alpha_error = (self.size + 8) * ROUNDING + 3 * self.geometry.distortion
         moved = alpha_error * v[self.z] * (self._right_level() + size)
         return v, float(4 * ROUNDING * size + moved)
-
-    def qfp_columns(self, coef: Array, alpha: float, intercept: float) -> Array:
-        """v such that Av = (αz + Xw + b)/(1 + α) − y, whether or not α belongs to w."""
-        v = self._columns(coef, alpha)
-        if self.has_intercept:
-            v[-1] = self._offset(coef, alpha, intercept) / (1 + alpha)
-        return v
-
-    def _columns(self, coef: Array, alpha: float) -> Array:
-        v = np.zeros(self.design.width)
-        v[: self.z], v[self.z], v[self.y] = coef / (1 + alpha), alpha / (1 + alpha), -1.0
-        return v
-
-    def _offset(self, coef: Array, alpha: float, intercept: float) -> float:
-        """(1 + α) times the error of a row at the shift, rounded once, as its terms cancel."""
-        shift = self.design.shift[: self.y + 1]
-        left = np.concatenate([shift, [shift[self.y], intercept]])
-        right = np.concatenate([coef, [alpha, -alpha, -1, 1]])
-        return exact_dot(left[left != 0], right[left != 0])
 
     def _right_level(self) -> float:
         """An upper bound on ‖z − y‖."""
