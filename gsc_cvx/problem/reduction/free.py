@@ -12,6 +12,7 @@ from gsc_cvx.problem.validation import Array
 # Limits on the exact arithmetic that proves a column redundant.
 _LARGEST_GROUP = 2000
 _MOST_BITS = 4e8  # written in all
+_BLOCK_ROWS = 4096
 
 
 class FreeColumns:
@@ -90,28 +91,27 @@ class FreeColumns:
 
 def _last_column_is_dependent(matrix: Array, deadline: Deadline) -> bool:
     """Fraction-free elimination, on a basis of the vectors that every row so far annuls."""
-    _, exponents = np.frexp(matrix)
-    least, size = exponents.min(axis=0), matrix.shape[1]
+    least, size = np.frexp(matrix)[1].min(axis=0), matrix.shape[1]
     basis, alive, bits = np.eye(size, dtype=int).astype(object), np.arange(size), 0
-    for row in matrix:
-        used = np.flatnonzero(row)
-        whole = [_whole_number(*pair) for pair in zip(row[used], least[used], strict=True)]
-        products = basis[alive[:, None], used] @ np.array(whole, dtype=object)
-        if len(hit := np.flatnonzero(products)):
-            pivot = basis[alive[hit[0]]]
-            for place, product in zip(alive[hit[1:]], products[hit[1:]], strict=True):
-                vector = products[hit[0]] * basis[place] - product * pivot
+    while len(matrix):
+        # Once one vector is left there is nothing to eliminate, and rows can go in blocks.
+        rows, matrix = np.split(matrix, [1 if len(alive) > 1 else _BLOCK_ROWS])
+        used = np.flatnonzero(rows.any(axis=0))
+        products = basis[alive[:, None], used] @ _whole_numbers(rows[:, used], least[used]).T
+        if len(hit := np.flatnonzero((products != 0).any(axis=1))):
+            pivot, leading = basis[alive[hit[0]]], products[hit[0], 0]
+            for place, product in zip(alive[hit[1:]], products[hit[1:], 0], strict=True):
+                vector = leading * basis[place] - product * pivot
                 basis[place] = vector // math.gcd(*vector)
                 bits += size * np.abs(basis[place]).max().bit_length()
             alive = np.delete(alive, hit[0])
-            if not basis[alive, -1].any() or bits > _MOST_BITS:
-                return False
-        if not deadline.allows():
+        if not (basis[alive, -1].any() and bits <= _MOST_BITS and deadline.allows()):
             return False
     return True
 
 
-def _whole_number(value: float, least_exponent: int) -> int:
-    """The value, in a unit that makes every entry of its column whole."""
-    fraction, exponent = math.frexp(value)
-    return int(math.ldexp(fraction, 53)) << int(exponent - least_exponent)
+def _whole_numbers(rows: Array, least_exponents: Array) -> Array:
+    """Each column in a unit that makes all its entries whole."""
+    fractions, exponents = np.frexp(rows)
+    mantissas = np.ldexp(fractions, 53).astype(np.int64).astype(object)
+    return mantissas << (exponents - least_exponents).astype(object)
