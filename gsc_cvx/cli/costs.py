@@ -159,7 +159,8 @@ class _Features:
             text = {column.name for column in preparation.columns() if column.categories}
             fixed = self._mask(set() if options["movable_text"] else text)
             self._remedy = "add --movable-text"
-        self.can_move = ~(self._immutable | fixed)
+        indicators = self._mask(set(preparation.features.indicators()))
+        self.can_move = ~(self._immutable | fixed | indicators)
 
     def named(self, flag: str, typed: Sequence[str] | None = None) -> Array:
         """The mask of the features in an option, which must be movable."""

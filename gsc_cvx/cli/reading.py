@@ -1,21 +1,39 @@
 """The options that say how to read a data file and prepare its columns."""
 
+from typing import get_args
+
 import click
 from msgspec.structs import asdict
 
 from gsc_cvx.cli.options import Options, bundle, columns, option
 from gsc_cvx.files.prepare.choices import Choices
 from gsc_cvx.files.prepare.preparation import Roles
-from gsc_cvx.files.readers.table import Reading
+from gsc_cvx.files.readers.table import Format, Reading, Separator
 
 file_form = bundle(
+    option(
+        "--header/--no-header",
+        default=None,
+        help="The file has a row of names even if they look like data; or it has none, and its "
+        "columns are called 1, 2, ...",
+    ),
+    columns("--names", "The names of the columns of a file without a header."),
+    option(
+        "--missing",
+        metavar="VALUES",
+        multiple=True,
+        help="Codes that mark a missing cell, such as -9; COL=VALUE for one column only.",
+    ),
+    option(
+        "--separator", type=click.Choice(get_args(Separator)), help="The separator, if in doubt."
+    ),
     option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     option("--encoding", metavar="NAME", help="The encoding of a text file, if not UTF-8."),
     option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
     option(
         "--format",
-        type=click.Choice(["csv", "excel", "parquet", "libsvm"]),
-        help="The file's format, if its content does not tell.",
+        type=click.Choice(get_args(Format)),
+        help="The file's format, if its name and content do not tell.",
     ),
 )
 drop_incomplete = option(
@@ -26,6 +44,12 @@ preparing = bundle(
     columns("--drop", "Do not use these columns."),
     columns("--categorical", "One-hot encode these columns, whatever they hold."),
     option("--standardize", is_flag=True, help="Give each feature a standard deviation of 1."),
+    option(
+        "--fill-missing",
+        is_flag=True,
+        help="Give a missing number its column's median and a 0/1 feature, and missing text a "
+        "category.",
+    ),
     drop_incomplete,
     option(
         "--n-features",
@@ -39,12 +63,16 @@ preparing = bundle(
 
 def reading_of(options: Options) -> Reading:
     """The options of `file_form` as one record."""
-    return Reading(options["format"], options["sheet"], options["encoding"], options["decimal"])
+    return Reading.of(options)
 
 
 def reading_flags(options: Options) -> list[str]:
     """The options of `file_form` as they are typed, for a command that reads the same file."""
-    return [f"--{name}={value}" for name, value in asdict(reading_of(options)).items() if value]
+    given = {k: v for k, v in asdict(reading_of(options)).items() if v is not None}
+    flags = ["--header" if given.pop("header") else "--no-header"] if "header" in given else []
+    for name, value in given.items():
+        flags.append(f"--{name}={','.join(value) if isinstance(value, list) else value}")
+    return flags
 
 
 def choices_of(options: Options, roles: Roles, *, classify: bool) -> Choices:
@@ -56,6 +84,7 @@ def choices_of(options: Options, roles: Roles, *, classify: bool) -> Choices:
         classify=classify,
         positive=options.get("positive"),
         threshold=options.get("threshold"),
+        fill_missing=options["fill_missing"],
         fit_intercept=not options["no_intercept"],
         **{name: options[name] for name in names},
     )

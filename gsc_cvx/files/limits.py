@@ -1,4 +1,4 @@
-"""The sizes past which a file is refused. docs/files.md states them."""
+"""The sizes past which a file is refused. docs/data-files.md and docs/files.md state them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

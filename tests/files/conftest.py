@@ -1,12 +1,6 @@
-import json
-import math
-import struct
-import zlib
-
-import numpy as np
-import pyarrow as pa
 import pytest
 
+from gsc_cvx.errors import names_flags
 from gsc_cvx.files.prepare.choices import Choices, prepare
 from gsc_cvx.files.prepare.preparation import Roles
 from gsc_cvx.files.readers.table import Reading
@@ -14,53 +8,17 @@ from gsc_cvx.files.readers.table import Reading
 
 @pytest.fixture
 def read(tmp_path):
-    """Prepare a file, given as a path or by its content, for gaming users."""
+    """Prepare a file, given as a path or by its content, for gaming users of the command line."""
 
-    def read(content, label="label", *, roles=None, reading=None, **choices):
+    def read(content, label="label", *, roles=None, reading=None, name="data.csv", **choices):
         path = content
         if isinstance(content, str | bytes):
-            path = tmp_path / "data.csv"
+            path = tmp_path / name
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         roles = roles or Roles(label, users="gaming")
         reading = reading or Reading()
         return prepare(path, Choices(reading=reading, roles=roles, classify=True, **choices))
 
-    return read
-
-
-class Parts:
-    """A result file taken apart, and put together again, by the specification alone."""
-
-    def __init__(self, data):
-        magic, self.version, length = struct.unpack_from("<8sII", data)
-        assert magic == b"\x89GSC-CVX"
-        assert struct.unpack("<I", data[-4:]) == (zlib.crc32(data[:-4]),)
-        header, start = json.loads(data[16 : 16 + length]), 16 + length
-        self.content, self.arrays = header["content"], {}
-        for entry in header["arrays"]:
-            size = np.dtype(entry["dtype"]).itemsize * math.prod(entry["shape"])
-            raw = pa.decompress(data[start : start + entry["packed"]], size, "zstd", asbytes=True)
-            array = np.frombuffer(raw, entry["dtype"]).reshape(entry["shape"])
-            self.arrays[entry["name"]] = array.copy()
-            start += entry["packed"]
-
-    def pieces(self):
-        frames = [pa.compress(a.tobytes(), "zstd", asbytes=True) for a in self.arrays.values()]
-        entries = [
-            {"name": name, "dtype": array.dtype.str, "shape": array.shape, "packed": len(frame)}
-            for (name, array), frame in zip(self.arrays.items(), frames, strict=True)
-        ]
-        return {"content": self.content, "arrays": entries}, b"".join(frames)
-
-    def join(self, header=None, body=None):
-        own_header, own_body = self.pieces()
-        header = own_header if header is None else header
-        text = header if isinstance(header, bytes) else json.dumps(header).encode()
-        data = struct.pack("<8sII", b"\x89GSC-CVX", self.version, len(text)) + text
-        data += own_body if body is None else body
-        return data + struct.pack("<I", zlib.crc32(data))
-
-
-@pytest.fixture
-def take_apart():
-    return lambda path: Parts(path.read_bytes())
+    before = names_flags.set(True)
+    yield read
+    names_flags.reset(before)

@@ -2,21 +2,23 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import limits
-from gsc_cvx.files.prepare.numbers import parse
-from gsc_cvx.files.readers.table import Table, is_text, listing, quote, suggest
+from gsc_cvx.files.faults import passing
+from gsc_cvx.files.prepare.numbers import missing, parse, spreadsheet_fault
+from gsc_cvx.files.readers.table import FEW_VALUES, Table, is_text, listing, quote, suggest
 from gsc_cvx.problem.validation import Array
 
-_FEW = 20
 _LARGEST_EXACT_INTEGER = 2**53
 _INVISIBLE = re.compile(r"[\x00-\x08\u00ad\u200b\u200e\u200f\ufeff]")
-_AMOUNT = re.compile(r"(?P<before>\D*)\d(?:[\d.,' ]*\d)?(?P<after>\D*)")
+_LIKE_CODE = re.compile(r"[-+]?0\d.*|\d+[eE]\d+|.*[.,]\d*[1-9]0+")  # 01, 1E2, 1.10
 
 
 def value_key(text: str) -> str:
@@ -25,81 +27,95 @@ def value_key(text: str) -> str:
     return " ".join(words).removesuffix(".")
 
 
-def spellings(table: Table, cells: pa.Array) -> tuple[list[str], Array]:
-    """The different texts in a column, and which one each row has. 1.0 is spelt as 1."""
-    encoded = cells.dictionary_encode()
-    values = parse(encoded.dictionary, table.decimal)
-    texts = [
-        _number_text(value) if _is_plain_number(cell, value) else str(cell)
-        for cell, value in zip(encoded.dictionary.to_pylist(), values.tolist(), strict=True)
-    ]
-    return texts, encoded.indices.to_numpy(zero_copy_only=False)
-
-
 def categories_of(table: Table, name: str) -> list[str]:
     """A column's values in a fixed order, each in its commonest spelling."""
-    cells = table.cells(name)
-    if (count := len(cells.unique())) > limits.CATEGORIES:
+    cells, limit = table.cells(name), limits.CATEGORIES
+    if (count := len(cells.unique().drop_null())) > limit:
         raise InvalidInput(
             f"{table.source}: column {name!r} has {count:,} different values, and the limit for "
-            f"categories is {limits.CATEGORIES:,}. If it is not needed, pass --drop {name!r}"
+            f"categories is {limit:,}. If it is not needed, pass {passing('drop', name)}"
         )
-    texts, codes = spellings(table, cells)
-    groups: dict[str, list[str]] = {}
-    for code in np.argsort(-np.bincount(codes), kind="stable"):
-        groups.setdefault(value_key(texts[code]), []).append(texts[code])
+    written, spelt, codes = _spellings(table, cells)
+    groups: dict[str, list[int]] = {}
+    for code in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable"):
+        if complaint := spreadsheet_fault(written[code]):
+            raise table.fault(name, int((codes == code).argmax()), complaint)
+        groups.setdefault(value_key(spelt[code]), []).append(code)
     for group in groups.values():
-        if len({unicodedata.normalize("NFC", text) for text in group}) > 1:
-            table.notes.append(f"In column {name!r}, {listing(group)} count as one value.")
-    return [unicodedata.normalize("NFC", groups[key][0]) for key in sorted(groups)]
+        if len({unicodedata.normalize("NFC", written[code]) for code in group}) > 1:
+            merged = listing([written[code] for code in group])
+            table.notes.append(f"In column {name!r}, {merged} count as one value.")
+    return [unicodedata.normalize("NFC", spelt[groups[key][0]]) for key in sorted(groups)]
 
 
 def groups_of(table: Table, name: str) -> tuple[list[str], Array]:
-    """The values of a complete column, and the position among them of each row's."""
+    """A column's values, and the position among them of each row's. Empty cells come last."""
     name = table.find(name)
     names = categories_of(table, name)
-    return names, codes_of(table, name, names, "the groups")
+    codes = codes_of(table, name, names, "the groups")
+    return names + ["(missing)"] * bool((codes < 0).any()), np.where(codes < 0, len(names), codes)
 
 
 def codes_of(table: Table, name: str, categories: Sequence[str], known_as: str) -> Array:
-    """The position in `categories` of each row's value."""
-    texts, codes = spellings(table, table.cells(name))
-    positions = {value_key(category): position for position, category in enumerate(categories)}
-    found = np.array([positions.get(value_key(text), -1) for text in texts])[codes]
-    for index in np.flatnonzero(found < 0)[:1]:
-        text = texts[codes[index]]
-        complaint = f"{quote(text)} is not a value of {known_as}; {suggest(text, categories)}"
-        raise table.fault(name, index, complaint)
-    return found
+    """The position in `categories` of each row's value, or −1 where it is missing."""
+    written, spelt, codes = _spellings(table, table.cells(name))
+    found = positions_of(table, spelt, categories)
+    for code, (text, position) in enumerate(zip(written, found, strict=True)):
+        if position is None:
+            unknown = f"{quote(text)} is not a value of {known_as}; {suggest(text, categories)}"
+            raise table.fault(
+                name, int((codes == code).argmax()), spreadsheet_fault(text) or unknown
+            )
+        if value_key(spelt[code]) != value_key(categories[position]):
+            taken_for = quote(categories[position])
+            table.notes.append(f"In column {name!r}, {quote(text)} was taken for {taken_for}.")
+    return np.array([*found, -1])[codes]
 
 
-def refuse_unlikely_categories(table: Table, name: str, categories: Sequence[str]) -> None:
-    """Amounts with a unit, and identifiers, would be encoded into nonsense without complaint."""
-    override = f"If they are categories, pass --categorical {name!r}"
-    if is_text(cells := table.cells(name)) and _are_amounts(categories):
-        complaint = f"{quote(cells[0].as_py())} is a number with a unit or a symbol"
-        raise table.fault(name, 0, f"{complaint}. Leave only numbers in the cells. {override}")
-    if len(categories) > max(_FEW, len(table.rows) / 2):
+def positions_of(table: Table, texts: Sequence[str], categories: Sequence[str]) -> list[int | None]:
+    """Where each text is among the categories: as it is spelt or, failing that, by its number.
+
+    A spreadsheet turns the code 01 into 1, and results of format 1 have stored it so. They may
+    also have kept the quotes around a value.
+    """
+    keys = {value_key(text.strip('"')): position for position, text in enumerate(categories)}
+    keys |= {value_key(text): position for position, text in enumerate(categories)}
+    known = parse(pa.array(categories, pa.large_string()), ".")
+    values = parse(pa.array(texts, pa.large_string()), table.decimal)
+    counts = Counter(known.tolist())
+    by_number = {
+        number: position
+        for position, number in enumerate(known.tolist())
+        if counts[number] == 1 and abs(number) < _LARGEST_EXACT_INTEGER
+    }
+    return [
+        keys.get(value_key(text), by_number.get(value))
+        for text, value in zip(texts, values.tolist(), strict=True)
+    ]
+
+
+def refuse_identifier(table: Table, name: str) -> None:
+    """A feature for nearly every row would let the model learn the rows by heart."""
+    count = len(table.cells(name).unique().drop_null())
+    if count > max(FEW_VALUES, len(table.rows) / 2):
         raise InvalidInput(
-            f"{table.source}: column {name!r} has {len(categories):,} different values in "
-            f"{len(table.rows):,} rows, like an identifier. Pass --drop {name!r}. {override}"
+            f"{table.source}: column {name!r} has {count:,} different values in "
+            f"{len(table.rows):,} rows, like an identifier. Pass {passing('drop', name)}"
         )
 
 
-def _are_amounts(texts: Sequence[str]) -> bool:
-    units = set()
-    for text in texts:
-        if not (match := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", text))):
-            return False
-        if len(texts) <= _FEW and any(map(str.isalpha, match["before"])):
-            return False  # a few codes, such as A11 or Region 2
-        units.add(re.sub(r"[-−+() ]|s$", "", match["before"] + match["after"]))
-    return len(units) == 1
+def _spellings(table: Table, cells: pa.Array) -> tuple[list[str], list[str], Array]:
+    """A column's different values as written and in a standard form, and which each row has.
 
-
-def _is_plain_number(cell: object, value: float) -> bool:
-    return abs(value) < _LARGEST_EXACT_INTEGER or isinstance(cell, float)
-
-
-def _number_text(value: float) -> str:
-    return repr(value + 0.0).removesuffix(".0")
+    1.0 and +1 are spelt 1. Codes such as 01, 1E2 and 1.10 keep their spelling.
+    """
+    encoded = pc.if_else(missing(cells, words_count=False), None, cells).dictionary_encode()
+    written = list(map(str, encoded.dictionary.to_pylist()))
+    spelt = list(written)
+    for code, value in enumerate(parse(encoded.dictionary, table.decimal).tolist()):
+        is_code = is_text(cells) and _LIKE_CODE.fullmatch(written[code])
+        if pa.types.is_floating(cells.type) or (
+            abs(value) < _LARGEST_EXACT_INTEGER and not is_code
+        ):
+            spelt[code] = repr(value + 0.0).removesuffix(".0")
+    return written, spelt, encoded.indices.fill_null(-1).to_numpy()

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from gsc_cvx.errors import InvalidInput
-from gsc_cvx.files.prepare.categories import categories_of, codes_of, spellings, value_key
+from gsc_cvx.errors import InvalidInput, option
+from gsc_cvx.files.prepare.categories import categories_of, codes_of, positions_of, value_key
 from gsc_cvx.files.prepare.numbers import holds_numbers, numbers, parse
 from gsc_cvx.files.readers.table import Table, listing, quote, suggest
 from gsc_cvx.files.results.container import Record
@@ -69,16 +69,16 @@ def choose_classes(
         values = numbers(table, name)
         if not values.min() < threshold <= values.max():
             raise InvalidInput(
-                f"{column} runs from {values.min():g} to {values.max():g}, so --threshold "
-                f"{threshold:g} leaves one class; it takes two"
+                f"{column} runs from {values.min():g} to {values.max():g}, so "
+                f"{option('threshold')} {threshold:g} leaves one class; it takes two"
             )
         return ThresholdClasses(threshold)
     if holds_numbers(table, name) and len(table.cells(name).unique()) > 2 and positive is None:
         count = len(np.unique(numbers(table, name)))
         if count > 2:
             raise InvalidInput(
-                f"{column} has {count:,} different numbers; say which are +1 with --threshold T "
-                "or --positive VALUE"
+                f"{column} has {count:,} different numbers; say which are +1 with "
+                f"{option('threshold', 'T')} or {option('positive', 'VALUE')}"
             )
     labels = categories_of(table, name)
     if len(labels) == 1:
@@ -86,22 +86,21 @@ def choose_classes(
             f"{column} has one class, {quote(labels[0])}, in the {len(table.rows):,} rows used; "
             "it takes two"
         )
-    chosen = _usual_positive(column, labels) if positive is None else _find(table, labels, positive)
-    if chosen is None:
-        raise InvalidInput(f"{column} has no value {positive!r}; {suggest(positive or '', labels)}")
+    if positive is None:
+        chosen = _usual_positive(column, labels)
+    elif (position := positions_of(table, [positive.strip()], labels)[0]) is not None:
+        chosen = labels[position]
+    else:
+        raise InvalidInput(f"{column} has no value {positive!r}; {suggest(positive, labels)}")
     return ValueClasses(chosen, [label for label in labels if label != chosen])
 
 
 def _usual_positive(column: str, labels: list[str]) -> str:
     values = parse(pa.array(labels, pa.large_string()), ".")
-    if len(labels) == 2 and np.isfinite(values).all():
+    if len(labels) == 2 and np.isfinite(values).all() and values[0] != values[1]:
         return labels[values.argmax()]
     if list(map(value_key, labels)) in _NO_AND_YES:
         return labels[1]
-    raise InvalidInput(f"{column} has {listing(labels)}; say which is +1 with --positive VALUE")
-
-
-def _find(table: Table, labels: list[str], typed: str) -> str | None:
-    (spelling,), _ = spellings(table, pa.array([typed.strip()], pa.large_string()))
-    keys = {value_key(typed), value_key(spelling)}
-    return next((label for label in labels if value_key(label) in keys), None)
+    raise InvalidInput(
+        f"{column} has {listing(labels)}; say which is +1 with {option('positive', 'VALUE')}"
+    )

@@ -1,17 +1,18 @@
 """Which columns are features, how they become a matrix, and how that matrix is standardised."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.errors import InvalidInput
+from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
-from gsc_cvx.files.prepare.categories import categories_of, codes_of, refuse_unlikely_categories
-from gsc_cvx.files.prepare.numbers import numbers
+from gsc_cvx.files.faults import Faults
+from gsc_cvx.files.prepare.categories import codes_of
+from gsc_cvx.files.prepare.numbers import measurements
+from gsc_cvx.files.prepare.units import unit_key
 from gsc_cvx.files.readers.libsvm import SparseTable
-from gsc_cvx.files.readers.table import Table
+from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.files.results.container import Count, Record
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -21,45 +22,98 @@ class Column(Record, frozen=True):
 
     name: str
     categories: list[str] | None = None
+    unit: str | None = None
+    median: float | None = None  # takes the place of a missing number
+    marks_missing: bool = False  # whether a last 0/1 feature says that the cell was missing
 
     def feature_names(self) -> list[str]:
         if self.categories is None:
-            return [self.name]
-        return [f"{self.name}={category}" for category in self.categories]
+            return [self.name] + [f"{self.name} was missing"] * self.marks_missing
+        values = self.categories + ["(missing)"] * self.marks_missing
+        return [f"{self.name}={value}" for value in values]
+
+    def read(self, table: Table) -> Array:
+        """The numbers, or the positions among the categories, with NaN for a missing cell."""
+        name = table.find(self.name)
+        if self.categories is not None:
+            codes = codes_of(table, name, self.categories, "this column in the fitted model")
+            return np.where(codes < 0, np.nan, codes)
+        values, unit = measurements(table, name, is_feature=True)
+        if self.unit and unit and unit_key(unit) != unit_key(self.unit):
+            complaint = f"the unit is {unit!r}, and the model was fitted on {self.unit!r}"
+            raise table.fault(name, int((np.abs(values) > 0).argmax()), complaint)
+        if self.unit and not unit:
+            table.notes.append(f"Column {name!r} has no unit, and is taken to be in {self.unit!r}.")
+        return values
+
+    def encode(self, values: Array, absent: Array, block: Array) -> None:
+        """Write the features into a block of zeros."""
+        if self.categories is None:
+            block[:, 0] = np.where(absent, self.median or 0.0, values)
+        else:
+            block[np.flatnonzero(~absent), values[~absent].astype(int)] = 1
+        if self.marks_missing:
+            block[:, -1] = absent
 
 
 class NamedFeatures(Record, frozen=True, tag="named", tag_field="kind"):
-    """The features of a table with a header."""
+    """The features of a table whose columns have names."""
 
     columns: list[Column]
+    fill_missing: bool = False
 
     def names(self) -> list[str]:
         """The name of each column of the matrix."""
         return [name for column in self.columns for name in column.feature_names()]
 
     def sources(self) -> list[str]:
-        """The file's column behind each column of the matrix."""
-        return [column.name for column in self.columns for _ in column.feature_names()]
+        """The file's column behind each feature. A "was missing" feature stands for itself."""
+        return [
+            name if column.categories is None else column.name
+            for column in self.columns
+            for name in column.feature_names()
+        ]
+
+    def indicators(self) -> list[str]:
+        """The "was missing" features, which no user can change."""
+        numeric = (column for column in self.columns if column.categories is None)
+        return [name for column in numeric for name in column.feature_names()[1:]]
 
     def count(self) -> int:
         """The number of columns of the matrix."""
-        return sum(1 if c.categories is None else len(c.categories) for c in self.columns)
+        return len(self.names())
 
     def matrix(self, table: Table) -> Matrix:
         """The features of every row."""
-        limits.require_shape(len(table.rows), self.count(), f"{table.source}, once encoded,")
-        X = np.zeros((self.count(), len(table.rows)))
-        first = 0
+        table.find_all([column.name for column in self.columns])
+        values, faults = [], Faults()
         for column in self.columns:
-            name = table.find(column.name)
-            if column.categories is None:
-                advice = f". Correct it or, for categories, fit with --categorical {name!r}"
-                X[first] = numbers(table, name, advice)
-            else:
-                codes = codes_of(table, name, column.categories, "this column in the fitted model")
-                X[first + codes, np.arange(len(codes))] = 1
-            first += len(column.feature_names())
-        return np.ascontiguousarray(X.T)
+            with faults:
+                values.append(column.read(table))
+        faults.raise_any()
+        return self.encode(table, values)
+
+    def encode(self, table: Table, values: Sequence[Array]) -> Array:
+        """The matrix, from what `Column.read` gives for each column."""
+        limits.require_shape(len(table.rows), self.count(), f"{table.source}, once encoded,")
+        X = np.zeros((len(table.rows), self.count()))
+        first, filled, unforeseen = 0, 0, []
+        for column, cells in zip(self.columns, values, strict=True):
+            absent, end = np.isnan(cells), first + len(column.feature_names())
+            if absent.any() and not self.fill_missing:
+                raise table.fault(column.name, int(absent.argmax()), table.empty)
+            if absent.any() and not column.marks_missing:
+                unforeseen.append(column.name)
+            column.encode(cells, absent, X[:, first:end])
+            first, filled = end, filled + int(absent.sum())
+        if filled:
+            table.notes.append(f"Missing cells that were filled in: {filled:,}.")
+        if unforeseen:
+            table.notes.append(
+                f"The fit saw no missing cell in {listing(unforeseen)}. There, a number is taken "
+                "to be the median, and a text to be none of the categories."
+            )
+        return X
 
 
 class IndexedFeatures(Record, frozen=True, tag="indexed", tag_field="kind"):
@@ -79,6 +133,10 @@ class IndexedFeatures(Record, frozen=True, tag="indexed", tag_field="kind"):
 
     sources = names
 
+    def indicators(self) -> list[str]:
+        """None: a LIBSVM file has no missing cells."""
+        return []
+
     def count(self) -> int:
         """The number of columns of the matrix."""
         return len(self._indices())
@@ -94,7 +152,7 @@ class IndexedFeatures(Record, frozen=True, tag="indexed", tag_field="kind"):
             raise table.fault_at(
                 entry,
                 f"the model's indices end at {end - 1}. To make room for this file's, fit with "
-                f"--n-features {stored.indices.max() + 1 - self.base}",
+                f"{option('n_features')} {stored.indices.max() + 1 - self.base}",
             )
         padded = sp.csr_array((stored.data, stored.indices, stored.indptr), (stored.shape[0], end))
         return padded[:, self._indices()]
@@ -147,23 +205,6 @@ class Standardisation(Record, frozen=True):
     def from_own_units(self, coef: Array, intercept: float) -> tuple[Array, float]:
         """The inverse of `to_own_units`."""
         return coef * self.spread, float(intercept + coef @ self.centre)
-
-
-def named_features(
-    table: Table, names: Sequence[str], text: Collection[str], confirmed: Collection[str]
-) -> NamedFeatures:
-    """Encode the `text` columns; those not `confirmed` by the user must look like categories."""
-    columns = []
-    for name in names:
-        categories = categories_of(table, name) if name in text else None
-        if categories and name not in confirmed:
-            refuse_unlikely_categories(table, name, categories)
-        columns.append(Column(name, categories))
-    features = NamedFeatures(columns)
-    for name, count in Counter(features.names()).most_common(1):
-        if count > 1:
-            raise InvalidInput(f"{table.source} gives two features named {name!r}; rename a column")
-    return features
 
 
 def indexed_features(

@@ -1,44 +1,56 @@
 """Cells as numbers, written with a decimal point or a decimal comma."""
 
+import re
+from collections import Counter
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gsc_cvx.files.readers.table import Table, flags, is_text, quote
+from gsc_cvx.errors import InvalidInput, option
+from gsc_cvx.files.faults import passing
+from gsc_cvx.files.prepare.units import Amounts, are_amounts, unit_key
+from gsc_cvx.files.readers.table import (
+    FEW_VALUES,
+    MISSING_WORDS,
+    UNSAVED,
+    Table,
+    flags,
+    is_text,
+    listing,
+    quote,
+)
 from gsc_cvx.problem.validation import LARGEST_ENTRY, Array
 
 _SAMPLE_CELLS = 200_000
-_MISSING = ["na", "n/a", "#n/a", "nan", "null", "?"]
 _GROUPING = {".": "[, '’]", ",": "[. '’]"}
+_SPREADSHEET_ERROR = re.compile(
+    r"#(REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!|N/A)|Err:5\d\d"
+)
 
 
-def decimal_mark(table: Table, default: str | None) -> str | None:
-    """The mark that most of the first rows can only be read with: 7,4 says, and 1,234 does not."""
-    height = max(_SAMPLE_CELLS // len(table.columns), 1)
-    texts = [column[:height] for column in table.columns if is_text(column)]
-    if not texts:
-        return default
-    sample = pa.concat_arrays(texts)
-    point, comma = _is_number(sample, "."), _is_number(sample, ",")
-    lead = np.count_nonzero(point) - np.count_nonzero(comma)
-    if lead:
-        return "." if lead > 0 else ","
-    either = point & comma & flags(pc.match_substring(sample, ","))
-    return None if either.any() else default
+def choose_decimal(table: Table, stated: str | None, default: str | None) -> None:
+    """Give the table the mark that was stated, or else the one that its first rows show."""
+    height = max(_SAMPLE_CELLS // max(len(table.columns), 1), 1)
+    texts = [column[:height] for column in table.columns if is_text(column) and not stated]
+    shown, in_doubt = _mark_shown(pa.concat_arrays(texts)) if texts else (None, False)
+    table.known_decimal = stated or shown
+    table.decimal = table.known_decimal or (None if in_doubt else default)
 
 
 def parse(cells: pa.Array, decimal: str | None) -> Array:
     """The cells' values, with NaN for whatever is not surely a number."""
+    if pa.types.is_decimal(cells.type):  # through its digits, so that it is rounded only once
+        cells = cells.cast(pa.string())
     if not is_text(cells):
-        return cells.to_numpy(zero_copy_only=False)
+        return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if decimal is None:
         point, comma = parse(cells, "."), parse(cells, ",")
         return np.where(np.isnan(comma) | (point == comma), point, np.nan)
     if decimal == ".":
-        try:
+        with suppress(pa.ArrowInvalid):  # or else some cell needs the slower reading below
             return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid:
-            pass  # some cell needs the slower reading below
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
     cells = pc.if_else(_is_number(cells, decimal), cells, None)
     cells = pc.replace_substring(
@@ -47,19 +59,30 @@ def parse(cells: pa.Array, decimal: str | None) -> Array:
     return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def numbers(table: Table, name: str, advice: str = "") -> Array:
-    """A column in which every cell must be a finite number."""
-    cells = table.cells(name)
-    values = parse(cells, table.decimal)
-    for index in np.flatnonzero(~(np.abs(values) <= LARGEST_ENTRY))[:1]:
-        shown = quote(str(cells[index].as_py()))
-        if not np.isnan(values[index]):
-            raise table.fault(name, index, f"{shown} is too large; the limit is {LARGEST_ENTRY:g}")
-        if any(_is_number(cells[index : index + 1], mark).any() for mark in _GROUPING):
-            advice = ". Use one decimal mark throughout, and name it: --decimal . or --decimal ,"
-            raise table.fault(name, index, f"it is not clear which number {shown} is{advice}")
-        raise table.fault(name, index, f"{shown} is not a number{advice}")
+def numbers(table: Table, name: str) -> Array:
+    """A column in which every cell must be a finite number, or an amount in one unit."""
+    values, _ = measurements(table, name)
+    for index in np.flatnonzero(np.isnan(values))[:1]:
+        raise table.fault(name, index, "the value is missing")
     return values
+
+
+def measurements(table: Table, name: str, *, is_feature: bool = False) -> tuple[Array, str | None]:
+    """A column's numbers, with NaN for those that are missing, and the unit that they all have."""
+    cells, unit = table.cells(name), None
+    values = parse(cells, table.decimal)
+    unread = ~(np.abs(values) <= LARGEST_ENTRY)
+    if unread.any():
+        present = ~missing(cells, words_count=True)
+        unread &= present
+        if is_text(cells) and unread.any() and 2 * unread.sum() >= (present & (values != 0)).sum():
+            values, unit = _amounts(table, name, values)
+            unread = present & ~(np.abs(values) <= LARGEST_ENTRY)
+    if unread.any():
+        raise _not_numbers(table, name, values, unread, is_feature=is_feature)
+    if unit and (note := f"Column {name!r} was read as numbers, in {unit!r}.") not in table.notes:
+        table.notes.append(note)
+    return values, unit
 
 
 def holds_numbers(table: Table, name: str) -> bool:
@@ -67,15 +90,108 @@ def holds_numbers(table: Table, name: str) -> bool:
     cells = table.cells(name)
     if not is_text(cells) or np.isfinite(parse(cells[:1], ".")).any():
         return True
-    return any(np.isfinite(parse(cells.unique(), mark)).any() for mark in _GROUPING)
+    distinct = cells.unique()
+    return any(np.isfinite(parse(distinct, mark)).any() for mark in _GROUPING)
+
+
+def holds_amounts(table: Table, name: str) -> bool:
+    """Whether a column of text is numbers with a unit."""
+    distinct = table.cells(name).unique()
+    return are_amounts(distinct.filter(pa.array(~missing(distinct, words_count=True))))
 
 
 def missing(cells: pa.Array, *, words_count: bool) -> Array:
     """The empty cells and, if `words_count`, those that say so, such as NA."""
     absent = flags(cells.is_null(nan_is_null=True))
     if words_count and is_text(cells):
-        return absent | flags(pc.is_in(pc.ascii_lower(cells), pa.array(_MISSING, cells.type)))
+        return absent | flags(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING_WORDS, cells.type)))
     return absent
+
+
+def spreadsheet_fault(text: str) -> str | None:
+    """The complaint about a cell in which a spreadsheet has left no value."""
+    if text == UNSAVED:
+        return "the formula has no saved value. Open the workbook in a spreadsheet, and save it"
+    if _SPREADSHEET_ERROR.fullmatch(text):
+        return (
+            f"{text!r} is a spreadsheet's error. Correct it, or take it for a missing value with "
+            f"{passing('missing', text)}"
+        )
+    return None
+
+
+def _mark_shown(cells: pa.Array) -> tuple[str | None, bool]:
+    """The mark that most cells can only be read with: 7,4 shows it, and 1,234 leaves a doubt."""
+    point, comma = _is_number(cells, "."), _is_number(cells, ",")
+    if lead := np.count_nonzero(point) - np.count_nonzero(comma):
+        return "." if lead > 0 else ",", False
+    return None, bool((point & comma & flags(pc.match_substring(cells, ","))).any())
+
+
+def _amounts(table: Table, name: str, plain: Array) -> tuple[Array, str | None]:
+    """The numbers of a column that has one unit throughout, although a zero needs none."""
+    encoded = table.cells(name).fill_null("").dictionary_encode()
+    amounts, codes = Amounts.of(encoded.dictionary), encoded.indices.to_numpy()
+    counts = Counter(amounts.units[codes])
+    counts.pop("", None)
+    if not counts:
+        return plain, None
+    unit = counts.most_common(1)[0][0]
+    shown, in_doubt = _mark_shown(amounts.numbers)
+    usual = "." if unit in ("$", "£") else None if in_doubt else table.decimal
+    values = amounts.signs * parse(amounts.numbers, table.known_decimal or shown or usual)
+    alike = {other for other in counts if unit_key(other) == unit_key(unit)}
+    differs = np.array([other not in alike for other in amounts.units])
+    differs &= flags(amounts.numbers.is_valid()) & ((values != 0) | (amounts.units != ""))
+    for index in np.flatnonzero(differs[codes])[:1]:
+        text = encoded.dictionary[codes[index]].as_py()
+        complaint = f"{quote(text)} is not in {unit!r}, as other cells are. Use one unit throughout"
+        raise table.fault(name, index, complaint + _as_categories(table, name))
+    return values[codes], unit
+
+
+def _not_numbers(
+    table: Table, name: str, values: Array, unread: Array, *, is_feature: bool
+) -> InvalidInput:
+    cells, index = table.cells(name), int(unread.argmax())
+    text = str(cells[index].as_py())
+    if not np.isnan(values[index]):
+        return table.fault(
+            name, index, f"{quote(text)} is too large; the limit is {LARGEST_ENTRY:g}"
+        )
+    if complaint := spreadsheet_fault(text):
+        return table.fault(name, index, complaint)
+    cell = cells[index : index + 1]
+    digits = (
+        Amounts.of(cell).numbers if re.search("[.,]", text) and holds_amounts(table, name) else cell
+    )
+    if any(_is_number(digits, mark).any() for mark in _GROUPING):
+        return table.fault(
+            name,
+            index,
+            f"it is not clear which number {quote(text)} is. Use one decimal mark throughout, and "
+            f"name it: {option('decimal', '.')} or {option('decimal', ',')}",
+        )
+    words = cells.filter(pa.array(unread)).unique()
+    complaint = f"{quote(text)} is not a number"
+    if len(words) > 1:
+        more = " and others" * (len(words) > 4)
+        complaint += (
+            f", nor {'is' if len(words) == 2 else 'are'} {listing(words[1:4].to_pylist())}{more}"
+        )
+    if len(words) <= 4:
+        code = passing("missing", ",".join(words.to_pylist()))
+        complaint += f". Correct it or, if it marks a missing value, pass {code}"
+    elif is_feature:
+        complaint += f". If the column is not needed, fit with {passing('drop', name)}"
+    return table.fault(name, index, complaint + (_as_categories(table, name) if is_feature else ""))
+
+
+def _as_categories(table: Table, name: str) -> str:
+    """Advice that is given only where it makes a few features, not one for each number."""
+    if len(table.cells(name).unique()) > FEW_VALUES:
+        return ""
+    return f". If the column holds categories, fit with {passing('categorical', name)}"
 
 
 def _is_number(cells: pa.Array, decimal: str) -> Array:

@@ -1,16 +1,17 @@
 """The stored recipe that turns a file's columns into a problem's data, the same way every time."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.classes import ThresholdClasses, ValueClasses
 from gsc_cvx.files.prepare.features import Column, IndexedFeatures, NamedFeatures, Standardisation
-from gsc_cvx.files.prepare.numbers import missing, numbers
+from gsc_cvx.files.prepare.missing import complete_rows
+from gsc_cvx.files.prepare.numbers import numbers
 from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table, quote
 from gsc_cvx.files.results.container import Record
@@ -18,7 +19,6 @@ from gsc_cvx.files.results.statement import KINDS
 from gsc_cvx.problem import Problem
 from gsc_cvx.problem.validation import Array, Matrix
 
-AnyTable = TypeVar("AnyTable", bound=Table)
 Users = Literal["gaming", "adversarial", "aligned"]
 
 
@@ -75,12 +75,19 @@ class Preparation(Record, frozen=True):
         return self.features.columns if isinstance(self.features, NamedFeatures) else []
 
     def read(self, path: Path, reading: Reading, others: Collection[str] = ()) -> Table:
-        """A later file, which has the features and some other columns."""
-        return read_table(path, reading, [*others, *(column.name for column in self.columns())])
+        """A later file, in any format, whose columns and missing cells are named as in the fit."""
+        fit = self.reading
+        reading = reading.over(Reading(header=fit.header, names=fit.names, missing=fit.missing))
+        wanted = [*others, *(column.name for column in self.columns())]
+        table = read_table(path, reading, wanted, fitted=True)
+        table.decimal = table.decimal or fit.decimal
+        return table
 
     def complete_rows(self, table: Table, others: Collection[str], *, drop: bool) -> Table:
-        """`complete_rows` for the features and some other columns."""
-        text = {column.name: column.categories is not None for column in self.columns()}
+        """`complete_rows` for some other columns, and for the features unless they are filled."""
+        table.find_all([*(column.name for column in self.columns()), *others])
+        filled = isinstance(self.features, NamedFeatures) and self.features.fill_missing
+        text = {c.name: c.categories is not None for c in self.columns() if not filled}
         return complete_rows(table, text | dict.fromkeys(others, False), drop=drop)
 
     def dataset(self, table: Table, X: Matrix) -> Dataset:
@@ -119,43 +126,6 @@ class Preparation(Record, frozen=True):
             return f"everyone wants {label} {self.classes.condition()}"
         which = "their true" if self.roles.users == "aligned" else "the opposite of their true"
         return f"everyone wants {which} {label}"
-
-
-def complete_rows(table: AnyTable, is_text: Mapping[str, bool], *, drop: bool) -> AnyTable:
-    """Refuse, or drop, the rows that lack a value in one of these columns."""
-    complete = np.ones(len(table.rows), dtype=bool)
-    gaps = {}
-    for wanted, text in is_text.items():
-        name = table.find(wanted)
-        absent = missing(table.cells(name), words_count=not text)
-        if absent.all() or (absent.any() and not drop):
-            raise _incomplete(table, name, absent)
-        gaps[name] = np.count_nonzero(absent)
-        complete &= ~absent
-    if complete.all():
-        return table
-    emptiest = max(gaps, key=gaps.__getitem__)
-    culprit = f"Column {emptiest!r} lacks {gaps[emptiest]:,} of its values."
-    if not complete.any():
-        raise InvalidInput(f"every row of {table.source} has an empty cell. {culprit}")
-    table.notes.append(
-        f"Dropped {np.count_nonzero(~complete):,} of {len(complete):,} rows for an empty cell; "
-        f"the first is row {table.rows[complete.argmin()]}. {culprit}"
-    )
-    return table.keep(complete)
-
-
-def _incomplete(table: Table, name: str, absent: Array) -> InvalidInput:
-    without_it = f"If it is not needed, fit with --drop {name!r}"
-    if absent.all():
-        return InvalidInput(f"{table.source}: column {name!r} has no values. {without_it}")
-    index = int(absent.argmax())
-    cell = table.cells(name)[index].as_py()
-    state = "the cell is empty" if cell is None else f"{quote(str(cell))} is a missing value"
-    advice = "Fill it in, or pass --drop-incomplete to leave out such rows"
-    if absent.mean() > 0.5:
-        advice += f". Most of this column is empty. {without_it}"
-    return table.fault(name, index, f"{state}. {advice}")
 
 
 def amounts(table: Table, name: str | None) -> Array | None:

@@ -1,7 +1,8 @@
-"""CSV and TSV, with the separator and the header found from the column names asked for."""
+"""Text tables: cells between commas, semicolons, tabs, bars or runs of spaces."""
 
 import csv
-from collections.abc import Sequence
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import mode
 
@@ -12,92 +13,123 @@ import pyarrow.csv as arrow_csv
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import limits
-from gsc_cvx.files.prepare.numbers import decimal_mark
-from gsc_cvx.files.readers.table import Table, flags, header_rank, quote, tidy_table
+from gsc_cvx.files.prepare.numbers import choose_decimal
+from gsc_cvx.files.readers.header import LIKE_NUMBER, TOP_ROWS, Wanted, filled_width, find_header
+from gsc_cvx.files.readers.table import Reading, Table, flags, quote
 from gsc_cvx.problem.validation import Array
 
 _SEPARATORS = ",;\t|"
+_BY_NAME = {"tab": "\t", "space": " "}
 _LONGEST_ROW = 2**24
 
 
 @dataclass(frozen=True)
-class _Header:
-    rank: tuple[int, int]
+class _Top:
+    """The first rows, as one separator splits them."""
+
     separator: str
-    names: list[str]
-    row: int  # counted from 1, with a cell of several lines as one row
-    last_line: int
-    width: int  # of the rows below, which may end in a spare separator
+    rows: list[list[str]]
+    last_lines: list[int]  # of each row, as a quoted cell can have several
+
+    @classmethod
+    def of(cls, text: str, separator: str) -> "_Top":
+        lines = _unpadded(text, separator).split("\n")
+        reader = csv.reader((line + "\n" for line in lines), delimiter=separator)
+        top = cls(separator, [], [])
+        with suppress(csv.Error):  # with the wrong separator, a long row is one oversized cell
+            for row in reader:
+                top.rows.append(row)
+                top.last_lines.append(reader.line_num)
+        return top
+
+    def regularity(self) -> tuple[int, int]:
+        """The rows of the usual width that no other separator would split, and their numbers."""
+        width = mode([len(row) for row in self.rows if filled_width(row)] or [0])
+        rows = [row for row in self.rows if len(row) == width > 1]
+        others = set(_SEPARATORS) - {self.separator}
+        words = [[c for c in row[:200] if not LIKE_NUMBER.fullmatch(c.strip())] for row in rows]
+        numbers = len(rows) * min(width, 200) - sum(map(len, words))
+        return sum(others.isdisjoint("".join(row)) for row in words), numbers
 
 
-def read_delimited(source: str, text: str, wanted: Sequence[str]) -> Table:
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    above: int  # the rows above the data, with a cell of several lines as one row
+    names: int
+    width: int  # of the rows of data, which may end in a spare separator
+
+
+def read_delimited(source: str, text: str, wanted: Wanted, reading: Reading) -> Table:
     """The table in `text`, whose lines end in a line feed."""
-    lines = text.split("\n", limits.ROWS_ABOVE_HEADER + 1)
-    header = _find_header(source, lines[: limits.ROWS_ABOVE_HEADER + 1], wanted)
-    body = "\n".join(lines[header.last_line :]).rstrip("\n").encode() + b"\n"
-    del lines
-    limits.require_shape(body.count(b"\n"), header.width, source)
-    columns, rows = _parse(source, body, header)
-    _refuse_spare_cells(source, header, columns, rows)
-    if b'"' in body:
-        _refuse_open_quotes(source, header, columns, rows)
-    table = tidy_table(source, header.names, columns[: len(header.names)], rows)
+    top = _split_top(source, text, wanted, reading)
+    header = find_header(source, top.rows, wanted, reading)
+    named = filled_width(header.names)
+    widths = [len(row) for row in top.rows[header.end :] if len(row) >= named and any(row)]
+    width = mode(widths or [len(header.names)])
+    layout = _Layout(top.separator, header.end, min(len(header.names), width), width)
+    skipped = top.last_lines[header.end - 1] if header.end else 0
+    limits.require_shape(text.count("\n", 0, len(text.rstrip("\n"))) + 1 - skipped, width, source)
+    body = "".join(_unpadded(text, top.separator).split("\n", skipped)[skipped:])
+    encoded = body.rstrip("\n").encode() + b"\n"
+    del body
+    columns, rows = _parse(source, encoded, layout)
+    _refuse_spare_cells(source, layout, columns, rows)
+    if b'"' in encoded:
+        _refuse_open_quotes(source, layout, columns, rows)
+    table = header.table(source, columns[: layout.names], rows)
     # Semicolons are the separator of the countries that write 1.234 for a thousand and more.
-    table.decimal = decimal_mark(table, default=None if header.separator == ";" else ".")
-    if header.row > 1:
-        table.notes.append(f"The column names were taken from row {header.row}.")
+    choose_decimal(table, reading.decimal, default=None if top.separator == ";" else ".")
     return table
 
 
-def _find_header(source: str, lines: list[str], wanted: Sequence[str]) -> _Header:
-    for line in lines:
-        limits.require_at_most(_LONGEST_ROW, len(line), "characters in one row", source)
-    used = [mark for mark in _SEPARATORS if any(mark in line for line in lines)] or [","]
-    headers = [_best_header(lines, separator, wanted) for separator in used]
-    header = max(headers, key=lambda header: header.rank)
-    if not header.rank[1]:
-        raise InvalidInput(f"{source} has no row of column names; add one above the data")
-    return header
+def _split_top(source: str, text: str, wanted: Wanted, reading: Reading) -> _Top:
+    """By the separator that gives the names asked for, or else the most regular rows."""
+    lines = text.split("\n", TOP_ROWS)[:TOP_ROWS]
+    limits.require_at_most(_LONGEST_ROW, max(map(len, lines)), "characters in one row", source)
+    text = "\n".join(lines)
+    if reading.separator:
+        return _Top.of(text, _BY_NAME.get(reading.separator, reading.separator))
+    tops = [_Top.of(text, mark) for mark in [mark for mark in _SEPARATORS if mark in text] or ","]
+    words = Wanted([name for name in wanted.names if not LIKE_NUMBER.fullmatch(name)])
+    ranks = [max(map(words.rank, top.rows), default=(0, 0)) for top in tops]
+    if max(ranks)[0]:
+        return tops[ranks.index(max(ranks))]
+    return max([*tops, _Top.of(text, " ")], key=_Top.regularity)
 
 
-def _best_header(lines: list[str], separator: str, wanted: Sequence[str]) -> _Header:
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    rows: list[list[str]] = []
-    last_lines = []
-    try:
-        for row in reader:
-            rows.append(row)
-            last_lines.append(reader.line_num)
-    except csv.Error:  # with the wrong separator, a long row is one oversized cell
-        rows.append([])
-        last_lines.append(reader.line_num)
-    ranks = [header_rank(row, wanted) for row in rows]
-    best = ranks.index(max(ranks))
-    names = rows[best]
-    named = max((position + 1 for position, name in enumerate(names) if name.strip()), default=0)
-    widths = [len(row) for row in rows[best + 1 :] if len(row) >= named and any(row)]
-    width = mode(widths or [len(names)])
-    return _Header(ranks[best], separator, names[:width], best + 1, last_lines[best], width)
+def _unpadded(text: str, separator: str) -> str:
+    """The text without the spaces that would hide a quote, or count as further separators."""
+    if separator == " ":
+        text = text.replace("\t", " ")
+        while "  " in text:
+            text = text.replace("  ", " ")
+        return text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
+    padding = " \t".replace(separator, "")
+    if not any(f'{space}"' in text for space in padding):
+        return text
+    quoted = rf'(^|[{separator}])[{padding}]*("[^"]*(?:""[^"]*)*")'
+    return re.sub(quoted, r"\1\2", text, flags=re.MULTILINE)
 
 
-def _parse(source: str, body: bytes, header: _Header) -> tuple[list[pa.Array], Array]:
+def _parse(source: str, body: bytes, layout: _Layout) -> tuple[list[pa.Array], Array]:
     blank: list[int] = []
     ragged: list[arrow_csv.InvalidRow] = []
 
     def on_other_width(row: arrow_csv.InvalidRow) -> str:
-        if row.text.replace(header.separator, "").strip():
+        if row.text.replace(layout.separator, "").strip():
             ragged.append(row)
             return "error"
         blank.append(row.number)
         return "skip"
 
-    keys = [str(position) for position in range(header.width)]
+    keys = [str(position) for position in range(layout.width)]
     try:
         parsed = arrow_csv.read_csv(
             pa.BufferReader(body),
             arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=_LONGEST_ROW),
             arrow_csv.ParseOptions(
-                delimiter=header.separator,
+                delimiter=layout.separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,  # they count in the numbering of rows
                 invalid_row_handler=on_other_width,
@@ -108,23 +140,23 @@ def _parse(source: str, body: bytes, header: _Header) -> tuple[list[pa.Array], A
         if not ragged:
             raise InvalidInput(f"{source} cannot be read as CSV: {error!s:.200}") from None
         row, cells, text = ragged[0].number, ragged[0].actual_columns, ragged[0].text
-        raise _wrong_width(source, header, header.row + row, cells, text) from None
+        raise _wrong_width(source, layout, layout.above + row, cells, text) from None
     numbers = np.arange(1, parsed.num_rows + len(blank) + 1)
-    rows = header.row + np.delete(numbers, np.array(blank, dtype=int) - 1)
+    rows = layout.above + np.delete(numbers, np.array(blank, dtype=int) - 1)
     return [column.combine_chunks() for column in parsed.columns], rows
 
 
-def _refuse_spare_cells(source: str, header: _Header, columns: list[pa.Array], rows: Array) -> None:
-    for column in columns[len(header.names) :]:
+def _refuse_spare_cells(source: str, layout: _Layout, columns: list[pa.Array], rows: Array) -> None:
+    for column in columns[layout.names :]:
         for index in np.flatnonzero(flags(pc.not_equal(pc.utf8_trim_whitespace(column), "")))[:1]:
-            text = header.separator.join(cells[index].as_py() for cells in columns)
-            raise _wrong_width(source, header, rows[index], len(columns), text)
+            text = layout.separator.join(cells[index].as_py() for cells in columns)
+            raise _wrong_width(source, layout, rows[index], len(columns), text)
 
 
-def _refuse_open_quotes(source: str, header: _Header, columns: list[pa.Array], rows: Array) -> None:
+def _refuse_open_quotes(source: str, layout: _Layout, columns: list[pa.Array], rows: Array) -> None:
     """A quote that is never closed takes whole rows into one cell."""
-    separators = min(max(len(header.names) - 1, 1), 200)
-    whole_row = f"\n(?:[^\n{header.separator}]*[{header.separator}]){{{separators}}}"
+    separators = min(max(layout.names - 1, 1), 200)
+    whole_row = f"\n(?:[^\n{layout.separator}]*[{layout.separator}]){{{separators}}}"
     for number, column in enumerate(columns, start=1):
         if pc.match_substring(column, "\n").true_count:
             for index in np.flatnonzero(flags(pc.match_substring_regex(column, whole_row)))[:1]:
@@ -134,9 +166,9 @@ def _refuse_open_quotes(source: str, header: _Header, columns: list[pa.Array], r
                 )
 
 
-def _wrong_width(source: str, header: _Header, row: int, cells: int, text: str) -> InvalidInput:
+def _wrong_width(source: str, layout: _Layout, row: int, cells: int, text: str) -> InvalidInput:
     return InvalidInput(
         f"{source}, row {row}: {quote(text)} has {cells} cell{'s' * (cells != 1)}, but the table "
-        f"has {len(header.names)} columns. Remove the row if it is not data, and put quotes "
-        f"around any cell that contains {header.separator!r}"
+        f"has {layout.names} columns. Remove the row if it is not data, and put quotes "
+        f"around any cell that contains {layout.separator!r}"
     )

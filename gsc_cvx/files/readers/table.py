@@ -2,12 +2,11 @@
 
 import copy
 import difflib
-import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,29 +14,54 @@ import pyarrow.compute as pc
 from msgspec.structs import asdict, replace
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.files.faults import Faults
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.problem.validation import Array
 
-_ONLY_DIGITS = re.compile(r"[-+.,\deE]+")
+MISSING_WORDS = ["na", "n/a", "#n/a", "nan", "null", "?"]
+UNSAVED = "#FORMULA!"  # stands for a workbook's formula that has no saved value
+FEW_VALUES = 20  # so many can be categories, however short the file
 _NAMES_TO_SEARCH = 10_000
-_TELLING_CELLS = 200  # enough to know a header by, however wide the table
+_SUGGESTIONS = 10
+
+Format = Literal["csv", "excel", "parquet", "libsvm", "arff"]
+Separator = Literal[",", ";", "tab", "|", "space"]
 
 
 class Reading(Record, frozen=True):
     """What the user has said about how to read a file; `None` leaves it to the reader."""
 
-    format: Literal["csv", "excel", "parquet", "libsvm"] | None = None
+    format: Format | None = None
     sheet: str | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
+    separator: Separator | None = None
+    header: bool | None = None
+    names: list[str] | None = None
+    missing: list[str] | None = None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Reading":
+        """From options by name, in which a text of `names` or `missing` may list several."""
+        given = {name: options[name] for name in cls.__struct_fields__}
+        for name in ("names", "missing"):
+            given[name] = [part.strip() for text in given[name] for part in text.split(",")] or None
+        return cls(**given)
+
+    @property
+    def is_headerless(self) -> bool:
+        """Whether the names of the columns come from elsewhere than the file."""
+        return self.header is False or bool(self.names)
 
     def over(self, defaults: "Reading") -> "Reading":
         """These options, with `defaults` for those not given."""
+        if self.header or self.names:
+            defaults = replace(defaults, header=None, names=None)
         return replace(defaults, **{k: v for k, v in asdict(self).items() if v is not None})
 
 
 class Table:
-    """Named columns of doubles or of trimmed text, in which an empty cell is null."""
+    """Named columns of numbers or of trimmed text, in which an empty cell is null."""
 
     def __init__(
         self, source: str, names: Sequence[str], columns: Sequence[pa.Array], rows: Array
@@ -45,6 +69,11 @@ class Table:
         self.source = source
         self.rows = rows  # the number of each row as an editor or a spreadsheet shows it
         self.decimal: str | None = "."  # None where the file could mean either mark
+        self.known_decimal: str | None = None  # the mark, if the user or the cells have settled it
+        self.empty = "the cell is empty"  # what a null may stand for
+        self.aliases: list[tuple[str, str]] = []  # a second name, and the column's own
+        self.categorical: set[str] = set()  # the columns that the file declares as categories
+        self.set_aside: dict[str, str] = {}  # why a column is no feature unless it is asked for
         self.notes: list[str] = []
         self.names = list(names)
         self.columns = list(columns)
@@ -56,6 +85,21 @@ class Table:
     def find(self, name: str) -> str:
         """The file's own spelling of a column's name."""
         return self.names[self._position(name)]
+
+    def find_all(self, names: Sequence[str]) -> list[str]:
+        """`find` for several names, with one error for all that are not found."""
+        absent = list(dict.fromkeys(name for name in names if not self.has(name)))
+        if len(absent) > _SUGGESTIONS:
+            raise InvalidInput(
+                f"{self.source} lacks the columns {listing(absent, 100)}; "
+                f"it has {listing(self.names)}"
+            )
+        found, faults = [], Faults()
+        for name in names:
+            with faults:
+                found.append(self.find(name))
+        faults.raise_any()
+        return found
 
     def cells(self, name: str) -> pa.Array:
         """One column."""
@@ -79,7 +123,10 @@ class Table:
         positions = defaultdict(list)
         for position, name in enumerate(self.names):
             positions[name_key(name)].append(position)
-        return dict(positions)
+        others: dict[str, list[int]] = defaultdict(list)
+        for alias, name in (pair for pair in self.aliases if pair[0].strip()):
+            others[name_key(alias)] += positions.get(name_key(name), [])
+        return {key: found for key, found in (others | positions).items() if found}
 
     def _position(self, name: str) -> int:
         alike = self._positions.get(name_key(name))
@@ -112,15 +159,6 @@ def tidy_table(
     if not filled.any():
         raise InvalidInput(f"{source} has no rows of data")
     return table.keep(filled)
-
-
-def header_rank(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, int]:
-    """How much a row looks like the header: it has the names asked for, and it is wide."""
-    keys = set(name_key("\0".join(row)).split("\0"))
-    if matches := len(keys & set(map(name_key, wanted[:_TELLING_CELLS])) - {""}):
-        return matches, len(row) - next(i for i, cell in enumerate(reversed(row)) if cell.strip())
-    cells = filter(None, map(str.strip, row[:_TELLING_CELLS]))
-    return 0, sum(not _ONLY_DIGITS.fullmatch(cell) for cell in cells)
 
 
 def name_key(name: str) -> str:

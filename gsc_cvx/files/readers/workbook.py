@@ -1,99 +1,162 @@
-"""Excel workbooks: the sheet and the header are found from the column names asked for."""
+"""Workbooks (.xlsx, .xls, .ods): the sheet and the header are found from the names asked for."""
 
+import datetime
 import io
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from functools import reduce
 from itertools import islice
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
-import openpyxl
 import pyarrow as pa
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from gsc_cvx.errors import GscError, InvalidInput
+from gsc_cvx.errors import GscError, InvalidInput, option
 from gsc_cvx.files import limits
-from gsc_cvx.files.prepare.numbers import decimal_mark
-from gsc_cvx.files.readers.table import Table, header_rank, listing, name_key, suggest, tidy_table
+from gsc_cvx.files.prepare.numbers import choose_decimal
+from gsc_cvx.files.readers.header import TOP_ROWS, Wanted, find_header
+from gsc_cvx.files.readers.table import UNSAVED, Reading, Table, listing, name_key, suggest
+from gsc_cvx.files.readers.unpack import require_unpackable
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_FORMULA_OR_ERROR = re.compile(rb'[<:]f[ >]|t="e"')
+_XLSX_INDEX = "xl/workbook.xml"
 
 
-def read_workbook(source: str, data: bytearray, wanted: Sequence[str], sheet: str | None) -> Table:
+def read_workbook(source: str, data: bytearray, wanted: Wanted, reading: Reading) -> Table:
     """The values that the workbook was last saved with; no formula is evaluated."""
-    file = io.BytesIO(data)
     try:
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-        limits.require_at_most(limits.WORKBOOK_BYTES, unpacked, "bytes when unpacked", source)
-        with (
-            warnings.catch_warnings(action="ignore"),  # about styles and other things not read
-            closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
+        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+        if archive:
+            require_unpackable(source, archive.infolist(), limits.WORKBOOK_BYTES)
+            if damaged := archive.testzip():  # which also proves the stated sizes
+                raise zipfile.BadZipFile(f"{damaged} is damaged")
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+            sheet = _choose_sheet(source, book, wanted, reading)
+            title = sheet.name if len(book.sheet_names) > 1 else None
+        limits.require_shape(sheet.height, sheet.width, source)
+        rows = {number: row for number, row in _rows(sheet) if row.count("") < len(row)}
+        is_xlsx = archive and _XLSX_INDEX in archive.namelist()
+        if archive and is_xlsx:
+            _mark_errors(rows, sheet, _error_cells(archive, sheet.name))
+    except BaseException as error:
+        is_panic = type(error).__name__ == "PanicException"  # which has no importable class
+        if isinstance(error, GscError | MemoryError) or not (
+            is_panic or isinstance(error, Exception)
         ):
-            return _read_sheet(source, _choose_sheet(source, book, wanted, sheet), wanted)
-    except (GscError, MemoryError):
-        raise
-    except Exception as error:  # openpyxl passes on whatever its ZIP and XML parsers raise
+            raise
         raise InvalidInput(
-            f"{source} cannot be read as a workbook ({error!s:.200}); save it as .xlsx or CSV"
+            f"{source} cannot be read as a workbook ({error!s:.200}); save it as .xlsx or CSV. "
+            "The name of a ZIP archive must end in .zip"
         ) from None
-
-
-def _choose_sheet(source: str, book: Any, wanted: Sequence[str], title: str | None) -> Any:
-    if title is not None:
-        for sheet in book.worksheets:
-            if name_key(sheet.title) == name_key(title):
-                return sheet
-        raise InvalidInput(f"{source} has no sheet {title!r}; {suggest(title, book.sheetnames)}")
-    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    ranks = [max(header_rank(row, wanted) for row in _top_rows(sheet)) for sheet in sheets]
-    best = max(ranks)
-    rivals = [sheet.title for sheet, rank in zip(sheets, ranks, strict=True) if rank == best]
-    if best[0] and len(rivals) > 1:
-        raise InvalidInput(
-            f"{source} has these columns on the sheets {listing(rivals)}; choose one with --sheet"
-        )
-    return sheets[ranks.index(best)]
-
-
-def _read_sheet(source: str, sheet: Any, wanted: Sequence[str]) -> Table:
-    top = _top_rows(sheet)
-    names = max(top, key=lambda row: header_rank(row, wanted))
-    if not header_rank(names, wanted)[1]:
-        raise InvalidInput(f"{source} has no row of column names; add one above the data")
-    header_row = top.index(names) + 1
-    width = max(position + 1 for row in top for position, cell in enumerate(row) if cell)
-    filled = dict(_filled_rows(source, sheet, header_row + 1, width))
-    columns = [_as_column([row[position] for row in filled.values()]) for position in range(width)]
-    table = tidy_table(source, [*names, *[""] * width][:width], columns, np.array(list(filled)))
-    table.decimal = decimal_mark(table, default=".")
-    if header_row > 1 or len(sheet.parent.worksheets) > 1:
-        table.notes.append(f"The column names were taken from row {header_row} of {sheet.title!r}.")
+    del sheet
+    table = _table(source, rows, wanted, reading)
+    if title:
+        table.notes.insert(0, f"Read the sheet {title!r}.")
+    if not is_xlsx and any(column.null_count for column in table.columns):
+        table.empty += ", or holds an error such as #REF!"
+        table.notes.append("In this kind of workbook, an error such as #REF! reads as empty.")
     return table
 
 
-def _top_rows(sheet: Any) -> list[list[str]]:
-    sheet.reset_dimensions()  # some programs write a wrong size, which would cut the table short
-    rows = islice(sheet.iter_rows(values_only=True), limits.ROWS_ABOVE_HEADER + 1)
-    return [[_as_text(cell) for cell in row] for row in rows] or [[]]
+def _choose_sheet(
+    source: str, book: CalamineWorkbook, wanted: Wanted, reading: Reading
+) -> CalamineSheet:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if (title := reading.sheet) is not None:
+        for name in (sheet.name for sheet in sheets if name_key(sheet.name) == name_key(title)):
+            return book.get_sheet_by_name(name)
+        raise InvalidInput(f"{source} has no sheet {title!r}; {suggest(title, book.sheet_names)}")
+    best = (-1, 0)
+    rivals: list[str] = []
+    for name in (sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible):
+        sheet = book.get_sheet_by_name(name)
+        top = (list(map(_as_text, row)) for _, row in islice(_rows(sheet), TOP_ROWS))
+        if reading.is_headerless:  # nothing but its size tells a table from a page of notes
+            rank = (int(sheet.height > 1 and sheet.width > 1), 0)
+        else:
+            rank = max(map(wanted.rank, top), default=(0, -1))
+        if rank > best:
+            best, rivals, chosen = rank, [], sheet
+        if rank == best:
+            rivals.append(name)
+    if best[0] and len(rivals) > 1:
+        raise InvalidInput(
+            f"{source} has such a table on the sheets {listing(rivals)}; choose one with "
+            f"{option('sheet')}"
+        )
+    return chosen
 
 
-def _filled_rows(source: str, sheet: Any, first: int, width: int) -> Iterator[tuple[int, tuple]]:
-    rows = sheet.iter_rows(min_row=first, max_col=width, values_only=True)
-    for number, row in enumerate(rows, start=first):
-        limits.require_shape(number, width, source)
-        if row.count(None) < width:
-            yield number, row
+def _rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
+    """Each row from the sheet's first, with its number, less the empty columns on the left."""
+    return enumerate(sheet.iter_rows() if sheet.height else (), start=1)
 
 
-def _as_column(cells: list[Any]) -> pa.Array:
-    if all(cell is None or type(cell) in (int, float) for cell in cells):
-        return pa.array([None if cell is None else float(cell) for cell in cells], pa.float64())
-    return pa.array(map(_as_text, cells), pa.large_string())
+def _error_cells(archive: zipfile.ZipFile, title: str) -> Iterator[tuple[str, str]]:
+    """The places of errors and of formulas without a value, which calamine gives as empty."""
+    sheets = ElementTree.fromstring(archive.read(_XLSX_INDEX)).iterfind(".//{*}sheet")
+    attributes = next(sheet.attrib for sheet in sheets if sheet.get("name") == title)
+    key = next(value for name, value in attributes.items() if name.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+    xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    if not _FORMULA_OR_ERROR.search(xml):
+        return
+    for _, row in ElementTree.iterparse(io.BytesIO(xml)):
+        if row.tag.endswith("}row"):
+            formula, value = (row.tag.removesuffix("row") + tag for tag in "fv")
+            for cell in row:
+                kind, saved = cell.get("t", "n"), cell.findtext(value)
+                if kind == "e" and saved:
+                    yield cell.get("r", ""), saved
+                elif cell.find(formula) is not None and not saved and (saved, kind) != ("", "str"):
+                    yield cell.get("r", ""), UNSAVED  # but a formula may well give empty text
+            row.clear()
 
 
-def _as_text(cell: Any) -> str:
-    text = "" if cell is None else str(cell)
-    # A true number among typed ones must never be read as having a thousands point.
-    return text + "0" if isinstance(cell, float) and _LIKE_THOUSANDS.fullmatch(text) else text
+def _mark_errors(
+    rows: dict[int, list[Any]], sheet: CalamineSheet, errors: Iterator[tuple[str, str]]
+) -> None:
+    left = sheet.start[1] if sheet.start else 0
+    for place, text in errors:
+        letters = place.rstrip("0123456789")
+        column = reduce(lambda total, letter: 26 * total + ord(letter) - 64, letters, 0) - 1 - left
+        if 0 <= column < sheet.width:
+            rows.setdefault(int(place[len(letters) :]), [""] * sheet.width)[column] = text
+
+
+def _table(source: str, rows: dict[int, list[Any]], wanted: Wanted, reading: Reading) -> Table:
+    top = [list(map(_as_text, rows.get(number + 1, ()))) for number in range(TOP_ROWS)]
+    header = find_header(source, top, wanted, reading)
+    numbers = np.array(sorted(number for number in rows if number > header.end), dtype=int)
+    cells = list(zip(*(rows.pop(number) for number in numbers.tolist()), strict=True))
+    # Only the cells that were typed as text have a decimal mark.
+    texts = [pa.array([c for c in column if type(c) is str], pa.large_string()) for column in cells]
+    typed_as_text = Table(source, [], texts, numbers)
+    choose_decimal(typed_as_text, reading.decimal, default=".")
+    columns = [_as_column(column, typed_as_text.decimal) for column in cells]
+    table = header.table(source, columns, numbers)
+    table.decimal, table.known_decimal = typed_as_text.decimal, typed_as_text.known_decimal
+    return table
+
+
+def _as_column(cells: Sequence[Any], decimal: str | None) -> pa.Array:
+    if all(type(cell) in (int, float) or cell == "" for cell in cells):
+        return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
+    return pa.array([_as_text(cell, decimal) for cell in cells], pa.large_string())
+
+
+def _as_text(cell: Any, decimal: str | None = ".") -> str:
+    """A cell as text. A true number is written so that it reads back as itself."""
+    if type(cell) is datetime.date:
+        return f"{cell} 00:00:00"  # as the cells beside it that have a time of day
+    if type(cell) is not float:
+        return str(cell)
+    text = repr(cell).removesuffix(".0")
+    if decimal is None and _LIKE_THOUSANDS.fullmatch(text):
+        return text + "0"
+    return text.replace(".", decimal or ".")

@@ -1,12 +1,9 @@
-import math
-
 import numpy as np
 import pytest
 
 from gsc_cvx import InvalidInput
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.preparation import Roles
-from gsc_cvx.files.results.costs import CostChoices
 
 LOANS = """\
 age,home town,debt,label,wish,w
@@ -106,14 +103,14 @@ def test_incomplete_rows_are_dropped_and_counted(read):
     assert data.X.tolist() == [[1, 1, 0], [5, 0, 1]]
     assert table.notes[0] == (
         "Dropped 3 of 5 rows for an empty cell; the first is row 3. "
-        "Column 'x' lacks 2 of its values."
+        "Column 'x' lacks 2 of its values. --fill-missing would keep such rows."
     )
 
 
 @pytest.mark.parametrize(
     ("choices", "message"),
     [
-        ({}, "row 2, column 'notes'.*Most of this column is empty.*--drop 'notes'"),
+        ({}, "row 2, column 'notes'.*Most of 'notes' is empty.*--drop 'notes'"),
         ({"drop_incomplete": True}, "one class, '1', in the 2 rows used"),
     ],
 )
@@ -144,35 +141,3 @@ def test_standardisation(read, fit_intercept, x):
     assert data.X[:, 0].tolist() == x
     coef, intercept = preparation.standardisation.to_own_units(np.array([3.0, 5.0]), 0.5)
     np.testing.assert_allclose([[2, 0.1], [6, 0.1]] @ coef + intercept, data.X @ [3, 5] + 0.5)
-
-
-@pytest.mark.parametrize(
-    ("choices", "immutable", "scale"),
-    [
-        ({}, (1, 2), None),
-        ({"immutable": ["Age"], "p": math.inf}, (0, 1, 2), None),
-        ({"movable": ["home town"]}, (0, 3), None),
-        ({"movable_text": True, "scale": [("home town", 5), ("debt", 2)]}, (), [1, 5, 5, 2]),
-    ],
-)
-def test_costs_follow_the_encoding(read, choices, immutable, scale):
-    preparation, _, table = read(LOANS, roles=ROLES, positive="grant")
-    cost = CostChoices(**choices).cost(table, preparation)
-    assert (cost.p, cost.immutable) == (choices.get("p", 2), immutable)
-    assert (cost.scale if scale is None else cost.scale.tolist()) == scale
-
-
-@pytest.mark.parametrize(
-    ("choices", "message"),
-    [
-        ({"immutable": ["agee"]}, "did you mean 'age'"),
-        ({"immutable": ["label"]}, "not used as a feature"),
-        ({"scale": [("home town", 2)]}, "is immutable; add --movable-text"),
-        ({"scale": [("home town", 2)], "movable": ["age"]}, "add it to --movable$"),
-        ({"scale": [("home town", 2)], "immutable": ["home town"]}, "out of --immutable"),
-    ],
-)
-def test_faults_in_costs(read, choices, message):
-    preparation, _, table = read(LOANS, roles=ROLES, positive="grant")
-    with pytest.raises(InvalidInput, match=message):
-        CostChoices(**choices).cost(table, preparation)

@@ -20,6 +20,11 @@ SAVED_FORMS = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "spaces": CLEAN.replace(",", " , "),
+    "runs of spaces": CLEAN.replace(",", "   ").replace("\n", " \n  "),
+    "spaces and tabs": CLEAN.replace(",", " ").replace("30 ", "30\t\t"),
+    "spaces under a title": "Loans, by label\n" + CLEAN.replace(",", " "),
+    "quoted after spaces": '"' + CLEAN.replace(",", '", "').replace("\n", '"\n "')[:-2],
+    "a row of units": CLEAN.replace("label\n", "label\n(years),(EUR),flag\n"),
     "quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
     "title": "Loans, 2024\n\n" + CLEAN,
     "details": "Exported,today\nTarget,label\n\n" + CLEAN,
@@ -61,7 +66,7 @@ def test_the_publishers_semicolon_file_has_the_same_numbers(read):
     [
         ("", "is empty"),
         ("age,label\n", "no rows of data"),
-        ("1,2\n3,4\n", "no row of column names"),
+        ("1,2\n3,4\n", "seems to have no header"),
         (CLEAN.replace("41", "forty"), "row 3, column 'age': 'forty' is not a number"),
         (CLEAN.replace("41", "inf"), "row 3, column 'age': 'inf' is too large"),
         (CLEAN.replace("41", "NaN"), "row 3, column 'age': 'NaN' is a missing value"),
@@ -76,8 +81,8 @@ def test_the_publishers_semicolon_file_has_the_same_numbers(read):
         ("age;label\n1.200;1\n900;0\n", "row 2, column 'age': it is not clear.*--decimal"),
         ('age,label\n"1,200",1\n900,0\n', "row 2, column 'age': it is not clear.*--decimal"),
         ("age;label\n1,5;1\n2,5;0\n3.5;0\n", "row 4, column 'age': it is not clear"),
-        ("age,label\n30 kg,1\n41 kg,0\n", "row 2, column 'age': '30 kg' is a number with a unit"),
-        ("age,label\n$5,1\n-$7.50,0\n", "is a number with a unit or a symbol"),
+        ("<!DOCTYPE html>\n<html><title>label, x</title>\n", "is a web page"),
+        ("@RELATION r\n@attribute label real\n@data\n1\n", "--format arff"),
         (CLEAN.replace("label", "lable"), "no column 'label'; did you mean 'lable'"),
         (CLEAN.replace("age", "âge").encode("cp1252"), "--encoding cp1252"),
         (CLEAN.encode("utf-16"), "--encoding utf-16"),
@@ -114,3 +119,12 @@ def test_limits(read, monkeypatch, limit, things):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(InvalidInput, match=f"{things}; the limit is 2"):
         read(CLEAN)
+
+
+@pytest.mark.parametrize("separator", ",; ")
+def test_quotes_after_a_space_hold_in_header_and_body_alike(read, separator):
+    content = 'x| "a| b"| label\n1| "a| ""b"" "| "yes"\n2|\t"c"| "no"\n'.replace("|", separator)
+    preparation, data, _ = read(content)
+    name = f"a{separator} b".replace("  ", " ")
+    assert preparation.features.names() == ["x", f'{name}={name[:-1]}"b"', f"{name}=c"]
+    assert (preparation.classes.positive, data.y.tolist()) == ("yes", [1, -1])

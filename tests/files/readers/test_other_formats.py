@@ -1,3 +1,4 @@
+import datetime
 import decimal
 
 import numpy as np
@@ -57,10 +58,27 @@ def test_workbooks(read, workbook, sheets):
     assert (data.X.tolist(), data.y.tolist()) == (X, Y)
 
 
-def test_a_true_number_among_decimal_commas_is_not_taken_for_thousands(read, workbook):
-    rows = [["age", "label"], ["1,5", 1], ["2,5", 0], [4.125, 1]]
-    with pytest.raises(InvalidInput, match="row 4, column 'age': it is not clear"):
-        read(workbook(data=rows))
+@pytest.mark.parametrize(
+    ("texts", "decimal"), [(["1,5", "2,5"], None), (["1.5", "2.5"], None), (["1,5", "2,50"], ",")]
+)
+def test_a_true_number_among_texts_stays_itself(read, workbook, texts, decimal):
+    rows = [["age", "label"], [texts[0], 1], [texts[1], 0], [4.125, 1]]
+    _, data, _ = read(workbook(data=rows), reading=Reading(decimal=decimal))
+    assert data.X.ravel().tolist() == [1.5, 2.5, 4.125]
+
+
+def test_a_sheet_without_a_header(read, workbook):
+    path = workbook(notes=[["About this"]], data=[["Loans"], *ROWS[1:]])
+    with pytest.raises(InvalidInput, match="seems to have no header"):
+        read(path, "30")
+    _, data, table = read(path, "3", reading=Reading(header=False))
+    assert (data.X.tolist(), data.y.tolist(), table.rows.tolist()) == (X, Y, [2, 3, 4])
+
+
+def test_dates_keep_the_spelling_that_saved_results_have(read, workbook):
+    days = [datetime.datetime(2020, 1, 2), datetime.datetime(2020, 1, 2, 3, 4)]
+    names = read(workbook(data=[["d", "label"], [days[0], 1], [days[1], 0]]))[0].features.names()
+    assert names == ["d=2020-01-02 00:00:00", "d=2020-01-02 03:04:00"]
 
 
 def test_sheets_that_both_fit_need_a_choice(read, workbook):
@@ -72,9 +90,28 @@ def test_sheets_that_both_fit_need_a_choice(read, workbook):
         read(path, reading=Reading(sheet="trian"))
 
 
-def test_a_spreadsheet_error_is_named_by_its_row(read, workbook):
-    with pytest.raises(InvalidInput, match="row 6, column 'age': '#DIV/0!' is not a number"):
-        read(workbook(data=[[], *ROWS, ["#DIV/0!", "a", True]]))
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (["#DIV/0!", "a", True], "'age': '#DIV/0!' is a spreadsheet's error"),
+        ([1, "#REF!", True], "'town': '#REF!' is a spreadsheet's error"),
+        ([1, "#N/A", True], "'town': '#N/A' is a spreadsheet's error"),
+        (["=1+1", "a", True], "'age': the formula has no saved value"),
+        (["=1+1", "=B3", "=C3"], "'town': the formula has no saved value"),
+    ],
+)
+def test_errors_and_unsaved_formulas_are_not_filled_in(read, workbook, row, message):
+    rows = [[None, *cells] for cells in ([], *ROWS, row)]
+    with pytest.raises(InvalidInput, match=f"row 6, column {message}"):
+        read(workbook(notes=[["=1"]], data=rows), fill_missing=True)
+
+
+def test_a_stray_cell_in_the_far_corner_is_refused_without_filling_the_sheet(read, workbook):
+    book = openpyxl.load_workbook(path := workbook(data=ROWS))
+    book.active["XFD1048576"] = 1
+    book.save(path)
+    with pytest.raises(InvalidInput, match="cannot be read as a workbook"):
+        read(path)
 
 
 def test_a_workbook_is_measured_before_it_is_unpacked(read, workbook, monkeypatch):
@@ -105,6 +142,69 @@ def test_parquet_decimals_nulls_and_lists(read, tmp_path):
     _, data, table = read(path, drop_incomplete=True)
     assert data.X.tolist() == [[1.125], [0.1]]
     assert "'tags' holds list" in table.notes[0]
+
+
+@pytest.mark.parametrize("index", ["id", "__null_dask_index__"])
+def test_a_parquet_index_is_a_feature_only_on_request(read, tmp_path, index):
+    frame = pd.DataFrame(ROWS[1:], columns=ROWS[0], index=pd.Index([7, 3, 4], name=index))
+    frame.to_parquet(path := tmp_path / "data.parquet")
+    assert read(path)[1].X.tolist() == X
+    assert read(path, features=[index])[1].X.tolist() == [[7], [3], [4]]
+
+
+@pytest.mark.parametrize("mark", [None, ","])
+def test_parquet_types_are_kept(read, tmp_path, mark):
+    columns = {
+        "typed": pa.array([decimal.Decimal("1.250")] * 2, pa.decimal128(9, 3)),
+        "text": ["1,5", "2,5"],
+        "code": pa.array(["7", "8"]).dictionary_encode(),
+        "long": [2**60, 2**60 + 1],
+        "image": [b"\xff\xfe", b"\x00"],
+        "bytes": [b"a", b"b"],
+        "label": [1, 0],
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "data.parquet")
+    _, data, table = read(path, categorical=["long"], reading=Reading(decimal=mark))
+    assert data.X.tolist() == [[1.25, 1.5, 1, 0, 1, 0], [1.25, 2.5, 0, 1, 0, 1]]
+    for name in ("image", "bytes"):
+        assert f"Column {name!r} holds binary and is not used." in table.notes
+
+
+ARFF = """\
+% a comment, with commas
+@RELATION 'two words'
+@ATTRIBUTE\t'net pay'\tINTEGER % by mistake
+@attribute 'grade' { '1', 2 }
+@attribute town string
+@attribute day date "yyyy-MM-dd"
+@attribute label {no,yes}
+@data
+2.5, 2, 'São Paulo, SP', 2020-01-01, yes
+% sparse rows leave out zeros and first values
+{2 b, 3 2020-01-01}
+"""
+
+
+def test_arff(read):
+    preparation, data, table = read(ARFF, name="data.ARFF", drop=["day"])
+    names = ["net pay", "grade=1", "grade=2", "town=b", "town=São Paulo, SP"]
+    assert (preparation.features.names(), table.rows.tolist()) == (names, [9, 11])
+    assert (data.X.tolist(), data.y.tolist()) == ([[2.5, 0, 1, 0, 1], [0, 1, 0, 1, 0]], [1, -1])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("2.5, 2,", "2.5, '3%',", "row 9: .* its @attribute does not list"),
+        ("2.5, 2,", "2.5,", "row 9: .* one value for each"),
+        ("2.5", "x", "row 9: .* is numeric"),
+        ("2.5", "?", "row 9, column 'net pay': the cell is empty"),
+        ("{no,yes}", "{" + "a," * 60 + "b c}", "row 7: .* cannot be read as ARFF"),
+    ],
+)
+def test_arff_faults(read, old, new, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(ARFF.replace(old, new), reading=Reading(format="arff"))
 
 
 def test_libsvm_stays_sparse(read):

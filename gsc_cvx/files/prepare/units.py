@@ -1,0 +1,66 @@
+"""Amounts: numbers with a unit or a symbol, such as 25%, $1,200 or 36 months."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gsc_cvx.files.readers.table import FEW_VALUES, flags
+from gsc_cvx.problem.validation import Array
+
+# Letters before a number make it a code, such as c12, unless they name a currency.
+_CURRENCY = r"[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?"
+_AMOUNT = (
+    rf"^(?P<sign>[-+−(]?)(?P<before>{_CURRENCY}|)\pZ*"
+    r"(?P<number>[-+−]?[.,]?\d(?:[\d.,'’\pZ]*\d)?)\pZ*"
+    r"(?P<after>[%‰°\p{Sc}\pL][%\p{Sc}\pL/²³.]*(?: \pL{1,3}\.?)?|)(?P<close>\)?)$"
+)
+_ORDINALS = {"st", "nd", "rd", "th"}
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """Texts taken apart. The unit of a text that is no amount, or a bare number, is empty."""
+
+    numbers: pa.Array  # as text, and null where there is none
+    signs: Array
+    units: Array
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> "Amounts":
+        """A number in brackets is negative, as in accounts."""
+        parts = dict(
+            zip(
+                ("sign", "before", "number", "after", "close"),
+                pc.extract_regex(texts, _AMOUNT).flatten(),
+                strict=True,
+            )
+        )
+        balanced = pc.equal(pc.equal(parts["sign"], "("), pc.equal(parts["close"], ")"))
+        negative = flags(pc.match_substring_regex(parts["sign"], "[-−(]"))
+        nothing = pa.scalar("", texts.type)
+        written = pc.binary_join_element_wise(parts["before"], parts["after"], nothing)
+        encoded = written.fill_null("").dictionary_encode()
+        units = np.array(encoded.dictionary.to_pylist(), dtype=object)[encoded.indices.to_numpy()]
+        return cls(pc.if_else(balanced, parts["number"], None), np.where(negative, -1, 1), units)
+
+
+def unit_key(unit: str) -> str:
+    """What remains of a unit when a word's case and plural are ignored. ms and m stay apart."""
+    unit = unit.removesuffix(".")
+    return unit.casefold().removesuffix("s") if len(unit) > 2 else unit
+
+
+def are_amounts(texts: pa.Array) -> bool:
+    """Whether a column's different values are mostly amounts, and not codes or ranges."""
+    units = Amounts.of(texts).units
+    found = set(units) - {""}
+    if 2 * np.count_nonzero(units != "") <= len(texts) or set(map(str.lower, found)) <= _ORDINALS:
+        return False
+    if len(texts) > FEW_VALUES:
+        return True
+    are_codes = len(found) > 1 and all(len(unit) == 1 and unit.isalpha() for unit in found)  # 1a 2b
+    others = texts.filter(pa.array(units == "")).to_pylist()
+    return not are_codes and not any(re.search(r"\d", text) for text in others)  # 10+ years
