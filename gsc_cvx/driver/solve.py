@@ -16,7 +16,8 @@ from gsc_cvx.driver.log import ProgressTable
 from gsc_cvx.driver.residues import drop_residues
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.support_vectors import support_vectors
-from gsc_cvx.errors import InvalidInput, UnprovenWarning
+from gsc_cvx.errors import InvalidInput, ModelWarning, UnprovenWarning
+from gsc_cvx.evaluation import model_warnings
 from gsc_cvx.problem import Form, Problem, StandardForm, prepare, require_problem
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array
@@ -74,6 +75,8 @@ def solve(
     if table:
         table.finish(result)
     warn_if_unproven(result)
+    for sentence in (*result.details.get("warnings", ()), *model_warnings(problem, result)):
+        warnings.warn(sentence, ModelWarning, stacklevel=2)
     return result
 
 

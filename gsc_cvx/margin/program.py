@@ -1,25 +1,30 @@
-"""One convex program that stands for both the hard and the soft problem."""
+"""One convex program that stands for every margin problem, hard or soft."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.margin.row_stack import RowStack, is_sparse, written_out
+from gsc_cvx.problem.losses import LOSSES, Loss
 from gsc_cvx.problem.validation import Array, Matrix
 
 _BLOCK_ENTRIES = 2**16
+_WIDE_IF_SPARSE, _WIDE_IF_DENSE = 400, 1500  # features
 _BALANCED = 1e-6  # a larger imbalance in α costs more than an estimate can tell
+_FEASIBLE = 1e-10  # a constraint's violation, relative to x
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Minimise ½·curvature·(t² + ‖w_I‖²) + linear·x + Σ capsᵢ max(0, levelsᵢ − nᵢ·x).
+    """Minimise ½·curvature·(‖t‖² + ‖w_I‖²) + linear·x + Σ capsᵢ ψᵢ(levelsᵢ − nᵢ·x).
 
     x holds the movable weights, the immutable ones w_I, then t, then any intercept, then for a
     hard margin the margin itself. Row nᵢ is (signsᵢ·featuresᵢ, tail[:, i]), so that the data
-    is not copied. The link between t and the movable weights is left to each solver.
+    is not copied. A row with an infinite cap is a constraint.
 
     With a `mixing`, featuresᵢ @ mixing stands for featuresᵢ, which keeps sparse rows sparse.
     """
@@ -34,6 +39,11 @@ class Program:
     movable: int
     mixing: Array | None = None
     is_hard: bool = False
+    losses: Array | None = None  # each row's place in LOSSES; None if all are hinges
+    terms: int = 0  # how many of the last rows are not users
+    norms: int = 1  # the length of t, which under a box cost has an entry |wⱼ| for each weight
+    has_cone: bool = True  # whether the relaxation is ‖w‖₂ ≤ t, or rows link t to w
+    largest_t: float = math.inf  # that a good point can have, whatever the curvature
 
     @property
     def level(self) -> float:
@@ -43,7 +53,7 @@ class Program:
     @property
     def has_intercept(self) -> bool:
         """Whether x has an entry for b."""
-        return self.size - self.is_hard > self.t + 1
+        return self.size - self.is_hard > self.b
 
     @property
     def count(self) -> int:
@@ -60,12 +70,48 @@ class Program:
         """The position of t in x, which is also the number of features."""
         return int(self.features.shape[1])
 
+    @property
+    def b(self) -> int:
+        """The position of the intercept in x, from which on the variables are free."""
+        return self.t + self.norms
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the data is."""
+        return is_sparse(self.features)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether products with the rows cost less than a matrix of features × features."""
+        most = _WIDE_IF_SPARSE if self.is_sparse else _WIDE_IF_DENSE
+        return self.t > most and self.mixing is None
+
+    @property
+    def is_svm(self) -> bool:
+        """Whether the rows are the users' hinges and no more, as the specialised solvers need."""
+        return self.losses is None and self.has_cone and not isinstance(self.features, RowStack)
+
     @cached_property
     def quadratic(self) -> Array:
         """The diagonal of the objective's Hessian."""
         diagonal = np.zeros(self.size)
-        diagonal[self.movable : self.t + 1] = self.curvature
+        diagonal[self.movable : self.b] = self.curvature
         return diagonal
+
+    @cached_property
+    def smooth_rows(self) -> list[tuple[Array | slice, Loss]]:
+        """Each smooth loss that some rows have, with those rows."""
+        groups: list[tuple[Array | slice, Loss]] = []
+        for code, loss in enumerate(LOSSES if self.losses is not None else ()):
+            if loss.is_smooth and len(rows := np.flatnonzero(self.losses == code)):
+                is_run = rows[-1] - rows[0] < len(rows)
+                groups.append((slice(rows[0], rows[-1] + 1) if is_run else rows, loss))
+        return groups
+
+    @cached_property
+    def constraints(self) -> Array:
+        """The rows that must hold."""
+        return np.flatnonzero(self.caps == np.inf)
 
     @cached_property
     def _whole(self) -> Array | None:
@@ -83,26 +129,52 @@ class Program:
         return self.features @ (weights if self.mixing is None else self.mixing @ weights)
 
     def residuals(self, x: Array) -> Array:
-        """levelsᵢ − nᵢ·x: positive where a row has a loss."""
+        """levelsᵢ − nᵢ·x: positive where a hinge has a loss."""
         return self.levels - self.times(x)
 
     def value(self, x: Array, residuals: Array) -> float:
-        """The objective at x."""
-        hinge = self.caps @ np.maximum(residuals, 0)
-        return float((self.quadratic * x / 2 + self.linear) @ x + hinge)
+        """The objective at x; infinite if x breaks a constraint."""
+        losses, caps = np.maximum(residuals, 0), self.caps
+        for rows, loss in self.smooth_rows:
+            losses[rows] = loss.value(residuals[rows])
+        if len(self.constraints):
+            if losses[self.constraints].max() > _FEASIBLE * (1 + np.abs(x).max()):
+                return math.inf
+            caps = np.where(caps == np.inf, 0.0, caps)
+        return float((self.quadratic * x / 2 + self.linear) @ x + caps @ losses)
+
+    def of_smooth(self, function: Callable[[Loss, Array], Array], values: Array) -> Array:
+        """capsᵢ·function(ψᵢ, valuesᵢ) for the rows with a smooth loss, and 0 for the others."""
+        result = np.zeros(self.count)
+        for rows, loss in self.smooth_rows:
+            result[rows] = self.caps[rows] * function(loss, values[rows])
+        return result
+
+    def dual_value(self, alpha: Array) -> float:
+        """levels·α − Σ capsᵢ ψᵢ*(αᵢ/capsᵢ)."""
+        value = self.levels @ alpha
+        for rows, loss in self.smooth_rows:
+            caps = self.caps[rows]
+            value -= caps @ loss.conjugate(np.minimum(alpha[rows] / caps, loss.limit))
+        return float(value)
+
+    def dual_penalty(self, aggregate: Array) -> float:
+        """What the regulariser takes off the dual value, given Σαᵢnᵢ − linear."""
+        movable, fixed = aggregate[: self.movable * self.has_cone], aggregate[self.movable : self.t]
+        sigma = np.maximum(aggregate[self.t : self.b] + math.sqrt(movable @ movable), 0.0)
+        return float((sigma @ sigma + fixed @ fixed) / (2 * self.curvature))
 
     def bound(self, alpha: Array, aggregate: Array) -> float:
         """The relaxation's dual value at a balanced α, given Σαᵢnᵢ − linear."""
-        movable, fixed = aggregate[: self.movable], aggregate[self.movable : self.t]
-        sigma = max(aggregate[self.t] + math.sqrt(movable @ movable), 0.0)
-        return float(self.levels @ alpha - (sigma**2 + fixed @ fixed) / (2 * self.curvature))
+        return self.dual_value(alpha) - self.dual_penalty(aggregate)
 
     def likely_bound(self, alpha: Array, aggregate: Array, x: Array) -> float:
         """The same for an α that is nearly balanced, less what that is likely to cost near x."""
-        imbalance = np.abs(aggregate[self.t + 1 :])
+        free = slice(self.b, None) if self.has_cone else self.quadratic == 0
+        imbalance = np.abs(aggregate[free])
         if not imbalance.sum() <= _BALANCED * alpha.sum():
             return -math.inf
-        return self.bound(alpha, aggregate) - float(imbalance @ (1 + np.abs(x[self.t + 1 :])))
+        return self.bound(alpha, aggregate) - float(imbalance @ (1 + np.abs(x[free])))
 
     def combine(self, weights: Array) -> Array:
         """Σ weightsᵢ nᵢ."""
@@ -131,7 +203,7 @@ class Program:
         out: Array | None = None,
     ) -> Array:
         """Some rows nᵢ as a matrix, each times its factor."""
-        features, signs = self._mixed(self.features[rows]), self.signs[rows] * factors
+        features, signs = self._mixed(written_out(self.features[rows])), self.signs[rows] * factors
         features = features.toarray() if sp.issparse(features) else features
         out = np.empty((len(signs), self.size)) if out is None else out
         np.multiply(features, signs[:, None], out=out[:, : self.t])
@@ -140,7 +212,7 @@ class Program:
 
     def factored(self) -> tuple[Matrix, Array]:
         """The rows nᵢ of sparse features, as a sparse matrix times a square one."""
-        signed = sp.csr_array(self.features * self.signs[:, None])
+        signed = sp.csr_array(written_out(self.features) * self.signs[:, None])
         square = np.eye(self.size)
         square[: self.t, : self.t] = self._mixed(square[: self.t, : self.t])
         return sp.hstack([signed, sp.csr_array(self.tail.T)], format="csr"), square
@@ -152,25 +224,67 @@ class Program:
         """
         features, signs = self.features[rows], self.signs[rows]
         tail, caps, levels = self.tail[:, rows], self.caps[rows], self.levels[rows]
+        losses = None if self.losses is None else self.losses[rows]
         if folded is not None and folded.any():
-            weights = self.caps * folded
+            weights = np.where(folded, self.caps, 0.0)
             mass = weights.sum()
-            parts = [features, (weights * self.signs)[None] @ self.features / mass]
-            features = sp.vstack(parts, format="csr") if sp.issparse(features) else np.vstack(parts)
+            parts = [written_out(features), ((weights * self.signs) @ self.features / mass)[None]]
+            features = sp.vstack(parts, format="csr") if self.is_sparse else np.vstack(parts)
             tail = np.column_stack([tail, self.tail @ weights / mass])
             signs, caps = np.append(signs, 1.0), np.append(caps, mass)
             levels = np.append(levels, self.levels @ weights / mass)
-        return replace(self, features=features, signs=signs, tail=tail, caps=caps, levels=levels)
+            losses = None if losses is None else np.append(losses, 0)
+        columns = {"signs": signs, "tail": tail, "caps": caps, "levels": levels, "losses": losses}
+        return replace(self, features=features, terms=0, **columns)  # type: ignore[arg-type]
 
-    def sample(self, count: int) -> "Program":
-        """About `count` rows from all over the data, weighted to stand for the whole."""
+    def sample_rows(self, count: int) -> tuple[Array, Array]:
+        """About `count` users from all over the data, and every term, with caps that make up."""
+        users = self.count - self.terms
         # Steps of the golden ratio fall in with no period that the rows may have.
         places = np.arange(count) * (5**0.5 - 1) / 2 % 1
-        sample = self.subset(np.sort(places * self.count).astype(np.intp))
-        return replace(sample, caps=sample.caps * (self.caps.sum() / sample.caps.sum()))
+        rows = np.sort(places * users).astype(np.intp) if count < users else np.arange(users)
+        caps = self.caps[rows] * (self.caps[:users].sum() / self.caps[rows].sum())
+        return np.append(rows, np.arange(users, self.count)), np.append(caps, self.caps[users:])
+
+    def sample(self, count: int) -> "Program":
+        """The program on `sample_rows`."""
+        rows, caps = self.sample_rows(count)
+        return replace(self.subset(rows), caps=caps, terms=self.terms)
+
+    def constrained(self, normals: Matrix) -> "Program":
+        """The program with the further rows normals·x ≥ 0, which take the place of the cone."""
+        count, (features, tail) = normals.shape[0], (normals[:, : self.t], normals[:, self.t :])
+        if self.mixing is not None:
+            features = features @ np.linalg.inv(self.mixing)
+        program = replace(
+            self,
+            features=RowStack.of(self.features).above(features),
+            signs=np.append(self.signs, np.ones(count)),
+            tail=np.hstack([self.tail, (tail.toarray() if sp.issparse(tail) else tail).T]),
+            caps=np.append(self.caps, np.full(count, np.inf)),
+            levels=np.append(self.levels, np.zeros(count)),
+            losses=None
+            if self.losses is None
+            else np.append(self.losses, np.zeros(count, np.int8)),
+            terms=self.terms + count,
+            has_cone=False,
+        )
+        if self._whole is not None and not sp.issparse(normals):
+            vars(program)["_whole"] = np.vstack([self._whole, normals])
+        return program
 
     def _mixed(self, features: Matrix) -> Matrix:
         return features if self.mixing is None else features @ self.mixing
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A point of a program, its rows' multipliers, and the solver's own figure for their bound."""
+
+    x: Array
+    alpha: Array
+    value: float
+    iterates: tuple[Array, ...] = ()  # the points that an earlier stop could have returned
 
 
 def smallest_program() -> Program:

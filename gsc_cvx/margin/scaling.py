@@ -1,4 +1,4 @@
-"""From a user's problem to the solvers' scaled program, and back."""
+"""From the standard form to the solvers' scaled program, and back."""
 
 import math
 from dataclasses import replace
@@ -8,7 +8,10 @@ import scipy.sparse as sp
 
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.margin.program import Program
+from gsc_cvx.margin.row_stack import RowStack
 from gsc_cvx.problem import StandardForm
+from gsc_cvx.problem.losses import LOSSES
+from gsc_cvx.problem.penalty import Terms
 from gsc_cvx.problem.validation import Array, Matrix
 
 # A hard margin's α sums to 1, so this cap never binds.
@@ -21,42 +24,95 @@ class Scaling:
     A hard margin M becomes the value −½(M/scale + offset)²: minimising ½t² − s subject to
     nᵢ·x ≥ s picks the best direction, at the length t = M/scale + offset. The offset keeps that
     positive for directions that fail to separate, so that they too can be improved.
+
+    Under a box cost, w⁺ and w⁻ become (t ± w)/2, with an entry tⱼ for each |wⱼ|.
     """
 
     program: Program
 
     def __init__(self, form: StandardForm, earlier: "Scaling | None" = None) -> None:
         """`earlier` lends its features; its problem may differ in λ and the budget only."""
-        self.form = form
-        geometry = form.geometry
-        self.q = geometry.q
-        self.is_hard = form.is_hard
-        self.offset = float(self.is_hard and not len(geometry.immutable))
+        self.form, self.q, self.is_hard = form, form.geometry.q, form.is_hard
+        self.is_box = form.box_shifts is not None
+        self.offset = float(self.is_hard and not (len(form.geometry.immutable) or self.is_box))
         self.scale = form.unit
+        self._data: tuple[Matrix, Array | None] = (
+            earlier._data if earlier else _plain_features(form)
+        )
         # Rows of no weight change nothing, and an interior method has no room in them.
         self.kept: Array | None = None
-        if not form.is_hard and not form.weights.all():
-            self.kept = np.flatnonzero(form.weights)
-        shared = earlier and (earlier.program.features, earlier.program.mixing)
-        self.program = self._program(*(shared or _plain_features(form, self.kept)))
+        if not (form.is_hard or form.weights.all()):
+            count = sum(len(terms.levels) for terms in form.terms)
+            self.kept = np.flatnonzero(np.append(form.weights, np.ones(count)))
+        self.program = self._users()
+        for terms in form.terms:
+            self.program = self._with_terms(terms)
+        self.regularise(1.0, 1e-9)
 
-    def _program(self, features: Matrix, mixing: Array | None) -> Program:
-        form, kept = self.form, slice(None) if self.kept is None else self.kept
-        y, count = form.labels[kept], features.shape[0]
-        tail = [form.shifts[kept] / self.scale + self.offset]
-        if form.has_intercept:
-            tail.append(y)
-        if self.is_hard:
-            tail.append(np.full(count, -1.0))
+    def _users(self) -> Program:
+        form, (features, mixing) = self.form, self._data
+        kept = slice(None) if self.kept is None else self.kept[self.kept < len(form.labels)]
+        y, shifts = form.labels[kept], form.shift_matrix[kept].T
+        leading = np.empty((len(y), 0))
+        if self.is_box:
+            positive, negative = np.split(shifts, 2)
+            shifts, leading = (positive + negative) / 2, (y * (positive - negative) / 2).T
+        if self.is_box or form.repeats > 1:
+            index = np.arange(len(form.labels))[kept] % features.shape[0]
+            features = replace(RowStack.of(features), index=index, leading=leading)
+        elif self.kept is not None:
+            features = features[kept]
+        free = [y] * form.has_intercept + [np.full(len(y), -1.0)] * self.is_hard
+        tail = np.vstack([shifts / self.scale + self.offset, *free])
         linear = np.zeros(form.features + len(tail))
-        if not form.is_hard:
-            caps, level, curvature = form.weights[kept], 1.0, 2 * form.lam / self.scale**2
-        else:
-            caps, level, curvature = np.full(count, _HARD_CAP), 0.0, 1.0
-            linear[-1] = -1.0
-        movable, signs = len(form.geometry.movable), y / self.scale
-        rows = (features, signs, np.array(tail), caps, np.full(count, level))
-        return Program(*rows, curvature, linear, movable, mixing, self.is_hard)
+        linear[-1] -= self.is_hard
+        return Program(
+            features=features,
+            signs=y / self.scale,
+            tail=tail,
+            caps=np.full(len(y), _HARD_CAP) if self.is_hard else form.weights[kept],
+            levels=np.full(len(y), 0.0 if self.is_hard else form.loss.level),
+            curvature=1.0 if self.is_hard else 2 * form.lam / self.scale**2,
+            linear=linear,
+            movable=len(form.geometry.movable),
+            mixing=mixing,
+            is_hard=self.is_hard,
+            losses=np.full(len(y), LOSSES.index(form.loss), np.int8)
+            if form.loss.is_smooth
+            else None,
+            norms=len(shifts),
+        )
+
+    def _with_terms(self, terms: Terms) -> Program:
+        program, count, d = self.program, len(terms.levels), self.form.features
+        features, (intercept, shift) = terms.matrix[:, :d], terms.matrix[:, d:].toarray().T
+        if program.mixing is None:
+            features = self.form.geometry.plain_features(features)
+        tail = np.zeros((len(program.tail), count))
+        tail[0] = shift / self.scale
+        tail[program.norms : program.norms + program.has_intercept] = intercept
+        losses = np.zeros(program.count, np.int8) if program.losses is None else program.losses
+        losses = np.append(losses, np.full(count, LOSSES.index(terms.loss), np.int8))
+        return replace(
+            program,
+            features=RowStack.of(program.features).above(features),
+            signs=np.append(program.signs, np.full(count, 1 / self.scale)),
+            tail=np.hstack([program.tail, tail]),
+            caps=np.append(program.caps, np.full(count, terms.weight)),
+            levels=np.append(program.levels, terms.levels),
+            losses=losses if losses.any() else None,
+            terms=program.terms + count,
+        )
+
+    def regularise(self, objective: float, share: float) -> None:
+        """Where λ is 0 or tiny, raise it by what costs at most `share` of `objective`.
+
+        Then t has a least value, and the checker's bound is within that share of the program's.
+        """
+        largest = float(self.form.size_limit(np.array(objective))) * self.scale
+        if self.form.terms and 0 < largest < math.inf:
+            curvature = max(self.program.curvature, 2 * share * objective / largest**2)
+            self.program = replace(self.program, curvature=curvature, largest_t=largest)
 
     def value(self, objective: float) -> float:
         """The program's value for one of the problem's objectives; lower is better."""
@@ -76,16 +132,18 @@ class Scaling:
 
     def point(self, coef: Array, intercept: float) -> Array:
         """The x of a user's model, with zero for a hard margin's last entry."""
-        form, t = self.form, self.program.t
-        x = np.zeros(self.program.size)
-        x[:t] = form.geometry.plain_coef(coef) * self.scale
-        x[t] = self.dual_norm(x)
+        form, program = self.form, self.program
+        x = np.zeros(program.size)
+        x[: program.t] = form.geometry.plain_coef(coef) * self.scale
+        x[program.t : program.b] = (
+            np.abs(x[: program.movable]) if self.is_box else self.dual_norm(x)
+        )
         if form.has_intercept:
-            x[t + 1] = form.centred.score_at_centre(coef, intercept)
+            x[program.b] = form.centred.score_at_centre(coef, intercept)
         return x
 
     def residuals(self, x: Array, scores: Array) -> Array:
-        """The rows' residuals at x, from the scores that its weights give the centred data."""
+        """An SVM's residuals at x, from the scores that its weights give the centred data."""
         program, labelled = self.program, self.form.labels * scores
         labelled = labelled if self.kept is None else labelled[self.kept]
         return program.levels - labelled - x[program.t :] @ program.tail
@@ -101,14 +159,13 @@ class Scaling:
         return replace(certificate, rows=self.form_rows(certificate.rows))
 
     def form_rows(self, rows: Array) -> Array:
-        """The problem's indices of some of the program's rows."""
+        """The standard form's indices of some of the program's rows."""
         return rows if self.kept is None else self.kept[rows].astype(rows.dtype)
 
 
-def _plain_features(form: StandardForm, kept: Array | None) -> tuple[Matrix, Array | None]:
+def _plain_features(form: StandardForm) -> tuple[Matrix, Array | None]:
     """The centred features in plain coordinates, and a mixing where that would fill them in."""
     geometry, features = form.geometry, form.centred.whole()
-    features = features if kept is None else features[kept]
     if sp.issparse(features) and geometry.factor.ndim == 2:
         return features, geometry.to_user_matrix().toarray()
     features = geometry.plain_features(features)

@@ -13,9 +13,10 @@ from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES, null_direction
+from gsc_cvx.margin.program import Solution
 from gsc_cvx.margin.relaxation.continuation import Continuation
-from gsc_cvx.margin.relaxation.interior_point import Solution
-from gsc_cvx.margin.relaxation.working_set import compile_kernels, relax
+from gsc_cvx.margin.relaxation.polyhedral import relax_by_rows
+from gsc_cvx.margin.relaxation.solvers import compile_kernels, relax
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem import StandardForm
@@ -25,6 +26,7 @@ _NULL_NOTE = (
     "The classifier leans on users' own moves, not on their features: part of its weight lies "
     "along a direction in which the data does not vary."
 )
+_SLOW_ENTRIES = 2**18  # of a program whose relaxation a time limit may well cut short
 _UNEVEN = 1e3  # a ratio of the features' sizes that is worth naming
 
 
@@ -111,10 +113,15 @@ def _rounding_stop(state: SolverState) -> Stop:
 def _relax(state: SolverState, executor: Executor) -> Solution:
     scaling, start = state.scaling, state.control.settings.start
     program = scaling.program
-    if scaling.q != 2 and program.movable > 1:
+    is_polyhedral = scaling.is_box or (scaling.q != 2 and program.movable > 1)
+    if is_polyhedral and program.t > MOST_DENSE_FEATURES:
+        raise Stop(Reason.FEATURE_LIMIT, features=MOST_DENSE_FEATURES)
+    if is_polyhedral and program.is_svm and not scaling.is_box:
         from gsc_cvx.margin.bnb.nonconvex import relax_polyhedral
 
         relaxed = relax_polyhedral(state, executor)
+    elif is_polyhedral:
+        relaxed = executor.run_anytime(partial(relax_by_rows, program, scaling.q))
     else:
         guess = scaling.point(*start) if start and start[0].any() else None
         with state.control.off_the_clock():
@@ -131,7 +138,10 @@ def _take_relaxed(state: SolverState, executor: Executor, relaxed: Solution) -> 
         _take_hard_dual(state, relaxed)
     else:
         state.take_dual(relaxed.alpha, relaxed.value)
-    if not state.is_exact:
+    if not state.is_exact and state.scaling.program.count * len(relaxed.x) > _SLOW_ENTRIES:
+        for x in relaxed.iterates:  # or a shorter time limit could have given a better model
+            state.offer(x)
+    if not (state.is_exact or state.scaling.is_box):
         _fill_null_direction(state, executor, relaxed.x)
     state.report()
 

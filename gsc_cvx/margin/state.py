@@ -66,13 +66,14 @@ class SolverState:
     def offer_start(self) -> None:
         """Consider the user's start, once."""
         if self._untried_start is not None:
-            self.best.offer(self._untried_start[0])
+            coef, intercept = self._untried_start
+            self.best.offer(coef, self.scaling.form.centred.score_at_centre(coef, intercept))
             self._untried_start = None
 
     def offer(self, x: Array) -> bool:
         """Consider the weights of a point of the program; True if they are the best so far."""
         scaling = self.scaling
-        offset = x[scaling.program.t + 1] if scaling.form.has_intercept else 0.0
+        offset = x[scaling.program.b] if scaling.form.has_intercept else 0.0
         return self.best.offer(scaling.coef(x), offset)
 
     def take_dual(self, alpha: Array, value: float) -> None:
@@ -109,6 +110,8 @@ class SolverState:
             self.offer_start()
         if not math.isfinite(self.best.objective):
             self.best.offer(np.ones(len(self.best.coef)))
+        if self.scaling.form.terms:
+            self.best.drop_residues()
         best, quick, details = self.best, self._quick_certificate, {"nodes": self.nodes}
         certificate = quick if stop.reason is Reason.INTERRUPTED else self.certificate
         notes = tuple(self.notes)

@@ -7,7 +7,7 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx.margin import solver
-from gsc_cvx.margin.relaxation.working_set import relax
+from gsc_cvx.margin.relaxation.solvers import relax
 from tests.margin.brute import random_case
 
 

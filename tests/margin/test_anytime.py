@@ -22,7 +22,7 @@ def endless(hard):
 def cut_short(case, status, advice, **options):
     with pytest.warns(gsc.UnprovenWarning, match=advice) as warnings:
         result = gsc.solve(case.problem(), **options)
-    assert [warning.filename for warning in warnings] == [__file__]
+    assert {warning.filename for warning in warnings} == {__file__}
     assert result.status == status
     assert result.objective == pytest.approx(case.objective(result.coef, result.intercept))
     assert result.bound == gsc.verify(case.problem(), result.certificate)

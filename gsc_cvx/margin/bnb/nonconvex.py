@@ -11,11 +11,10 @@ from gsc_cvx.margin.bnb.search import FEW_FEATURES, Search, root_node
 from gsc_cvx.margin.bnb.worker import Lane
 from gsc_cvx.margin.heuristics.multistart import LocalSearch
 from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES
-from gsc_cvx.margin.program import smallest_program
+from gsc_cvx.margin.program import Solution, smallest_program
 from gsc_cvx.margin.qp.active_set import SOLVED
 from gsc_cvx.margin.qp.arrays import pack_program, packed_bytes
 from gsc_cvx.margin.qp.node import Node
-from gsc_cvx.margin.relaxation.interior_point import Solution
 from gsc_cvx.margin.state import SolverState
 
 

@@ -1,17 +1,21 @@
 """The best classifier so far, finished so that rounding costs it nothing."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.margin.heuristics.intercept import best_offset
+from gsc_cvx.margin.heuristics.repair import repaired, sparser
 from gsc_cvx.problem import StandardForm
+from gsc_cvx.problem.feasibility import feasible_model
 from gsc_cvx.problem.validation import Array
 
 _EPS = float(np.finfo(float).eps)
 _STRETCHES = 100_000
 _NEGLIGIBLE = 1e-11  # relative to the objective
-_NEAR = 1e-3  # of a hint, in scores
+_WORTH_A_ZERO = 1e-8  # likewise
 
 
 class Incumbent:
@@ -21,40 +25,61 @@ class Incumbent:
         self.form = form
         self.coef = np.zeros(form.features)
         self.intercept = 0.0
-        self.scores = np.zeros(len(form.labels))  # of the centred rows, up to a last tiny stretch
+        self.scores = np.zeros(form.X.shape[0])  # of the centred rows, up to a last tiny stretch
+        self._sense = -1.0 if form.is_hard else 1.0
+        self.objective, self._cost = self._sense * math.inf, math.inf
         if not form.is_hard:
-            self._sense = 1.0
-            self._take_constant(form)
-        else:
-            self._sense = -1.0
-            self.objective, self._cost = -math.inf, math.inf
+            self._take_constant()
+        if form.terms and form.terms[-1].weight == math.inf:
+            model = feasible_model(form.constraints, form.has_intercept, form.is_hard)
+            self.offer(model[:-1], model[-1])
 
     def offer(self, coef: Array, hint: float = math.nan) -> bool:
         """Keep `coef` if it is better, and say whether it was.
 
-        `hint` guesses the best score of the data's centre; it saves time and changes nothing.
+        `hint` guesses the best score of the data's centre; the best one is found in any case.
         """
         form = self.form
         if not (coef.any() and np.abs(coef).max() < 1e100):
             return False
-        if form.is_hard:
+        if form.terms and not math.isnan(hint):
+            coef, hint = repaired(form, coef, hint)
+        if form.is_hard and coef.any():
             coef = coef / form.geometry.size(coef)
+        elif form.is_hard:
+            return False
         scores = form.centred.times(coef)
         before = self._cost
-        model = (coef, self._intercept(coef, self._best_offset(coef, scores, hint)))
+        model = (coef, self._intercept(coef, best_offset(form, coef, scores, hint)))
         objective, error = check_margin.evaluate(form, *model, scores)
         self._consider(*model, objective, error)
-        if not form.is_hard:
+        if not (form.is_hard or form.loss.is_smooth or form.terms):
             self._clear_the_kink(*model, scores, objective, error)
         if is_better := self._cost < before:
             self.scores = scores
         return is_better
 
-    def _take_constant(self, form: StandardForm) -> None:
-        """Start from w = 0, with b the heavier class's label, or 0 on a tie."""
+    def drop_residues(self) -> None:
+        """Set to zero the weights that an interior method leaves just off it."""
+        for coef in sparser(self.form, self.coef):
+            cost, self._cost = self._cost, self._cost + _WORTH_A_ZERO * abs(self._cost)
+            if not self.offer(coef, self.form.centred.score_at_centre(self.coef, self.intercept)):
+                self._cost = cost
+                return
+
+    def _take_constant(self) -> None:
+        """Start from w = 0. Under the hinge, b is the heavier class's label, or 0 on a tie."""
+        form = self.form
         lead = float(form.weights @ form.labels) if form.has_intercept else 0.0
         self.intercept = float(np.sign(lead)) if abs(lead) > len(form.labels) * _EPS else 0.0
         self.objective = 1 - self.intercept * lead
+        if form.terms or form.loss.is_smooth:
+            # One row stands for each class.
+            labels, weights = np.array([-1.0, 1.0]), np.array([1 - lead, 1 + lead]) / 2
+            rows = {"labels": labels, "weights": weights, "shifts": 0 * labels, "box_shifts": None}
+            form = replace(form, X=np.zeros((2, form.features)), **rows)
+            self.intercept = best_offset(form, self.coef, np.zeros(2))
+            self.objective = check_margin.evaluate(form, self.coef, self.intercept, np.zeros(2))[0]
         # A tie goes to w = 0, not to the noise that a solver leaves around it.
         self._cost = self.objective * (1 - _NEGLIGIBLE)
 
@@ -67,16 +92,6 @@ class Incumbent:
         """The intercept that gives the data's centre the score `offset`."""
         return -self.form.centred.score_at_centre(coef, -offset) + 0.0
 
-    def _best_offset(self, coef: Array, scores: Array, hint: float) -> float:
-        """The middle of the interval of best scores for the data's centre."""
-        form, y = self.form, self.form.labels
-        if not form.has_intercept:
-            return 0.0
-        moved = scores + y * form.shifts * form.geometry.dual_norm(coef)
-        if not form.is_hard:
-            return _weighted_middle(y - moved, form.weights, float(form.weights @ (y > 0)), hint)
-        return -float(moved[y > 0].min() + moved[y < 0].max()) / 2
-
     def _clear_the_kink(
         self, coef: Array, intercept: float, scores: Array, objective: float, error: float
     ) -> None:
@@ -86,10 +101,8 @@ class Incumbent:
         # No stretch lessens the part of the error that comes from summing the rows.
         if max(error, _EPS * abs(intercept)) <= (_NEGLIGIBLE + len(scores) * _EPS) * objective:
             return
-        offset = self._best_offset(coef, scores, math.nan)
-        residuals = (
-            1 - form.labels * (scores + offset) - form.shifts * form.geometry.dual_norm(coef)
-        )
+        offset = best_offset(form, coef, scores)
+        residuals = 1 - form.labels * (np.tile(scores, form.repeats) + offset) - form.gains(coef)
         least = 1 + 4 * blur + residuals[residuals < 1e-5].max(initial=0.0)
         # A large intercept has coarse steps; some stretch nearby makes the best one fall on a step.
         for extra in np.linspace(0, _EPS * abs(intercept), _STRETCHES):
@@ -98,21 +111,3 @@ class Incumbent:
             if abs(form.centred.score_at_centre(*model) - offset * stretch) <= extra + blur:
                 break
         self._consider(*model, *check_margin.evaluate(form, *model))
-
-
-def _weighted_middle(kinks: Array, weights: Array, below: float, hint: float) -> float:
-    """The middle of the points that have a weight `below` of the kinks under them."""
-    if (weights == weights[0]).all():
-        rank = round(below / weights[0])
-        reaching = kinks >= hint - _NEAR
-        near = kinks[reaching & (kinks <= hint + _NEAR)]
-        if 0 < (rank_there := rank - len(kinks) + int(np.count_nonzero(reaching))) < len(near):
-            kinks, rank = near, rank_there
-        parted = np.partition(kinks, rank)
-        return float(parted[:rank].max() + parted[rank]) / 2
-    order = np.argsort(kinks)
-    order = order[weights[order] > 0]
-    passed = np.cumsum(weights[order])
-    slack = len(order) * _EPS * below
-    ends = np.searchsorted(passed, [below - slack, below + slack])
-    return float(kinks[order[np.minimum(ends, len(order) - 1)]].mean())

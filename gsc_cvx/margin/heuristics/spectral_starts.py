@@ -1,16 +1,17 @@
 """Directions that the data singles out: where it is flat, and where its classes differ."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from gsc_cvx.margin.program import Program
+from gsc_cvx.margin.row_stack import RowStack, written_out
 from gsc_cvx.problem.validation import Array, Matrix
 
 MOST_DENSE_FEATURES = 2000  # beyond this, no matrix of features × features is formed
-_WIDE_IF_SPARSE, _WIDE_IF_DENSE = 400, 1500  # features
 _MOST_ENTRIES_READ = 10**9  # in looking for a null direction
 _SAMPLE_ROWS = 2000
 _FLAT = 1e-7  # the scores' spread along a null direction, where a feature's own is about 1
@@ -24,7 +25,7 @@ def principal_axes(program: Program, rows: Array | slice = slice(None)) -> Array
     part, movable = program.subset(rows), program.movable
     gram = part.gram(np.ones(part.count))
     if program.has_intercept:
-        mean = gram[:movable, program.t + 1]
+        mean = gram[:movable, program.b]
         gram[:movable, :movable] -= np.outer(mean, mean) / part.count
     return np.linalg.eigh(gram[:movable, :movable])[1]
 
@@ -32,19 +33,16 @@ def principal_axes(program: Program, rows: Array | slice = slice(None)) -> Array
 def null_direction(program: Program, check_clock: Callable[[], None]) -> Array | None:
     """A unit vector of movable weights that gives every row the same score, if there is one."""
     centre, movable = program.has_intercept, program.movable
-    if program.mixing is None and (is_wide(program) or movable > 2 * program.count):
+    if isinstance(program.features, RowStack):
+        program = program.subset(slice(program.count - program.terms))
+        program = replace(program, features=written_out(program.features))
+    if program.mixing is None and (program.is_wide or movable > 2 * program.count):
         direction = _off_the_row_span(program.features[:, :movable], centre, check_clock)
     else:
         direction = principal_axes(program)[:, 0]
     scores = program.scores(np.pad(direction, (0, program.t - movable)))
     spread = np.abs(scores - scores.mean() * centre).max() * abs(program.signs[0])
     return direction if spread < _FLAT else None
-
-
-def is_wide(program: Program) -> bool:
-    """Whether products with the rows cost less than a matrix of features × features."""
-    most = _WIDE_IF_SPARSE if sp.issparse(program.features) else _WIDE_IF_DENSE
-    return program.t > most and program.mixing is None
 
 
 def _off_the_row_span(features: Matrix, centre: bool, check_clock: Callable[[], None]) -> Array:

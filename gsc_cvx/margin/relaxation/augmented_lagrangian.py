@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
+from gsc_cvx.margin.program import Program, Solution
 from gsc_cvx.margin.relaxation.best_iterate import BestIterate
 from gsc_cvx.problem.validation import Array
 
@@ -23,6 +24,18 @@ _PATIENCE = 12  # rounds in which the gap fails to fall
 
 class _Stopped(Exception):
     """The caller wants the answer now."""
+
+
+def solve_by_multipliers(
+    program: Program, start: Array | None, should_stop: Callable[[], bool]
+) -> Solution:
+    """Solve a wide program of any losses and terms, as far as time and rounding allow."""
+    best, users = BestIterate(program), program.subset(slice(program.count - program.terms))
+    x = np.zeros(program.size) if start is None else start
+    best.offer_point(x, program.residuals(x))
+    row_square = float(np.sum(users.signs**2 @ users.features**2)) / users.count
+    close_by_newton(best, row_square or 1.0, should_stop)
+    return Solution(best.x, best.alpha, best.lower)
 
 
 def close_by_newton(
@@ -56,7 +69,7 @@ class _Multipliers:
         # The weights feel a curvature of ‖g‖/t, which comes from the cone.
         cone_multiplier = program.curvature * self.x[program.t]
         ratio = np.clip(self.cone_dual[0] / cone_multiplier, 1e-3, 1e3) if cone_multiplier else 1.0
-        self.unit = float(ratio * program.curvature)
+        self.unit = max(float(ratio * program.curvature), 1 / program.largest_t**2)
 
     def advance(self, weight: float) -> int:
         """One round. Returns the number of Newton steps that it took."""
@@ -68,7 +81,7 @@ class _Multipliers:
         alpha, cone_dual, rest = self._multipliers(self.x, residuals)
         while not is_solved and steps < _NEWTON_STEPS:
             gradient = rest - program.combine(alpha)
-            step = self._newton_step(alpha, gradient)
+            step = self._newton_step(alpha, residuals, gradient)
             change = program.times(step)
             length = self._step_length(residuals, step, change)
             self.x, residuals = self.x + length * step, residuals - length * change
@@ -76,7 +89,7 @@ class _Multipliers:
             is_solved = not length or -(gradient @ step) <= 0.1 * self._travel(alpha, cone_dual)
             steps += 1
         self.alpha, self.cone_dual = alpha, cone_dual
-        self.best_iterate.offer_point(self.x, residuals)
+        self.best_iterate.offer_point(self.x, residuals, alpha)
         self.best_iterate.offer_dual(alpha)
         return steps
 
@@ -84,6 +97,8 @@ class _Multipliers:
         """The α and the cone's multiplier at x, and the gradient but for the hinges' part."""
         program = self.program
         alpha = np.clip(self.alpha + self.row_weight * residuals, 0, program.caps)
+        for rows, loss in program.smooth_rows:
+            alpha[rows] = program.caps[rows] * loss.slope(residuals[rows])
         cone_dual = _project(self.cone_dual - self.cone_weight * x[self.in_cone])
         rest = program.quadratic * x + program.linear + self.anchor_weight * (x - self.anchor)
         rest[self.in_cone] -= cone_dual
@@ -91,30 +106,37 @@ class _Multipliers:
 
     def _travel(self, alpha: Array, cone_dual: Array) -> float:
         """How far this round has moved, in units of the objective; its error must be less."""
+        change = alpha - self.alpha
+        for rows, _ in self.program.smooth_rows:
+            change[rows] = 0
         return float(
-            np.sum((alpha - self.alpha) ** 2) / self.row_weight
+            change @ change / self.row_weight
             + np.sum((cone_dual - self.cone_dual) ** 2) / self.cone_weight
             + np.sum((self.x - self.anchor) ** 2) * self.anchor_weight
         )
 
-    def _newton_step(self, alpha: Array, gradient: Array) -> Array:
+    def _newton_step(self, alpha: Array, residuals: Array, gradient: Array) -> Array:
         program, movable, t = self.program, self.program.movable, self.program.t
-        kinks = program.subset(np.flatnonzero((alpha > 0) & (alpha < program.caps)))
+        weights = self.row_weight * ((alpha > 0) & (alpha < program.caps))
+        for rows, loss in program.smooth_rows:
+            weights[rows] = program.caps[rows] * loss.curvature(residuals[rows])
+        curved = np.flatnonzero(weights)
+        kinks, weights = program.subset(curved), weights[curved]
         slopes, axis = _projection_slopes(self.cone_dual - self.cone_weight * self.x[self.in_cone])
         across, radial, mixed = self.cone_weight * slopes
         diagonal = program.quadratic + self.anchor_weight
         diagonal[:movable] += across
         diagonal[t] += radial
-        squares = np.append(kinks.signs**2 @ kinks.features**2, np.sum(kinks.tail**2, axis=1))
+        squares = np.append((weights * kinks.signs**2) @ kinks.features**2, kinks.tail**2 @ weights)
         # Only large columns are scaled: the small ones share eigenvalues, which costs few steps.
-        sizes = diagonal + self.row_weight * squares
+        sizes = diagonal + squares
         scales = np.maximum(sizes, np.median(sizes)) ** -0.5
 
         def hessian_times(scaled: Array) -> Array:
             if self.should_stop():
                 raise _Stopped
             v = scales * scaled
-            product = diagonal * v + kinks.combine(self.row_weight * kinks.times(v))
+            product = diagonal * v + kinks.combine(weights * kinks.times(v))
             along = axis @ v[:movable]
             product[:movable] += ((radial - across) * along + mixed * v[t]) * axis
             product[t] += mixed * along

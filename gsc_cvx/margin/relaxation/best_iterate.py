@@ -7,7 +7,7 @@ import numpy as np
 from gsc_cvx.margin.program import Program
 from gsc_cvx.problem.validation import Array
 
-# A hard margin's value is mostly its shift, so it needs more digits.
+# A hard margin's value is mostly its offset, so it needs more digits.
 _SOFT_ACCURACY, _HARD_ACCURACY = 1e-9, 1e-12
 
 
@@ -18,9 +18,9 @@ class BestIterate:
         self.program = program
         self.x, self.upper = np.zeros(program.size), math.inf
         self.alpha, self.lower = np.zeros(program.count), -math.inf
-        self._classes = np.zeros(program.count, np.intp)
-        if program.has_intercept:
-            self._classes[program.signs > 0] = 1
+        self._users = slice(program.count - program.terms)
+        labels = program.tail[program.norms] * program.has_intercept if program.tail[1:].size else 0
+        self._labels = np.broadcast_to(labels, program.count)
 
     @property
     def gap(self) -> float:
@@ -37,23 +37,32 @@ class BestIterate:
         """Whether the gap is down to the goal."""
         return self.gap <= self.goal < math.inf
 
-    def offer_point(self, x: Array, residuals: Array) -> None:
-        """Consider x, whose rows have these shortfalls."""
+    def offer_point(self, x: Array, residuals: Array, alpha: Array | None = None) -> None:
+        """Consider x, whose rows have these residuals. `alpha` prices a broken constraint."""
         program, x = self.program, x.copy()
         excess = max(np.linalg.norm(x[: program.movable]) - x[program.t], 0.0)
         x[program.t] += excess
         residuals = residuals - excess * program.tail[0]
         if program.is_hard:  # the margin is that of the worst row
-            x[-1] -= residuals.max()
-            residuals -= residuals.max()
-        if (value := program.value(x, residuals)) < self.upper:
+            worst = residuals[self._users].max()
+            x[-1] -= worst
+            residuals[self._users] -= worst
+        rows, price = program.constraints, 0.0
+        if len(rows) and alpha is not None:  # that is an estimate, so the latest one stands
+            price, self.upper = 10 * alpha[rows] @ np.maximum(residuals[rows], 0), math.inf
+            residuals[rows] = 0
+        if (value := program.value(x, residuals) + price) < self.upper:
             self.x, self.upper = x, value
 
     def offer_dual(self, alpha: Array) -> None:
         """Consider an α within its limits, scaled class by class as the checker will."""
-        program, mass = self.program, np.bincount(self._classes, alpha)
-        if not mass.all():
-            return
-        alpha = alpha * ((1 / len(mass) if program.is_hard else mass.min()) / mass)[self._classes]
+        program, labels = self.program, self._labels
+        if program.has_intercept:
+            mass = np.bincount(labels > 0, alpha * np.abs(labels), 2)
+            if not mass.all():
+                return
+            alpha = alpha * np.where(labels, (mass.min() / mass)[(labels > 0).astype(int)], 1)
+        if program.is_hard:
+            alpha = alpha / (alpha[self._users].sum() or np.nan)
         if (value := program.bound(alpha, program.combine(alpha) - program.linear)) > self.lower:
             self.alpha, self.lower = alpha, value

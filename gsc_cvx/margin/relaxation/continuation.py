@@ -45,7 +45,9 @@ class Continuation:
         self.scaling, best = state.scaling, state.best
         form, program = self.scaling.form, self.scaling.program
         fits = self._is_long and program.size <= _MOST_VARIABLES and not sp.issparse(form.X)
-        is_smooth = self.scaling.q == 2 and not self.scaling.is_hard and best.coef.any()
+        is_smooth = (
+            program.is_svm and self.scaling.q == 2 and not self.scaling.is_hard and best.coef.any()
+        )
         if fits and is_smooth and state.is_exact:
             model = np.append(best.coef, best.intercept)
             self._optima.append(_Optimum(_place(form), model, best.scores, best.objective))
@@ -54,7 +56,7 @@ class Continuation:
 
     def extend(self, state: SolverState, executor: Executor) -> bool:
         """If the last problem was convex, go on from its optimum. True if that solves this one."""
-        if not self._optima:
+        if not (self._optima and state.scaling.program.is_svm):
             return False
         from gsc_cvx.margin.relaxation import continuation_kernel as tighten
 

@@ -11,11 +11,10 @@ from functools import cache
 
 import numpy as np
 
-from gsc_cvx.margin.program import Program, smallest_program
+from gsc_cvx.margin.program import Program, Solution, smallest_program
 from gsc_cvx.margin.relaxation import dual_coordinate_kernel as sweep
 from gsc_cvx.margin.relaxation.augmented_lagrangian import close_by_newton
 from gsc_cvx.margin.relaxation.best_iterate import BestIterate
-from gsc_cvx.margin.relaxation.interior_point import Solution
 from gsc_cvx.problem.validation import Array
 
 _STIFFNESS = 0.2  # of the constraints on α, against a row's own curvature

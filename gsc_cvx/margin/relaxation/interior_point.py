@@ -1,6 +1,7 @@
-"""A primal-dual interior-point method for the relaxation ‖w‖₂ ≤ t.
+"""A primal-dual interior-point method (Mehrotra's, with Nesterov and Todd's scaling of the cone).
 
-The rows' slacks drop out of Newton's system, which leaves one of the size of x.
+Each row's α stays within its limits, with r + s − ξ = ψ*′(α/cap) for two slacks s and ξ. Those drop
+out of Newton's system, which leaves one of the size of x.
 """
 
 import math
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from gsc_cvx.margin.program import Program
+from gsc_cvx.margin.program import Program, Solution
 from gsc_cvx.margin.relaxation import cone
 from gsc_cvx.problem.validation import Array
 
@@ -20,15 +21,7 @@ _WARMTH = 0.2
 _ROUNDING = 1e-9  # of the value
 _PATIENCE = 4  # iterations without progress, once the products are down to rounding
 _LARGEST_START = 1e10
-
-
-@dataclass(frozen=True)
-class Solution:
-    """A point of the relaxation, a dual vector, and the solver's own figure for its bound."""
-
-    x: Array
-    alpha: Array
-    value: float
+_NO_LIMIT = 1e14  # stands for an infinite limit of α, as a multiple of its start
 
 
 @dataclass
@@ -39,13 +32,29 @@ class _Iterate:
     cone_dual: Array
 
 
-def solve_interior(
-    program: Program, accuracy: float, should_stop: Callable[[], bool], guess: Array | None = None
+def accuracy_for(program: Program) -> float:
+    """The relative gap to solve to. A hard margin's value is mostly its offset."""
+    return 1e-14 if program.is_hard else 1e-10
+
+
+def solve_on_all_rows(
+    program: Program, _: Array | None, should_stop: Callable[[], bool]
 ) -> Solution:
-    """The best point and the best α of the iterations, which end at a relative gap `accuracy`."""
+    """The solver that takes every program."""
+    return solve_interior(program, accuracy_for(program), should_stop)
+
+
+def solve_interior(
+    program: Program,
+    accuracy: float,
+    should_stop: Callable[[], bool],
+    guess: Array | None = None,
+    cutoff: float = math.inf,
+) -> Solution:
+    """The best point and α of the iterations, up to the gap `accuracy` or the bound `cutoff`."""
     warm = None if guess is None else _start_near(program, guess)
     now = warm or _start(program)
-    best_x, best_alpha, upper, lower = now.x, now.duals[0], math.inf, -math.inf
+    points, best_alpha, upper, lower = [now.x], now.duals[0], math.inf, -math.inf
     stalled = 0
     for _ in range(_WARM_ITERATIONS if warm else _COLD_ITERATIONS):
         residuals, aggregate = (
@@ -53,32 +62,40 @@ def solve_interior(
             program.combine(now.duals[0]) - program.linear,
         )
         before = upper - lower
-        if (value := program.value(now.x, residuals)) < upper:
-            best_x, upper = now.x, value
+        if (value := program.value(now.x, residuals)) <= upper:
+            points.append(now.x)
+            upper = value
         if (bound := program.likely_bound(now.duals[0], aggregate, now.x)) >= lower:
             best_alpha, lower = now.duals[0], bound
-        system = _NewtonSystem(program, now, residuals, aggregate)
-        rounding = min(1e-2 * (upper - lower), _ROUNDING * (1.0 if program.is_hard else upper))
-        stalled += upper - lower >= 0.7 * before and system.products < rounding
-        if upper - lower <= accuracy * abs(upper) or stalled > _PATIENCE or should_stop():
+        system, gap = _NewtonSystem(program, now, residuals, aggregate), upper - lower
+        rounding = min(1e-2 * gap, _ROUNDING * (1.0 if program.is_hard else min(upper, 1e3)))
+        stalled += gap >= 0.7 * before and system.products < rounding
+        if gap <= accuracy * abs(upper) < math.inf or lower >= cutoff:
             break
-        if (following := system.advance()) is None:
+        if stalled > _PATIENCE or should_stop() or (following := system.advance()) is None:
             break
         now = following
-    return Solution(best_x, best_alpha, lower)
+    return Solution(points[-1], best_alpha, lower, tuple(points[2:-1]))
 
 
 def _start(program: Program) -> _Iterate:
     """An iterate with t about as large as the optimum's can be: t falls fast, but rises slowly."""
-    x = np.zeros(program.size)
-    x[program.t] = min(1 / math.sqrt(program.curvature), _LARGEST_START)
-    room = max(1.0, x[program.t] / 100)
+    x, t = np.zeros(program.size), program.t
+    x[t] = min(1 / math.sqrt(program.curvature), program.largest_t, _LARGEST_START)
+    x[t : program.b] = x[t] / program.norms
+    room = max(1.0, x[t] / 100)
     residuals = program.residuals(x)
     slacks = np.array([np.maximum(-residuals, 0), np.maximum(residuals, 0)]) + room
-    alpha = program.caps / max(2.0, program.caps.sum())
-    cone_dual = np.zeros(program.movable + 1)
-    cone_dual[0] = 0.1 * room / x[program.t]
-    return _Iterate(x, slacks, np.array([alpha, program.caps - alpha]), cone_dual)
+    limits, is_open = program.caps.copy(), program.caps == np.inf
+    limits[is_open] = limits[~is_open].mean()
+    alpha = limits / max(2.0, limits[~is_open].sum() * program.is_hard)
+    for rows, loss in program.smooth_rows:
+        is_open[rows] = loss.limit == np.inf
+    limits[is_open] *= _NO_LIMIT
+    slacks[1, is_open] /= _NO_LIMIT
+    cone_dual = np.zeros(program.movable * program.has_cone + 1)
+    cone_dual[0] = 0.1 * room / x[t]
+    return _Iterate(x, slacks, np.array([alpha, limits - alpha]), cone_dual)
 
 
 def _start_near(program: Program, guess: Array) -> _Iterate | None:
@@ -112,10 +129,15 @@ class _NewtonSystem:
 
     def __init__(self, program: Program, now: _Iterate, residuals: Array, aggregate: Array) -> None:
         self.program, self.now = program, now
-        self.in_cone = np.arange(-1, program.movable)
+        self.in_cone = np.arange(-1, len(now.cone_dual) - 1)
         self.in_cone[0] = program.t
         self.cone_point = now.x[self.in_cone]
         self.row_residual = residuals + now.slacks[0] - now.slacks[1]
+        self.compliance = np.zeros(program.count) if program.smooth_rows else 0.0  # dr/dα
+        for rows, loss in program.smooth_rows:
+            slope, curvature = loss.conjugate_derivatives(*now.duals[:, rows] / program.caps[rows])
+            self.row_residual[rows] -= slope
+            self.compliance[rows] = curvature / program.caps[rows]  # type: ignore[index]
         self.dual_residual = aggregate - program.quadratic * now.x
         self.dual_residual[self.in_cone] += now.cone_dual
         self.products = float(np.vdot(now.slacks, now.duals) + self.cone_point @ now.cone_dual)
@@ -151,9 +173,9 @@ class _NewtonSystem:
         )
 
     def _factor(self) -> bool:
-        program, movable, t = self.program, self.program.movable, self.program.t
+        program, movable, t = self.program, len(self.in_cone) - 1, self.program.t
         self.ratios = self.now.slacks / self.now.duals
-        self.weights = 1 / (self.ratios[0] + self.ratios[1])
+        self.weights = 1 / (self.ratios[0] + self.ratios[1] + self.compliance)
         self.scaling = cone.scaling(self.cone_point, self.now.cone_dual)
         square = self.scaling @ self.scaling
         matrix = program.gram(self.weights)

@@ -31,6 +31,8 @@ def polished(form: StandardForm, attempt: Attempt) -> Attempt:
         return attempt
     scaling, best = Scaling(form), Incumbent(form)
     program, x = scaling.program, scaling.point(attempt.coef, attempt.intercept)
+    if not program.is_svm:
+        return attempt
     before = scaling.value(
         form.objective(
             attempt.coef, attempt.intercept, form.margins(attempt.coef, attempt.intercept)

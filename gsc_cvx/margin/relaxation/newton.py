@@ -1,0 +1,149 @@
+"""Newton's method for a smooth loss, with t tied to ‖w‖ and a subsampled Hessian.
+
+Where the relaxation is exact its optimum has ‖w‖ = t, and the tie's multiplier is positive.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.problem.validation import Array
+
+_MAX_STEPS = 50
+_ACCURACY, _ROUGH = 5e-10, 1e-3
+_SAMPLE_ROWS = 30  # per variable, for a Hessian
+_THINNING = 10
+_QUICK = 0.03  # a step that leaves this share of the gap keeps its Hessian
+
+
+def solve_by_newton(
+    program: Program,
+    start: Array | None,
+    should_stop: Callable[[], bool],
+    accuracy: float = _ACCURACY,
+) -> Solution | None:
+    """The optimum, or None if that does not seem to have ‖w‖ = t > 0."""
+    x = _first_point(program, should_stop) if start is None else start.copy()
+    x[program.t] = math.sqrt(x[: program.movable] @ x[: program.movable])
+    residuals = program.residuals(x)
+    alpha, value = _slopes(program, residuals), program.value(x, residuals)
+    sample = max(_SAMPLE_ROWS * program.size, program.count // _THINNING)
+    gram, last_gap = None, math.inf
+    for _ in range(_MAX_STEPS):
+        if not (x[program.t] > 1e-9 or not program.movable):
+            return None
+        aggregate = program.combine(alpha)
+        # By Fenchel's equality, the losses drop out of the duality gap.
+        gap = (program.quadratic * x / 2 - aggregate) @ x + program.dual_penalty(aggregate)
+        gap += aggregate[program.b :] @ x[program.b :]
+        if gap <= accuracy * value or should_stop():
+            value = program.value(x, residuals)
+            if gap <= accuracy * value or should_stop():
+                return Solution(x, _balanced(program, alpha, residuals), value - gap)
+        if gram is None or gap > _QUICK * last_gap:
+            sample *= 1 + (gram is not None)
+            gram = _sampled_hessian(program, residuals, sample)
+        step, slope, is_convex = tied_step(program, x, aggregate, gram)
+        if not slope < 0 or (not is_convex and -slope < _ROUGH * value):
+            return None
+        x, residuals, alpha = line_search(program, x, step, slope, residuals, _slopes)
+        last_gap = gap
+    return None
+
+
+def tied_step(
+    program: Program, x: Array, aggregate: Array, gram: Array
+) -> tuple[Array, float, bool]:
+    """The step with t tied to ‖w‖, its slope, and whether the tie's multiplier is positive."""
+    movable, t = program.movable, program.t
+    gradient = program.quadratic * x - aggregate
+    # The step in t follows from that in w, and so drops out.
+    tie = np.eye(program.size)
+    tie[t, :movable], tie[t, t] = x[:movable] / (x[t] or 1.0), 0
+    hessian = tie.T @ (gram + np.diag(program.quadratic)) @ tie
+    multiplier = gradient[t]
+    turning = max(multiplier / (x[t] or 1.0), 0.1 * program.curvature)
+    hessian -= turning * np.outer(tie[t], tie[t])
+    hessian[range(movable), range(movable)] += turning
+    hessian[t, t] = 1.0
+    gradient = gradient @ tie
+    _, step, failed = dposv(hessian, -gradient)
+    return step, math.nan if failed else float(gradient @ step), multiplier > 0 or not movable
+
+
+def line_search(
+    program: Program,
+    x: Array,
+    step: Array,
+    first: float,
+    residuals: Array,
+    slopes: Callable[[Program, Array], Array],
+) -> tuple[Array, Array, Array]:
+    """Shorten a step of slope `first` until its end's slope is small: x, residuals and α there."""
+    movable, t, shifts = program.movable, program.t, program.tail[0]
+    along, length = program.times(step), 1.0
+    for _ in range(20):
+        point = x + length * step
+        point[t] = math.sqrt(point[:movable] @ point[:movable])
+        rate = step.copy()
+        rate[t] = point[:movable] @ step[:movable] / (point[t] or 1.0)
+        there = residuals - length * along - (point[t] - x[t]) * shifts
+        alpha = slopes(program, there)
+        slope = (program.quadratic * point) @ rate - alpha @ along - rate[t] * (alpha @ shifts)
+        if slope <= 0.3 * abs(first):
+            break
+        length *= min(max(first / (first - slope), 0.1), 0.7)
+    return point, there, alpha
+
+
+def class_difference(program: Program) -> Array | None:
+    """The difference of the class means, at a length that gives the scores a spread of 1."""
+    weights = program.caps.copy()
+    weights[program.count - program.terms :] = 0
+    if program.has_intercept:
+        labels = program.tail[program.norms]
+        weights *= 1 - labels * (weights @ labels) / weights.sum()
+    x = program.combine(weights)
+    x[program.t :] = 0
+    spread = program.times(x).std()
+    return x / spread if spread > 0 else None
+
+
+def _first_point(program: Program, should_stop: Callable[[], bool]) -> Array:
+    """The rough optimum of a sample, which starts from the difference of the class means."""
+    least = _SAMPLE_ROWS * program.size
+    if program.count > 4 * least:
+        sample = program.sample(max(least, program.count // _THINNING))
+        if rough := solve_by_newton(sample, None, should_stop, _ROUGH):
+            return rough.x
+    x = class_difference(program)
+    return np.zeros(program.size) if x is None else x
+
+
+def _slopes(program: Program, residuals: Array) -> Array:
+    return program.of_smooth(lambda loss, r: loss.slope(r), residuals)
+
+
+def _curvatures(program: Program, residuals: Array) -> Array:
+    return program.of_smooth(lambda loss, r: loss.curvature(r), residuals)
+
+
+def _sampled_hessian(program: Program, residuals: Array, count: int) -> Array:
+    if count < program.count / 2:
+        rows, program = program.sample_rows(count)[0], program.sample(count)
+        residuals = residuals[rows]
+    gram = program.gram(_curvatures(program, residuals))
+    gram[program.b :, program.b :] += 1e-12  # no row may have any curvature
+    return gram
+
+
+def _balanced(program: Program, alpha: Array, residuals: Array) -> Array:
+    """α after a Newton step in b. The checker's way to y·α = 0 would cost more of the bound."""
+    if not program.has_intercept:
+        return alpha
+    labels = program.tail[program.norms]
+    rates = _curvatures(program, residuals) * labels
+    return np.maximum(alpha - rates * (labels @ alpha / (rates @ labels or 1.0)), 0)

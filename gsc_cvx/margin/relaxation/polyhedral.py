@@ -1,0 +1,37 @@
+"""The relaxations whose link between t and w is a set of linear rows, not the Euclidean cone."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.margin.relaxation.solvers import relax
+from gsc_cvx.problem.validation import Array
+
+
+def relax_by_rows(program: Program, q: float, should_stop: Callable[[], bool]) -> Solution:
+    """Solve with |wⱼ| ≤ tⱼ under a box cost, and otherwise with ‖w‖_q ≤ t for q = 1 or ∞."""
+    movable, size = program.movable, program.size
+    if q == 1:  # |wⱼ| ≤ sⱼ and Σsⱼ ≤ t, with s after the other variables
+        tail = np.pad(program.tail, ((0, movable), (0, 0)))
+        lifted = replace(program, tail=tail, linear=np.pad(program.linear, (0, movable)))
+        total = np.append(np.eye(1, size, program.t), -np.ones(movable))
+        rows = np.vstack([_within(lifted, size + np.arange(movable)), total])
+    else:
+        lifted, rows = program, _within(program, program.t + np.arange(movable) % program.norms)
+    found = relax(lifted.constrained(rows), None, should_stop)
+    return replace(found, x=found.x[:size], alpha=found.alpha[: program.count])
+
+
+def sign_rows(program: Program, lower: Array, upper: Array) -> Array:
+    """Under a box cost: |wⱼ| ≤ tⱼ, with equality where a box leaves wⱼ one sign."""
+    rows = _within(program, program.t + np.arange(program.movable))
+    return np.vstack([rows, -rows[np.append(lower >= 0, upper <= 0)]])
+
+
+def _within(program: Program, limits: Array) -> Array:
+    """The rows x[limits] − w ≥ 0, and then x[limits] + w ≥ 0."""
+    units = np.eye(program.size)
+    weights = units[: program.movable]
+    return np.vstack([units[limits] - weights, units[limits] + weights])

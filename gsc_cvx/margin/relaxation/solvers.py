@@ -1,0 +1,73 @@
+"""Which solver takes which shape of relaxation.
+
+Each takes a program, a point that is thought to be near its optimum or None, and a function that
+says when to stop. It returns a point and multipliers, or None to leave the program to the next.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+
+import numpy as np
+import scipy.linalg
+
+from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.problem.validation import Array
+
+_MOST_SPANNED = 1500  # rows
+
+
+def _has_few_rows(program: Program) -> bool:
+    is_bare = isinstance(program.features, np.ndarray) and program.has_cone
+    return is_bare and program.count < min(program.movable / 2, _MOST_SPANNED)
+
+
+def _is_smooth(program: Program) -> bool:
+    return program.losses is not None and bool(program.losses.all()) and program.has_cone
+
+
+def _has_hinge_users(program: Program) -> bool:
+    return program.losses is None or not program.losses[0]
+
+
+# Modules load on first use, as some of them need numba.
+_SOLVERS: list[tuple[Callable[[Program], bool], str, str]] = [
+    (_has_few_rows, "solvers", "solve_in_row_span"),
+    (lambda p: p.is_wide and p.is_svm, "dual_coordinate", "solve_by_coordinates"),
+    (lambda p: p.is_wide and p.has_cone, "augmented_lagrangian", "solve_by_multipliers"),
+    (_is_smooth, "newton", "solve_by_newton"),
+    (_has_hinge_users, "working_set", "solve_on_working_set"),
+    (lambda p: True, "interior_point", "solve_on_all_rows"),
+]
+
+
+def relax(program: Program, start: Array | None, should_stop: Callable[[], bool]) -> Solution:
+    """Solve a convex program with the first solver that takes it."""
+    solvers = (
+        getattr(import_module(f"{__package__}.{module}"), name)
+        for takes, module, name in _SOLVERS
+        if takes(program)
+    )
+    return next(filter(None, (solve(program, start, should_stop) for solve in solvers)))
+
+
+def compile_kernels(program: Program) -> None:
+    """Compile whatever `relax` needs for this program."""
+    if program.is_wide and program.is_svm and not _has_few_rows(program):
+        from gsc_cvx.margin.relaxation import dual_coordinate
+
+        dual_coordinate.compile_kernels()
+
+
+def solve_in_row_span(
+    program: Program, _: Array | None, should_stop: Callable[[], bool]
+) -> Solution:
+    """The movable weights need not leave the span of the rows, which has fewer dimensions."""
+    movable, count = program.movable, program.count
+    span, coordinates = scipy.linalg.qr(program.features[:, :movable].T, mode="economic")
+    features = np.hstack([coordinates.T, program.features[:, movable:]])
+    linear = program.linear[movable - count :]
+    narrow = relax(
+        replace(program, features=features, linear=linear, movable=count), None, should_stop
+    )
+    return replace(narrow, x=np.concatenate([span @ narrow.x[:count], narrow.x[count:]]))

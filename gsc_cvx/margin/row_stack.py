@@ -1,0 +1,86 @@
+"""A matrix whose rows come from the data, perhaps several times, and from a few more."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gsc_cvx.problem.validation import Array, Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class RowStack:
+    """Row i is row `index[i]` of `data` above `extra`, plus `leading[i]` in its first columns."""
+
+    data: Matrix
+    extra: Matrix  # sparse
+    index: Array
+    leading: Array
+
+    __array_ufunc__ = None  # so that NumPy leaves `weights @ stack` to this class
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> "RowStack":
+        """Any matrix as a stack."""
+        if isinstance(matrix, RowStack):
+            return matrix
+        rows, columns = matrix.shape
+        return cls(matrix, sp.csr_array((0, columns)), np.arange(rows), np.empty((rows, 0)))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return len(self.index), self.data.shape[1]
+
+    def above(self, rows: Matrix) -> "RowStack":
+        """The stack with more rows at its end."""
+        first, count = self.data.shape[0] + self.extra.shape[0], rows.shape[0]
+        return replace(
+            self,
+            extra=sp.vstack([self.extra, sp.csr_array(rows)], format="csr"),
+            index=np.append(self.index, first + np.arange(count)),
+            leading=np.pad(self.leading, ((0, count), (0, 0))),
+        )
+
+    def __matmul__(self, v: Array) -> Array:
+        products = np.concatenate([self.data @ v, self.extra @ v])[self.index]
+        return (
+            products + self.leading @ v[: self.leading.shape[1]] if self.leading.size else products
+        )
+
+    def __rmatmul__(self, weights: Array) -> Array:
+        first = self.data.shape[0]
+        totals = np.bincount(self.index, weights, first + self.extra.shape[0])
+        combination = totals[:first] @ self.data + totals[first:] @ self.extra
+        combination[: self.leading.shape[1]] += weights @ self.leading
+        return combination
+
+    def __pow__(self, power: int) -> "RowStack":
+        """Entry by entry, but only roughly where `leading` adds to an entry."""
+        return RowStack(self.data**power, self.extra**power, self.index, self.leading**power)
+
+    def __getitem__(self, rows: Any) -> "RowStack":
+        index, first = self.index[rows], self.data.shape[0]
+        is_extra = index >= first
+        parts = self.data[index[~is_extra]], self.extra[index[is_extra] - first]
+        places = np.where(is_extra, parts[0].shape[0] + np.cumsum(is_extra), np.cumsum(~is_extra))
+        return RowStack(*parts, places - 1, self.leading[rows])
+
+
+def is_sparse(matrix: Matrix) -> bool:
+    """Whether a matrix, or the data of a stack, is sparse."""
+    return bool(sp.issparse(matrix.data if isinstance(matrix, RowStack) else matrix))
+
+
+def written_out(matrix: Matrix) -> Matrix:
+    """A stack as one matrix of its data's kind; any other matrix as it is."""
+    if not isinstance(matrix, RowStack):
+        return matrix
+    if is_sparse(matrix):
+        leading = sp.csr_array(matrix.leading)
+        leading.resize(matrix.shape)
+        return sp.vstack([matrix.data, matrix.extra], format="csr")[matrix.index] + leading
+    rows = np.vstack([matrix.data, matrix.extra.toarray()])[matrix.index]
+    rows[:, : matrix.leading.shape[1]] += matrix.leading
+    return rows
