@@ -87,7 +87,7 @@ def _best_bound(form: Reduction, point: Array, multiplier: float, at: Residual) 
             for rise in _RAISES:
                 if best >= min(enough, (1 - rise) * at.value):
                     break
-                if not form.deadline.allows(len(curvature.corner) ** 3 / 3):
+                if rise and not form.deadline.allows(len(curvature.corner) ** 3 / 3):
                     return best
                 raised = multiplier + rise * at.value
                 best = max(best, _curvature_bound(form, curvature, point, raised, at))

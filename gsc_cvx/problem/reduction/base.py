@@ -161,7 +161,7 @@ class Reduction(ReducedForm, ABC):
 
     def curvatures(self) -> Iterator[Curvature]:
         """The Hessian in (x, u), in each basis that is at hand, the cheapest to factorise first."""
-        if not self.deadline.allows(self.design.gram_flops):
+        if self.design.gram_flops and not self.deadline.allows(self.design.gram_flops):
             return
         plain, free = self.curvature(), self.free.columns
         yield plain
