@@ -39,7 +39,7 @@ def blank_codes(table: Table, codes: Sequence[str]) -> None:
             table.columns[position] = pc.if_else(pa.array(coded).take(encoded.indices), None, cells)
             count += table.columns[position].null_count - cells.null_count
     if codes:
-        table.empty += f", or holds a value of {option('missing')}"
+        table.empty += f", or holds a value of {option('missing')} (COL=VALUE is for one column)"
         table.notes.append(f"Cells that hold a value of {option('missing')}: {count:,}.")
 
 

@@ -80,7 +80,8 @@ class Preparation(Record, frozen=True):
         reading = reading.over(Reading(header=fit.header, names=fit.names, missing=fit.missing))
         wanted = [*others, *(column.name for column in self.columns())]
         table = read_table(path, reading, wanted, fitted=True)
-        table.decimal = table.decimal or fit.decimal
+        if fit.decimal and table.decimal in (None, fit.decimal):
+            table.decimal = table.known_decimal = fit.decimal
         return table
 
     def complete_rows(self, table: Table, others: Collection[str], *, drop: bool) -> Table:

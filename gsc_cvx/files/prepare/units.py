@@ -61,6 +61,8 @@ def are_amounts(texts: pa.Array) -> bool:
         return False
     if len(texts) > FEW_VALUES:
         return True
-    are_codes = len(found) > 1 and all(len(unit) == 1 and unit.isalpha() for unit in found)  # 1a 2b
+    letters = all(len(unit) == 1 and unit.isalpha() for unit in found)  # 1a, 2b
+    levels = len(found) == len(texts) and all(map(str.istitle, found))  # 1 Low, 2 High
+    are_codes = len(found) > 1 and (letters or levels)
     others = texts.filter(pa.array(units == "")).to_pylist()
     return not are_codes and not any(re.search(r"\d", text) for text in others)  # 10+ years

@@ -33,6 +33,8 @@ def unpack(source: str, name: PurePath, data: bytearray) -> tuple[PurePath, byte
     """The name and the content of the file inside."""
     suffix, packed = name.suffix.lower(), bytes(data)
     data.clear()
+    if name.stem.lower().endswith(".tar"):
+        raise InvalidInput(f"{source} is a tar archive; unpack it, and name the one table to read")
     try:
         if suffix != ".zip":
             content = _read_all(source, lambda: _STREAMS[suffix](io.BytesIO(packed)))

@@ -51,6 +51,7 @@ def test_mixed_units_name_the_cell(read, cells, message):
         [f"c{i}" for i in range(30)],
         ["9th", "10th"],
         ["1a", "2b"],
+        ["1 Low", "2 High"],
         ["< 1 year", "2 years", "3 years", "4 years", "10+ years"],
     ],
 )

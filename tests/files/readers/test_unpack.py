@@ -70,5 +70,7 @@ def test_the_table_in_an_archive(read):
     assert read(zipped(others | {"d.data": CSV}), name="d.zip")[1].X.tolist() == [[3], [4]]
     with pytest.raises(InvalidInput, match="holds 'train', 'test'; unpack it"):
         read(zipped({"train": CSV, "test": CSV}), name="d.zip")
+    with pytest.raises(InvalidInput, match="is a tar archive"):
+        read(gzip.compress(CSV), name="d.tar.gz")
     with pytest.raises(InvalidInput, match="other than Deflate"):
         read(zipped({"d": CSV}, zipfile.ZIP_BZIP2), name="d.zip")
