@@ -1,6 +1,6 @@
 """Strategic SVMs and Stackelberg regression, solved to a proven global optimum."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gsc_cvx.certificate import MarginCertificate, SphereCertificate, Status, verify
 from gsc_cvx.control.settings import Progress
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
         StackelbergRegressorCV,
         StrategicSVC,
         StrategicSVCCV,
+        problem_like,
     )
 
 __version__ = "0.1.0"
@@ -75,6 +76,7 @@ __all__ = [
     "certify",
     "cross_validate_gamma",
     "evaluate",
+    "problem_like",
     "solve",
     "solve_budget_path",
     "solve_gamma_path",
@@ -84,8 +86,8 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> type:
-    """The estimators, which load scikit-learn on first use."""
+def __getattr__(name: str) -> Any:
+    """The estimators and `problem_like`, which load scikit-learn on first use."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from gsc_cvx import estimators

@@ -18,15 +18,18 @@ from gsc_cvx.driver.verdict import Audit, Verdict, compare, improvement, with_us
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
 from gsc_cvx.problem import (
     HardMarginProblem,
+    MarginProblem,
     Problem,
     SphereProblem,
     prepare,
     require_problem,
 )
-from gsc_cvx.problem.model_readers import checked_model, read_model
+from gsc_cvx.problem.margin import constraints_of
+from gsc_cvx.problem.model_readers import checked_model, is_pipeline, read_model
 from gsc_cvx.problem.validation import Array
 
 _ROUNDED_RADIUS = 1e-3  # a point this near the sphere, relatively, was meant to be on it
+_PIPELINE = "This takes the problem's X for the columns that the pipeline's last step sees."
 
 
 def certify(
@@ -58,6 +61,8 @@ def certify(
     """
     require_problem(problem)
     model = _as_model(problem, coef, intercept)
+    if isinstance(problem, MarginProblem) and (broken := constraints_of(problem).violation(*model)):
+        raise InvalidInput(f"the model breaks a constraint of the problem: {broken}")
     table = ProgressTable(problem, callback) if verbose else None
     control = make_control(
         problem,
@@ -69,6 +74,8 @@ def certify(
         callback=table or callback,
     )
     audit = with_users(problem, _search(problem, model, control, stop_early))
+    if is_pipeline(coef):
+        audit = dataclasses.replace(audit, message=f"{audit.message} {_PIPELINE}")
     if table:
         table.finish(audit.best)
     if audit.verdict is Verdict.UNDECIDED:

@@ -1,6 +1,7 @@
 """What the estimators share: reading features, costs by name, and reporting a solve."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 from sklearn import get_config
@@ -11,10 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gsc_cvx.certificate import Certificate, Status
 from gsc_cvx.driver.result import Result
-from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import NormCost
+from gsc_cvx.errors import InvalidInput, ModelWarning
 from gsc_cvx.problem.cost import by_position
-from gsc_cvx.problem.names import require_same_rows
+from gsc_cvx.problem.names import Names, require_same_rows
 from gsc_cvx.problem.validation import Matrix, column_names, require_unmasked
 
 FEATURES: dict[str, Any] = {"accept_sparse": "csr", "dtype": float}  # for `validate_data`
@@ -23,7 +23,8 @@ FEATURES: dict[str, Any] = {"accept_sparse": "csr", "dtype": float}  # for `vali
 class ProvenEstimator(BaseEstimator):
     """A linear model that keeps the checked result of its fit."""
 
-    cost: NormCost | None
+    cost: Any
+    _cost: Any  # as it was at the fit
     tol: float
     time_limit: float
     max_memory: float
@@ -50,8 +51,11 @@ class ProvenEstimator(BaseEstimator):
         require_unmasked("y", y)
         names = column_names(X)
         X, y = validate_data(self, X, y, **FEATURES, **checks)
-        self._cost = by_position(self.cost, X.shape[1], names)  # validated features have no names
+        self._keep_cost(X.shape[1], names)
         return X, y
+
+    def _keep_cost(self, columns: int, names: Names) -> None:
+        self._cost = by_position(self.cost, columns, names)  # validated features have no names
 
     def _features(self, X: Any) -> Matrix:
         check_is_fitted(self)
@@ -71,13 +75,15 @@ class ProvenEstimator(BaseEstimator):
         )
 
 
-def report(result: Result) -> None:
-    """Warn, at the line that called `fit`, of anything but a proven optimum."""
+def report(result: Result, suspicions: Iterable[str] = ()) -> None:
+    """Warn, at the line that called `fit`, of anything but a proven and sensible optimum."""
     if result.status is Status.INTERRUPTED:
         raise KeyboardInterrupt  # or a grid search would go on to its next fit
     if result.status is not Status.OPTIMAL:
         kind = UserWarning if result.status.is_proven else ConvergenceWarning
         warnings.warn(result.message, kind, stacklevel=3)
+    for sentence in (*result.details.get("warnings", ()), *suspicions):
+        warnings.warn(sentence, ModelWarning, stacklevel=3)
 
 
 def warn_unless_routed(name: str) -> None:

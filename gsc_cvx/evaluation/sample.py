@@ -52,6 +52,11 @@ class Sample:
         )
         return scores, by_column[0], by_column[1]
 
+    @property
+    def errors(self) -> Array:
+        """The chance that each user ends with the wrong label."""
+        return np.abs((self.labels != self.y) - self.move_probability)
+
     def before(self, rows: Any = slice(None)) -> Rates:
         """The rates of these users as they stand."""
         return rates(self.scene.scores[rows], self.labels[rows], self.y[rows], self.weights[rows])

@@ -63,6 +63,11 @@ def last_step(model: Any) -> Any:
     return _steps(model)[-1]
 
 
+def is_pipeline(model: Any) -> bool:
+    """Whether a model transforms X before it weighs it."""
+    return len(_steps(model)) > 1
+
+
 def model_inputs(model: Any, X: Any) -> tuple[Any, Names]:
     """X as a pipeline's last step sees it, and the names of its columns; else X as it is."""
     names: Any = check.column_names(X)

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,6 +16,13 @@ Matrix: TypeAlias = Any  # a dense Array or a scipy.sparse.csr_array
 
 # Squares, and sums of squares, of entries up to this size stay finite.
 LARGEST_ENTRY = 1e100
+
+
+class NamedMatrix(NamedTuple):
+    """A matrix with the names of its columns, which a sparse one has no other way to carry."""
+
+    matrix: Matrix
+    columns: Sequence[str] | None
 
 
 def read_only(array: Array) -> Array:
@@ -52,6 +60,7 @@ def require_unmasked(name: str, values: Any) -> None:
 
 def as_matrix(name: str, values: Any) -> Matrix:
     """A finite, non-empty matrix. Sparse input stays sparse; doubles are not copied."""
+    values = values.matrix if isinstance(values, NamedMatrix) else values
     sparse = sp.issparse(values)
     matrix = values if sparse else as_floats(name, values)
     if matrix.ndim and matrix.shape[0] == 0:
@@ -175,7 +184,8 @@ def is_pandas(values: Any) -> bool:
 def column_names(table: Any) -> tuple[str, ...] | None:
     """The labels of a data frame's columns as text, unless they are pandas' default 0, 1, 2, …"""
     is_arrow = hasattr(type(table), "column_names")
-    labels = list(table.column_names if is_arrow else getattr(table, "columns", ()))
+    labels = table.column_names if is_arrow else getattr(table, "columns", None)
+    labels = [] if labels is None else list(labels)
     return None if labels == list(range(len(labels))) else tuple(map(str, labels))
 
 

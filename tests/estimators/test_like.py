@@ -1,0 +1,85 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC, LinearSVC
+
+import gsc_cvx as gsc
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+random = np.random.default_rng(0)
+X = random.normal(size=(80, 3))
+Y = np.where(X @ [1, -1, 0] + random.normal(size=80) > 0.7, "yes", "no")
+WEIGHTS = random.uniform(0.2, 3, 80) * np.where(Y == "yes", 2, 1)
+EXACT = {"C": 0.2, "tol": 1e-9, "max_iter": 100_000, "random_state": 0}
+SGD = {"alpha": 0.05, "tol": None, "max_iter": 5000, "random_state": 0}
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced", {"yes": 3}])
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(**EXACT),
+        LogisticRegression(**EXACT, fit_intercept=False),
+        LogisticRegression(**EXACT, solver="saga", l1_ratio=0.4),
+        LogisticRegression(**EXACT, solver="liblinear", intercept_scaling=0.5),
+        LogisticRegression(**EXACT, solver="liblinear", l1_ratio=1, intercept_scaling=3),
+        LinearSVC(**EXACT),
+        LinearSVC(**EXACT, penalty="l1"),
+        LinearSVC(**EXACT, loss="hinge"),
+        SVC(**EXACT, kernel="linear"),
+        SGDClassifier(**SGD),
+        SGDClassifier(**SGD, loss="log_loss", penalty="elasticnet"),
+    ],
+)
+def test_a_converged_estimator_is_optimal_for_users_who_stay(model, class_weight):
+    model.set_params(class_weight=class_weight).fit(X, Y, sample_weight=WEIGHTS)
+    problem = gsc.problem_like(model, X, Y, "yes", budget=0, sample_weight=WEIGHTS)
+    assert gsc.certify(problem, model).verdict == "optimal"
+
+
+@pytest.mark.parametrize("kind", [LogisticRegression, LinearSVC, SGDClassifier])
+def test_one_that_stopped_early_is_not(kind):
+    model = kind(max_iter=1, random_state=0).fit(X, Y)
+    audit = gsc.certify(gsc.problem_like(model, X, Y, "yes", budget=0), model)
+    assert audit.verdict == "suboptimal"
+
+
+@pytest.mark.parametrize("sparse", [0, 1])
+def test_a_pipelines_problem_is_on_its_own_columns(sparse):
+    table = pd.DataFrame({"debt": 50 * X[:, 1] + 9, "job": np.where(X[:, 0] > 0, "a", "b")})
+    columns = make_column_transformer(
+        (StandardScaler(), ["debt"]),
+        (OneHotEncoder(), ["job"]),
+        sparse_threshold=sparse,
+        verbose_feature_names_out=False,
+    )
+    model = make_pipeline(columns, LogisticRegression(**EXACT)).fit(table, Y)
+    cost = gsc.NormCost(immutable=["job_a", "job_b"])
+    still, gamed = (gsc.problem_like(model, table, Y, "yes", budget=b, cost=cost) for b in (0, 1))
+    audit = gsc.certify(still, model)
+    assert audit.verdict == "optimal"
+    assert audit.evaluation.after.accuracy == model.score(table, Y)
+    assert gsc.certify(gamed, model).verdict == "suboptimal"
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (SVC(), "kernel='rbf'"),
+        (LinearSVC(multi_class="crammer_singer"), "multi_class='crammer_singer'"),
+        (SGDClassifier(loss="perceptron"), "loss='perceptron'"),
+        (SGDClassifier(early_stopping=True), "early_stopping=True"),
+        (SGDClassifier(penalty=None), "has no penalty"),
+        (LogisticRegression(C=np.inf), "has no penalty"),
+        (RidgeClassifier(), "not a RidgeClassifier"),
+        (LogisticRegression(), "must be fitted"),
+    ],
+)
+def test_what_has_no_problem_is_refused_by_name(model, message):
+    with pytest.raises(gsc.InvalidInput, match=message):
+        gsc.problem_like(model, X, Y, "yes")
