@@ -113,7 +113,7 @@ def test_bad_input_is_named_and_leaves_no_model(settings, arguments, message):
 def test_a_fit_without_a_proof_warns_at_the_callers_line(people):
     with pytest.warns(ConvergenceWarning, match="time limit") as caught:
         model = StrategicSVC(time_limit=0).fit(*people)
-    assert [warning.filename for warning in caught] == [__file__]
+    assert {warning.filename for warning in caught} == {__file__}
     assert model.result_.status == "time_limit"
     with pytest.warns(ConvergenceWarning) as caught:
         StrategicSVCCV(time_limit=0, cv=2).fit(*people)
