@@ -66,7 +66,7 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
     __metadata_request__score: ClassVar = ROUTED
 
     users: str
-    budget: float | Budgets
+    budget: Any
     fit_intercept: bool
     threads: int | None
     # Older pickles have none of these.

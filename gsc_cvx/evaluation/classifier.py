@@ -9,7 +9,7 @@ import numpy as np
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.rates import Rates, mean
 from gsc_cvx.evaluation.sample import Sample
-from gsc_cvx.evaluation.warnings import scene_warnings
+from gsc_cvx.evaluation.warnings import approval_name, scene_warnings
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.display import html_table
 from gsc_cvx.problem.labels import SIGNS, Classes
@@ -106,7 +106,7 @@ class Evaluation(GroupOutcome):
         return html_table(rows, header) + html_table([each] for each in self._sentences())
 
     def _rates_table(self) -> list[tuple[str, str, str]]:
-        titles = "Accuracy", "Balanced accuracy", "AUC", f"Labelled {self.classes[1]}"
+        titles = "Accuracy", "Balanced accuracy", "AUC", f"Labelled {approval_name(self.classes)}"
         figures = zip(titles, astuple(self.before), astuple(self.after), strict=True)
         return [
             (
@@ -145,7 +145,9 @@ class Evaluation(GroupOutcome):
 
     def _describe(self, group: GroupOutcome) -> str:
         approved = _percent(group.after.approval_rate)
-        text = f"{group.rows:,} rows, {approved} labelled {self.classes[1]} after moving."
+        text = (
+            f"{group.rows:,} rows, {approved} labelled {approval_name(self.classes)} after moving."
+        )
         if not np.isnan(group.burden):
             text += f" Those who deserve that must spend {group.burden:.3g} on average."
         if group.unreachable > 0:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.errors import names_flags, option
 from gsc_cvx.evaluation.rates import TIE, dense_ranks
 from gsc_cvx.problem import Budgets, MarginProblem
-from gsc_cvx.problem.labels import SIGNS
+from gsc_cvx.problem.labels import SIGNS, Classes
 from gsc_cvx.problem.names import column_title
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.moves import moves_of
@@ -47,14 +48,19 @@ def scene_warnings(scene: Scene, y: Array, z: Array) -> tuple[str, ...]:
     return (*found, *_impossible_moves(scene, screened, y[rows], z[rows]))
 
 
+def approval_name(classes: Classes | None) -> str:
+    """The positive label, as a sentence names it."""
+    return "+1" if classes in (None, SIGNS) else repr(classes and classes[1])
+
+
 def _one_label(scene: Scene, y: Array, leniency: float) -> str:
-    approved, name = int(np.count_nonzero(scene.scores >= 0)), (scene.classes or SIGNS)[1]
+    approved, name = int(np.count_nonzero(scene.scores >= 0)), approval_name(scene.classes)
     deserving = int(np.count_nonzero(y > 0))
     for given, due in (approved, deserving), (scene.users - approved, scene.users - deserving):
         if given < leniency * _HARDLY_ANY * due or (leniency > 1 and not given):
             count = f"{approved:,}" if approved else "none"
             return (
-                f"The model gives the label {name!r} to {count} of the {scene.users:,} rows as "
+                f"The model gives the label {name} to {count} of the {scene.users:,} rows as "
                 f"they stand, though {deserving:,} truly have it.{_remedy(scene)}"
             )
     return ""
@@ -63,7 +69,8 @@ def _one_label(scene: Scene, y: Array, leniency: float) -> str:
 def _remedy(scene: Scene) -> str:
     if isinstance(scene.budget, Budgets) or not (scene.budget.any() and scene.coef.any()):
         return ""
-    return " It counts on users who spend their budget; give several budgets if some have less."
+    several = "--budget 0,1,2" if names_flags.get() else "Budgets([0, 1, 2])"
+    return f" It counts on users who spend their budget; if some have less, try {several}."
 
 
 def _few_values(scene: Scene, y: Array, leniency: float) -> str:
@@ -98,10 +105,12 @@ def _impossible_moves(scene: Scene, screened: Scene, y: Array, z: Array) -> list
         is_flag, edge = ((low == X) | (high == X)).all(axis=0), _CLEARLY * (high - low)
         return is_flag & (points > low + edge) & (points < high - edge)
 
-    sentences = []
+    sentences, flags = [], names_flags.get()
+    limits = "--room with --within-range" if flags else "a BoxCost with lower and upper"
+    steps = "--room with --binary" if flags else "a BoxCost with integer"
     for test, fault, remedy in (
-        (outside, "take {} beyond any value in the data", "limits"),
-        (fractional, "leave {} between the only two values in the data", "whole steps"),
+        (outside, "take {} beyond any value in the data", limits),
+        (fractional, "leave {} between the only two values in the data", steps),
     ):
         suspects = np.flatnonzero(weights @ test(seen, points, spread) >= many)
         suspects = suspects[np.argsort(-(weights @ test(seen, points, spread))[suspects])][:3]
@@ -116,7 +125,7 @@ def _impossible_moves(scene: Scene, screened: Scene, y: Array, z: Array) -> list
             named = ("" if scene.names else "column ") + " or ".join(faults)
             sentences.append(
                 f"About {5 * round(20 * share)}% of those who move {fault.format(named)}. "
-                f"If real users cannot, give the moves {remedy}, or make such columns immutable."
+                f"If real users cannot, give {remedy}, or {option('immutable')}."
             )
     return sentences
 
