@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem.data.partitions import require_fixed_order
 from gsc_cvx.problem.validation import Array, as_floats, is_pandas, read_only
 
 Names: TypeAlias = Sequence[str] | None
@@ -105,6 +106,7 @@ def require_same_rows(**tables: Any) -> None:
 
     Rows are matched by position, and either the labels or the positions could be the mistake.
     """
+    require_fixed_order(**tables)
     labelled = [(name, table.index) for name, table in tables.items() if is_pandas(table)]
     for place, (name, index) in enumerate(labelled):
         for first, rows in labelled[:place]:

@@ -60,7 +60,7 @@ def require_unmasked(name: str, values: Any) -> None:
 
 def as_matrix(name: str, values: Any) -> Matrix:
     """A finite, non-empty matrix. Sparse input stays sparse; doubles are not copied."""
-    values = values.matrix if isinstance(values, NamedMatrix) else values
+    given, values = values, values.matrix if isinstance(values, NamedMatrix) else values
     sparse = sp.issparse(values)
     matrix = values if sparse else as_floats(name, values)
     if matrix.ndim and matrix.shape[0] == 0:
@@ -76,7 +76,8 @@ def as_matrix(name: str, values: Any) -> Matrix:
         return _as_csr(name, matrix)
     if not _surely_in_range(matrix):
         for row, column in np.argwhere(_out_of_range(matrix))[:1]:
-            raise _bad_entry(name, matrix[row, column], f" in row {row}, column {column}")
+            title = repr(names[column]) if (names := column_names(given)) else column
+            raise _bad_entry(name, matrix[row, column], f" in row {row}, column {title}")
     return read_only(matrix)
 
 
