@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from gsc_cvx.certificate import MarginCertificate, SphereCertificate, Status, verify
 from gsc_cvx.control.settings import Progress
 from gsc_cvx.driver.audit import Audit, Verdict, certify
+from gsc_cvx.driver.benchmark import benchmark
 from gsc_cvx.driver.gamma_path import GammaSelection, cross_validate_gamma, solve_gamma_path
 from gsc_cvx.driver.margin_path import solve_budget_path, solve_lam_path
 from gsc_cvx.driver.old_pickles import forward_old_modules
@@ -18,7 +19,7 @@ from gsc_cvx.errors import (
     ModelWarning,
     UnprovenWarning,
 )
-from gsc_cvx.evaluation import Evaluation, evaluate, tune_threshold
+from gsc_cvx.evaluation import Evaluation, RegressionEvaluation, evaluate, tune_threshold
 from gsc_cvx.problem import (
     BoxCost,
     Budgets,
@@ -61,6 +62,7 @@ __all__ = [
     "NormCost",
     "Penalty",
     "Progress",
+    "RegressionEvaluation",
     "Result",
     "SoftMarginProblem",
     "SphereCertificate",
@@ -73,6 +75,7 @@ __all__ = [
     "StrategicSVCCV",
     "UnprovenWarning",
     "Verdict",
+    "benchmark",
     "certify",
     "cross_validate_gamma",
     "evaluate",

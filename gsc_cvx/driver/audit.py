@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.linalg
@@ -13,10 +13,13 @@ from gsc_cvx.certificate.findings import relative_gap
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Progress, Settings
 from gsc_cvx.driver.log import ProgressTable
+from gsc_cvx.driver.proofs import Proof
+from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.driver.verdict import Audit, Verdict, compare, improvement, with_users
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
 from gsc_cvx.problem import (
+    Form,
     HardMarginProblem,
     MarginProblem,
     Problem,
@@ -28,6 +31,8 @@ from gsc_cvx.problem.margin import constraints_of
 from gsc_cvx.problem.model_readers import checked_model, is_pipeline, read_model
 from gsc_cvx.problem.validation import Array
 
+Model: TypeAlias = tuple[Array, float]
+
 _ROUNDED_RADIUS = 1e-3  # a point this near the sphere, relatively, was meant to be on it
 _PIPELINE = "This takes the problem's X for the columns that the pipeline's last step sees."
 
@@ -37,6 +42,7 @@ def certify(
     coef: Any,
     intercept: Any = 0.0,
     *,
+    proof: Any = None,
     tol: float = 1e-4,
     time_limit: float = 60.0,
     stop_early: bool = False,
@@ -56,6 +62,9 @@ def certify(
             `"intercept"`, or the path of a JSON file that holds one. Named weights are matched to
             a data frame's columns. For a pipeline, X must hold the columns that its last step sees.
         intercept: The intercept, unless the model has its own.
+        proof: A `Result`, an `Audit` or a fitted estimator of this problem. It is checked once,
+            and then gives the verdict on any number of models. A search runs only to narrow
+            its gap for a model at the very edge of `tol`.
         tol: The relative difference in objective that counts.
         stop_early: Stop once the verdict is known. `best` need not then be the optimum.
     """
@@ -73,7 +82,17 @@ def certify(
         threads=threads,
         callback=table or callback,
     )
-    audit = with_users(problem, _search(problem, model, control, stop_early))
+    form = prepare(problem)
+    if proof is None:
+        audit = _search(problem, form, model, control, stop_early)
+    else:
+        known = Proof(proof, problem, form, control.settings.tol)
+        audit = compare(problem, form, model, known.best, control)
+        if audit.verdict is Verdict.UNDECIDED and known.best.status is Status.OPTIMAL:
+            audit = _narrow(problem, form, model, audit, control)
+        if audit.best is not known.best:
+            known.remember(audit.best)
+    audit = with_users(problem, audit)
     if is_pipeline(coef):
         audit = dataclasses.replace(audit, message=f"{audit.message} {_PIPELINE}")
     if table:
@@ -83,7 +102,7 @@ def certify(
     return audit
 
 
-def _as_model(problem: Problem, coef: Any, intercept: Any) -> tuple[Array, float]:
+def _as_model(problem: Problem, coef: Any, intercept: Any) -> Model:
     coef, intercept = read_model(coef, intercept, problem.feature_names)
     if isinstance(problem, HardMarginProblem):
         return _at_usable_scale(problem, coef, intercept)
@@ -96,9 +115,7 @@ def _as_model(problem: Problem, coef: Any, intercept: Any) -> tuple[Array, float
     return coef, intercept
 
 
-def _at_usable_scale(
-    problem: HardMarginProblem, coef: Array, intercept: Any
-) -> tuple[Array, float]:
+def _at_usable_scale(problem: HardMarginProblem, coef: Array, intercept: Any) -> Model:
     # A power of two rounds nothing, and brings any finite model into the range that is accepted.
     _, exponent = np.frexp(np.abs(coef).max(initial=0))
     if abs(exponent) > 100:
@@ -108,32 +125,42 @@ def _at_usable_scale(
 
 
 def _search(
-    problem: Problem, model: tuple[Array, float], control: Control, stop_early: bool
+    problem: Problem, form: Form, model: Model, control: Control, stop_early: bool
 ) -> Audit:
-    form, settings = prepare(problem), control.settings
-
-    def search(**changes: Any) -> Audit:
-        control.settings = dataclasses.replace(settings, **changes)
-        best = solve_quietly(form, "auto", control)
-        control.settings = settings
-        return compare(problem, form, model, best, control)
-
-    early_stop = _EarlyStop(problem, model, control.settings)
+    settings = control.settings
+    early_stop = _EarlyStop(problem, model, settings)
+    callback = early_stop if stop_early else settings.callback
     # A search that stopped at `tol` would leave no room for a model that is a hair off the best.
-    audit = search(tol=settings.tol / 2, callback=early_stop if stop_early else settings.callback)
+    best = _solve(form, control, tol=settings.tol / 2, callback=callback)
+    audit = compare(problem, form, model, best, control)
     could_go_on = early_stop.stopped or audit.best.status is Status.OPTIMAL
     if audit.verdict is not Verdict.UNDECIDED or not could_go_on or control.remaining <= 0:
         return audit
-    room = settings.tol - relative_gap(audit.objective, audit.best.objective)
+    return _narrow(problem, form, model, audit, control)
+
+
+def _narrow(problem: Problem, form: Form, model: Model, audit: Audit, control: Control) -> Audit:
+    """Search again, to a gap that leaves the model on one side of `tol`."""
+    tol = control.settings.tol
+    room = tol - relative_gap(audit.objective, audit.best.objective)
     start = audit.best.coef, audit.best.intercept
-    closer = search(tol=max(room / 2, settings.tol * 1e-4), start=start)
+    best = _solve(form, control, tol=max(room / 2, tol * 1e-4), start=start)
+    closer = compare(problem, form, model, best, control)
     return closer if closer.verdict is not Verdict.UNDECIDED or closer.gap < audit.gap else audit
+
+
+def _solve(form: Form, control: Control, **changes: Any) -> Result:
+    settings = control.settings
+    control.settings = dataclasses.replace(settings, **changes)
+    best = solve_quietly(form, "auto", control)
+    control.settings = settings
+    return best
 
 
 class _EarlyStop:
     """A callback that stops a search whose own, unchecked, figures settle the verdict."""
 
-    def __init__(self, problem: Problem, model: tuple[Array, float], settings: Settings) -> None:
+    def __init__(self, problem: Problem, model: Model, settings: Settings) -> None:
         self.stopped = False
         self._problem, self._model, self._settings = problem, model, settings
         self._objective: float | None = None

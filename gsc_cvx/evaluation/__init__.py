@@ -9,6 +9,7 @@ from gsc_cvx.evaluation.entry import (
     tune_threshold_in,
 )
 from gsc_cvx.evaluation.rates import Rates
+from gsc_cvx.evaluation.regression import RegressionEvaluation
 from gsc_cvx.evaluation.warnings import model_warnings
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "FeatureChange",
     "GroupOutcome",
     "Rates",
+    "RegressionEvaluation",
     "evaluate",
     "evaluate_in",
     "model_warnings",

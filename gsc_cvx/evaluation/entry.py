@@ -3,13 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
-from gsc_cvx.evaluation.classifier import Evaluation, evaluate_sample
+import numpy as np
+
+from gsc_cvx.certificate import MarginCertificate
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.evaluation.classifier import evaluate_sample
 from gsc_cvx.evaluation.rates import Rates
+from gsc_cvx.evaluation.regression import evaluate_regression, evaluate_regression_in
 from gsc_cvx.evaluation.sample import Sample
-from gsc_cvx.problem import MarginProblem
+from gsc_cvx.problem import MarginProblem, StackelbergProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import as_budget
 from gsc_cvx.problem.labels import SIGNS, as_signs
+from gsc_cvx.problem.model_readers import last_step
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.responses.scene import Scene
 
@@ -24,10 +30,14 @@ def evaluate(
     cost: Any = None,
     groups: Any = None,
     sample_weight: Any = None,
-) -> Evaluation:
-    """How a linear classifier does on these users, before and after they respond to it.
+    gamma: Any = None,
+    train: Any = None,
+) -> Any:
+    """How a linear model does on these users, before and after they respond to it.
 
-    `budget` and `cost` describe these users, whatever the model was trained for.
+    `budget`, `gamma` and `cost` describe these users, whatever the model was trained for. A
+    classifier gets an `Evaluation`. A regressor, a regression's result, or any model with
+    `gamma`, gets a `RegressionEvaluation`.
 
     Args:
         model: Anything that `certify` takes. A pipeline transforms X first, so `cost` is about
@@ -39,8 +49,19 @@ def evaluate(
         cost: A `NormCost` or a `BoxCost`; Euclidean distance by default.
         groups: A label for each row, by which to break the outcome down.
         sample_weight: The rows' weights in every share and mean.
+        gamma: For a regression, the prices of moving to try: 0.01, 0.1, 1, 10 and inf by default.
+        train: For a regression, the model's training rows `(X, y)`, to which least squares is
+            fitted for comparison. Without them it is fitted to the rows that it is judged on.
     """
-    require_same_rows(X=X, y=y, groups=groups)
+    require_same_rows(X=X, y=y, z=z, groups=groups, sample_weight=sample_weight)
+    if gamma is not None or _is_regression(model):
+        if groups is not None:
+            raise InvalidInput(
+                "groups is for classifiers; evaluate a regression on each group's rows"
+            )
+        return evaluate_regression(model, X, y, z, gamma, cost, sample_weight, train)
+    if train is not None:
+        raise InvalidInput("train is for regressions; give gamma if this model is one")
     return evaluate_sample(_sample(model, X, y, z, budget, cost, sample_weight), groups)
 
 
@@ -62,12 +83,20 @@ def tune_threshold(
 
 
 def evaluate_in(
-    problem: MarginProblem, model: Any, *, budget: Any = None, groups: Any = None, rows: Any = None
-) -> Evaluation:
+    problem: MarginProblem | StackelbergProblem,
+    model: Any,
+    *,
+    budget: Any = None,
+    groups: Any = None,
+    rows: Any = None,
+    gamma: Any = None,
+) -> Any:
     """`evaluate` on a problem's users, perhaps with another budget.
 
     `rows` stands in for the problem's: it has X, the signs y and z, `sample_weight` and `budget`.
     """
+    if isinstance(problem, StackelbergProblem):
+        return evaluate_regression_in(problem, model, gamma, rows)
     return evaluate_sample(_sample_in(problem, model, budget, rows), groups)
 
 
@@ -83,6 +112,15 @@ def tune_threshold_in(
     return _sample_in(problem, model, budget, rows).best_intercept()
 
 
+def _is_regression(model: Any) -> bool:
+    model = last_step(model)
+    if check.is_pandas(model):
+        return False
+    if hasattr(model, "__sklearn_tags__"):
+        return model.__sklearn_tags__().estimator_type == "regressor"
+    return hasattr(model, "certificate") and not isinstance(model.certificate, MarginCertificate)
+
+
 def _sample(model: Any, X: Any, y: Any, z: Any, budget: Any, cost: Any, weights: Any) -> Sample:
     require_same_rows(X=X, y=y, z=z, sample_weight=weights)
     scene = Scene.read(X, model, 0.0, budget, cost)
@@ -92,7 +130,11 @@ def _sample(model: Any, X: Any, y: Any, z: Any, budget: Any, cost: Any, weights:
 
 def _sample_in(problem: MarginProblem, model: Any, budget: Any, rows: Any) -> Sample:
     rows = problem if rows is None else rows
-    budget = next(each for each in (budget, rows.budget, problem.budget) if each is not None)
+    budget = rows.budget if budget is None else budget
+    if budget is None and isinstance(budget := problem.budget, np.ndarray):
+        if np.ptp(budget):
+            raise InvalidInput("the problem has a budget for each row, so other rows need theirs")
+        budget = budget[0]
     X = check.as_matrix("X", rows.X)
     scene = replace(Scene.of_problem(problem, model), X=X, budget=as_budget(budget, X.shape[0]))
     y, z = (as_signs(name, getattr(rows, name), scene.users, SIGNS) for name in "yz")

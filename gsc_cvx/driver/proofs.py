@@ -1,0 +1,51 @@
+"""Check a proof that a caller brings, once for as long as neither it nor the data changes."""
+
+import hashlib
+import pickle
+import time
+from types import SimpleNamespace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.control.stopping import Stop
+from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.solve import judge
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import Form, MarginProblem, Problem
+
+_CHECKED: "WeakKeyDictionary[Result, tuple[bytes, Result]]" = WeakKeyDictionary()
+
+
+class Proof:
+    """A result as the checker finds it on this problem; its own claims count for nothing."""
+
+    def __init__(self, holder: Any, problem: Problem, form: Form, tol: float) -> None:
+        held = (holder, *(getattr(holder, name, None) for name in ("best", "result_", "result")))
+        given = next((each for each in held if isinstance(each, Result)), None)
+        if given is None:
+            raise InvalidInput(
+                f"proof must be a Result, an Audit or an estimator, not {type(holder).__name__}"
+            )
+        self._given, self._problem, self._tol = given, problem, tol
+        digest, best = _CHECKED.get(given, (None, given))
+        if digest is None or digest != self._digest(best):
+            stop = Stop.for_status(given.status)
+            attempt = Attempt(
+                given.coef, given.intercept, given.certificate, stop, (), given.details
+            )
+            best = judge(form, attempt, given.method, tol, time.perf_counter())
+            self.remember(best)
+        self.best = best
+
+    def remember(self, best: Result) -> None:
+        """Let later calls use this checked result in place of the caller's."""
+        # A regression's check is short, and its data need not be in memory.
+        if isinstance(self._problem, MarginProblem):
+            _CHECKED[self._given] = self._digest(best), best
+
+    def _digest(self, best: Result) -> bytes:
+        digest = hashlib.sha256()
+        content = self._problem, self._tol, best.coef, best.intercept, best.certificate
+        pickle.dump(content, SimpleNamespace(write=digest.update), protocol=5)
+        return digest.digest()

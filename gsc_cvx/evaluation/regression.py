@@ -1,0 +1,155 @@
+"""A regression's error on providers whose price of moving may not be the one it was fitted for."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import StackelbergProblem, geometry_of
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.cost import Geometry, fit_cost
+from gsc_cvx.problem.display import html_table
+from gsc_cvx.problem.model_readers import model_inputs, read_model
+from gsc_cvx.problem.names import Names, require_same_rows
+from gsc_cvx.problem.validation import Array, Matrix
+
+_GAMMAS = 0.01, 0.1, 1.0, 10.0, math.inf
+_FAR_ABOVE = 2.0  # times the constant's error
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RegressionEvaluation:
+    """Mean squared errors once providers have responded, for each price γ of moving.
+
+    Attributes:
+        gammas: The prices. At an infinite one, nobody moves.
+        errors: The model's error at each.
+        least_squares_errors: Those of ordinary least squares, to which providers respond too.
+        constant_error: That of predicting the mean, which no provider can change.
+        held_out: Whether those two were fitted to other rows. If not, they are flattered.
+        rows: The number of rows.
+        weighted: Whether their weights differ.
+    """
+
+    gammas: Array
+    errors: Array
+    least_squares_errors: Array
+    constant_error: float
+    held_out: bool
+    rows: int
+    weighted: bool
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Signs that the model is not safe to use."""
+        worst = int(self.errors.argmax())
+        if self.errors[worst] <= _FAR_ABOVE * self.constant_error:
+            return ()
+        gamma = self.gammas[worst]
+        providers = "do not move" if gamma == math.inf else f"have γ = {gamma:g}"
+        return (
+            f"If providers {providers}, the mean squared error is {self.errors[worst]:.3g}, "
+            f"against {self.constant_error:.3g} for a constant. Fit for several prices to be safe.",
+        )
+
+    def to_frame(self) -> Any:
+        """A data frame with a row for each price."""
+        import pandas as pd
+
+        errors = {"model": self.errors, "least_squares": self.least_squares_errors}
+        index = pd.Index(self.gammas, name="gamma")
+        return pd.DataFrame(errors | {"constant": self.constant_error}, index)
+
+    def __str__(self) -> str:
+        return "\n".join([self.to_frame().to_string(float_format="{:.4g}".format), *self._notes()])
+
+    def _repr_html_(self) -> str:
+        table = html_table(
+            self.to_frame().itertuples(), ["γ", "Model", "Least squares", "Constant"]
+        )
+        return table + html_table([note] for note in self._notes())
+
+    def _notes(self) -> list[str]:
+        kind = "Weighted mean" if self.weighted else "Mean"
+        note = f"{kind} squared errors on {self.rows:,} rows."
+        if not self.held_out:
+            note += " Least squares and the constant are fitted to these very rows."
+        return [note, *(f"Warning: {each}" for each in self.warnings)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Providers:
+    X: Matrix
+    y: Array
+    z: Array
+    weights: Array
+
+    @classmethod
+    def read(cls, X: Any, y: Any, z: Any, sample_weight: Any) -> "_Providers":
+        X = check.as_matrix("X", X)
+        rows = X.shape[0]
+        y, z = check.as_vector("y", y, rows), check.as_row_values("z", z, rows)
+        return cls(X, y, z, check.as_weights(sample_weight, rows))
+
+    def errors(self, model: Any, names: Names, geometry: Geometry, gammas: Array) -> Array:
+        """A provider's move closes the share t²/(γ + t²) of the way from the prediction to z."""
+        coef, intercept = check.as_model(*read_model(model, names=names), self.X.shape[1], True)
+        scores, square = self.X @ coef + intercept, geometry.dual_norm(coef) ** 2
+        shares = square / (gammas + square)
+        return np.array([self.error(scores + share * (self.z - scores)) for share in shares])
+
+    def error(self, predictions: Any) -> float:
+        return float(np.average((predictions - self.y) ** 2, weights=self.weights))
+
+
+def evaluate_regression(
+    model: Any, X: Any, y: Any, z: Any, gamma: Any, cost: Any, sample_weight: Any, train: Any
+) -> RegressionEvaluation:
+    """`evaluate` for a regression."""
+    X, names = model_inputs(model, X)
+    test = trained_on = _Providers.read(X, y, z, sample_weight)
+    if train is not None:
+        if not isinstance(train, tuple | list) or len(train) not in (2, 3):
+            raise InvalidInput("train must be (X, y) or (X, y, sample_weight)")
+        require_same_rows(X=train[0], y=train[1])
+        X, own_names = model_inputs(model, train[0])
+        if names and own_names and own_names != names:
+            raise InvalidInput("train must have the columns of X, in the same order")
+        trained_on = _Providers.read(X, train[1], 0.0, train[2] if len(train) > 2 else None)
+    geometry = fit_cost(cost, test.X.shape[1], names)
+    return _evaluation(model, names, geometry, gamma, test, trained_on)
+
+
+def evaluate_regression_in(
+    problem: StackelbergProblem, model: Any, gamma: Any, rows: Any
+) -> RegressionEvaluation:
+    """`evaluate_in` for a regression. Least squares is fitted to the problem's own rows."""
+    require_same_rows(X=problem.X)
+    own = _Providers.read(problem.X, problem.y, problem.z, problem.sample_weight)
+    test = own if rows is None else _Providers.read(rows.X, rows.y, rows.z, rows.sample_weight)
+    return _evaluation(model, problem.feature_names, geometry_of(problem), gamma, test, own)
+
+
+def _evaluation(
+    model: Any, names: Names, geometry: Geometry, gamma: Any, test: _Providers, train: _Providers
+) -> RegressionEvaluation:
+    from sklearn.linear_model import LinearRegression
+
+    if geometry.p != 2:
+        raise InvalidInput(f"cost must have p = 2 in a regression, not {geometry.p:g}")
+    gamma = _GAMMAS if gamma is None else gamma.values if hasattr(gamma, "shares") else gamma
+    gammas = np.array(check.as_floats("gamma", gamma), ndmin=1)
+    if gammas.ndim != 1 or not len(gammas) or not (gammas > 0).all():
+        raise InvalidInput("gamma must be one or more positive numbers; inf is nobody moving")
+    fit = LinearRegression(tol=1e-12).fit(train.X, train.y, train.weights)
+    return RegressionEvaluation(
+        gammas=gammas,
+        errors=test.errors(model, names, geometry, gammas),
+        least_squares_errors=test.errors(fit, None, geometry, gammas),
+        constant_error=test.error(np.average(train.y, weights=train.weights)),
+        held_out=train is not test,
+        rows=len(test.y),
+        weighted=bool(np.ptp(test.weights)),
+    )
