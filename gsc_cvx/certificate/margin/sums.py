@@ -45,7 +45,8 @@ class Replay:
         self._in_class = form.labels == _CLASSES[:2]
         self.dense_rows = max(int(self._ends[-1] - self._ends[0] * (not form.loss.is_smooth)), 1)
         # The units of the columns. Terms have entries where the data has next to none.
-        units = np.append(form.centred.radius, form.largest_shift)
+        radius = form.centred.radius
+        units = np.append(radius, max(form.largest_shift, radius.max() * bool(form.penalty.norm)))
         units = np.maximum(units, _LEAST_UNIT * units.max() or 1.0) if form.terms else units
         self.radius, self.shift_size = units[:-1], float(units[-1])
         if len(certificate.starts) > 2 and not form.loss.is_smooth:

@@ -1,10 +1,11 @@
-"""Small problems and hand-made certificates."""
+"""Small problems and certificates made by hand or from a cone solver's duals."""
 
 from dataclasses import replace
 
 import numpy as np
 
 import gsc_cvx as gsc
+from gsc_cvx import conic
 
 BASE = np.c_[[-7.0, -4, 6, 9]], np.r_[-1, -1, 1, 1], np.r_[-1, 1, 1, -1]
 
@@ -31,3 +32,16 @@ def comb(cuts, duals, mus=None):
         "leaf_dual": duals,
         "leaf_mu": [0.0] * len(duals) if mus is None else mus,
     }
+
+
+def solved_form(problem):
+    is_hard = isinstance(problem, gsc.HardMarginProblem)
+    form = (conic.hard_margin_form if is_hard else conic.soft_margin_form)(problem)
+    assert form.program.is_dcp()
+    form.program.solve(solver="CLARABEL")
+    return form
+
+
+def certificate_of(form):
+    duals = [rows.dual_value for rows in (form.rows, *form.terms)]
+    return gsc.MarginCertificate.from_dual(np.concatenate(duals))

@@ -7,13 +7,15 @@ import pytest
 import scipy.sparse as sp
 
 import gsc_cvx as gsc
+from gsc_cvx.certificate.margin import duals
 from tests.certificate.margin.exact import INTEGER_FIELDS, REAL_FIELDS, ExactChecker, Refused
-from tests.certificate.margin.samples import changed, comb, from_duals
-from tests.margin.brute import Case, random_case
+from tests.certificate.margin.samples import certificate_of, changed, comb, from_duals, solved_form
+from tests.margin.brute import WIDE, Case, random_case, wide_case
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Solution may be inaccurate")
 
 COSTS = ["", "p1", "pinf", "scale budgets", "metric", "immutable", "pinf scale immutable"]
+OPEN = {"lower": np.full(2, -np.inf), "upper": np.full(2, np.inf)}
 
 
 def compare(case, problem, exact, certificate):
@@ -163,3 +165,98 @@ def test_small_boxes_are_worth_what_the_exact_checker_says(seed, p):
     certificate = from_duals([0.5, 0, 0, 0.5], [0, 0.5, 0.5, 0], **tree)
     bound, worth = compare(case, case.problem(), ExactChecker(case.problem()), certificate)
     assert bound == pytest.approx(worth, rel=1e-12)
+
+
+def in_other_units(case, rng):
+    """The same problem with every length multiplied by one factor, and perhaps a large offset."""
+    unit = 2.0 ** rng.choice([0, -30, 30, -100, 100])
+    powers = {"ridge": 2, "lasso": 1, "norm": 1}
+    changes = {"penalty": {k: v * unit ** powers.get(k, 0) for k, v in case.penalty.items()}}
+    if "matrix" in case.constraints:
+        matrix = case.constraints["matrix"] * np.append([unit] * case.X.shape[1], 1)
+        changes["constraints"] = case.constraints | {"matrix": matrix}
+    if case.box:
+        limits = {name: case.box[name] * unit for name in ("lower", "upper")}
+        changes["box"] = case.box | limits
+    X, lam = (case.X + rng.choice([0, 0, 1e7])) * unit, case.lam and case.lam * unit**2
+    return replace(case, X=X, budget=case.budget * unit, lam=lam, **changes)
+
+
+def near(alpha, case, rng):
+    """A tree of duals about α, with some rows dropped and the rest out of balance."""
+    count, movable = rng.integers(1, 4), len(case.movable)
+    noise = 10.0 ** -rng.choice([0.3, 2, 8, 15], (count, 1)) * rng.random((count, len(alpha)))
+    alphas = alpha * (1 - noise) * (rng.random(noise.shape) < 0.95)
+    if not movable or count == 1 or case.p == 1:
+        return from_duals(*alphas, leaf_dual=[count - 1])
+    cuts = [(rng.integers(movable), value) for value in np.sort(rng.choice([0, 0.5], count - 1))]
+    return from_duals(*alphas, **comb(cuts, rng.permutation(count), rng.random(count) / 10))
+
+
+@pytest.mark.parametrize(("hard", "terms"), WIDE)
+def test_every_term_is_worth_what_the_exact_checker_says(hard, terms):
+    rng = np.random.default_rng([hard, *terms.encode()])
+    case = wide_case(7, hard, terms.split(), users="noisy", features=2)
+    case = replace(case, budget=case.budget / 4)  # so that the relaxation proves something
+    problem, exact = case.problem(), ExactChecker(case.problem())
+    certificate = certificate_of(solved_form(problem))
+    alpha = np.bincount(certificate.rows, np.maximum(certificate.values, 0), len(exact.rows))
+    for one in [certificate, *(near(alpha, case, rng) for _ in range(5))]:
+        bound, worth = compare(case, problem, exact, one)
+        assert bound == pytest.approx(worth, rel=1e-8, abs=1e-9) or bound > worth > 1
+    assert hard or gsc.verify(problem, certificate) > 0
+    optimum = case.optimum()
+    for _ in range(12):
+        if bounds := compare(case, problem, exact, corrupt(near(alpha, case, rng), rng)):
+            assert case.loss(max(bounds[1], 0)) <= case.loss(optimum) + 1e-7
+    for _ in range(3):
+        other = in_other_units(case, rng)
+        assert compare(
+            other, other.problem(), ExactChecker(other.problem()), near(alpha, case, rng)
+        )
+
+
+@pytest.mark.parametrize("terms", ["", "mixture lasso", "box mixture", "scale signs"])
+@pytest.mark.parametrize("loss", ["squared_hinge", "logistic"])
+def test_a_point_stands_for_the_slopes_there(loss, terms):
+    case = wide_case(1, False, [loss, *terms.split()], users="adversarial", features=2)
+    case = replace(case, X=case.X + 100, fit_intercept=True, box=case.box and case.box | OPEN)
+    problem, form = case.problem(), solved_form(case.problem())
+    w, t = form.coef.value, form.reach.value
+    t = np.append(t + w[case.movable], t - w[case.movable]) / 2 if case.box else t
+    best = np.r_[w, form.intercept.value, t]
+    alpha = np.concatenate([0 * form.rows.dual_value, *(rows.dual_value for rows in form.terms)])
+    for dual, points in (0, [best, 0 * best]), (1, [0 * best, best]):
+        certificate = from_duals(alpha, alpha, points=points, leaf_dual=[dual])
+        worth = float(ExactChecker(problem).bound(certificate))
+        assert gsc.verify(problem, certificate) == pytest.approx(worth, rel=1e-9)
+        assert worth == pytest.approx(form.program.value, rel=1e-3)
+
+
+@pytest.mark.parametrize("terms", ["lasso signs", "logistic rules", "box mixture"])
+def test_duals_carry_over_from_run_to_run(terms, monkeypatch):
+    monkeypatch.setattr(duals, "_RUN", 3)
+    rng, case = np.random.default_rng(0), wide_case(2, False, terms.split(), features=2)
+    case = replace(case, lam=1e3, weights=None, shares=None if "box" not in terms else np.ones(3))
+    problem, exact = case.problem(), ExactChecker(case.problem())
+    rows, values = rng.integers(len(exact.rows), size=80), rng.random(80) / exact.users
+    certificate = gsc.MarginCertificate(np.arange(0, 81, 10), rows, values)
+    for dual in range(1, 8):
+        bound, worth = compare(case, problem, exact, changed(certificate, leaf_dual=[dual]))
+        assert 0 < bound == pytest.approx(worth, rel=1e-11)
+
+
+@pytest.mark.parametrize("changes", [1, 12])
+def test_hard_duals_are_the_same_afresh_and_by_differences(changes, monkeypatch):
+    """Few changes to each dual are summed as differences. Rows repeat, and fall to zero."""
+    monkeypatch.setattr(duals, "_RUN", 6)
+    rng, case = np.random.default_rng(1), random_case(4, True, features=2)
+    case = replace(case, fit_intercept=False)  # so that both checkers have one ceiling
+    problem, size = case.problem(), 12 + 11 * changes
+    values = rng.random(size) * (rng.random(size) < 0.8)
+    rows = rng.integers(len(case.y), size=size)
+    certificate = gsc.MarginCertificate(np.r_[0, 12 : size + 1 : changes], rows, values)
+    for dual in range(12):
+        last = changed(certificate, leaf_dual=[dual])
+        bound, worth = compare(case, problem, ExactChecker(problem), last)
+        assert bound == pytest.approx(worth, rel=1e-11)
