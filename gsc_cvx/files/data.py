@@ -30,8 +30,8 @@ class Data:
         sample_weight: The column `weight`.
         budget: The column `budget_column`.
         feature_names: The names of the columns of X.
-        immutable: The positions of the features that the command line holds fixed by default:
-            categories, and "was missing" features.
+        immutable: The features that the command line holds fixed by default: categories,
+            and "was missing" features.
         centre: X is (x − centre) / spread; 0 without `standardize`.
         spread: 1 without `standardize`.
         notes: What was decided or changed in reading the file.
@@ -43,7 +43,7 @@ class Data:
     sample_weight: Array | None = field(repr=False)
     budget: Array | None = field(repr=False)
     feature_names: list[str]
-    immutable: list[int]
+    immutable: list[str]
     centre: Array = field(repr=False)
     spread: Array = field(repr=False)
     notes: list[str]
@@ -156,7 +156,9 @@ def _data(preparation: Preparation, table: Table, X: Matrix, *, has_z: bool) -> 
         sample_weight=amounts(table, weight),
         budget=amounts(table, budget),
         feature_names=names,
-        immutable=[j for j, source in enumerate(features.sources()) if source in fixed],
+        immutable=[
+            n for n, source in zip(names, features.sources(), strict=True) if source in fixed
+        ],
         centre=np.array(scaling.centre) if scaling else np.zeros(len(names)),
         spread=np.array(scaling.spread) if scaling else np.ones(len(names)),
         notes=list(dict.fromkeys(table.notes)),

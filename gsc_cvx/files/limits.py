@@ -9,6 +9,8 @@ from gsc_cvx.errors import InvalidInput
 
 DATA_BYTES = 4 * 2**30
 WORKBOOK_BYTES = 2**30
+LINE_BYTES = 2**27  # of a compressed file
+ROW_CHARACTERS = 2**24  # of a text table
 ROWS = 20_000_000
 COLUMNS = 100_000
 CELLS = 500_000_000

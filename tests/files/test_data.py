@@ -26,7 +26,7 @@ def test_named_columns_and_roles(file):
         "town=b": [0, 1, 0, 1],
     }
     assert (data.y.tolist(), data.z.tolist()) == ([1, -1, -1, 1], [-1, 1, 1, -1])
-    assert (data.sample_weight.tolist(), data.immutable) == ([1, 2, 1, 1], [1, 2, 3])
+    assert (data.sample_weight.tolist(), data.immutable) == ([1, 2, 1, 1], list(data.X)[1:])
     problem = gsc.SoftMarginProblem(data.X, data.y, data.z, lam=0.1)
     assert list(problem.feature_names) == data.feature_names == list(data.X)
 

@@ -172,6 +172,11 @@ def _not_numbers(
             f"it is not clear which number {quote(text)} is. Use one decimal mark throughout, and "
             f"name it: {option('decimal', '.')} or {option('decimal', ',')}",
         )
+    if _is_row_of_words(table, index):
+        return InvalidInput(
+            f"{table.source}, row {table.rows[index]} has words in all the columns of numbers. If "
+            "it is not data, as a repeated header is not, remove it"
+        )
     words = cells.filter(pa.array(unread)).unique()
     complaint = f"{quote(text)} is not a number"
     if len(words) > 1:
@@ -179,12 +184,23 @@ def _not_numbers(
         complaint += (
             f", nor {'is' if len(words) == 2 else 'are'} {listing(words[1:4].to_pylist())}{more}"
         )
-    if len(words) <= 4:
+    if len(words) <= 4 and not pc.match_substring_regex(words, r"\d").true_count:
         code = passing("missing", ",".join(words.to_pylist()))
         complaint += f". Correct it or, if it marks a missing value, pass {code}"
-    elif is_feature:
+    elif len(words) > 4 and is_feature:
         complaint += f". If the column is not needed, fit with {passing('drop', name)}"
     return table.fault(name, index, complaint + (_as_categories(table, name) if is_feature else ""))
+
+
+def _is_row_of_words(table: Table, index: int) -> bool:
+    words = 0
+    for cells in table.columns[:20]:
+        cell = cells[index : index + 1]
+        if not np.isnan(parse(cell, table.decimal)[0]):
+            return False
+        is_word = not missing(cell, words_count=True)[0]
+        words += is_word and np.isfinite(parse(cells[:100], table.decimal)).mean() > 0.5
+    return words > 1
 
 
 def _as_categories(table: Table, name: str) -> str:

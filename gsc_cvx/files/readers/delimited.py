@@ -20,7 +20,6 @@ from gsc_cvx.problem.validation import Array
 
 _SEPARATORS = ",;\t|"
 _BY_NAME = {"tab": "\t", "space": " "}
-_LONGEST_ROW = 2**24
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,9 @@ def read_delimited(source: str, text: str, wanted: Wanted, reading: Reading) -> 
 def _split_top(source: str, text: str, wanted: Wanted, reading: Reading) -> _Top:
     """By the separator that gives the names asked for, or else the most regular rows."""
     lines = text.split("\n", TOP_ROWS)[:TOP_ROWS]
-    limits.require_at_most(_LONGEST_ROW, max(map(len, lines)), "characters in one row", source)
+    limits.require_at_most(
+        limits.ROW_CHARACTERS, max(map(len, lines)), "characters in one row", source
+    )
     text = "\n".join(lines)
     if reading.separator:
         return _Top.of(text, _BY_NAME.get(reading.separator, reading.separator))
@@ -127,7 +128,9 @@ def _parse(source: str, body: bytes, layout: _Layout) -> tuple[list[pa.Array], A
     try:
         parsed = arrow_csv.read_csv(
             pa.BufferReader(body),
-            arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=_LONGEST_ROW),
+            arrow_csv.ReadOptions(
+                column_names=keys, use_threads=False, block_size=limits.ROW_CHARACTERS
+            ),
             arrow_csv.ParseOptions(
                 delimiter=layout.separator,
                 newlines_in_values=True,

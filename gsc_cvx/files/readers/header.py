@@ -124,11 +124,8 @@ class _Top:
         return len(cells) > 1 and cells == list(map(str, range(len(cells))))
 
     def is_second_header(self, index: int) -> bool:
-        return (
-            index in self.filled
-            and self.has_only_names(index)
-            and 2 * self.votes(index)[0] > max(len(self.numeric | self.repetitive), 2)
-        )
+        """Whether a row next to the header has further names, or units."""
+        return index in self.filled and self.has_only_names(index) and self.votes(index)[0] > 1
 
     def is_preamble(self, index: int) -> bool:
         """Whether a row above data without a header is a title or a comment."""

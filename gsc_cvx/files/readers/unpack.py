@@ -84,11 +84,13 @@ def _read_all(source: str, open_stream: Callable[[], Any]) -> bytearray:
 
 
 def _chunks(source: str, open_stream: Callable[[], Any]) -> Iterator[bytes]:
-    size = lines = 0
+    size = lines = line = 0
     with open_stream() as stream:
         while chunk := stream.read(_CHUNK_BYTES):
             size, lines = size + len(chunk), lines + chunk.count(b"\n")
             limits.require_at_most(limits.DATA_BYTES, size, "bytes or more when unpacked", source)
             rows = lines - limits.ROWS_ABOVE_HEADER - 1
             limits.require_at_most(limits.ROWS, rows, "rows or more", source)
+            line = 0 if b"\n" in chunk or b"\r" in chunk else line + len(chunk)
+            limits.require_at_most(limits.LINE_BYTES, line, "bytes or more in one line", source)
             yield chunk

@@ -65,6 +65,14 @@ def test_too_large_a_file_is_refused_without_being_held(read, monkeypatch, suffi
         tracemalloc.stop()
 
 
+@pytest.mark.parametrize(("limit", "things"), [("ROWS", "rows"), ("LINE_BYTES", "in one line")])
+def test_other_limits_hold_while_unpacking(read, monkeypatch, limit, things):
+    monkeypatch.setattr(limits, limit, 10)
+    monkeypatch.setattr(unpack, "_CHUNK_BYTES", 8)
+    with pytest.raises(InvalidInput, match=f"{things}.*; the limit is 10$"):
+        read(gzip.compress(b"1" * 50 + b"1,0\n" * 200)[:-4], name="d.gz")
+
+
 def test_the_table_in_an_archive(read):
     others = {"d.names": "", "README.txt": "", "__MACOSX/._d.data": "", "folder/": ""}
     assert read(zipped(others | {"d.data": CSV}), name="d.zip")[1].X.tolist() == [[3], [4]]
