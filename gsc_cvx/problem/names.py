@@ -10,7 +10,7 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.data.partitions import require_fixed_order
-from gsc_cvx.problem.validation import Array, as_floats, is_pandas, read_only
+from gsc_cvx.problem.validation import Array, NumberedNames, as_floats, is_pandas, read_only
 
 Names: TypeAlias = Sequence[str] | None
 
@@ -67,7 +67,7 @@ def column_index(option: str, key: Any, columns: int, names: Names) -> int:
     if isinstance(key, bool) or not isinstance(key, int | np.integer) or not 0 <= key < columns:
         raise InvalidInput(f"{option} has {key!r}; it takes names or indices 0 to {columns - 1}")
     key = int(key)
-    if names and names[key] != str(key) and str(key) in names:
+    if isinstance(names, NumberedNames) and names[key] != str(key) and str(key) in names:
         warnings.warn(
             f"{option} has {key}, which is read as an index: the column {names[key]!r}. "
             f"For the column that is labelled {key}, write '{key}'.",

@@ -25,6 +25,10 @@ class NamedMatrix(NamedTuple):
     columns: Sequence[str] | None
 
 
+class NumberedNames(tuple[str, ...]):
+    """Names of columns whose labels were not text, and so might be mistaken for indices."""
+
+
 def read_only(array: Array) -> Array:
     """A view that cannot be written through; the caller's array stays writable."""
     view = array.view()
@@ -184,10 +188,15 @@ def is_pandas(values: Any) -> bool:
 
 def column_names(table: Any) -> tuple[str, ...] | None:
     """The labels of a data frame's columns as text, unless they are pandas' default 0, 1, 2, …"""
+    if isinstance(table, NamedMatrix) and isinstance(table.columns, tuple):
+        return table.columns
     is_arrow = hasattr(type(table), "column_names")
     labels = table.column_names if is_arrow else getattr(table, "columns", None)
     labels = [] if labels is None else list(labels)
-    return None if labels == list(range(len(labels))) else tuple(map(str, labels))
+    if labels == list(range(len(labels))):
+        return None
+    is_text = all(isinstance(label, str) for label in labels)
+    return (tuple if is_text else NumberedNames)(map(str, labels))
 
 
 def _as_csr(name: str, values: Any) -> Matrix:

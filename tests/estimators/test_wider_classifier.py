@@ -9,6 +9,7 @@ import gsc_cvx as gsc
 random = np.random.default_rng(0)
 X = pd.DataFrame(random.normal(size=(120, 4)), columns=["age", "income", "debt", "noise"])
 Y = np.where(X @ [1, 1, 0.5, 0] + random.normal(size=120) > 0.5, "yes", "no")
+X["noise"] *= 0.2
 BOX = gsc.BoxCost(up={"income": 1}, down={"debt": 1}, lower={"debt": -1})
 
 
