@@ -12,6 +12,7 @@ from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.margin.bnb.reference import ReferenceSearch
 from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES, null_direction
 from gsc_cvx.margin.program import Solution
 from gsc_cvx.margin.relaxation.continuation import Continuation
@@ -54,7 +55,7 @@ def round_relaxation(
     form: StandardForm,
     control: Control,
     coef: Array,
-    reach: float,
+    reach: Array,
     alpha: Array,
 ) -> Attempt:
     """Another solver's relaxed answer as a real classifier, with that solver's α as certificate."""
@@ -65,15 +66,16 @@ def round_relaxation(
         feasible = np.clip(kept, 0, scaling.program.caps)
         value = _proven_value(state, feasible)
         x = scaling.point(coef, 0.0)
-        x[scaling.program.t] = reach * scaling.scale
+        x[scaling.program.t : scaling.program.b] = reach * scaling.scale
         if scaling.is_hard:
             # The cone program's weights have norm 1; this program's have the margin's size.
             x *= math.sqrt(-2 * value) / scaling.scale
         relaxed = Solution(x, feasible, value)
         _take_relaxed(state, executor, relaxed)
-        if not state.is_closed and scaling.dual_norm(x) < x[scaling.program.t] * (1 - 1e-6):
+        is_inside = scaling.dual_norm(x) < x[scaling.program.t] * (1 - 1e-6)
+        if not state.is_closed and (is_inside or scaling.is_box):
             _beyond_relaxation(state, executor, relaxed, prove=False)
-        raise Stop(Reason.RELAXATION_ONLY)
+        raise Stop(Reason.INTERRUPTED if control.stop_flag[0] else Reason.RELAXATION_ONLY)
 
     return _run(SolverState(Scaling(form), control), steps)
 
@@ -182,8 +184,24 @@ def _fill_null_direction(state: SolverState, executor: Executor, x: Array) -> No
 def _beyond_relaxation(
     state: SolverState, executor: Executor, relaxed: Solution, prove: bool
 ) -> None:
-    executor.control.check()
-    # numba takes half a second to import, which a convex problem can do without.
-    from gsc_cvx.margin.bnb.nonconvex import solve_nonconvex
+    """Hand over to the search that suits the loss and the cost."""
+    scaling, control = state.scaling, state.control
+    control.check()
+    if scaling.program.t > MOST_DENSE_FEATURES:
+        raise Stop(Reason.FEATURE_LIMIT, features=MOST_DENSE_FEATURES)
+    if scaling.is_box:
+        from gsc_cvx.margin.bnb.signs import search_signs
 
-    solve_nonconvex(state, executor, relaxed, prove)
+        return search_signs(state, executor, relaxed, prove)
+    if math.isfinite(state.best.objective):
+        scaling.regularise(state.best.objective, control.settings.tol / 50)
+    if scaling.program.losses is None:
+        from gsc_cvx.margin.bnb.nonconvex import solve_nonconvex
+
+        solve_nonconvex(state, executor, relaxed, prove)
+    elif scaling.form.loss.is_smooth and scaling.q != np.inf and scaling.program.movable:
+        from gsc_cvx.margin.smooth.search import search_smooth
+
+        search_smooth(state, executor, relaxed.x, prove)
+    else:
+        ReferenceSearch(state, relaxed.x).run(prove=prove)

@@ -89,18 +89,19 @@ class SolverState:
 
     def checking_time(self, certificate: MarginCertificate) -> float:
         """Roughly the seconds that the checker needs for a certificate."""
-        return self.checking_time_for(len(certificate.rows), len(certificate.leaf_dual))
+        changes = len(certificate.rows) + len(certificate.points) * self.scaling.program.count // 6
+        return self.checking_time_for(changes, len(certificate.leaf_dual))
 
     def checking_time_for(self, changes: int, leaves: int) -> float:
         """The same from a certificate's size, as measured on a 2 GHz core."""
         size = self.scaling.program.size
         return 1e-9 * (changes * (100 + 2 * size) + leaves * 100 * size) * (leaves > 1)
 
-    def report(self) -> None:
-        """Tell the callback, and stop if it says so."""
+    def report(self, pending: float = -math.inf) -> None:
+        """Tell the callback, and stop if it says so. `pending` is an unfinished tree's value."""
         if not math.isfinite(self.best.objective):
             return
-        bound = self.scaling.objective(max(self.lower, -1e300 * self.scaling.is_hard))
+        bound = self.scaling.objective(max(self.lower, pending, -1e300 * self.scaling.is_hard))
         if self.control.report(self.best.objective, bound, self.nodes) and not self.is_closed:
             raise Stop(Reason.INTERRUPTED)
 

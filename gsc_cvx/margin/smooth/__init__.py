@@ -1,0 +1,1 @@
+"""Branch and bound under a smooth loss, on many boxes at a time."""

@@ -1,0 +1,228 @@
+"""Descend from many starts, tighten the root box, and branch on the boxes of least bound."""
+
+from itertools import islice
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from gsc_cvx.certificate.margin.format import MAX_DENSE_ENTRIES, MAX_DUAL_ENTRIES
+from gsc_cvx.control.executor import Executor
+from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.margin.heuristics.descent import onto_sphere
+from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
+from gsc_cvx.margin.smooth.dual_qp import compile_kernels
+from gsc_cvx.margin.smooth.nodes import CUT, LOWER, UPPER, Nodes, NodeSolver, chords, set_secants
+from gsc_cvx.margin.smooth.tree import Tree
+from gsc_cvx.margin.state import SolverState
+from gsc_cvx.problem.validation import Array
+
+_NEWTON_STEPS = 12
+_SLACK = 3.0  # a box is cut once its gap is within this many times its distance from the cutoff
+_MOST_STARTS = 24
+_TANGENT_STEPS = 100
+_BISECTIONS, _TIGHTENINGS = 7, 3
+_ROUND_FLOPS = 2e9
+_ON_SPHERE = 1e-9
+_CHECK_SECONDS = 2e-8  # for each row of each leaf, on a 2 GHz core
+
+
+def search_smooth(state: SolverState, executor: Executor, inside: Array, prove: bool) -> None:
+    """Find the best classifier and, if asked, prove it. `inside` is the relaxation's optimum."""
+    program, settings = state.scaling.program, state.control.settings
+    state.control.require_memory(8 * program.count * program.size * min(3 + program.size, 16))
+    with state.control.off_the_clock():
+        compile_kernels()
+    with threadpool_limits(1), np.errstate(over="ignore", invalid="ignore"):
+        search = _Search(state, executor, inside, np.eye(program.movable))
+        count = min(2 * program.movable, _MOST_STARTS)
+        starts = list(islice(starting_directions(program, settings.seed), count))
+        search.descend(np.array([search.best_point()[: program.movable], *starts]))
+        if prove and not state.is_closed:
+            _Search(state, executor, inside, search.best_basis()).prove()
+
+
+class _Search:
+    """Points here have their movable weights in the basis `rotation`."""
+
+    def __init__(
+        self, state: SolverState, executor: Executor, inside: Array, rotation: Array
+    ) -> None:
+        self._state, self._executor, self._rotation = state, executor, rotation
+        self._program, self._q = state.scaling.program, state.scaling.q
+        self._solver = NodeSolver(self._program, self._q, rotation)
+        self._inside, self._tree = self._turned(inside, rotation), Tree(state.scaling, rotation)
+
+    def best_point(self) -> Array:
+        """The incumbent."""
+        best = self._state.best
+        return self._turned(self._state.scaling.point(best.coef, best.intercept), self._rotation)
+
+    def best_basis(self) -> Array:
+        """The axes of the objective's level sets at the incumbent."""
+        program, movable = self._program, self._program.movable
+        if self._q != 2:
+            return np.eye(movable)
+        residuals = program.residuals(self.best_point())
+        hessian = program.gram(program.of_smooth(lambda loss, r: loss.curvature(r), residuals))
+        others = np.setdiff1d(np.arange(movable, program.size), program.t)
+        cross, rest = hessian[others, :movable], hessian[np.ix_(others, others)]
+        rest += np.diag(program.quadratic[others])
+        return np.linalg.eigh(hessian[:movable, :movable] - cross.T @ np.linalg.pinv(rest) @ cross)[
+            1
+        ]
+
+    def descend(self, directions: Array) -> None:
+        """Solve with a tangent plane for the sphere, move the plane, and repeat."""
+        movable, t, state = self._program.movable, self._program.t, self._state
+        directions = directions[directions.any(axis=1)]
+        nodes = self._whole_boxes(len(directions))
+        nodes.latest[:, :movable] = directions
+        for _ in range(_TANGENT_STEPS):
+            weights, before = nodes.latest[:, :movable], nodes.values.copy()
+            lengths = np.linalg.norm(weights, axis=1, keepdims=True) + 1e-300
+            nodes.regions[:, CUT, :-1] = weights / lengths if self._q == 2 else np.sign(weights)
+            nodes.regions[:, CUT, -1] = 1
+            if before[0] == np.inf:
+                nodes.latest[:] = self.best_point()
+            nodes = self._solve(nodes, np.inf, 5 if before[0] == np.inf else 2, -np.inf)
+            for x in nodes.latest:
+                x[:] = onto_sphere(self._inside, x, movable, t, self._q)
+            self._offer(nodes.latest[nodes.values.argmin()])
+            state.report()
+            gains = before - nodes.values
+            nodes = nodes[
+                (gains > 1e-11 * nodes.values) & (nodes.values - 10 * gains < state.upper)
+            ]
+            if not len(nodes):
+                return
+
+    def prove(self) -> None:
+        """Return with the proof, or raise `Stop`; the state gets the tree in either case."""
+        state, tree = self._state, self._tree
+        pool = self._solve(self._with_secants(self._whole_boxes(1)), state.cutoff)
+        whole = pool, tree.mark(), -np.inf
+        try:
+            for _ in range(_TIGHTENINGS):
+                pool = self._tighten(pool)
+            while len(pool):
+                whole = pool, tree.mark(), min(tree.bound, pool.bounds.min())
+                state.report(whole[2])
+                self._keep_within_limits(pool)
+                pool = self._branch(pool)
+            whole = pool, tree.mark(), tree.bound
+        finally:
+            if whole[2] > state.lower:
+                state.take(tree.certificate(*whole[:2]), whole[2])
+
+    def _tighten(self, root: Nodes) -> Nodes:
+        """Cut off as much of each side as one leaf can close, found by bisection."""
+        movable = self._program.movable
+        sides, axes = np.divmod(np.arange(2 * movable), movable)
+        places = np.arange(2 * movable)
+        slabs = root[0 * places]
+        closes = root.regions[0, sides, axes]
+        fails = np.clip(self._direction(self.best_point()[None])[0], *root.regions[0, :CUT, :-1])[
+            axes
+        ]
+        ends, best = closes.copy(), [root] * len(places)
+        for _ in range(_BISECTIONS):
+            slabs.regions[places, 1 - sides, axes] = middles = (closes + fails) / 2
+            slabs.bounds[:] = -np.inf
+            slabs = self._solve(self._with_secants(slabs), self._state.cutoff)
+            is_closed = slabs.bounds >= self._state.cutoff
+            closes, fails = (
+                np.where(is_closed, middles, closes),
+                np.where(is_closed, fails, middles),
+            )
+            best = [slabs[np.array([i])] if is_closed[i] else best[i] for i in places]
+        for i in np.flatnonzero(closes != ends):
+            halves = self._tree.split(root, axes[[i]], closes[[i]])
+            best[i].links = halves.links[[sides[i]]]
+            self._tree.close(best[i])
+            root = halves[np.array([1 - sides[i]])]
+        return self._solve(self._with_secants(root), self._state.cutoff)
+
+    def _branch(self, pool: Nodes) -> Nodes:
+        """Cut the boxes of least bound, and return those that are then open."""
+        state = self._state
+        count = int(
+            np.clip(len(pool) // 4, 32, max(_ROUND_FLOPS // self._solver.flops, len(pool) // 16))
+        )
+        is_chosen = np.zeros(len(pool), bool)
+        is_chosen[np.argpartition(pool.bounds, min(count, len(pool)) - 1)[:count]] = True
+        chosen = pool[is_chosen]
+        axes, values, depths = self._splits(chosen)
+        # A solution on the sphere is a classifier, and so is no lower than the next incumbent.
+        leads = np.flatnonzero((depths <= _ON_SPHERE) & (chosen.values < state.cutoff))
+        for lead in leads[np.argsort(chosen.values[leads])[:3]]:
+            if chosen.values[lead] < state.cutoff:
+                self._offer(chosen.latest[lead])
+                self.descend(chosen.latest[[lead], : self._program.movable])
+        is_cut = (axes >= 0) & (chosen.bounds < state.cutoff)
+        self._tree.close(chosen[~is_cut])
+        halves = self._with_secants(self._tree.split(chosen[is_cut], axes[is_cut], values[is_cut]))
+        halves = self._solve(halves, state.cutoff)
+        is_open = halves.bounds < state.cutoff
+        self._tree.close(halves[~is_open])
+        return Nodes.joined([pool[~is_chosen], halves[is_open]])
+
+    def _splits(self, nodes: Nodes) -> tuple[Array, Array, Array]:
+        """The axis whose chord is furthest above the norm, or −1; the value; and 1 − ‖u‖^q."""
+        lower, upper = nodes.regions[:, LOWER, :-1], nodes.regions[:, UPPER, :-1]
+        u, boxes = np.clip(self._direction(nodes.latest), lower, upper), np.arange(len(nodes))
+        slopes, heights = chords(nodes.regions, self._q)
+        excess = heights + slopes * (u - lower) - np.abs(u) ** self._q
+        # Where the chords are tight, only an unfinished solve or t = 0 keeps the box open.
+        widths = upper - lower if self._q == 2 else np.minimum(-lower, upper).clip(0)
+        axes = (excess + 1e-6 * widths**2).argmax(axis=1)
+        values = (lower + upper)[boxes, axes] / 2 * (self._q == 2)
+        is_final = ~(widths[boxes, axes] > 1e-4)
+        return np.where(is_final, -1, axes), values, 1 - (np.abs(u) ** self._q).sum(axis=1)
+
+    def _solve(
+        self, nodes: Nodes, cutoff: float, steps: int = _NEWTON_STEPS, slack: float = _SLACK
+    ) -> Nodes:
+        solver, height = self._solver, min(self._solver.block(), max(len(nodes) // 4, 8))
+        blocks = [nodes[first : first + height] for first in range(0, len(nodes), height)]
+        flops = solver.flops * height / 4
+        if flops < 2e6:
+            blocks = [nodes] * bool(blocks)
+
+        def solve(block: Nodes) -> None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                solver.solve(block, cutoff, steps, slack)
+
+        self._executor.map(solve, blocks, flops)
+        self._state.nodes += len(nodes)
+        return nodes
+
+    def _with_secants(self, nodes: Nodes) -> Nodes:
+        lower, upper = nodes.regions[:, LOWER, :-1], nodes.regions[:, UPPER, :-1]
+        nearest = (np.abs(np.clip(0, lower, upper)) ** self._q).sum(axis=1)
+        farthest = (np.maximum(-lower, upper) ** self._q).sum(axis=1)
+        nodes.bounds[(nearest > 1 + _ON_SPHERE) | (farthest < 1 - _ON_SPHERE)] = np.inf
+        set_secants(nodes.regions, self._q)
+        return nodes
+
+    def _whole_boxes(self, count: int) -> Nodes:
+        regions = np.zeros((count, 3, self._program.movable + 1))
+        regions[:, LOWER], regions[:, UPPER] = -1, 1
+        return self._solver.start(regions, np.tile(self.best_point(), (count, 1)))
+
+    def _keep_within_limits(self, pool: Nodes) -> None:
+        program, control, leaves = self._program, self._state.control, self._tree.splits + 1
+        control.reserve = leaves * (_CHECK_SECONDS * program.count + 2e-7 * program.size)
+        held = sum(array.nbytes for array in vars(pool).values())
+        control.require_memory(3 * held + leaves * (64 + 40 * (program.size + program.terms)))
+        if 2 * leaves > min(MAX_DENSE_ENTRIES / program.count, MAX_DUAL_ENTRIES / program.size):
+            raise Stop(Reason.CERTIFICATE_LIMIT)
+
+    def _direction(self, points: Array) -> Array:
+        return points[:, : self._program.movable] / np.maximum(points[:, [self._program.t]], 1e-12)
+
+    def _offer(self, x: Array) -> None:
+        on_sphere = onto_sphere(self._inside, x, self._program.movable, self._program.t, self._q)
+        self._state.offer(self._turned(on_sphere, self._rotation.T))
+
+    def _turned(self, x: Array, rotation: Array) -> Array:
+        return np.append(x[: len(rotation)] @ rotation, x[len(rotation) :])

@@ -1,0 +1,73 @@
+"""The splits and the closed leaves of a search on batches of boxes, and their certificate."""
+
+import numpy as np
+
+from gsc_cvx.certificate.margin.format import MISSES_SPHERE, MarginCertificate
+from gsc_cvx.margin.scaling import Scaling
+from gsc_cvx.margin.smooth.nodes import LOWER, UPPER, Nodes
+from gsc_cvx.problem.validation import Array
+
+
+class Tree:
+    """Of a leaf it keeps only what the checker needs: a point, the terms' α and μ."""
+
+    def __init__(self, scaling: Scaling, rotation: Array) -> None:
+        self._scaling, self._rotation = scaling, rotation
+        self._splits = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
+        self._leaves: list[tuple[Array, ...]] = []
+        self.splits = 0
+        self.bound = np.inf  # the least of any closed leaf
+
+    def split(self, nodes: Nodes, axes: Array, values: Array) -> Nodes:
+        """The two halves of each box, which start with its bound and its iterates."""
+        count = len(nodes)
+        halves, below = nodes[np.repeat(np.arange(count), 2)], 2 * np.arange(count)
+        halves.regions[below, UPPER, axes] = halves.regions[below + 1, LOWER, axes] = values
+        halves.links = 2 * self.splits + np.arange(2 * count)
+        self._splits.append((nodes.links, axes, values))
+        self.splits += count
+        return halves
+
+    def close(self, nodes: Nodes) -> None:
+        """Keep these boxes as leaves. An infinite bound marks one that misses the sphere."""
+        self._leaves.append(self._as_leaves(nodes))
+        self.bound = min(self.bound, nodes.bounds.min(initial=np.inf))
+
+    def mark(self) -> tuple[int, int, int]:
+        """What `certificate` needs to leave out all that comes later."""
+        return len(self._splits), len(self._leaves), self.splits
+
+    def certificate(self, open_nodes: Nodes, mark: tuple[int, int, int]) -> MarginCertificate:
+        """The tree as it stood at `mark`, when these boxes were open."""
+        parents, axes, values = map(np.concatenate, zip(*self._splits[: mark[0]], strict=True))
+        leaves = [*self._leaves[: mark[1]], self._as_leaves(open_nodes)]
+        links, has_dual, mu, points, alpha = map(np.concatenate, zip(*leaves, strict=True))
+        children = np.zeros(2 * len(axes) + 1, np.int32)  # the last entry takes the root's link
+        children[parents], children[links] = np.arange(len(axes)), -1 - np.arange(len(links))
+        scaling, program = self._scaling, self._scaling.program
+        duals, terms = np.nonzero(np.diff(alpha, axis=0, prepend=0))
+        return MarginCertificate(
+            starts=np.searchsorted(duals, np.arange(len(alpha) + 1)),
+            rows=scaling.form_rows((program.count - program.terms + terms).astype(np.int32)),
+            values=alpha[duals, terms],
+            basis=self._rotation if scaling.q == 2 else np.empty((0, 0)),
+            split_axis=axes.astype(np.int32),
+            split_value=values,
+            children=children[:-1].reshape(-1, 2),
+            leaf_dual=np.where(has_dual, np.cumsum(has_dual) - 1, MISSES_SPHERE).astype(np.int32),
+            leaf_mu=mu * scaling.scale,
+            points=self._in_users_terms(points),
+        )
+
+    def _as_leaves(self, nodes: Nodes) -> tuple[Array, ...]:
+        has_dual = nodes.bounds < np.inf
+        alpha = nodes.multipliers[has_dual, : self._scaling.program.terms]
+        return nodes.links, has_dual, nodes.mu, nodes.points[has_dual], alpha
+
+    def _in_users_terms(self, points: Array) -> Array:
+        """Rows (w, b, t)."""
+        scaling, program, form = self._scaling, self._scaling.program, self._scaling.form
+        points[:, : program.movable] = points[:, : program.movable] @ self._rotation.T
+        coefs = points[:, : program.t] @ form.geometry.to_user_matrix().T / scaling.scale
+        intercepts = points[:, program.b :].sum(axis=1) - coefs @ form.centred.centre
+        return np.column_stack([coefs, intercepts, points[:, program.t] / scaling.scale])
