@@ -11,7 +11,7 @@ from gsc_cvx.problem import Budgets, MarginProblem, StackelbergProblem
 from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.validation import Array, Matrix
 
-Fact = tuple[str, str]  # a name and its value
+Fact = tuple[str, str | list[str]]  # a name, and its value in one line or several
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,18 @@ class Sample:
     budget: Array | None = None  # only where it differs by row
     groups: Any = None
     is_held_out: bool = True
+
+    def in_words(self) -> str:
+        """Which rows these are."""
+        if self.is_held_out:
+            return f"{len(self.y):,} held-out rows"
+        return f"the {len(self.y):,} rows of the fit (none were held out, so this flatters it)"
+
+
+def own_rows(problem: MarginProblem | StackelbergProblem, groups: Any = None) -> Sample:
+    """The rows of the fit."""
+    weights = getattr(problem, "sample_weight", None)
+    return Sample(problem.X, problem.y, problem.z, weights, groups=groups, is_held_out=False)
 
 
 def describe(

@@ -3,52 +3,49 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+import gsc_cvx
 from gsc_cvx.driver.verdict import Audit, Verdict
-from gsc_cvx.errors import MissingExtra
-from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem, StackelbergProblem
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.errors import InvalidInput, MissingExtra
+from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.report import canvas, regression
+from gsc_cvx.report.budget_curves import budget_curves
+from gsc_cvx.report.comparison import Comparison, Table
 from gsc_cvx.report.landscape import directions
-from gsc_cvx.report.summary import Summary, audit_figures, figures
+from gsc_cvx.report.summary import Summary, proof_figures, verdict_figures
 from gsc_cvx.report.text import printable
-from gsc_cvx.report.users import boundary
-from gsc_cvx.responses.preferences import respond_in
+from gsc_cvx.report.users import draw_users
+from gsc_cvx.report.weights import Weights, weights_of
 
 try:
     import jinja2
 except ModuleNotFoundError as error:
     raise MissingExtra("A report", "plot") from error
 
+_CURVES = "The same models on the same rows, if users' real budget is not the one assumed."
 _MOST_WEIGHTS = 500
-_MOST_SLICE_ROWS, _MOST_SLICE_ENTRIES = 50_000, 5_000_000  # the slice passes over them 721 times
+_MOST_SLICE_ROWS, _MOST_SLICE_ENTRIES = 10_000, 5_000_000  # the slice passes over them many times
 
 
 @dataclass(frozen=True)
 class Origin:
     """Where a result came from, and how to check it."""
 
-    data: str  # the data file's name
-    version: str
-    command: str  # that verifies the result file
-    is_saved: bool
-    notes: list[str]
+    data: str  # the data's name
+    made_by: str  # the command or the call
+    verifier: str = ""  # the command that verifies the result file, if the shell made it
+    is_saved: bool = False
+    notes: Sequence[str] = ()
 
 
-def as_html(
-    problem: HardMarginProblem | SoftMarginProblem | StackelbergProblem,
-    summary: Summary,
-    origin: Origin,
-    audit: Audit | None = None,
-    audited: tuple[Array, float] | None = None,
-) -> str:
-    """The page. For an audit, `summary` is of the best model and `audited` is in its units."""
+def as_html(summary: Summary, origin: Origin, audit: Audit | None = None) -> str:
+    """The page. For an audit, `summary` is of the best model."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gsc_cvx.report", "."),
         autoescape=True,
@@ -57,85 +54,104 @@ def as_html(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    verdict = audit.verdict if audit else summary.result.status
-    is_proven = verdict is Verdict.OPTIMAL if audit else summary.result.status.is_proven
-    is_classifier = not isinstance(problem, StackelbergProblem)
+    problem, result = summary.problem, summary.result
+    verdict = audit.verdict if audit else result.status
+    is_proven = verdict is Verdict.OPTIMAL if audit else result.status.is_proven
+    words = summary.description
+    audited = weights_of(problem, audit.coef, audit.intercept, words) if audit else None
+    if isinstance(problem, StackelbergProblem):
+        parts = _regression_parts(problem, summary)
+    else:
+        parts = _classifier_parts(problem, summary, audit)
     return environment.get_template("page.html").render(
         summary=summary,
         origin=origin,
+        version=gsc_cvx.__version__,
         audit=audit,
         audited=audited,
         verdict=str(verdict).replace("_", " ").capitalize(),
         tone="proven" if is_proven else "refuted" if verdict is Verdict.SUBOPTIMAL else "open",
-        audit_figures=audit_figures(audit, summary) if audit else [],
-        figures=figures(summary),
-        weights=list(_weight_rows(summary, audited)),
-        movers=list(_mover_rows(problem, summary)) if is_classifier else [],
-        pictures=[
-            (caption, _as_image(draw)) for caption, draw in _pictures(problem, summary, audit)
-        ],
+        audit_figures=verdict_figures(audit, summary) if audit else [],
+        figures=proof_figures(summary),
+        weights=list(_weight_rows(summary.weights, audited)),
+        **parts,
     )
 
 
-def _weight_rows(summary: Summary, audited: tuple[Array, float] | None) -> Iterator[dict[str, Any]]:
-    weights = summary.weights
-    sizes = weights.effects
-    largest = np.abs(sizes).max() or 1
-    for index in np.argsort(-np.abs(sizes), kind="stable")[:_MOST_WEIGHTS]:
+def _weight_rows(weights: Weights, audited: Weights | None) -> Iterator[dict[str, Any]]:
+    sizes = np.abs(weights.effects) + (np.abs(audited.effects) * 1e-9 if audited else 0)
+    for index in np.argsort(-sizes, kind="stable")[:_MOST_WEIGHTS]:
         yield {
             "name": weights.names[index],
             "movable": weights.movable[index],
             "coef": weights.shown[index],
-            "size": sizes[index],
-            "share": sizes[index] / largest,
-            "audited": audited[0][index] if audited else None,
+            "effect": weights.effects[index],
+            "share": weights.effects[index] / (sizes.max() or 1),
+            "audited": audited and audited.shown[index],
         }
 
 
-def _mover_rows(problem: Any, summary: Summary) -> Iterator[tuple[str, ...]]:
-    response = respond_in(problem, summary.result.coef, summary.result.intercept)
-    for truth, wish in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
-        if (group := (problem.y == truth) & (problem.z == wish)).any():
-            moved = group & response.moved
-            yield (
-                f"True {truth:+}, wants {wish:+}".replace("-", "−"),
-                f"{group.sum():,}",
-                f"{moved.sum():,}",
-                f"{response.cost[moved].mean():.3g}" if moved.any() else "",
-                f"{np.mean(response.label_before[group] == truth):.1%}",
-                f"{np.mean(response.label_after[group] == truth):.1%}",
-            )
+def _classifier_parts(problem: Any, summary: Summary, audit: Audit | None) -> dict:
+    comparison, words = Comparison(problem, summary, audit), summary.description
+    if words.is_standardised:
+        words = replace(words, names=[f"standardised {name}" for name in words.names])
 
-
-def _pictures(
-    problem: Any, summary: Summary, audit: Audit | None
-) -> Iterator[tuple[str, Callable[..., canvas.Axes]]]:
-    result, weights = summary.result, summary.weights
-    is_narrow = len(weights.names) <= canvas.MOST_FEATURES
-    if isinstance(problem, StackelbergProblem):
-        caption = "Predictions against the true values, for a sample of the rows."
-        yield caption, partial(regression.predictions, problem, result)
-        if is_narrow and weights.movable.any():
-            caption = "The proof: outside the grey region, a point on the sphere is the optimum."
-            yield caption, partial(regression.secular, problem, result)
-        return
-    unit = "" if weights.standardised is None else "standardised "
-    users = partial(boundary, problem, names=[f"{unit}{name}" for name in weights.names])
-    if audit:
-        yield "Users' moves under the audited model.", partial(users, (audit.coef, audit.intercept))
-    yield "Users' moves under the best model found.", partial(users, result)
-    is_small = summary.rows <= _MOST_SLICE_ROWS and problem.X.size <= _MOST_SLICE_ENTRIES
-    if is_narrow and is_small and weights.movable.sum() > 1:
-        caption = (
-            "The proof, along one circle of directions. The certificate divides all directions "
-            "into leaves, and bounds the objective in each."
+    def users(model: Any, ax: canvas.Axes) -> None:
+        canvas.add_key(
+            draw_users(problem, model.coef, model.intercept, words, ax, with_margin=False)
         )
-        yield caption, partial(directions, problem, result)
+
+    moves = "Moves under {}, on the rows of the fit."
+    pictures = (
+        [(moves.format("the audited model"), _as_image(partial(users, audit)))] if audit else []
+    )
+    ours = "the best model" if audit else "this model"
+    pictures.append((moves.format(ours), _as_image(partial(users, summary.result))))
+    is_small = summary.rows <= _MOST_SLICE_ROWS and problem.X.size <= _MOST_SLICE_ENTRIES
+    caption = (
+        "The proof, along one circle of directions. The certificate divides all directions into "
+        "leaves, and bounds the objective in each."
+    )
+    curves = partial(budget_curves, problem, comparison.models, comparison.sample)
+    proof = partial(directions, problem, summary.result)
+    return {
+        "behaviour": "Users know the model, and make the least move that gets the label they want.",
+        "lead": comparison.lead(),
+        "rates": comparison.rates(),
+        "curve": [(_CURVES, _as_image(curves, panels=2))],
+        "tables": comparison.tables(),
+        "pictures": pictures,
+        "proof": _if_possible(caption, proof) if is_small else [],
+    }
 
 
-def _as_image(draw: Callable[..., canvas.Axes]) -> str:
+def _regression_parts(problem: StackelbergProblem, summary: Summary) -> dict:
+    result = summary.result
+    sample = "Predictions against the true values, for a sample of the rows of the fit."
+    caption = "The proof: outside the grey region, a point on the sphere is the optimum."
+    proof = partial(regression.secular, problem, result)
+    return {
+        "behaviour": "Providers know the model, and weigh a move against the prediction they want.",
+        "lead": "",
+        "rates": Table("rates", "", ["", "This model"], [list(fact) for fact in summary.facts]),
+        "curve": [],
+        "tables": [],
+        "pictures": [(sample, _as_image(partial(regression.predictions, problem, result)))],
+        "proof": _if_possible(caption, proof) if summary.weights.movable.any() else [],
+    }
+
+
+def _if_possible(caption: str, draw: Callable[..., Any]) -> list[tuple[str, str]]:
+    """A picture of a proof, unless it refuses this problem."""
+    try:
+        return [(caption, _as_image(draw))]
+    except InvalidInput:
+        return []
+
+
+def _as_image(draw: Callable[..., Any], panels: int = 1) -> str:
     figure, file = canvas.Figure(figsize=canvas.SIZE, layout="constrained"), io.BytesIO()
-    draw(ax=figure.add_subplot())
+    draw(ax=figure.subplots(1, panels, sharey=True))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(file, format="png", dpi=150, metadata={"Software": None})

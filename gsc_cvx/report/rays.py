@@ -65,7 +65,7 @@ def _rows(form: StandardForm, rays: Array) -> Iterator[_Rows]:
 def _is_forbidden(rules: _Rows) -> Array:
     """The directions in which a constraint allows no w but 0."""
     is_cone = (rules.labels == 0) & (rules.levels >= 0)
-    return (rules.margins[:, is_cone] < -_SLACK).any(axis=1)
+    return rules.margins[:, is_cone].min(axis=1, initial=0) < -_SLACK
 
 
 def _hard(form: StandardForm, rays: Array) -> tuple[Array, Array, Array]:
@@ -107,7 +107,7 @@ def _soft(form: StandardForm, rays: Array, ceiling: float) -> tuple[Array, Array
         going = width - depth > np.where(is_feasible, _ACCURACY * values[some], 0)
         is_open[some], some, width = going, some[going], width[going]
         _cut(centres, axes, some, normal[going] / width[:, None], depth[going] / width)
-    return np.where(values <= ceiling * (1 + 1e-3), values, np.nan), *points.T
+    return np.where(values <= ceiling * (1 + 1e-3), values, np.nan), points[:, 0], points[:, 1]
 
 
 def _evaluate(

@@ -1,10 +1,21 @@
 """Every assumption of a problem, in the user's own words and units."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
 import numpy as np
 
-from gsc_cvx.problem import MarginProblem, SoftMarginProblem, StackelbergProblem, geometry_of
+from gsc_cvx.problem import (
+    Budgets,
+    MarginProblem,
+    SoftMarginProblem,
+    StackelbergProblem,
+    geometry_of,
+)
+from gsc_cvx.problem.box_cost import Box
+from gsc_cvx.problem.constraints import Polyhedron
+from gsc_cvx.problem.margin import box_of, constraints_of
+from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Description, Fact
 
 _MOST_NAMED = 500
@@ -15,7 +26,11 @@ def settings_of(
 ) -> list[Fact]:
     """The settings, each with its name. The description's own take precedence."""
     own = dict(description.settings)
-    found = [*_users(problem, description), *_model(problem), *_cost(problem, description)]
+    found = [
+        *_users(problem, description),
+        *_cost(problem, description),
+        *_model(problem, description),
+    ]
     return [*own.items(), *((name, value) for name, value in found if name not in own)]
 
 
@@ -31,21 +46,62 @@ def _users(problem: MarginProblem | StackelbergProblem, description: Description
     else:
         share, name = np.mean(problem.z > 0), description.class_name(1)
         yield "Users", f"{share:.1%} want {name}, and the rest {description.class_name(-1)}"
-    least, most = problem.budget.min(), problem.budget.max()
-    yield "Budget", f"{least:g}" if least == most else f"each user's own, {least:g} to {most:g}"
+    yield "Budget", _budget(problem.budget)
 
 
-def _model(problem: MarginProblem | StackelbergProblem) -> Iterator[Fact]:
+def _budget(budget: Array | Budgets) -> str:
+    if not isinstance(budget, Budgets):
+        least, most = budget.min(), budget.max()
+        return f"{least:g}" if least == most else f"each user's own, {least:g} to {most:g}"
+    if budget.is_range:
+        return "{:g} to {:g}, whichever is worst for the model".format(*budget.values)
+    return _mixture(budget.values, budget.shares)
+
+
+def _mixture(values: Array, shares: Array) -> str:
+    if not np.ptp(shares):
+        return listed([f"{value:g}" for value in values]) + ", in equal shares" * (len(values) > 1)
+    return listed(
+        [f"{value:g} for {share:.1%}" for value, share in zip(values, shares, strict=True)]
+    )
+
+
+def _model(problem: MarginProblem | StackelbergProblem, description: Description) -> Iterator[Fact]:
     if isinstance(problem, SoftMarginProblem):
-        yield "Penalty", f"lam {problem.lam:g}"
+        terms = {"lam": problem.lam} | asdict(problem.penalty)
+        yield "Loss", problem.loss.replace("_", " ")
+        yield "Penalty", listed([f"{name} {weight:g}" for name, weight in terms.items() if weight])
+    if isinstance(problem, MarginProblem):
+        yield from _constraints(constraints_of(problem), description)
     if not problem.fit_intercept:
         yield "Intercept", "none"
+
+
+def _constraints(rules: Polyhedron, description: Description) -> Iterator[Fact]:
+    names = [*description.names, "(intercept)"]
+    for title, columns in ("Never hurts", rules.nonnegative), ("Never helps", rules.nonpositive):
+        if len(columns):
+            limit = "0 or more" if title == "Never hurts" else "0 or less"
+            yield title, f"{listed([names[column] for column in columns])} (a weight of {limit})"
+    lines = []
+    for row, low, high in zip(rules.matrix[:_MOST_NAMED], rules.lower, rules.upper, strict=False):
+        terms = " ".join(f"{row[column]:+g} × {names[column]}" for column in np.flatnonzero(row))
+        parts = f"{low:g}" if low > -np.inf else "", terms, f"{high:g}" if high < np.inf else ""
+        lines.append(" ≤ ".join(filter(None, parts)))
+    if lines:
+        unit = "standardised weights" if description.is_standardised else "weights"
+        yield "Constraints", [f"{len(rules.matrix):,} on the {unit}:", *lines]
 
 
 def _cost(problem: MarginProblem | StackelbergProblem, description: Description) -> Iterator[Fact]:
     geometry, names = geometry_of(problem), description.names
     unit = "standard deviations" if description.is_standardised else "the features' own units"
-    if geometry.factor.ndim == 2:
+    if isinstance(problem, MarginProblem) and (box := box_of(problem)):
+        rooms = [*_rooms(box, geometry.movable[:_MOST_NAMED], description)]
+        yield "Room", ["for each unit of budget, in all features at once:", *rooms]
+        if description.is_standardised:
+            yield "Features", "standardised, so that the penalty treats them alike"
+    elif geometry.factor.ndim == 2:
         yield "Cost", f"a move's length under the given metric, in {unit}"
     else:
         yield "Cost", f"a move's {geometry.p:g}-norm, in {unit}"
@@ -54,9 +110,31 @@ def _cost(problem: MarginProblem | StackelbergProblem, description: Description)
             others = "; 1 for the others" if len(scales) < len(geometry.movable) else ""
             yield "Scale", listed(scales) + others
     if len(geometry.immutable) > len(geometry.movable):
-        yield "Movable", listed([names[column] for column in geometry.movable]) or "no feature"
+        movable = listed([names[column] for column in geometry.movable])
+        yield "Immutable", f"all but {movable}" if movable else "every feature"
     elif len(geometry.immutable):
         yield "Immutable", listed([names[column] for column in geometry.immutable])
+
+
+def _rooms(box: Box, columns: Array, description: Description) -> Iterator[str]:
+    lower, upper = description.own_values(box.lower), description.own_values(box.upper)
+    units = description.units
+    for j in columns:
+        # Undoing a standardisation leaves a limit of 0 a rounding error away from it.
+        limits = [0.0 if abs(end) < 1e-9 * units[j] else end for end in (upper[j], lower[j])]
+        is_flag = np.allclose([*limits, box.step[j] * units[j]], [1, 0, 1])
+        if is_flag and box.up[j] == box.down[j]:
+            price = box.step[j] / box.up[j]
+            yield f"{description.names[j]}: 0 or 1, and a budget of {price:.4g} switches it"
+            continue
+        parts = []
+        for way, room, limit in zip(("up", "down"), (box.up[j], box.down[j]), limits, strict=True):
+            amount = f"{way} by {room * units[j]:.4g}" if room < np.inf else f"{way} freely"
+            if room:
+                parts.append(amount + (f", as far as {limit:.6g}" if np.isfinite(limit) else ""))
+        if box.step[j]:
+            parts.append(f"in steps of {box.step[j] * units[j]:.6g}")
+        yield f"{description.names[j]}: {'; '.join(parts)}"
 
 
 def listed(items: Sequence[str]) -> str:

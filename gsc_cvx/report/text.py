@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gsc_cvx.report.summary import Summary, Weights, figures
+from gsc_cvx.report.context import Fact
+from gsc_cvx.report.summary import Summary, proof_figures
+from gsc_cvx.report.weights import Weights
 
 _WIDTH = 88
 _WEIGHTS_SHOWN = 60
-_MOST_LINES = 6
+_MOST_LINES = 12
 
 
 def as_text(summary: Summary) -> str:
@@ -18,7 +20,9 @@ def as_text(summary: Summary) -> str:
     blocks = [
         f"{summary.title}: {summary.rows:,} rows, {len(weights.names):,} features",
         paragraph(f"{result.message} {summary.meaning}"),
-        aligned(figures(summary)),
+        aligned(proof_figures(summary)),
+        aligned(summary.settings),
+        aligned(summary.facts),
         _weights(weights),
     ]
     return "\n\n".join(blocks)
@@ -26,24 +30,23 @@ def as_text(summary: Summary) -> str:
 
 def paragraph(text: str) -> str:
     """Sentences, wrapped."""
-    return textwrap.fill(printable(text), _WIDTH, break_on_hyphens=False, break_long_words=False)
+    return "\n".join(_wrapped(text, _WIDTH))
 
 
-def aligned(pairs: Sequence[tuple[str, str]]) -> str:
+def aligned(facts: Sequence[Fact]) -> str:
     """Names with their values beside them. A long value is wrapped, and a very long one cut."""
-    return "\n".join(
-        textwrap.fill(
-            printable(value),
-            _WIDTH,
-            initial_indent=f"  {name:<13} ",
-            subsequent_indent=" " * 16,
-            max_lines=_MOST_LINES,
-            placeholder=" … (--report lists the rest)",
-            break_on_hyphens=False,
-            break_long_words=False,
-        )
-        for name, value in pairs
-    )
+    lines = []
+    for name, value in facts:
+        parts = [value] if isinstance(value, str) else value
+        wrapped = [line for part in parts for line in _wrapped(part, _WIDTH - 16)]
+        if len(wrapped) > _MOST_LINES:
+            wrapped[_MOST_LINES - 1 :] = ["and more, which --report lists"]
+        lines += [f"  {'' if k else name:<13} {line}" for k, line in enumerate(wrapped)]
+    return "\n".join(lines)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(printable(text), width, break_on_hyphens=False, break_long_words=False)
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -70,6 +73,6 @@ def _weights(weights: Weights) -> str:
     for index in largest:
         values = (f"{column[index]:.6g}" for column in columns.values())
         rows.append([weights.names[index], *values, "" if weights.movable[index] else "immutable"])
-    rows.append(["(intercept)", f"{weights.intercept:.6g}", *[""] * len(columns)])
+    rows.append(["(intercept)", f"{weights.shown_intercept:.6g}", *[""] * len(columns)])
     hidden = len(weights.names) - len(largest)
     return table(rows) + (f"\n  and {hidden:,} smaller weights, which --json lists" * (hidden > 0))

@@ -61,9 +61,15 @@ def boundary(
 
 
 def draw_users(
-    problem: MarginProblem, coef: Array, intercept: float, words: Description, ax: Axes | None
+    problem: MarginProblem,
+    coef: Array,
+    intercept: float,
+    words: Description,
+    ax: Axes | None,
+    *,
+    with_margin: bool = True,
 ) -> Axes:
-    """`boundary` without its key."""
+    """`boundary` without its key, and perhaps without the margin and the support vectors."""
     form, users = standard_form(problem), len(problem.y)
     shown = np.sort(np.random.default_rng(0).permutation(users)[:_MOST_USERS])
     response, y = respond_in(problem, coef, intercept), problem.y[shown]
@@ -71,7 +77,8 @@ def draw_users(
     # What each user's move can add to their score, under each budget.
     shifts = (form.labels * form.gains(coef)).reshape(form.repeats, users)
     band = -max(shifts.max(), 0), -min(shifts.min(), 0)
-    lines = list(_lines(problem, form, (coef, intercept), shifts))
+    lines = [*_lines(problem, form, (coef, intercept), shifts)]
+    lines = [line for line in lines if with_margin or line[0] != "Margin"]
     if len(coef) == 2:
         ax = canvas.prepare(ax, *map(canvas.shortened, words.names))
         start, end = _dense(start), _dense(end)
@@ -86,14 +93,14 @@ def draw_users(
         _draw_strips(ax, unit, band, lines)
     _draw_moves(ax, start, end, y, response.moved[shown])
     _draw_points(ax, start, y, words)
-    if form.loss is not LOGISTIC and coef.any():
+    if with_margin and form.loss is not LOGISTIC and coef.any():
         is_support = np.isin(shown, support_vectors(form, coef, intercept))  # type: ignore[arg-type]
         _mark(ax, start, is_support, "Support vector", 3.5, facecolors="none", edgecolors=INK)
     is_wrong = response.label_after[shown] != y
     _mark(ax, start, is_wrong, "Mislabelled after moving", 1.6, marker="x", c=INK)
     notes = [f"{len(shown)} of {users:,} users"] * (len(shown) < users)
     notes += ["moves at the median budget"] * (form.repeats > 1)
-    ax.text(1, 0.01, "; ".join(notes), transform=ax.transAxes, ha="right", va="bottom", fontsize=8)
+    ax.text(0.01, 0.005, "; ".join(notes), transform=ax.transAxes, va="bottom", fontsize=8)
     return ax
 
 
@@ -200,10 +207,16 @@ def _draw_points(ax: Axes, points: Array, y: Array, words: Description) -> None:
     for label, colour, marker in (1, BLUE, "o"), (-1, ORANGE, "s"):
         name = f"True {canvas.shortened(words.class_name(label))}"
         style: dict[str, Any] = {"c": colour, "marker": marker, "linewidths": 0}
-        ax.scatter(*points[y == label].T, s=_marker_size(points), label=name, **style)
+        ax.scatter(
+            points[y == label, 0],
+            points[y == label, 1],
+            s=_marker_size(points),
+            label=name,
+            **style,
+        )
 
 
 def _mark(ax: Axes, points: Array, some: Array, name: str, size: float, **style: Any) -> None:
     if some.any():
         size *= _marker_size(points)
-        ax.scatter(*points[some].T, s=size, linewidths=0.6, label=name, **style)
+        ax.scatter(points[some, 0], points[some, 1], s=size, linewidths=0.6, label=name, **style)

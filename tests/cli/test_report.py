@@ -64,7 +64,7 @@ def test_a_browser_shows_a_name_that_looks_like_html_as_text(run, chromium):
     assert inspect(chromium) == {
         "title": "Optimal: a&amp;b.csv",
         "names": [NAME, "<i>"],
-        "pictures": [1080, 1080],
+        "pictures": [1080, 1080, 1080],
         "outside": 0,
         "overflow": 0,
     }
@@ -74,7 +74,8 @@ def test_the_report_has_the_answer_and_a_command_that_verifies_it(run, base):
     run(f"{base} --lam 0.1 --out './-my result.gsc' --encoding latin-1 --report report.html")
     assert text_of("verdict") == "Optimal"
     assert text_of("weights") == "Feature Per unit x 0.222222 (intercept) -0.555556"
-    assert "True −1, wants +1 1 0 100.0% 100.0%" in text_of("movers")
+    assert "True y = deny, wants y = grant 1 0.0% 100.0% 100.0%" in text_of("movers")
+    assert text_of("command").startswith(f"gsc-cvx {base} --lam 0.1")
     assert run(f"{text_of('verify').replace('gsc-cvx verify', 'verify --json')}").json["verified"]
 
 

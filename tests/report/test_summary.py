@@ -11,8 +11,10 @@ from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.driver.residues import drop_residues
 from gsc_cvx.problem import standard_form
 from gsc_cvx.report.context import Description
-from gsc_cvx.report.summary import summarise, weights_of
+from gsc_cvx.report.settings import settings_of
+from gsc_cvx.report.summary import summarise
 from gsc_cvx.report.text import as_text
+from gsc_cvx.report.weights import weights_of
 
 X = np.array([[-7.0, 1, 2], [-4, 2, 0], [6, 0, 1], [9, 5, 1]])
 Y = np.array([-1, -1, 1, 1])
@@ -21,7 +23,7 @@ PLAIN = Description(["a", "b", "c"])
 
 def facts(problem, description=PLAIN, **model):
     summary = summarise(problem, dataclasses.replace(gsc.solve(problem), **model), description)
-    return dict(summary.settings + summary.facts)
+    return {name: str(value) for name, value in summary.settings + summary.facts}
 
 
 @pytest.mark.parametrize("store", [np.array, sp.csr_array])
@@ -74,3 +76,27 @@ def test_the_text_shows_no_residue():
     problem = gsc.SoftMarginProblem(X, Y, 1)
     result = dataclasses.replace(gsc.solve(problem), coef=np.array([1, 9e-11, 0.5]), intercept=0.0)
     assert re.search(r"\n  a +1\n  b +0\n  c +0.5\n", as_text(summarise(problem, result, PLAIN)))
+
+
+def test_room_limits_and_rules_are_in_the_files_units():
+    problem = gsc.SoftMarginProblem(
+        X,
+        Y,
+        1,
+        lam=0,
+        loss="logistic",
+        penalty=gsc.Penalty(lasso=0.5),
+        budget=gsc.Budgets([0, 1], [1, 3]),
+        cost=gsc.BoxCost({1: np.inf}, {0: 0.5}, lower={0: -2}, upper={1: 3}, integer={1: 0.25}),
+        constraints=gsc.Constraints(nonpositive=0, matrix=[[1, 0, -2, 0]], upper=3),
+    )
+    description = Description(["debt", "cards", "age"], None, [200, 0, 0], [100, 4, 1])
+    settings = dict(settings_of(problem, description))
+    assert settings["Room"][1:] == [
+        "debt: down by 50, as far as 0",
+        "cards: up freely, as far as 12; in steps of 1",
+    ]
+    assert (settings["Budget"], settings["Penalty"]) == ("0 for 25.0%, 1 for 75.0%", "lasso 0.5")
+    assert (settings["Loss"], settings["Immutable"]) == ("logistic", "age")
+    assert settings["Never helps"].startswith("debt")
+    assert settings["Constraints"][1:] == ["+1 × debt -2 × age ≤ 3"]
