@@ -53,7 +53,7 @@ def sphere_problem(problem: StackelbergProblem) -> SphereProblem:
         )
     fits = free.solve(free.cross)
     matrix = np.vstack([block - block[:, free.columns] @ fits for block in design.blocks()])
-    return SphereProblem(form.pull(matrix), -matrix @ form.constant)
+    return SphereProblem(form.lift_adjoint(matrix), -matrix @ form.constant)
 
 
 def to_sphere(problem: StackelbergProblem, coef: Any) -> Array:

@@ -1,6 +1,7 @@
 import importlib.util
 import signal
 
+import numpy as np
 import pytest
 
 from gsc_cvx import catalogue
@@ -30,3 +31,16 @@ def wine():
 def _ctrl_c_is_heard():
     """A shell starts a background job with SIGINT ignored, and its children inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def providers():
+    """X, y and z for providers of the lower half who want the median."""
+
+    def make(rows=60, columns=4, seed=0):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(rows, columns))
+        y = 2 + X @ rng.normal(size=columns) / np.sqrt(columns) + 0.3 * rng.normal(size=rows)
+        return X, y, np.maximum(y, np.median(y))
+
+    return make

@@ -22,8 +22,12 @@ from gsc_cvx.errors import GscError, InvalidInput
 from gsc_cvx.problem import Regression
 from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.quadratic import (
+    coefficients,
+    onto_sphere,
+    preferred,
+)
 from gsc_cvx.problem.reduction.scls import Scls
-from gsc_cvx.problem.reduction.stationary import onto_sphere
 from gsc_cvx.problem.regression import reduction_of
 from gsc_cvx.problem.validation import Array
 
@@ -41,15 +45,15 @@ class _Quadratic:
                 f"the cone programs need a dense matrix of {LARGEST_GRAM} columns at most; "
                 'use method="krylov"'
             )
-        hessian, descent, constant = self.form.quadratic()
+        hessian, linear, constant = coefficients(self.form)
         values, self.vectors = np.linalg.eigh(hessian)
         self.ceiling = constant + values[0]  # the optimum is no more than this
         # The residual of plain least squares is below the optimum, and often near it.
         kept = values > 1e-12 * values[-1]
-        least = constant - np.sum((descent @ self.vectors[:, kept]) ** 2 / values[kept])
+        least = constant - np.sum((linear @ self.vectors[:, kept]) ** 2 / values[kept])
         self.unit = max(least, 1e-4 * self.ceiling, 1e-8 * values[-1]) or 1.0
-        self.hessian, self.descent = hessian / self.unit, descent / self.unit
-        self.values, self.slope = values / self.unit, self.descent @ self.vectors
+        self.hessian, self.linear = hessian / self.unit, linear / self.unit
+        self.values, self.slope = values / self.unit, self.linear @ self.vectors
         self.constant = constant / self.unit
 
     def certificate(self, multiplier: float) -> SphereCertificate:
@@ -60,8 +64,8 @@ class _Quadratic:
         is_hard = self.values[0] + multiplier <= 1e-6 and np.abs(self.slope[is_null]).max() <= least
         lowest, slope = np.eye(1, len(self.values))[0], self.slope
         if is_hard:  # the null space has more dimensions, and so holds several such vectors
-            preferred = is_null * (self.form.preferred @ self.vectors) + 1e-8 * lowest
-            lowest, slope = preferred / np.linalg.norm(preferred), np.where(is_null, 0, slope)
+            direction = is_null * (preferred(self.form) @ self.vectors) + 1e-8 * lowest
+            lowest, slope = direction / np.linalg.norm(direction), np.where(is_null, 0, slope)
             multiplier = -self.values[0]
         point = slope / np.maximum(self.values + multiplier, least)
         point = onto_sphere(point, lowest, lambda step: self.values * step, multiplier)
@@ -184,7 +188,7 @@ def _pencil(quadratic: _Quadratic) -> list[Any]:
     count = size - isinstance(quadratic.form, Scls)
     values, axes = np.linalg.eigh(quadratic.hessian[:count, :count])
     basis = scipy.linalg.block_diag(axes, np.eye(size + 1 - count))
-    column = -quadratic.descent[:, None]
+    column = -quadratic.linear[:, None]
     A = basis.T @ np.block([[quadratic.hessian, column], [column.T, quadratic.constant]]) @ basis
     A[:count, :count] = np.diag(values)
     B, C = np.diag(np.eye(1, size + 1, size)[0]), np.diag(np.append(np.ones(size), -1) / 4)

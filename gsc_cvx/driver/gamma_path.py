@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gsc_cvx.certificate import Status
+from gsc_cvx.driver.cross_validation import best_value, cross_validate
 from gsc_cvx.driver.gamma_sweep import sweep_gammas
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly, warn_if_unproven
@@ -80,24 +80,29 @@ def cross_validate_gamma(
         raise InvalidInput("cross-validation takes rows of X, so it needs a matrix in memory")
     price = problem.gamma if provider_gamma is None else provider_gamma
     price = check.as_positive("provider_gamma", price)
-    errors, unproven = [], []
-    for train, test in _as_folds(folds, len(problem.y), seed):
-        if not problem.sample_weight[test].any():
-            continue
-        path = sweep_gammas(on_rows(problem, train), gammas, options)
-        if path[-1].status is Status.INTERRUPTED:
-            raise KeyboardInterrupt  # part of the errors would choose nothing
-        held_out = on_rows(problem, test, gamma=price)
-        losses = [held_out.objective(result.coef, result.intercept) for result in path]
-        errors.append(np.array(losses) / held_out.sample_weight.sum())
-        unproven += [result for result in path if not result.status.is_proven][:1]
-    if not errors:
-        raise InvalidInput("no fold holds out a row of positive weight")
-    gamma = float(gammas[np.argmin(np.mean(errors, axis=0))])
+    splits = _as_folds(folds, len(problem.y), seed)
+    errors, unproven = held_out_errors(problem, gammas, splits, price, options)
+    gamma = best_value(gammas, errors)
     control = make_control(problem, **options)
     best = solve_quietly(reduced_form(problem).with_gamma(gamma), "auto", control)
     warn_if_unproven(unproven[0] if unproven else best)
-    return GammaSelection(gammas=gammas, errors=np.array(errors), gamma=gamma, result=best)
+    return GammaSelection(gammas=gammas, errors=errors, gamma=gamma, result=best)
+
+
+def held_out_errors(
+    problem: StackelbergProblem, gammas: Array, splits: Any, price: Any, options: dict[str, Any]
+) -> tuple[Array, list[Result]]:
+    """`cross_validate` over γ, by the mean squared error on providers who pay `price`."""
+
+    def solve_path(rows: Array) -> list[Result]:
+        return sweep_gammas(on_rows(problem, rows), gammas, options)
+
+    def mean_errors(rows: Array, path: list[Result]) -> Array:
+        held_out = on_rows(problem, rows, gamma=price)
+        errors = [held_out.objective(fit.coef, fit.intercept) for fit in path]
+        return np.array(errors) / held_out.sample_weight.sum()
+
+    return cross_validate(splits, problem.sample_weight, solve_path, mean_errors)
 
 
 def _as_gammas(problem: StackelbergProblem, gammas: Any) -> Array:

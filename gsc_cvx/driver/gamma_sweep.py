@@ -4,13 +4,15 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from gsc_cvx.certificate import SphereCertificate, Status
 from gsc_cvx.control.limits import Control
 from gsc_cvx.driver.methods import sphere
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.problem import StackelbergProblem
-from gsc_cvx.problem.reduction.base import Reduction, foresee
+from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.regression import reduced_form
 from gsc_cvx.problem.validation import Array
@@ -51,8 +53,9 @@ def _solve_together(form: Scls, gammas: Array, control: Control) -> Iterator[Res
         batch = gammas[first : first + _BATCH].tolist()
         forms = [form.with_gamma(gamma, family.curvature) for gamma in batch]
         certificates = family.solve(batch)
-        foresee(forms, [each.point for each in certificates])
-        for each, certificate in zip(forms, certificates, strict=True):
+        pairs = list(zip(forms, certificates, strict=True))
+        form.design.precompute(np.array([f.point_columns(c.point)[0] for f, c in pairs]))
+        for each, certificate in pairs:
             yield _judge_shared(each, certificate, control)
 
 

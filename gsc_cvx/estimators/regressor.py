@@ -11,17 +11,16 @@ from sklearn.model_selection import check_cv
 
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.stopping import Stop
-from gsc_cvx.driver.gamma_sweep import sweep_gammas
+from gsc_cvx.driver.gamma_path import held_out_errors
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
-from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
+from gsc_cvx.estimators.selection import as_grid, best_value, warn_of_folds
 from gsc_cvx.problem import Form, NormCost, StackelbergProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.partitions import require_fixed_order
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.regression import reduced_form
-from gsc_cvx.problem.stackelberg import on_rows
 from gsc_cvx.problem.validation import Array, Matrix
 
 _ROUTED = {"z": True}
@@ -215,16 +214,11 @@ class StackelbergRegressorCV(_StrategicRegressor):
         X, y = self._prepare(X, y, z, sample_weight, self.provider_gamma)
         self.gammas_ = as_grid("gammas", self.gammas)
         problem = self._problem(X, y, z, sample_weight, self._price)
-
-        def solve_path(rows: Array) -> list[Result]:
-            return sweep_gammas(on_rows(problem, rows), self.gammas_, self._options())
-
-        def squared_errors(rows: Array, path: list[Result]) -> list[Array]:
-            held_out = on_rows(problem, rows)
-            return [(held_out.predict(fit.coef, fit.intercept) - held_out.y) ** 2 for fit in path]
-
-        splits = check_cv(self.cv).split(X, y, groups)
-        self.errors_ = held_out_losses(splits, problem.sample_weight, solve_path, squared_errors)
+        splits, options = check_cv(self.cv).split(X, y, groups), self._options()
+        self.errors_, unproven = held_out_errors(
+            problem, self.gammas_, splits, self._price, options
+        )
+        warn_of_folds(unproven)
         self.gamma_ = self._gamma = best_value(self.gammas_, self.errors_)
         report(self._fit_to(self._problem(X, y, z, sample_weight, self.gamma_), "auto"))
         return self

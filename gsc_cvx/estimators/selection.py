@@ -1,4 +1,4 @@
-"""Cross-validation along a path of models."""
+"""What the estimators add to cross-validation: a grid, and scikit-learn's warning."""
 
 import warnings
 from collections.abc import Callable, Iterable
@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from gsc_cvx.certificate import Status
+from gsc_cvx.driver.cross_validation import best_value, cross_validate
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
 
-_TIE = 1e-12  # relative; losses this close differ only by the order of their sums
+__all__ = ["as_grid", "best_value", "held_out_losses", "warn_of_folds"]
 
 
 def as_grid(name: str, values: Any) -> Array:
@@ -30,28 +30,18 @@ def held_out_losses(
     solve_path: Callable[[Array], list[Result]],
     row_losses: Callable[[Array, list[Result]], list[Array]],
 ) -> Array:
-    """The weighted mean loss on held-out rows: a row for each fold, and a column for each model.
+    """`cross_validate` for a loss on each row, with its warning."""
 
-    `solve_path` takes the training rows, and `row_losses` the held-out ones with that path.
-    """
-    losses, unproven = [], []
-    for train, test in splits:
-        if not weights[test].any():
-            continue
-        path = solve_path(train)
-        if path[-1].status is Status.INTERRUPTED:
-            raise KeyboardInterrupt
-        unproven += [result.message for result in path if not result.status.is_proven]
-        losses.append(np.average(row_losses(test, path), axis=1, weights=weights[test]))
-    if not losses:
-        raise InvalidInput("cv gives no fold that holds out a row of positive weight")
+    def mean_losses(rows: Array, path: list[Result]) -> Array:
+        return np.average(row_losses(rows, path), axis=1, weights=weights[rows])
+
+    losses, unproven = cross_validate(splits, weights, solve_path, mean_losses)
+    warn_of_folds(unproven, stacklevel=4)
+    return losses
+
+
+def warn_of_folds(unproven: list[Result], stacklevel: int = 3) -> None:
+    """Warn, at the line that called `fit`, of the fits that have no proof."""
     if unproven:
-        message = f"{len(unproven)} of the folds' fits have no proof. {unproven[0]}"
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    return np.array(losses)
-
-
-def best_value(grid: Array, losses: Array) -> float:
-    """The value with the least mean loss; on a tie, the first."""
-    mean = losses.mean(axis=0)
-    return float(grid[np.argmax(mean <= mean.min() * (1 + _TIE))])
+        message = f"{len(unproven)} of the folds' fits have no proof. {unproven[0].message}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)

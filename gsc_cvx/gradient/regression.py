@@ -13,6 +13,9 @@ import scipy.linalg
 from gsc_cvx.control.limits import Control
 from gsc_cvx.gradient.training import Step, Training, follow
 from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.quadratic import (
+    evaluate,
+)
 from gsc_cvx.problem.reduction.scls import Scls, from_sphere, to_sphere
 from gsc_cvx.problem.validation import Array
 
@@ -41,7 +44,7 @@ def qfp(reduction: Scls, control: Control, *, epochs: int = 2000) -> Training:
 
 def sphere_objective(reduction: Reduction, point: Array) -> tuple[float, Array]:
     """‖Lx − b‖² at a unit vector, and its Riemannian gradient."""
-    value, slope = reduction.evaluate(point)
+    value, slope = evaluate(reduction, point)
     gradient = 2 * slope
     near_pole = point[-1] > 0 and len(point) > 1 and np.abs(point[:-1]).max() < _POLE_RADIUS
     if near_pole and isinstance(reduction, Scls):

@@ -5,9 +5,13 @@ import math
 import numpy as np
 
 from gsc_cvx.certificate import SphereCertificate
+from gsc_cvx.problem.reduction.quadratic import (
+    coefficients,
+)
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.sphere.shifted import Arrowhead, solve_shifted
+from gsc_cvx.sphere.secular import solve_structured
+from gsc_cvx.sphere.structured import Arrowhead
 
 
 class GammaFamily:
@@ -17,9 +21,9 @@ class GammaFamily:
         form = form.with_gamma(1.0)
         self.curvature = form.curvature().diagonalised(form.size - 1)
         self._values, self._axes = self.curvature.diagonal, self.curvature.axes
-        hessian, descent, _ = form.quadratic()
+        hessian, linear, _ = coefficients(form)
         self._border, self._tip = hessian[-1, :-1] @ self._axes, float(hessian[-1, -1])
-        self._head, self._last = descent[:-1] @ self._axes, descent[-1]
+        self._head, self._last = linear[:-1] @ self._axes, linear[-1]
 
     def solve(self, gammas: list[float]) -> list[SphereCertificate]:
         """The minimiser at each γ."""
@@ -31,4 +35,4 @@ class GammaFamily:
     def _solve_turned(self, gamma: float) -> tuple[Array, float]:
         root = math.sqrt(gamma)
         matrix = Arrowhead(gamma * self._values, root * self._border, self._tip)
-        return solve_shifted(matrix, np.append(root * self._head, self._last))
+        return solve_structured(matrix, np.append(root * self._head, self._last))

@@ -7,20 +7,24 @@ from scipy.linalg import norm
 from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.quadratic import (
+    coefficients,
+    preferred,
+)
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.sphere.secular import solve_secular
+from gsc_cvx.sphere.secular import solve_diagonal
 
 
 def solve_by_eigenvectors(form: Reduction) -> tuple[SphereCertificate, bool]:
     """The solution, and whether forming H has surely left it accurate."""
-    hessian, descent, constant = form.quadratic()
+    hessian, linear, constant = coefficients(form)
     values, vectors = np.linalg.eigh(hessian)
-    slope = descent @ vectors
+    slope = linear @ vectors
     unit = 8 * ROUNDING * np.sqrt(form.size)
     largest = max(values[-1], form.norms.max() ** 2)
     slope_noise = unit * (largest + np.sqrt(largest) * form.right_norm)
     point, multiplier = _solve(form, values, vectors, slope, unit * largest, slope_noise)
-    objective = constant - descent @ point - multiplier
+    objective = constant - linear @ point - multiplier
     is_accurate = slope_noise + unit * form.right_norm**2 <= form.precision * objective
     return SphereCertificate(point, multiplier), bool(is_accurate)
 
@@ -37,7 +41,7 @@ def solve_by_singular_vectors(form: Reduction) -> SphereCertificate:
     singular[singular <= noise] = 0
     slope = singular * (right @ left)
     if len(singular) < form.size:
-        vectors = np.column_stack([vectors, _null_vector(vectors, form.preferred)])
+        vectors = np.column_stack([vectors, _null_vector(vectors, preferred(form))])
         singular, slope = np.append(singular, 0), np.append(slope, 0)
     least, noise = singular.min(), noise[-1]
     slope_noise = least * (noise + unit * form.right_norm)
@@ -51,7 +55,7 @@ def _solve(
     lowest = values <= values.min() + noise
     if norm(slope[lowest]) <= slope_noise:
         values, slope = np.where(lowest, values.min(), values), np.where(lowest, 0, slope)
-    point, multiplier = solve_secular(values, slope, form.preferred @ vectors)
+    point, multiplier = solve_diagonal(values, slope, preferred(form) @ vectors)
     point = vectors @ point
     return point / norm(point), multiplier
 
@@ -61,7 +65,7 @@ def _projected(form: Reduction) -> tuple[Array, Array]:
     count = len(form.free.columns)
     stack: Array = np.empty((0, count + form.size + 1))
     for block in form.design.blocks():
-        columns = [block[:, form.free.columns], form.pull(block), -block @ form.constant]
+        columns = [block[:, form.free.columns], form.lift_adjoint(block), -block @ form.constant]
         stack = np.vstack([stack, np.column_stack(columns)])
         if len(stack) > stack.shape[1]:
             stack = _triangle(stack)
@@ -81,11 +85,11 @@ def _svd(matrix: Array) -> tuple[Array, Array, Array]:
     return scipy.linalg.svd(matrix, full_matrices=False, lapack_driver=driver)
 
 
-def _null_vector(vectors: Array, preferred: Array) -> Array:
-    """A unit vector at right angles to `vectors`: the nearest to `preferred`, if it has a part."""
-    vector = preferred - vectors @ (preferred @ vectors)
-    if norm(vector) < 1e-8 * norm(preferred):
-        vector = np.random.default_rng(0).standard_normal(len(preferred))
+def _null_vector(vectors: Array, near: Array) -> Array:
+    """A unit vector at right angles to `vectors`: the nearest to `near`, if it has a part."""
+    vector = near - vectors @ (near @ vectors)
+    if norm(vector) < 1e-8 * norm(near):
+        vector = np.random.default_rng(0).standard_normal(len(near))
     for _ in range(2):
         vector = vector - vectors @ (vector @ vectors)
     return vector / norm(vector)

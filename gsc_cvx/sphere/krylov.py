@@ -1,4 +1,7 @@
-"""The sphere problem by products with L and Lᵀ alone."""
+"""The sphere problem by products with L and Lᵀ alone.
+
+This is the generalised Lanczos method of Gould, Lucidi, Roma and Toint (1999), on the boundary.
+"""
 
 import math
 import time
@@ -13,10 +16,17 @@ from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.stationary import onto_sphere
+from gsc_cvx.problem.reduction.quadratic import (
+    coefficients,
+    evaluate,
+    hessian_times,
+    onto_sphere,
+    preferred,
+)
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.lanczos import Lanczos
-from gsc_cvx.sphere.shifted import Tridiagonal, solve_shifted
+from gsc_cvx.sphere.secular import solve_structured
+from gsc_cvx.sphere.structured import Tridiagonal
 
 FAILURE_PROBABILITY = 1e-6
 
@@ -37,12 +47,13 @@ class _Solution:
 class KrylovSolver:
     """`solve` searches the Krylov space of Lᵀb, which is enough but for the hard case.
 
-    `widen` then looks for a lower eigenvector from a random start, and solves again with it.
+    `solve_hard_case` looks for a lower eigenvector from a random start, and solves again with it.
     """
 
     def __init__(self, form: Reduction, control: Control, most_steps: int) -> None:
         self._form, self._control, self._most_steps = form, control, most_steps
-        self._descent, self._constant = form.descent()
+        self._constant, gradient = evaluate(form, np.zeros(form.size))
+        self._linear = -gradient  # Lᵀb
         entries = min(max(form.design.entries / 2, 2**17), control.max_memory / 16)
         self._room = int(entries // form.size)
         self._accuracy = ROUNDING if form.design.is_cheap else 1e-9
@@ -69,15 +80,15 @@ class KrylovSolver:
 
     @property
     def has_fit_inside(self) -> bool:
-        """Whether `solve` found the best fit well inside the sphere, where `widen` must follow."""
+        """Whether `solve` found the best fit well inside the sphere, so the case is hard."""
         return self._short_point is not None and bool(0 < norm(self._short_point) < 0.99)
 
-    def widen(self, found: SphereCertificate) -> SphereCertificate:
+    def solve_hard_case(self, found: SphereCertificate) -> SphereCertificate:
         """`found`, or a better point that uses H's lowest eigenvector."""
         form, first = self._form, self._solution
         start = np.random.default_rng(self._control.settings.seed).standard_normal(form.size)
         if self._short_point is not None:
-            null = self._null_part(form.preferred + 1e-4 * start / norm(start))
+            null = self._null_part(preferred(form) + 1e-4 * start / norm(start))
             point = self._short_point
             point = point + math.sqrt(max(1 - point @ point, 0)) * null
             better = SphereCertificate(self._refine_fit(point / norm(point), null), 0.0)
@@ -85,7 +96,7 @@ class KrylovSolver:
             better = self._solve_with(*pair)
         else:
             return found
-        if self.is_converged or form.evaluate(better.point)[0] < form.evaluate(found.point)[0]:
+        if self.is_converged or evaluate(form, better.point)[0] < evaluate(form, found.point)[0]:
             return better
         self._solution = first
         return found
@@ -113,17 +124,17 @@ class KrylovSolver:
     def _null_part(self, vector: Array) -> Array:
         """The direction of the part of `vector` that L annuls."""
         for accuracy in (1e-10, 1e-5):
-            vector = vector - self._solve_linear(self._form.hessian_times(vector), accuracy)
+            vector = vector - self._solve_linear(hessian_times(self._form, vector), accuracy)
             vector /= norm(vector)
         return vector
 
     def _refine_fit(self, point: Array, null: Array) -> Array:
         """Correct an exact fit from its true residual, which products with H resolve poorly."""
-        value, slope = self._form.evaluate(point)
+        value, slope = evaluate(self._form, point)
         if value > 1e-12 * (self._constant + self._form.norm**2):
             return point
         refined = onto_sphere(point - self._solve_linear(slope, 1e-4), null, self._times, 0.0)
-        return refined if self._form.evaluate(refined)[0] < value else point
+        return refined if evaluate(self._form, refined)[0] < value else point
 
     def _solve_linear(self, right: Array, accuracy: float) -> Array:
         """H⁺·right. The slight shift keeps rounding in H's null space from growing without end."""
@@ -157,22 +168,22 @@ class KrylovSolver:
 
     def _solve_with(self, value: float | None, vector: Array | None) -> SphereCertificate:
         """Solve in the Krylov space plus an eigenvector, which may be known by its value alone."""
-        along = 0.0 if vector is None else float(self._descent @ vector)
-        start = self._descent if vector is None else self._descent - along * vector
+        along = 0.0 if vector is None else float(self._linear @ vector)
+        start = self._linear if vector is None else self._linear - along * vector
         if vector is not None:
             start -= (start @ vector) * vector
         length = float(norm(start))
         if length <= ROUNDING * abs(along) or (vector is not None and len(vector) == 1):
             if value is not None and vector is None:
                 self._short_point = start
-            return self._solve_in_line(self._form.preferred if vector is None else vector)
+            return self._solve_in_line(preferred(self._form) if vector is None else vector)
         basis = Lanczos(self._times, start / length, self._room, vector)
         solution = self._converge(basis, length, value, along)
         point = basis.combine(solution.weights[value is not None :])
         if vector is not None:
             weight = solution.weights[0]
             if abs(along) <= 1e-13 * length:  # either sign is as good
-                weight = math.copysign(weight, vector @ self._form.preferred)
+                weight = math.copysign(weight, vector @ preferred(self._form))
             point += weight * vector
         elif value is not None and solution.multiplier <= 1e-12 * basis.scale:
             self._short_point = point
@@ -187,15 +198,15 @@ class KrylovSolver:
             if self._is_solved(basis, solution):
                 break
             if self._hessian is None and self._is_hessian_worthwhile(basis, solution):
-                self._hessian = self._form.quadratic()[0]
+                self._hessian = coefficients(self._form)[0]
             if self._control.report(solution.objective, nodes=self.steps):
                 self.reason = Reason.INTERRUPTED
         return solution
 
     def _solve_in_line(self, point: Array) -> SphereCertificate:
         """The better of ±`point`, for where Lᵀb gives the Krylov space nothing else."""
-        point = math.copysign(1 / norm(point), self._descent @ point) * point
-        objective, slope = self._form.evaluate(point)
+        point = math.copysign(1 / norm(point), self._linear @ point) * point
+        objective, slope = evaluate(self._form, point)
         multiplier = -float(slope @ point)
         residual = float(norm(slope + multiplier * point))
         self._solution = _Solution(np.ones(1), multiplier, objective, residual)
@@ -211,7 +222,7 @@ class KrylovSolver:
             diagonal, beside = np.append(value, diagonal), np.append(0, beside)
             slope = np.append(along, slope)
         matrix = Tridiagonal(diagonal, beside[:-1])
-        weights, multiplier = solve_shifted(matrix, slope)
+        weights, multiplier = solve_structured(matrix, slope)
         objective = self._constant + weights @ (matrix.times(weights) - 2 * slope)
         clearance = max(multiplier, 0)
         if self._hessian is not None:
@@ -220,7 +231,9 @@ class KrylovSolver:
         return _Solution(weights, multiplier, float(objective), residual, clearance)
 
     def _times(self, vector: Array) -> Array:
-        return self._form.hessian_times(vector) if self._hessian is None else self._hessian @ vector
+        return (
+            hessian_times(self._form, vector) if self._hessian is None else self._hessian @ vector
+        )
 
     def _is_hessian_worthwhile(self, basis: Lanczos, solution: _Solution) -> bool:
         """Forming H costs some dozens of steps, and a negative μ needs it for the proof anyway."""
@@ -232,7 +245,7 @@ class KrylovSolver:
         return is_due and self._form.deadline.allows(design.gram_flops)
 
     def _is_solved(self, basis: Lanczos, solution: _Solution) -> bool:
-        if solution.residual <= 32 * ROUNDING * (norm(self._descent) + basis.scale):
+        if solution.residual <= 32 * ROUNDING * (norm(self._linear) + basis.scale):
             return True
         loss = _loss(solution.residual, solution.clearance)
         return loss <= self._accuracy * solution.objective

@@ -1,27 +1,33 @@
-"""The sphere problem with a diagonal H, to which every solver here reduces it."""
+"""The secular equation ‖(H + μI)⁻¹q‖ = 1, to which every solver here reduces the sphere problem."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import norm
 
+from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.problem.reduction.quadratic import onto_sphere
 from gsc_cvx.problem.validation import Array
+from gsc_cvx.sphere.structured import Arrowhead, Tridiagonal
 
 _STEPS = 200
+# Distances from the pole, relative to ‖H‖.
+_WELL_CLEAR = 1e-9
+_CLEARANCE = 32 * ROUNDING
 
 
-def solve_secular(values: Array, slope: Array, fill: Array | None = None) -> tuple[Array, float]:
+def solve_diagonal(values: Array, slope: Array, fill: Array | None = None) -> tuple[Array, float]:
     """Minimise Σ eᵢxᵢ² − 2qᵢxᵢ over ‖x‖ = 1, for e = `values` and q = `slope`. Returns x and μ.
 
     In the hard case q has no part along the lowest e, and x gets the rest of its norm there:
     along `fill`, if that has such a part.
     """
-    lowest = values.min()
+    # Solving for the distance from the pole, not for μ, keeps a small distance's digits.
+    lowest, live, point = values.min(), slope != 0, np.zeros(len(values))
     gaps = values - lowest
-    live = slope != 0
-    point = np.zeros(len(values))
-    distance = _distance_from_pole(gaps[live], slope[live])
-    point[live] = slope[live] / (gaps[live] + distance)
+    start, poles = float((np.abs(slope) - gaps)[live].max(initial=0)), gaps[live]
+    point[live], distance = _newton(lambda t, right: right / (poles + t), slope[live], start)
     if distance == 0:
         direction = np.zeros(len(values)) if fill is None else fill * (gaps == 0)
         if norm(direction) < 1e-8:
@@ -30,19 +36,34 @@ def solve_secular(values: Array, slope: Array, fill: Array | None = None) -> tup
     return point / norm(point), float(distance - lowest)
 
 
-def _distance_from_pole(gaps: Array, slope: Array) -> float:
-    """The least t ≥ 0 with ‖q/(gaps + t)‖ ≤ 1. Solving for t, not μ, keeps a small t's digits.
+def solve_structured(matrix: Tridiagonal | Arrowhead, slope: Array) -> tuple[Array, float]:
+    """Minimise xᵀHx − 2·slope·x over ‖x‖ = 1, for a semidefinite H. Returns x and μ."""
+    length = norm(slope, check_finite=False)
+    # Up to this μ, ‖x‖ ≥ 1 by Jensen's inequality.
+    start = length - slope / length @ matrix.times(slope / length) if length else -math.inf
+    point, multiplier = _newton(matrix.solve, slope, max(start, _WELL_CLEAR * matrix.scale))
+    if abs((square := point @ point) - 1) <= 1e-12:
+        return point / math.sqrt(square), multiplier
+    lowest, vector = matrix.lowest()
+    distance = max(abs(float(slope @ vector)), _CLEARANCE * matrix.scale)
+    point, multiplier = _newton(matrix.solve, slope, max(start, distance - lowest))
+    return onto_sphere(point, vector, matrix.times, multiplier), multiplier
 
-    1/‖x‖ is concave in t, so Newton's method climbs to the root from below.
+
+def _newton(
+    solve: Callable[[float, Array], Array], slope: Array, shift: float
+) -> tuple[Array, float]:
+    """Raise the shift until x = `solve(shift, slope)` is no longer than 1.
+
+    1/‖x‖ is concave, so Newton's method on it rises to the root (Moré and Sorensen, 1983).
     """
-    distance = float((np.abs(slope) - gaps).max(initial=0))
     for _ in range(_STEPS):
-        point = slope / (gaps + distance)
+        point = solve(shift, slope)
         square = point @ point
-        if square <= 1:
+        if square <= 1 + 16 * ROUNDING:
             break
-        step = (math.sqrt(square) - 1) * square / (point @ (point / (gaps + distance)))
-        if distance + step == distance:
+        step = (math.sqrt(square) - 1) * square / (point @ solve(shift, point))
+        if not step > 4 * ROUNDING * abs(shift):
             break
-        distance += float(step)
-    return distance
+        shift += step
+    return point, float(shift)

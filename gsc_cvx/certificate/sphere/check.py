@@ -9,7 +9,7 @@ from gsc_cvx.certificate.findings import Findings, Status
 from gsc_cvx.certificate.sphere.floor import floor
 from gsc_cvx.certificate.sphere.format import SphereCertificate
 from gsc_cvx.certificate.sphere.pole import UNATTAINED, is_unattained
-from gsc_cvx.certificate.sphere.quadratic import largest_descent
+from gsc_cvx.certificate.sphere.quadratic import largest_decrease
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.design import ROUNDING, Residual
@@ -19,7 +19,7 @@ from gsc_cvx.problem.validation import Array
 
 _LARGEST_MULTIPLIER = 1e280
 # In the hard case H + μI is singular, so μ is raised by these fractions of the objective in turn.
-_RAISES = (0.0, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 5e-5)
+_INCREMENTS = (0.0, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 5e-5)
 
 
 def proven_bound(form: Reduction, certificate: SphereCertificate) -> float:
@@ -84,12 +84,12 @@ def _best_bound(form: Reduction, point: Array, multiplier: float, at: Residual) 
     enough = (1 - 3 * form.precision) * at.value - at.value_error
     if best < enough and form.design.has_gram and abs(multiplier) < _LARGEST_MULTIPLIER:
         for curvature in form.curvatures():
-            for rise in _RAISES:
-                if best >= min(enough, (1 - rise) * at.value):
+            for increment in _INCREMENTS:
+                if best >= min(enough, (1 - increment) * at.value):
                     break
-                if rise and not form.deadline.allows(len(curvature.corner) ** 3 / 3):
+                if increment and not form.deadline.allows(len(curvature.corner) ** 3 / 3):
                     return best
-                raised = multiplier + rise * at.value
+                raised = multiplier + increment * at.value
                 best = max(best, _curvature_bound(form, curvature, point, raised, at))
             if best >= enough:
                 break
@@ -98,13 +98,13 @@ def _best_bound(form: Reduction, point: Array, multiplier: float, at: Residual) 
 
 def _tangent_bound(form: Reduction, point: Array, at: Residual) -> float:
     """f lies above its tangent plane at x, whose least value on the ball is f − 2(g·x + ‖g‖)."""
-    slope = form.pull(at.gradient)
+    slope = form.lift_adjoint(at.gradient)
     projected = _projection(form, at)
     rounding = (form.roundings + 2 * form.size + 8) * ROUNDING * math.sqrt(at.value)
     slope_error = (at.gradient_error + projected + rounding) * form.norm
     radius = 1 + form.distortion
-    fall = slope @ point + radius * norm(slope) + (radius + norm(point)) * slope_error
-    return float(at.value - at.value_error - projected**2 - 2 * fall)
+    decrease = slope @ point + radius * norm(slope) + (radius + norm(point)) * slope_error
+    return float(at.value - at.value_error - projected**2 - 2 * decrease)
 
 
 def _projection(form: Reduction, at: Residual) -> float:
@@ -119,19 +119,21 @@ def _projection(form: Reduction, at: Residual) -> float:
         return (abs(slope.item()) + at.gradient_error * norms.item()) / math.sqrt(square)
     lowest = np.linalg.eigvalsh(free.gram / np.outer(norms, norms))[0]
     curvature = Curvature.dense(free.gram, norms, free.error)
-    return math.sqrt(largest_descent(curvature, 0.0, slope, at.gradient_error, spare=lowest / 4))
+    return math.sqrt(largest_decrease(curvature, 0.0, slope, at.gradient_error, spare=lowest / 4))
 
 
 def _curvature_bound(
     form: Reduction, curvature: Curvature, point: Array, multiplier: float, at: Residual
 ) -> float:
     """On the sphere f is f + μ(‖x‖² − 1), a quadratic with a least value if H + μI ≻ 0."""
-    slope = np.append(form.pull(at.gradient) + multiplier * point, at.gradient[form.free.columns])
+    slope = np.append(
+        form.lift_adjoint(at.gradient) + multiplier * point, at.gradient[form.free.columns]
+    )
     rounding = (form.roundings + len(slope) + 8) * ROUNDING
     slope_error = at.gradient_error + 2 * rounding * math.sqrt(at.value + 4 * abs(multiplier))
     shift = np.zeros(len(slope))
     shift[: form.size] = multiplier - abs(multiplier) * curvature.skew
     slope_error *= curvature.magnification
-    descent = largest_descent(curvature, shift, curvature.coordinates(slope), slope_error)
+    decrease = largest_decrease(curvature, shift, curvature.coordinates(slope), slope_error)
     penalty = multiplier * (point @ point - 1) - abs(multiplier) * 5 * (form.distortion + rounding)
-    return float(at.value - at.value_error + penalty - descent)
+    return float(at.value - at.value_error + penalty - decrease)

@@ -23,8 +23,8 @@ def is_unattained(form: Reduction, point: Array, bound: float) -> bool:
     found = sole_minimum_at_pole(form) if np.array_equal(point, form.pole) else None
     if found is None:
         return False
-    shortfall = (1 - 1e-5) * found[1] - bound
-    return shortfall < 0 or (shortfall <= _noise(form) ** 2 and _pole_fits_every_row(form))
+    deficit = (1 - 1e-5) * found[1] - bound
+    return deficit < 0 or (deficit <= _noise(form) ** 2 and _pole_fits_every_row(form))
 
 
 def _pole_fits_every_row(form: Scls) -> bool:
@@ -39,7 +39,7 @@ def sole_minimum_at_pole(form: Scls) -> tuple[float, float] | None:
     if form.size == 1:
         return None
     at = form.residual(form.point_columns(form.pole)[0])
-    slope = form.pull(at.gradient)
+    slope = form.lift_adjoint(at.gradient)
     is_zero = np.abs(slope) <= (_noise(form) + 2 * at.gradient_error) * form.norms
     if not is_zero[:-1].all():
         return None

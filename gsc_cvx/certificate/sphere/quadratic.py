@@ -12,7 +12,7 @@ from gsc_cvx.problem.validation import Array
 _UNDERFLOW = 1e-290
 
 
-def largest_descent(
+def largest_decrease(
     curvature: Curvature,
     shift: Array | float,
     slope: Array,
@@ -42,5 +42,5 @@ def largest_descent(
         if failed:
             return math.inf
         rest = blas.dtrsv(factor, slope[count:] - leading @ border, lower=True)
-        descent = (leading @ leading + rest @ rest + size * slope_error**2 / spare) * (1 + margin)
-    return float(descent) if math.isfinite(descent) else math.inf
+        decrease = (leading @ leading + rest @ rest + size * slope_error**2 / spare) * (1 + margin)
+    return float(decrease) if math.isfinite(decrease) else math.inf

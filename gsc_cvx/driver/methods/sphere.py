@@ -82,7 +82,7 @@ def attempt_at(form: Reduction, coef: Any, intercept: Any = 0.0) -> Attempt:
     """
     coef, intercept = form.checked(coef, intercept)
     point = form.point(coef)
-    slope = form.pull(form.residual(form.point_columns(point)[0]).gradient)
+    slope = form.lift_adjoint(form.residual(form.point_columns(point)[0]).gradient)
     certificate = SphereCertificate(point, -float(slope @ point))
     return Attempt(coef, intercept, certificate, stop=Stop(Reason.LOCAL_METHOD))
 
@@ -153,9 +153,9 @@ def _solve_by_krylov(
     if not solver.has_fit_inside and _is_sharp(form, attempt):
         return attempt
     # A tall problem's hard case is found sooner directly; a wide one's is only a null vector.
-    is_worth_widening = not may_give_up or (solver.is_converged and _is_wide(form))
-    if solver.may_be_hard and is_worth_widening:
-        attempt = _krylov_attempt(form, solver, solver.widen(found))
+    is_worth_trying = not may_give_up or (solver.is_converged and _is_wide(form))
+    if solver.may_be_hard and is_worth_trying:
+        attempt = _krylov_attempt(form, solver, solver.solve_hard_case(found))
         if not may_give_up or solver.reason or _is_sharp(form, attempt):
             return attempt
     work = form.design.gram_flops + 10 * min(form.design.rows, form.size) * form.size**2

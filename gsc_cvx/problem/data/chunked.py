@@ -8,6 +8,7 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING, Design, Moments, distinct
 from gsc_cvx.problem.data.partitions import aligned_chunks
 from gsc_cvx.problem.data.stored import DenseDesign
@@ -56,8 +57,7 @@ class ChunkedDesign(Design):
         summarise = dask.delayed(self._reader.summarise)
         parts = [summarise(index, chunk) for index, chunk in enumerate(self._chunks)]
         while len(parts) > 1:
-            groups = range(0, len(parts), _FAN_IN)
-            parts = [dask.delayed(_merge)(parts[first : first + _FAN_IN]) for first in groups]
+            parts = [dask.delayed(_merge)(parts[some]) for some in row_slices(len(parts), _FAN_IN)]
         self._summary = summary = parts[0].compute()
         if summary.moments is None:
             raise InvalidInput(f"{name} has no rows of positive weight")
@@ -155,10 +155,10 @@ def _fingerprint(arrays: Sequence[Array]) -> tuple[int, int]:
     hashes, height = np.zeros(len(X), np.uint64), max(_HASHED_ENTRIES // X.shape[1], 256)
     for part in X, np.array(arrays[1:]).T:
         odd = random.integers(2**64, size=part.shape[1], dtype=np.uint64) | 1
-        for first in range(0, len(X), height):
-            bits = part[first : first + height].view(np.uint64)
+        for rows in row_slices(len(X), height):
+            bits = part[rows].view(np.uint64)
             # A product carries bits only upwards, so the high ones are first copied down.
-            hashes[first : first + height] += np.einsum("ij,j", bits ^ (bits >> 32), odd)
+            hashes[rows] += np.einsum("ij,j", bits ^ (bits >> 32), odd)
     hashes ^= hashes >> 32
     return len(X), int(hashes @ hashes)
 

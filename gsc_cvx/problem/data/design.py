@@ -7,9 +7,10 @@ less a `shift` near its centre, which changes no fit and keeps a large mean from
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,7 @@ class Design(ABC):
     depth: int  # the most roundings that one term of Aᵀρ goes through
     is_tall: bool  # whether AᵀA is the cheapest way to know A
     precision = 3e-9  # the relative error in an objective that is worth a pass over the data
+    _known: Mapping[bytes, Residual] = MappingProxyType({})
 
     @abstractmethod
     def normal(self, v: Array) -> tuple[float, Array]:
@@ -132,6 +134,8 @@ class Design(ABC):
 
     def residual(self, v: Array, precision: float = 0.0) -> Residual:
         """The residual Av: from AᵀA if that gives ‖Av‖² to `precision`, else from the data."""
+        if known := self._known.get(v.tobytes()):
+            return known
         if precision and not self.is_cheap:
             size = float(np.abs(v) @ self.norms)
             gradient = self.moments.gram @ v
@@ -141,9 +145,8 @@ class Design(ABC):
                 return Residual(value, gradient, error * size, error, 0.0)
         return self._bracket(v, *self.normal(v))
 
-    def residuals(self, vectors: Array) -> list[Residual] | None:
-        """`residual` of each row of `vectors`, if they cost less together than one by one."""
-        return None
+    def precompute(self, vectors: Array) -> None:  # noqa: B027
+        """Keep `residual` of each row of `vectors`, if they cost less together than one by one."""
 
     def _bracket(self, v: Array, value: float, gradient: Array) -> Residual:
         error = (self.depth + 8) * ROUNDING

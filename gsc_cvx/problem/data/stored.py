@@ -1,5 +1,6 @@
 """Designs whose X is in memory: a dense array, a sparse matrix or a `LinearOperator`."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.design import ROUNDING, Design, Moments, Residual, distinct
+from gsc_cvx.problem.data.blocks import row_slices, shifted
+from gsc_cvx.problem.data.design import ROUNDING, Design, Moments, distinct
 from gsc_cvx.problem.data.operator import CheckedOperator, is_operator
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -110,9 +112,6 @@ class StoredDesign(Design):
         live = np.flatnonzero(self._given[-1])
         return np.array_split(live, math.ceil(len(live) / _GRAM_ROWS))
 
-    def _slices(self, height: int) -> Iterator[slice]:
-        return (slice(first, first + height) for first in range(0, self.rows, height))
-
     def _weigh(self, values: Array, rows: slice = slice(None)) -> Array:
         """`values` times the weights, along the last axis."""
         return values if self._weights is None else values * self._weights[rows]
@@ -144,7 +143,6 @@ class DenseDesign(StoredDesign):
 
     def _prepare(self) -> None:
         self._height = min(max(16, _CACHED_ENTRIES // self.width), _GRAM_ROWS)
-        self._is_shifted = bool(self.shift[: self.features].any())
         self.depth = self._depth(self._height)
         self.is_tall = self.width <= max(64, min(self.rows // 4, 1024))
 
@@ -157,48 +155,47 @@ class DenseDesign(StoredDesign):
         is_harmless = (np.abs(centre) <= _HARMLESS_OFFSET * rows.std(axis=0)).all()
         return centre * (self.is_cheap or not is_harmless)
 
-    def _shifted(self, rows: slice) -> Array:
-        return self.X[rows] - self.shift[: self.features] if self._is_shifted else self.X[rows]
+    def _shifted(self, height: int) -> Iterator[tuple[Array, slice]]:
+        centre = self.shift[: self.features]
+        return ((shifted(self.X[rows], centre), rows) for rows in row_slices(self.rows, height))
 
     def normal(self, v: Array) -> tuple[float, Array]:
         value, gradient = 0.0, np.zeros(self.width)
-        for rows in self._slices(self._height):
-            X = self._shifted(rows)
+        for X, rows in self._shifted(self._height):
             part = self._normal(X, X.T, v, rows)
             value += part[0]
             gradient += part[1]
         return value, gradient
 
-    def residuals(self, vectors: Array) -> list[Residual]:
+    def precompute(self, vectors: Array) -> None:
         coefs, rest = np.split(vectors, [self.features], axis=1)
         values, gradients = np.zeros(len(vectors)), np.zeros(vectors.shape)
-        for rows in self._slices(self._height):
-            X, extras = self._shifted(rows), self._extras[:, rows]
+        for X, rows in self._shifted(self._height):
+            extras = self._extras[:, rows]
             residuals = coefs @ X.T + rest @ extras
             weighted = self._weigh(residuals, rows)
             values += np.einsum("ij,ij->i", residuals, weighted)
             gradients += np.hstack([weighted @ X, weighted @ extras.T])
-        return list(map(self._bracket, vectors, values.tolist(), gradients))
+        found = map(self._bracket, vectors, values.tolist(), gradients)
+        self._known = dict(zip(map(np.ndarray.tobytes, vectors), found, strict=True))
 
     def blocks(self) -> Iterator[Array]:
-        for rows in self._slices(max(_GRAM_ROWS, self.width)):
-            yield self._block(self._shifted(rows), rows)
+        return itertools.starmap(self._block, self._shifted(max(_GRAM_ROWS, self.width)))
 
     def distinct_rows(self, columns: Array) -> Array:
         return distinct(self.X[np.ix_(rows, columns)] for rows in self._live_blocks())
 
     def _column_norms(self) -> Array:
         squares = np.zeros(self.features)
-        for rows in self._slices(self._height):
-            X = self._shifted(rows)
+        for X, rows in self._shifted(self._height):
             squares += np.einsum("ji,ij->j", self._weigh(X.T, rows), X)
         return self._norms(squares)
 
     def _moments(self) -> Moments:
         height = max(_GRAM_ROWS, 4 * self.width)
         sums: list[Any] = []
-        for rows in self._slices(height):
-            X, extras = self._shifted(rows), self._extras[:, rows]
+        for X, rows in self._shifted(height):
+            extras = self._extras[:, rows]
             if self._weights is not None:
                 roots = np.sqrt(self._weights[rows])
                 X, extras = X * roots[:, None], extras * roots
@@ -212,10 +209,7 @@ class SparseDesign(StoredDesign):
     """Only columns without zeros are shifted, so X stays as sparse as it came."""
 
     def _prepare(self) -> None:
-        X = self.X
-        if self.shift[: self.features].any():
-            X = sp.csr_array((X.data - self.shift[X.indices], X.indices, X.indptr), shape=X.shape)
-        self._shifted = X
+        self._shifted = X = shifted(self.X, self.shift[: self.features])
         # With so few entries a row, a loop over rows spends its time on mispredicted branches.
         # A COO product of one entry comes back as a scalar.
         is_scattered = X.nnz < 8 * self.rows and min(X.shape) > 1
@@ -237,7 +231,7 @@ class SparseDesign(StoredDesign):
         return self._normal(self._forward, self._backward, v, slice(None))
 
     def blocks(self) -> Iterator[Array]:
-        for rows in self._slices(max(_GRAM_ROWS, self.width)):
+        for rows in row_slices(self.rows, max(_GRAM_ROWS, self.width)):
             yield self._block(self._shifted[rows].toarray(), rows)
 
     def distinct_rows(self, columns: Array) -> Array:

@@ -6,7 +6,7 @@ Minimise ‖A(Tx + constant) + Fu‖² over ‖x‖ = 1 and free u. Once F is pr
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -61,7 +61,6 @@ class Reduction(ReducedForm, ABC):
         self.distortion, self.precision = distortion, precision
         self.prefers_gram = design.is_tall
         self.proven: dict[bytes, float] = {}  # the checker's own record of its bounds
-        self._foreseen: tuple[Array, Residual] | None = None
         self.roundings = 4 if factor.ndim == 1 else 2 * self.size + 4  # in a product with T
         is_leading = np.array_equal(columns, np.arange(self.size))
         self._index = slice(self.size) if is_leading else columns
@@ -79,7 +78,9 @@ class Reduction(ReducedForm, ABC):
     def _is_zero(self) -> bool:
         """Whether L and b are, since entries whose squares vanish leave norms of zero too."""
         blocks = self.design.blocks()
-        return not any((block @ self.constant).any() or self.pull(block).any() for block in blocks)
+        return not any(
+            (block @ self.constant).any() or self.lift_adjoint(block).any() for block in blocks
+        )
 
     @abstractmethod
     def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:
@@ -107,15 +108,16 @@ class Reduction(ReducedForm, ABC):
         v[self._index] = self.factor * point if self.factor.ndim == 1 else self.factor @ point
         return v
 
-    def pull(self, values: Array) -> Array:
+    def lift_adjoint(self, values: Array) -> Array:
         """values·T, along the last axis."""
         values = values[..., self._index]
         return values * self.factor if self.factor.ndim == 1 else values @ self.factor
 
-    def _pull_both(self, gram: Array) -> Array:
+    def congruence(self, gram: Array) -> Array:
+        """Tᵀ·gram·T."""
         if self.factor.ndim == 2:
-            return self.pull(self.pull(gram).T)
-        matrix = self.pull(gram[self._index])
+            return self.lift_adjoint(self.lift_adjoint(gram).T)
+        matrix = self.lift_adjoint(gram[self._index])
         matrix *= self.factor[:, None]
         return matrix
 
@@ -132,32 +134,12 @@ class Reduction(ReducedForm, ABC):
 
     def residual(self, v: Array) -> Residual:
         """Av, to the precision that this problem asks for."""
-        if self._foreseen and np.array_equal(v, self._foreseen[0]):
-            return self._foreseen[1]
         return self.design.residual(v, self.precision if self.prefers_gram else 0.0)
 
-    def evaluate(self, point: Array) -> tuple[float, Array]:
-        """‖Lx − b‖² and half its gradient, from the data."""
-        value, gradient = self.design.normal(self.point_columns(point)[0])
-        return value, self.pull(gradient)
-
-    def hessian_times(self, point: Array) -> Array:
-        """Hx, from the data."""
-        v = self.lift(point)
-        return self.pull(self.design.normal(self.free.complete(v) if self.has_free else v)[1])
-
-    def descent(self) -> tuple[Array, float]:
-        """Lᵀb and ‖b‖², from the data."""
-        value, gradient = self.design.normal(self.free.complete(self.constant))
-        return -self.pull(gradient), value
-
     def quadratic(self) -> tuple[Array, Array, float]:
-        """H, Lᵀb and ‖b‖², from AᵀA."""
-        gram, free = self.design.moments.gram, self.free
-        if self.has_free:
-            gram = gram - free.cross.T @ free.solve(free.cross)
-        right = gram @ self.constant
-        return self._pull_both(gram), -self.pull(right), float(self.constant @ right)
+        from gsc_cvx.problem.reduction.quadratic import coefficients
+
+        return coefficients(self)
 
     def curvatures(self) -> Iterator[Curvature]:
         """The Hessian in (x, u), in each basis that is at hand, the cheapest to factorise first."""
@@ -167,15 +149,18 @@ class Reduction(ReducedForm, ABC):
         yield plain
         work = self.design.rows * self.size**2
         if work <= _LARGEST_REFINEMENT and self.deadline.allows(3 * work + 10 * self.size**3):
-            rows = (np.hstack([self.pull(block), block[:, free]]) for block in self.design.blocks())
+            rows = (
+                np.hstack([self.lift_adjoint(block), block[:, free]])
+                for block in self.design.blocks()
+            )
             yield plain.refined(self.size, rows)
 
     def curvature(self) -> Curvature:
         """The Hessian in (x, u), from AᵀA."""
         moments, free = self.design.moments, self.free.columns
-        matrix = self._pull_both(moments.gram)
+        matrix = self.congruence(moments.gram)
         if self.has_free:
-            cross = self.pull(moments.gram[free])
+            cross = self.lift_adjoint(moments.gram[free])
             matrix = np.block([[matrix, cross.T], [cross, moments.gram[np.ix_(free, free)]]])
         norms = np.append(self.bound_norms(moments.norms), moments.norms[free])
         return Curvature.dense(matrix, norms, moments.error + 2 * self.roundings * ROUNDING)
@@ -184,11 +169,6 @@ class Reduction(ReducedForm, ABC):
     def has_free(self) -> bool:
         """Whether there is anything to project out."""
         return len(self.free.columns) > 0
-
-    @property
-    def preferred(self) -> Array:
-        """Among several minimisers, solvers return the one furthest along this direction."""
-        return np.ones(self.size)
 
     @cached_property
     def rounding_level(self) -> float:
@@ -213,10 +193,3 @@ class Reduction(ReducedForm, ABC):
 
     def _right_level(self) -> float:
         return self.right_norm
-
-
-def foresee(forms: Sequence[Reduction], points: Sequence[Array]) -> None:
-    """Evaluate a point for each of several reductions of one design, in one pass over the data."""
-    vectors = np.array([form.point_columns(x)[0] for form, x in zip(forms, points, strict=True)])
-    for form, v, at in zip(forms, vectors, forms[0].design.residuals(vectors) or (), strict=False):
-        form._foreseen = (v, at)

@@ -14,7 +14,7 @@ class Curvature:
     """The matrix [[diag(diagonal), border], [borderᵀ, corner]].
 
     Entry (i, j) is within error · norms[i] · norms[j] of the Hessian's in this basis. A leading
-    basis vector j moves x by axes[:, j] and the free coefficients by follow[:, j]; the others
+    basis vector j moves x by axes[:, j] and the free coefficients by free_axes[:, j]; the others
     are the plain coordinates. ‖axesᵀaxes − I‖ is at most `skew`.
     """
 
@@ -24,7 +24,7 @@ class Curvature:
     norms: Array
     error: float
     axes: Array
-    follow: Array
+    free_axes: Array
     skew: float = 0.0
     magnification: float = 1.0  # of a gradient's error, per unit of `norms`
 
@@ -36,8 +36,8 @@ class Curvature:
 
     def coordinates(self, gradient: Array) -> Array:
         """A gradient in this basis."""
-        count, first_free = len(self.axes), len(gradient) - len(self.follow)
-        leading = gradient[:count] @ self.axes + gradient[first_free:] @ self.follow
+        count, first_free = len(self.axes), len(gradient) - len(self.free_axes)
+        leading = gradient[:count] @ self.axes + gradient[first_free:] @ self.free_axes
         return np.append(leading, gradient[count:])
 
     def diagonalised(self, count: int) -> "Curvature":
@@ -46,8 +46,8 @@ class Curvature:
         Nothing rests on the eigenvectors' accuracy: what is left off the diagonal joins `error`.
         """
         matrix = self.corner
-        axes, follow = self._eigenvectors(count, count + 1)
-        basis = np.vstack([axes, np.zeros(count), follow])
+        axes, free_axes = self._eigenvectors(count, count + 1)
+        basis = np.vstack([axes, np.zeros(count), free_axes])
         product = basis.T @ matrix
         leading, norms = product @ basis, self.norms @ np.abs(basis)
         diagonal = np.diag(leading).copy()
@@ -60,7 +60,7 @@ class Curvature:
             np.append(norms, self.norms[count:]),
             self.error + (2 * len(matrix) + 16) * ROUNDING + 1.01 * neglected.max(initial=0),
             axes,
-            follow,
+            free_axes,
             _skew(axes),
         )
 
@@ -69,8 +69,10 @@ class Curvature:
 
         A large eigenvalue's rounding then stays in its own row and column, clear of the small.
         """
-        axes, follow = self._eigenvectors(count, count)
-        basis = np.block([[axes, np.zeros((count, len(follow)))], [follow, np.eye(len(follow))]])
+        axes, free_axes = self._eigenvectors(count, count)
+        basis = np.block(
+            [[axes, np.zeros((count, len(free_axes)))], [free_axes, np.eye(len(free_axes))]]
+        )
         matrix, depth = np.zeros_like(basis), 0
         for number, block in enumerate(blocks):
             turned = block @ basis
@@ -84,15 +86,15 @@ class Curvature:
         error = max(min(ideal, 1e-4 / len(matrix)), depth * ROUNDING, slip)
         norms = after + slip / error * before
         dense = replace(Curvature.dense(matrix, norms, error), magnification=error / slip)
-        return replace(dense, axes=axes, follow=follow, skew=_skew(axes))
+        return replace(dense, axes=axes, free_axes=free_axes, skew=_skew(axes))
 
     def _eigenvectors(self, count: int, first_free: int) -> tuple[Array, Array]:
         """Those of the leading block with the free columns projected out, and their free parts."""
         matrix, free = self.corner, slice(first_free, None)
         cross = matrix[free, :count]
-        follow = -np.linalg.solve(matrix[free, free], cross)
-        axes = np.linalg.eigh(matrix[:count, :count] + cross.T @ follow)[1]
-        return axes, follow @ axes
+        free_axes = -np.linalg.solve(matrix[free, free], cross)
+        axes = np.linalg.eigh(matrix[:count, :count] + cross.T @ free_axes)[1]
+        return axes, free_axes @ axes
 
     def stretched(self, factor: float) -> "Curvature":
         """The Hessian once the columns of L that `axes` mixes are `factor` times as large."""
@@ -103,7 +105,7 @@ class Curvature:
             diagonal=factor**2 * self.diagonal,
             border=factor * self.border,
             norms=norms,
-            follow=factor * self.follow,
+            free_axes=factor * self.free_axes,
         )
 
 

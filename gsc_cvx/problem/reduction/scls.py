@@ -112,10 +112,6 @@ class Scls(Reduction):
         """The point α̃ = 1."""
         return np.eye(1, self.size, self.size - 1)[0]
 
-    @property
-    def preferred(self) -> Array:
-        return -self.pole
-
     def target_norm(self) -> float:
         design, labels = self.design, np.eye(1, self.design.width, self.y)[0]
         if self.has_intercept and design.norms[self.y]:

@@ -56,7 +56,7 @@ def test_the_economic_columns_of_the_buildings_are_proven_dependent():
 @pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
 def test_work_that_the_deadline_leaves_out_costs_the_proof_only(monkeypatch):
     random = np.random.default_rng(0)
-    inside = gsc.SphereProblem(random.normal(size=(30, 8)), random.normal(size=30) / 100)
+    inside = gsc.SphereProblem(random.normal(size=(99, 70)), random.normal(size=99) / 100)
     problems = {"auto": with_immutable(np.eye(3)[np.arange(30) % 3]), "krylov": inside}
     best = {method: gsc.solve(problem) for method, problem in problems.items()}
     monkeypatch.setattr("gsc_cvx.problem.reduction.deadline._GRACE_SECONDS", -100)

@@ -1,63 +1,13 @@
-"""The sphere problem for a structured H, whose shifted systems take linear time to solve."""
-
-import math
-from typing import Protocol
+"""Symmetric matrices whose shifted systems take linear time to solve."""
 
 import numpy as np
 import scipy.linalg
 from scipy.linalg import norm
 
 from gsc_cvx.problem.data.design import ROUNDING
-from gsc_cvx.problem.reduction.stationary import onto_sphere
 from gsc_cvx.problem.validation import Array
 
 _STEPS = 100
-# Distances from the pole, relative to ‖H‖.
-_WELL_CLEAR = 1e-9
-_CLEARANCE = 32 * ROUNDING
-
-
-class Structured(Protocol):
-    """A symmetric matrix H."""
-
-    scale: float  # about ‖H‖, and not zero
-
-    def lowest(self) -> tuple[float, Array]:
-        """The lowest eigenvalue and its unit eigenvector."""
-
-    def times(self, vector: Array) -> Array:
-        """H·vector."""
-
-    def solve(self, shift: float, right: Array) -> Array:
-        """(H + shift·I)⁻¹·right."""
-
-
-def solve_shifted(matrix: Structured, slope: Array) -> tuple[Array, float]:
-    """Minimise xᵀHx − 2·slope·x over ‖x‖ = 1, for a semidefinite H. Returns x and μ."""
-    length = norm(slope, check_finite=False)
-    # Up to this μ, ‖x‖ ≥ 1 by Jensen's inequality.
-    start = length - slope / length @ matrix.times(slope / length) if length else -math.inf
-    point, multiplier = _climb(matrix, slope, max(start, _WELL_CLEAR * matrix.scale))
-    if abs((square := point @ point) - 1) <= 1e-12:
-        return point / math.sqrt(square), multiplier
-    lowest, vector = matrix.lowest()
-    distance = max(abs(float(slope @ vector)), _CLEARANCE * matrix.scale)
-    point, multiplier = _climb(matrix, slope, max(start, distance - lowest))
-    return onto_sphere(point, vector, matrix.times, multiplier), multiplier
-
-
-def _climb(matrix: Structured, slope: Array, multiplier: float) -> tuple[Array, float]:
-    """Raise μ by Newton's method on 1/‖x‖, until x = (H + μI)⁻¹·slope is no longer than 1."""
-    for _ in range(_STEPS):
-        point = matrix.solve(multiplier, slope)
-        square = point @ point
-        if square <= 1 + 16 * ROUNDING:
-            break
-        step = (math.sqrt(square) - 1) * square / (point @ matrix.solve(multiplier, point))
-        if not step > 4 * ROUNDING * abs(multiplier):
-            break
-        multiplier += step
-    return point, float(multiplier)
 
 
 class Tridiagonal:
@@ -65,9 +15,10 @@ class Tridiagonal:
 
     def __init__(self, diagonal: Array, beside: Array) -> None:
         self._diagonal, self._beside = diagonal, beside
-        self.scale = float(np.abs(diagonal).max()) or 1e-250
+        self.scale = float(np.abs(diagonal).max()) or 1e-250  # about ‖H‖, and not zero
 
     def lowest(self) -> tuple[float, Array]:
+        """The lowest eigenvalue and its unit eigenvector."""
         return self._eigenpair(0)
 
     def highest(self) -> float:
@@ -84,12 +35,14 @@ class Tridiagonal:
         return float(values[0] * self.scale), vectors[:, 0]
 
     def times(self, vector: Array) -> Array:
+        """H·vector."""
         product = self._diagonal * vector
         product[1:] += self._beside * vector[:-1]
         product[:-1] += self._beside * vector[1:]
         return product
 
     def solve(self, shift: float, right: Array) -> Array:
+        """(H + shift·I)⁻¹·right."""
         if len(right) == 1:
             return right / (self._diagonal + shift)
         beside = self._beside

@@ -1,0 +1,42 @@
+"""Cross-validation along a path of models."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from gsc_cvx.certificate import Status
+from gsc_cvx.driver.result import Result
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem.validation import Array
+
+_TIE = 1e-12  # relative; losses this close differ only by the order of their sums
+
+
+def cross_validate(
+    splits: Iterable[tuple[Array, Array]],
+    weights: Array,
+    solve_path: Callable[[Array], list[Result]],
+    mean_losses: Callable[[Array, list[Result]], Array],
+) -> tuple[Array, list[Result]]:
+    """The held-out losses, a row for each fold and a column for each model; and the unproven fits.
+
+    `solve_path` takes the training rows, and `mean_losses` the held-out ones with that path.
+    """
+    losses, unproven = [], []
+    for train, test in splits:
+        if not weights[test].any():
+            continue
+        path = solve_path(train)
+        if path[-1].status is Status.INTERRUPTED:
+            raise KeyboardInterrupt  # part of the losses would choose nothing
+        unproven += [result for result in path if not result.status.is_proven]
+        losses.append(mean_losses(test, path))
+    if not losses:
+        raise InvalidInput("no fold holds out a row of positive weight")
+    return np.array(losses), unproven
+
+
+def best_value(grid: Array, losses: Array) -> float:
+    """The value with the least mean loss; on a tie, the first."""
+    mean = losses.mean(axis=0)
+    return float(grid[np.argmax(mean <= mean.min() * (1 + _TIE))])
