@@ -95,3 +95,13 @@ def largest_budget(problem: MarginProblem) -> float:
     """The most that any user may spend."""
     budget = problem.budget
     return float((budget.values if isinstance(budget, Budgets) else budget).max())
+
+
+def prices_of(problem: StackelbergProblem) -> tuple[Array, Array]:
+    """Each γ that providers may have, and its share of them."""
+    gamma: Any = problem.gamma
+    return (
+        (gamma.values, gamma.shares)
+        if hasattr(gamma, "shares")
+        else (np.array([gamma]), np.ones(1))
+    )

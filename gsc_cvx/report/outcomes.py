@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.evaluation import Evaluation, evaluate_in
-from gsc_cvx.problem import MarginProblem, StackelbergProblem, standard_form
-from gsc_cvx.report.context import Description, Fact, Sample
+from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
+from gsc_cvx.report.context import Description, Fact, Sample, own_rows, prices_of
 
 Outcome = tuple[list[Fact], tuple[str, ...]]  # facts and warnings
 _MOST_CHANGES = 5
@@ -21,7 +21,7 @@ def outcome_of(
 ) -> Outcome:
     """The facts and the warnings about a result's or an audit's model."""
     if isinstance(problem, StackelbergProblem):
-        return _regression(problem, model)
+        return _regression(problem, model, sample)
     fitted = evaluate_in(problem, model)
     facts = [("Accuracy", _accuracy(fitted)), *moves(fitted, words)]
     if sample is not None:
@@ -114,11 +114,23 @@ def _warnings(problem: MarginProblem, model: Any, evaluation: Evaluation) -> tup
     return ()
 
 
-def _regression(problem: StackelbergProblem, model: Any) -> Outcome:
-    unmoved = problem.X @ model.coef + model.intercept
-    after, before = (
-        math.sqrt(np.average((predictions - problem.y) ** 2, weights=problem.sample_weight))
-        for predictions in (problem.predict(model.coef, model.intercept), unmoved)
+def _regression(problem: StackelbergProblem, model: Any, sample: Sample | None) -> Outcome:
+    facts: list[Fact] = [("RMS error", _errors(problem, model, own_rows(problem)))]
+    if sample is not None:
+        facts.append(("On held-out", f"RMS error {_errors(problem, model, sample)}"))
+    return facts, tuple(getattr(model, "details", {}).get("warnings", ()))
+
+
+def _errors(problem: StackelbergProblem, model: Any, rows: Sample) -> str:
+    """A move closes the share t²/(γ + t²) of the way from the prediction to z."""
+    (gammas, shares), weights = prices_of(problem), rows.sample_weight
+    scores = rows.X @ model.coef + model.intercept
+    square = geometry_of(problem).dual_norm(model.coef) ** 2
+    *errors, before = (
+        np.average((scores + share * (rows.z - scores) - rows.y) ** 2, weights=weights)
+        for share in (*(square / (gammas + square)), 0)
     )
-    error = f"{after:.4g} once providers respond; {before:.4g} if nobody moved"
-    return [("RMS error", f"{error} ({weighting(np.ptp(problem.sample_weight) > 0)})")], ()
+    return (
+        f"{math.sqrt(shares @ errors):.4g} once providers respond; {math.sqrt(before):.4g} if "
+        f"nobody moved ({weighting(weights is not None and np.ptp(weights) > 0)})"
+    )

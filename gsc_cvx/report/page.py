@@ -16,8 +16,9 @@ from gsc_cvx.errors import InvalidInput, MissingExtra
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.report import canvas, regression
 from gsc_cvx.report.budget_curves import budget_curves
-from gsc_cvx.report.comparison import Comparison, Table
+from gsc_cvx.report.comparison import Comparison
 from gsc_cvx.report.landscape import directions
+from gsc_cvx.report.price_curves import PriceComparison
 from gsc_cvx.report.summary import Summary, proof_figures, verdict_figures
 from gsc_cvx.report.text import printable
 from gsc_cvx.report.users import draw_users
@@ -28,7 +29,7 @@ try:
 except ModuleNotFoundError as error:
     raise MissingExtra("A report", "plot") from error
 
-_CURVES = "The same models on the same rows, if users' real budget is not the one assumed."
+_CURVES = "The same models on the same rows, if {} is not the one assumed."
 _MOST_WEIGHTS = 500
 _MOST_SLICE_ROWS, _MOST_SLICE_ENTRIES = 10_000, 5_000_000  # the slice passes over them many times
 
@@ -60,7 +61,7 @@ def as_html(summary: Summary, origin: Origin, audit: Audit | None = None) -> str
     words = summary.description
     audited = weights_of(problem, audit.coef, audit.intercept, words) if audit else None
     if isinstance(problem, StackelbergProblem):
-        parts = _regression_parts(problem, summary)
+        parts = _regression_parts(problem, summary, audit)
     else:
         parts = _classifier_parts(problem, summary, audit)
     return environment.get_template("page.html").render(
@@ -118,23 +119,23 @@ def _classifier_parts(problem: Any, summary: Summary, audit: Audit | None) -> di
         "behaviour": "Users know the model, and make the least move that gets the label they want.",
         "lead": comparison.lead(),
         "rates": comparison.rates(),
-        "curve": [(_CURVES, _as_image(curves, panels=2))],
+        "curve": [(_CURVES.format("users' real budget"), _as_image(curves, panels=2))],
         "tables": comparison.tables(),
         "pictures": pictures,
         "proof": _if_possible(caption, proof) if is_small else [],
     }
 
 
-def _regression_parts(problem: StackelbergProblem, summary: Summary) -> dict:
-    result = summary.result
+def _regression_parts(problem: StackelbergProblem, summary: Summary, audit: Audit | None) -> dict:
+    result, comparison = summary.result, PriceComparison(problem, summary, audit)
     sample = "Predictions against the true values, for a sample of the rows of the fit."
     caption = "The proof: outside the grey region, a point on the sphere is the optimum."
     proof = partial(regression.secular, problem, result)
     return {
         "behaviour": "Providers know the model, and weigh a move against the prediction they want.",
-        "lead": "",
-        "rates": Table("rates", "", ["", "This model"], [list(fact) for fact in summary.facts]),
-        "curve": [],
+        "lead": comparison.lead(),
+        "rates": comparison.rates(),
+        "curve": [(_CURVES.format("providers' real price"), _as_image(comparison.draw))],
         "tables": [],
         "pictures": [(sample, _as_image(partial(regression.predictions, problem, result)))],
         "proof": _if_possible(caption, proof) if summary.weights.movable.any() else [],

@@ -6,6 +6,7 @@ from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.driver.result import Result
 from gsc_cvx.problem import SphereProblem, StackelbergProblem
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.reduction.quadratic import coefficients
 from gsc_cvx.problem.regression import reduction_of, shape_of
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
@@ -30,7 +31,7 @@ def secular(
     check.require_kind("result", result, Result)
     certificate = check.require_kind("result.certificate", result.certificate, SphereCertificate)
     canvas.require_few(shape_of(problem)[1])
-    hessian, linear, _ = reduction_of(problem).quadratic()
+    hessian, linear, _ = coefficients(reduction_of(problem))
     values, vectors = np.linalg.eigh(hessian)
     edge, chosen = -values[0], certificate.multiplier
     width = max(abs(chosen - edge), np.ptp(values[:2])) or abs(edge) or 1.0

@@ -16,7 +16,7 @@ from gsc_cvx.problem.box_cost import Box
 from gsc_cvx.problem.constraints import Polyhedron
 from gsc_cvx.problem.margin import box_of, constraints_of
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.report.context import Description, Fact
+from gsc_cvx.report.context import Description, Fact, prices_of
 
 _MOST_NAMED = 500
 
@@ -36,7 +36,7 @@ def settings_of(
 
 def _users(problem: MarginProblem | StackelbergProblem, description: Description) -> Iterator[Fact]:
     if isinstance(problem, StackelbergProblem):
-        yield "Price", f"gamma {problem.gamma:g}"
+        yield "Price", f"gamma {_mixture(*prices_of(problem))}"
         return
     if not np.ptp(problem.z):
         yield "Users", f"everyone wants {description.class_name(problem.z[0])}"
@@ -73,6 +73,8 @@ def _model(problem: MarginProblem | StackelbergProblem, description: Description
         yield "Penalty", listed([f"{name} {weight:g}" for name, weight in terms.items() if weight])
     if isinstance(problem, MarginProblem):
         yield from _constraints(constraints_of(problem), description)
+    elif ridge := getattr(problem, "ridge", 0):
+        yield "Penalty", f"ridge {ridge:g}"
     if not problem.fit_intercept:
         yield "Intercept", "none"
 

@@ -71,3 +71,12 @@ def test_an_audit_gives_both_models_in_the_original_units(written):
 def test_a_page_that_would_mislead_is_refused(written, cause, changes):
     with pytest.raises(gsc.InvalidInput, match=cause):
         written(**{"problem": PROBLEM, "outcome": gsc.solve(PROBLEM)} | changes)
+
+
+def test_a_regression_is_judged_on_held_out_rows_at_other_prices(written):
+    # w = 1 and b = 0 are exact: with γ = 1 the prediction is midway between x and z.
+    x, z = np.array([0.0, 1, 2, 3, 5]), np.array([2.0, 0, 6, 1, 1])
+    problem = gsc.StackelbergProblem(x[:, None], (x + z) / 2, z, gamma=1)
+    page = written(problem, gsc.solve(problem), [[0], [4]], [2, 3], [2, 2])
+    assert "error of 0.5 if providers respond as assumed, and 2.5 if" in text_of(page, "lead")
+    assert re.search(r"If nobody moved \S+ 2.5 0.41$", text_of(page, "rates"))  # the mean is 2.1
