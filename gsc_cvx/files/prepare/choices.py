@@ -56,8 +56,13 @@ def prepare(path: Path, choices: Choices) -> tuple[Preparation, Dataset, Table]:
     roles = _find_roles(table, choices)
     required = dict.fromkeys(roles.columns(), False)
     chosen, unused = _select(table, roles, choices)
-    names = [name for name in chosen or table.names if name not in unused]
-    encoded = {} if isinstance(table, SparseTable) else _are_categories(table, names, choices)
+    table.categorical.update(find_columns(table, choices.categorical))
+    encoded = {  # whether each feature is one-hot encoded
+        name: name in table.categorical
+        or not (holds_numbers(table, name) or holds_amounts(table, name))
+        for name in table.find_all([name for name in chosen or table.names if name not in unused])
+        if not isinstance(table, SparseTable)
+    }
 
     faults, fillable = Faults(), set(encoded) - set(required)
     with faults:
@@ -66,10 +71,10 @@ def prepare(path: Path, choices: Choices) -> tuple[Preparation, Dataset, Table]:
     with faults:  # the roles are examined even if some rows lack them
         labelled = complete_rows(table, required, drop=True) if faults.lines else table
         classes, y = _read_roles(labelled, roles, choices)
-    columns, confirmed = [], {*find_columns(table, choices.categorical), *table.categorical}
+    columns = []
     for name, is_category in encoded.items():
         with faults:
-            columns.append(_read_column(table, name, is_category, confirmed=name in confirmed))
+            columns.append(_read_column(table, name, is_category))
     faults.raise_any()
 
     rows = choices.training(table, y) if choices.training else slice(None)
@@ -150,14 +155,6 @@ def _select(table: Table, roles: Roles, choices: Choices) -> tuple[list[str], se
     return chosen, unused
 
 
-def _are_categories(table: Table, names: Sequence[str], choices: Choices) -> dict[str, bool]:
-    declared = {*find_columns(table, choices.categorical), *table.categorical}
-    return {
-        name: name in declared or not (holds_numbers(table, name) or holds_amounts(table, name))
-        for name in table.find_all(names)
-    }
-
-
 def _read_roles(
     table: Table, roles: Roles, choices: Choices
 ) -> tuple[ValueClasses | ThresholdClasses | None, Array]:
@@ -175,12 +172,10 @@ def _read_roles(
     return classes, y
 
 
-def _read_column(
-    table: Table, name: str, is_category: bool, *, confirmed: bool
-) -> tuple[Column, Array]:
+def _read_column(table: Table, name: str, is_category: bool) -> tuple[Column, Array]:
     """A feature column, and what `Column.read` gives for it."""
     if is_category:
-        if not confirmed:
+        if name not in table.categorical:
             refuse_identifier(table, name)
         column = Column(name, categories_of(table, name))
         values = column.read(table)

@@ -31,20 +31,13 @@ class Amounts:
     @classmethod
     def of(cls, texts: pa.Array) -> "Amounts":
         """A number in brackets is negative, as in accounts."""
-        parts = dict(
-            zip(
-                ("sign", "before", "number", "after", "close"),
-                pc.extract_regex(texts, _AMOUNT).flatten(),
-                strict=True,
-            )
-        )
-        balanced = pc.equal(pc.equal(parts["sign"], "("), pc.equal(parts["close"], ")"))
-        negative = flags(pc.match_substring_regex(parts["sign"], "[-−(]"))
-        nothing = pa.scalar("", texts.type)
-        written = pc.binary_join_element_wise(parts["before"], parts["after"], nothing)
+        sign, before, number, after, close = pc.extract_regex(texts, _AMOUNT).flatten()
+        balanced = pc.equal(pc.equal(sign, "("), pc.equal(close, ")"))
+        negative = flags(pc.match_substring_regex(sign, "[-−(]"))
+        written = pc.binary_join_element_wise(before, after, pa.scalar("", texts.type))
         encoded = written.fill_null("").dictionary_encode()
         units = np.array(encoded.dictionary.to_pylist(), dtype=object)[encoded.indices.to_numpy()]
-        return cls(pc.if_else(balanced, parts["number"], None), np.where(negative, -1, 1), units)
+        return cls(pc.if_else(balanced, number, None), np.where(negative, -1, 1), units)
 
 
 def unit_key(unit: str) -> str:

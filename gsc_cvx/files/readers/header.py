@@ -88,7 +88,8 @@ class _Top:
                 self.repetitive.add(j)
 
     def is_name(self, j: int, cell: str) -> bool:
-        return not _is_number(cell) and (j in self.numeric or self.counts[j][cell] == 1)
+        is_rare = j >= _TELLING_CELLS or self.counts[j][cell] == 1
+        return not _is_number(cell) and (j in self.numeric or is_rare)
 
     def votes(self, index: int, columns: set[int] | None = None) -> tuple[int, int]:
         """The numbers of cells in a row that look like names, and like data."""
@@ -112,11 +113,7 @@ class _Top:
         if trusted or names > data or not data or self.counts_from_zero(index):
             return True
         keys, row = wanted.keys(), self.rows[index]
-        return any(
-            self.is_name(j, cell.strip()) if j < _TELLING_CELLS else not _is_number(cell.strip())
-            for j, cell in enumerate(row)
-            if name_key(cell) in keys
-        )
+        return any(self.is_name(j, c.strip()) for j, c in enumerate(row) if name_key(c) in keys)
 
     def counts_from_zero(self, index: int) -> bool:
         """Whether a row is 0, 1, 2, ..., the names that pandas gives by default."""
@@ -178,7 +175,7 @@ def _header_at(top: _Top, index: int) -> Header:
         return Header(list(top.rows[index]), index + 1, note)
     # The lower row has the names, unless it lacks or repeats some, as a row of units does.
     aliases, names = sorted(top.rows[upper : upper + 2], key=_count_names)
-    names = [name if name.strip() else alias for name, alias in _pairs(names, aliases)]
+    names = [name.strip() or alias for name, alias in zip_longest(names, aliases, fillvalue="")]
     note = f"Rows {upper + 1} and {upper + 2} both name the columns."
     return Header(names, upper + 2, note, list(aliases))
 
@@ -213,7 +210,3 @@ def _is_number(cell: str) -> bool:
 
 def _count_names(row: Sequence[str]) -> int:
     return len({cell.strip() for cell in row if cell.strip()[:1] not in "(["})
-
-
-def _pairs(first: Sequence[str], second: Sequence[str]) -> list[tuple[str, str]]:
-    return list(zip_longest(first, second, fillvalue=""))

@@ -72,7 +72,9 @@ class Table:
         self.known_decimal: str | None = None  # the mark, if the user or the cells have settled it
         self.empty = "the cell is empty"  # what a null may stand for
         self.aliases: list[tuple[str, str]] = []  # a second name, and the column's own
-        self.categorical: set[str] = set()  # the columns that the file declares as categories
+        self.categorical: set[str] = (
+            set()
+        )  # the columns that the file or the user declares as categories
         self.set_aside: dict[str, str] = {}  # why a column is no feature unless it is asked for
         self.notes: list[str] = []
         self.names = list(names)

@@ -42,12 +42,9 @@ def read_workbook(source: str, data: bytearray, wanted: Wanted, reading: Reading
         is_xlsx = archive and _XLSX_INDEX in archive.namelist()
         if archive and is_xlsx:
             _mark_errors(rows, sheet, _error_cells(archive, sheet.name))
-    except BaseException as error:
-        is_panic = type(error).__name__ == "PanicException"  # which has no importable class
-        if isinstance(error, GscError | MemoryError) or not (
-            is_panic or isinstance(error, Exception)
-        ):
-            raise
+    except (GscError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in calamine is no Exception
         raise InvalidInput(
             f"{source} cannot be read as a workbook ({error!s:.200}); save it as .xlsx or CSV. "
             "The name of a ZIP archive must end in .zip"
