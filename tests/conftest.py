@@ -1,10 +1,14 @@
 import importlib.util
+import os
 import signal
 
 import numpy as np
 import pytest
 
 from gsc_cvx import catalogue
+
+# Or which search a test runs would depend on the tests before it.
+os.environ["GSC_CVX_WAIT_FOR_COMPILER"] = "1"
 
 ECOS = pytest.param(
     "ecos", marks=pytest.mark.skipif(not importlib.util.find_spec("ecos"), reason="needs ECOS")

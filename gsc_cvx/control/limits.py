@@ -2,8 +2,6 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
@@ -49,10 +47,3 @@ class Control:
         """Tell the callback where the search stands. True means that it should stop."""
         callback = self.settings.callback
         return bool(callback and callback(Progress(nodes, objective, bound, self.elapsed)))
-
-    @contextmanager
-    def off_the_clock(self) -> Iterator[None]:
-        """For compilation, which does not count against the time limit."""
-        began = time.perf_counter()
-        yield
-        self.started += time.perf_counter() - began

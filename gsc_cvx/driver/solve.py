@@ -51,7 +51,7 @@ def solve(
         problem: One of the four problems.
         method: `"auto"`, or one of those in docs/methods.md.
         tol: The relative gap at which the global search may stop.
-        time_limit: Seconds for the search and the check. One-off compilation is not counted.
+        time_limit: Seconds for the search and the check.
         verbose: Print a table of nodes, both bounds, gap and time.
         start: A model to start from: a `Result`, a pair `(coef, intercept)`, or `coef`.
         max_memory: Bytes that the global search may hold, beyond the data.

@@ -7,9 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.control.limits import Control
+from gsc_cvx.control.stopping import Stop
 from gsc_cvx.gradient import kernels
 from gsc_cvx.gradient.training import Step, Training, follow
-from gsc_cvx.problem import StandardForm
+from gsc_cvx.jit.background import Family, wait_for
+from gsc_cvx.problem import SoftMarginProblem, StandardForm, standard_form
 from gsc_cvx.problem.validation import Array
 
 ADAM_LOSSES = {
@@ -70,7 +72,7 @@ def adam(
     """Adam with the paper's settings. As in the paper, the model is the last iterate."""
     objective = HingeObjective(form, ADAM_LOSSES[method])
     rng = np.random.default_rng(control.settings.seed)
-    state = np.zeros((3, form.features + 1))
+    state = np.zeros((4, form.features + 1))
     state[0] = objective.start(control, rng)
     rows, batch = len(form.labels), min(batch_size, len(form.labels))
     rows_per_call = _rows_per_call(objective, batch)
@@ -78,11 +80,11 @@ def adam(
 
     def run_epochs(orders: Array, step: int) -> tuple[int, Array]:
         trace = np.empty(len(orders))
-        step = kernels.adam_epochs(*arguments, orders, batch, learning_rate, state, step, trace)
-        return step, trace
+        schedule = objective.everyone, orders, batch, learning_rate
+        return kernels.adam_epochs(*arguments, *schedule, state, step, trace), trace
 
-    def steps(first_value: Array) -> Iterator[Step]:
-        yield state[0], first_value
+    def steps() -> Iterator[Step]:
+        yield state[0], run_epochs(np.empty((1, 0), int), 0)[1]
         step, group = 0, max(1, rows_per_call // rows)
         for done in range(0, epochs, group):
             orders = np.tile(objective.everyone, (min(group, epochs - done), 1))
@@ -94,9 +96,7 @@ def adam(
             step, trace = run_epochs(orders, step)
             yield state[0], trace
 
-    with control.off_the_clock():
-        _, first_value = run_epochs(np.empty((1, 0), int), 0)
-    return follow(steps(first_value), objective.model, control)
+    return _train(steps(), state[0], objective, control)
 
 
 def subgradient(
@@ -109,7 +109,8 @@ def subgradient(
     """Steps of length learning_rate/√k against the full subgradient. The best iterate is kept."""
     objective = HingeObjective(form)
 
-    def steps(theta: Array, value: float, gradient: Array) -> Iterator[Step]:
+    def steps(theta: Array) -> Iterator[Step]:
+        value, gradient = objective(theta)
         best, least = theta, value
         yield best, (value,)
         for k in range(1, epochs + 1):
@@ -122,9 +123,26 @@ def subgradient(
             yield best, (value,)
 
     start = objective.start(control, np.random.default_rng(control.settings.seed))
-    with control.off_the_clock():
-        first = objective(start)
-    return follow(steps(start, *first), objective.model, control)
+    return _train(steps(start), start, objective, control)
+
+
+def compile_kernels() -> None:
+    """Run each once, the innermost first."""
+    objective = HingeObjective(standard_form(SoftMarginProblem([[0], [1]], [-1, 1], 1)))
+    state, rows, shared = np.zeros((4, 2)), objective.everyone, (objective.users, objective.terms)
+    objective(state[0])
+    kernels.adam_steps(*shared, rows, 1, 0.0, state, 0)
+    kernels.adam_epochs(*shared, rows, rows[None], 1, 0.0, state, 0, np.empty(1))
+
+
+def _train(
+    steps: Iterator[Step], start: Array, objective: HingeObjective, control: Control
+) -> Training:
+    try:
+        wait_for(Family.GRADIENT, control)
+    except Stop as stop:
+        return Training(*objective.model(start), np.empty(0), stop.status)
+    return follow(steps, objective.model, control)
 
 
 def _rows_per_call(objective: HingeObjective, batch: int) -> int:

@@ -6,45 +6,50 @@
 """
 
 import math
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from gsc_cvx.jit.compilation import compile_lazily
+from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.problem.validation import Array
 
 Users: TypeAlias = tuple[Array, Array, Array, Array, Array, Array, Array]
 Form: TypeAlias = tuple[int, float, float, int, bool]
 
-S_HINGE, NAIVE_HINGE, STANDARD_HINGE = range(3)
+S_HINGE, NAIVE_HINGE, STANDARD_HINGE = constants(range(3))
 
 _SHARPNESS = 10.0  # of the smooth response's sigmoid, as in the authors' experiments
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
+# Sums keep their order, so that a seed gives one model on any processor.
+_kernel, _helper = partial(kernel, fastmath=False), partial(helper, fastmath=False)
 
 
-@compile_lazily
-def _reach(theta: Array, q: float, movable: int, slope: Array) -> float:
-    """t = ‖θ[:movable]‖_q. Writes a subgradient to `slope`."""
-    t, strongest = 0.0, 0
+@_helper
+def _dual_norm(theta: Array, q: float, movable: int) -> float:
+    """t = ‖θ[:movable]‖_q."""
+    t = 0.0
     for j in range(movable):
-        slope[j] = 0.0
+        size = abs(theta[j])
+        t = t + size * size if q == 2 else t + size if q == 1 else max(t, size)
+    return math.sqrt(t) if q == 2 else t
+
+
+@_helper
+def _add_norm_slope(
+    theta: Array, q: float, movable: int, t: float, factor: float, gradient: Array
+) -> None:
+    """Add `factor` times a subgradient of t."""
+    for j in range(movable if t > 0 else 0):
         if q == 2:
-            t += theta[j] ** 2
-        elif q == 1:
-            t += abs(theta[j])
-            slope[j] = np.sign(theta[j])
-        elif abs(theta[j]) > t:
-            t, strongest = abs(theta[j]), j
-    if q == 2 and t > 0:
-        t = math.sqrt(t)
-        for j in range(movable):
-            slope[j] = theta[j] / t
-    elif q > 2 and t > 0:
-        slope[strongest] = np.sign(theta[strongest])
-    return t
+            gradient[j] += factor * (theta[j] / t)
+        elif q == 1 or abs(theta[j]) == t:
+            gradient[j] += factor * np.sign(theta[j])
+            if q > 2:
+                return
 
 
-@compile_lazily
+@_helper
 def _moved_score(
     loss: int, score: float, t: float, z: float, budget: float
 ) -> tuple[float, float, float]:
@@ -59,17 +64,17 @@ def _moved_score(
     return score * stays, stays + change, -s * change
 
 
-@compile_lazily
+@_kernel
 def evaluate(users: Users, form: Form, rows: Array, theta: Array, gradient: Array) -> float:
     """The regulariser plus the mean loss over `rows`. Writes its gradient to `gradient`."""
     data, indices, indptr, y, z, budget, weights = users
     loss, lam, q, movable, fit_intercept = form
-    slope = np.empty(movable)
-    t = _reach(theta, q, movable, slope)
+    t = _dual_norm(theta, q, movable)
     value, by_t = lam * t * t, 2 * lam * t
-    gradient[:] = 0.0
+    for j in range(len(gradient)):
+        gradient[j] = 0.0
     for j in range(movable, len(theta) - 1):
-        value += lam * theta[j] ** 2
+        value += lam * (theta[j] * theta[j])
         gradient[j] = 2 * lam * theta[j]
     for i in rows:
         score = theta[-1]
@@ -84,18 +89,16 @@ def evaluate(users: Users, form: Form, rows: Array, theta: Array, gradient: Arra
             gradient[-1] -= pull * fit_intercept
             for k in range(indptr[i], indptr[i + 1]):
                 gradient[indices[k]] -= pull * data[k]
-    for j in range(movable):
-        gradient[j] += by_t * slope[j]
+    _add_norm_slope(theta, q, movable, t, by_t, gradient)
     return value
 
 
-@compile_lazily
+@_kernel
 def adam_steps(
     users: Users, form: Form, order: Array, batch: int, rate: float, state: Array, step: int
 ) -> int:
-    """One Adam step for each batch of `order`. `state` stacks θ and its two moments."""
-    theta, mean, square = state[0], state[1], state[2]
-    gradient = np.empty(len(theta))
+    """One Adam step for each batch of `order`. `state` stacks θ, its moments and its gradient."""
+    theta, mean, square, gradient = state[0], state[1], state[2], state[3]
     decay_1, decay_2 = _BETA_1 ** float(step), _BETA_2 ** float(step)
     for first in range(0, len(order), batch):
         evaluate(users, form, order[first : first + batch], theta, gradient)
@@ -105,15 +108,16 @@ def adam_steps(
         length, unbias = rate / (1 - decay_1), 1 / (1 - decay_2)
         for j in range(len(theta)):
             mean[j] += (1 - _BETA_1) * (gradient[j] - mean[j])
-            square[j] += (1 - _BETA_2) * (gradient[j] ** 2 - square[j])
+            square[j] += (1 - _BETA_2) * (gradient[j] * gradient[j] - square[j])
             theta[j] -= length * mean[j] / (math.sqrt(square[j] * unbias) + _EPSILON)
     return step
 
 
-@compile_lazily
+@_kernel
 def adam_epochs(
     users: Users,
     form: Form,
+    everyone: Array,
     orders: Array,
     batch: int,
     rate: float,
@@ -122,9 +126,8 @@ def adam_epochs(
     trace: Array,
 ) -> int:
     """An epoch for each row of `orders`. Writes the s-hinge objective after each to `trace`."""
-    unused = np.empty(state.shape[1])
-    everyone, target = np.arange(len(users[3])), (S_HINGE, form[1], form[2], form[3], form[4])
+    target = (S_HINGE, form[1], form[2], form[3], form[4])
     for epoch in range(len(orders)):
         step = adam_steps(users, form, orders[epoch], batch, rate, state, step)
-        trace[epoch] = evaluate(users, target, everyone, state[0], unused)
+        trace[epoch] = evaluate(users, target, everyone, state[0], state[3])
     return step

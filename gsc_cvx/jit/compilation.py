@@ -6,18 +6,30 @@ from contextlib import suppress
 from typing import Any
 
 import numba
+from numba.core import event
 from numba.extending import typeof_impl
 
 from gsc_cvx.jit import lowering  # noqa: F401
-from gsc_cvx.jit.decorators import Helper, Kernel, source_version
+from gsc_cvx.jit.decorators import Helper, Kernel, NotCached, may_compile, source_version
 
 _lock = threading.Lock()
+
+
+class _Guard(event.Listener):
+    """numba tells its listeners when the cache has missed, just before it compiles."""
+
+    def on_start(self, _: Any) -> None:
+        if not may_compile.get():
+            raise NotCached
+
+    def on_end(self, _: Any) -> None:
+        pass
 
 
 def compile_kernel(kernel: Kernel, arguments: tuple[Any, ...]) -> Callable[..., Any]:
     """The kernel's machine code for these arguments: from the cache, or else made anew."""
     function, signature = kernel.function, tuple(map(numba.typeof, arguments))
-    with _lock:
+    with _lock, event.install_listener("numba:compile", _Guard()):
         # numba watches only a kernel's own file, and a failed write can leave an old entry in use.
         version = source_version(function.__module__)
         function.__qualname__ = f"{function.__name__}_{version}_{numba.__version__}"
@@ -42,8 +54,3 @@ def _type_of_helper(helper: Helper, _: Any) -> Any:
         compile_inner = numba.njit(no_cpython_wrapper=True, **helper.options)
         helper.callee = helper.compiled or compile_inner(helper.function)
     return numba.typeof(helper.callee)
-
-
-def compile_lazily(function: Any) -> Any:
-    """A kernel that keeps the order of its sums."""
-    return Kernel(function, fastmath=False, _nrt=True)

@@ -4,6 +4,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,6 +17,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FAST_MATH = {"reassoc", "contract", "nsz"}
 # Counting references would take a third of a kernel's time. Without it, none may allocate.
 _OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+may_compile = ContextVar("may_compile", default=True)
+
+
+class NotCached(BaseException):
+    """Calls off a compilation unless `may_compile`. It must pass every handler of errors."""
 
 
 class CompilationWarning(RuntimeWarning):
@@ -37,6 +43,8 @@ class Helper:
 class Kernel(Helper):
     """A function that is compiled at its first call, and runs without the interpreter's lock."""
 
+    has_failed = False  # whether any kernel runs as Python
+
     def __call__(self, *arguments: Any) -> Any:
         if self.compiled is not None:
             with suppress(Exception):  # kernels raise nothing, but new types may meet a bad cache
@@ -48,7 +56,7 @@ class Kernel(Helper):
         except Exception as error:  # as when numba's internals change, or it rejects this NumPy
             message = f"numba cannot compile {self.function.__name__}, so it runs slowly: {error}"
             warnings.warn(message, CompilationWarning, stacklevel=2)
-            self.compiled = self.plain
+            self.compiled, Kernel.has_failed = self.plain, True
         return self.compiled(*arguments)
 
     def plain(self, *arguments: Any) -> Any:
@@ -57,14 +65,14 @@ class Kernel(Helper):
             return self.function(*arguments)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """A compiled function that Python can call."""
-    return cast(Function, Kernel(function))
+    return cast(Function, Kernel(function, **options))
 
 
-def helper(function: Function) -> Function:
+def helper(function: Function, **options: Any) -> Function:
     """A function that kernels can call. Python calls it uncompiled."""
-    return cast(Function, Helper(function))
+    return cast(Function, Helper(function, **options))
 
 
 def constants(values: Iterable[int]) -> list[int]:

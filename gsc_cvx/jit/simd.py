@@ -8,8 +8,6 @@ The primitives are defined here in NumPy, so that every kernel also runs as plai
 `lowering.py` gives the compiler their machine instructions.
 """
 
-from typing import Any
-
 import numpy as np
 
 from gsc_cvx.jit.decorators import helper
@@ -61,12 +59,6 @@ def largest(vector: Array) -> float:
 def first_at_least(vector: Array, number: float) -> int:
     """The position of the first entry that is at least `number`, or STRIDE."""
     return [*(vector >= number), True].index(True)
-
-
-@helper
-def borrow(value: Any) -> Any:
-    """The same value."""
-    return value
 
 
 @helper

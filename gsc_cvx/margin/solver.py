@@ -12,12 +12,14 @@ from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.jit.background import Family
+from gsc_cvx.margin.bnb.handover import is_compiled, search_plainly
 from gsc_cvx.margin.bnb.reference import ReferenceSearch
 from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES, null_direction
 from gsc_cvx.margin.program import Solution
 from gsc_cvx.margin.relaxation.continuation import Continuation
 from gsc_cvx.margin.relaxation.polyhedral import relax_by_rows
-from gsc_cvx.margin.relaxation.solvers import compile_kernels, relax
+from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem import StandardForm
@@ -118,7 +120,7 @@ def _relax(state: SolverState, executor: Executor) -> Solution:
     is_polyhedral = scaling.is_box or (scaling.q != 2 and program.movable > 1)
     if is_polyhedral and program.t > MOST_DENSE_FEATURES:
         raise Stop(Reason.FEATURE_LIMIT, features=MOST_DENSE_FEATURES)
-    if is_polyhedral and program.is_svm and not scaling.is_box:
+    if is_polyhedral and program.is_svm and not scaling.is_box and is_compiled(state):
         from gsc_cvx.margin.bnb.nonconvex import relax_polyhedral
 
         relaxed = relax_polyhedral(state, executor)
@@ -126,8 +128,7 @@ def _relax(state: SolverState, executor: Executor) -> Solution:
         relaxed = executor.run_anytime(partial(relax_by_rows, program, scaling.q))
     else:
         guess = scaling.point(*start) if start and start[0].any() else None
-        with state.control.off_the_clock():
-            compile_kernels(program)
+        load_kernels(program, state.control)
         relaxed = executor.run_anytime(partial(relax, program, guess))
     _take_relaxed(state, executor, relaxed)
     return relaxed
@@ -198,10 +199,12 @@ def _beyond_relaxation(
     if scaling.program.losses is None:
         from gsc_cvx.margin.bnb.nonconvex import solve_nonconvex
 
-        solve_nonconvex(state, executor, relaxed, prove)
+        if not search_plainly(state, relaxed.x, prove):
+            solve_nonconvex(state, executor, relaxed, prove)
     elif scaling.form.loss.is_smooth and scaling.q != np.inf and scaling.program.movable:
         from gsc_cvx.margin.smooth.search import search_smooth
 
-        search_smooth(state, executor, relaxed.x, prove)
+        if not search_plainly(state, relaxed.x, prove, Family.SMOOTH):
+            search_smooth(state, executor, relaxed.x, prove)
     else:
         ReferenceSearch(state, relaxed.x).run(prove=prove)

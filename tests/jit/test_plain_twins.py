@@ -83,6 +83,8 @@ def test_adam(both):
     np.testing.assert_allclose(plain.coef, compiled.coef, rtol=1e-9)
 
 
-def test_a_kernel_that_numba_cannot_compile_runs_as_python():
+def test_a_kernel_that_numba_cannot_compile_runs_as_python(monkeypatch):
+    monkeypatch.setattr(Kernel, "has_failed", False)
     with pytest.warns(CompilationWarning, match="cannot compile"):
         assert Kernel(lambda x: len(repr(object) * x))(2) == 32
+    assert Kernel.has_failed

@@ -1,16 +1,12 @@
 """The steps of a solve that run on the compiled node solver."""
 
-from functools import cache
-
 import numpy as np
 
 from gsc_cvx.control.executor import Executor
-from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.bnb.facets import solve_faces
 from gsc_cvx.margin.bnb.search import FEW_FEATURES, Search, root_node
 from gsc_cvx.margin.bnb.worker import Lane
 from gsc_cvx.margin.heuristics.multistart import LocalSearch
-from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES
 from gsc_cvx.margin.program import Solution, smallest_program
 from gsc_cvx.margin.qp.active_set import SOLVED
 from gsc_cvx.margin.qp.arrays import pack_program, packed_bytes
@@ -58,18 +54,14 @@ def relax_polyhedral(state: SolverState, executor: Executor) -> Solution:
 def _root(state: SolverState, executor: Executor) -> Node:
     """The program over the box that holds every direction, solved."""
     program, control = state.scaling.program, state.control
-    if program.t > MOST_DENSE_FEATURES:
-        raise Stop(Reason.FEATURE_LIMIT, features=MOST_DENSE_FEATURES)
     control.require_memory(2 * packed_bytes(program))
-    with control.off_the_clock():
-        compile_kernels()
     root = root_node(state)
     executor.map(root.solve, [state.warm_start_value], root.cold_flops)
     return root
 
 
-@cache
 def compile_kernels() -> None:
+    """Run each once, the innermost first."""
     node = Node(pack_program(smallest_program()), np.zeros(1, np.int8))
     node.solve()
     for sign in (-1.0, 1.0):

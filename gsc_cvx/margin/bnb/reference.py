@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -26,48 +27,42 @@ _SETTLED = 1e-10  # a descent's last relative gain
 
 
 class ReferenceSearch:
-    """Improves the point and the certificate of `state`. `inside` is the relaxation's optimum."""
+    """Improves the point and the certificate of `state`.
 
-    def __init__(self, state: SolverState, inside: Array) -> None:
+    `inside` is the relaxation's optimum. `check` is called often, and raises to end the search.
+    """
+
+    def __init__(
+        self, state: SolverState, inside: Array, check: Callable[[], Any] | None = None
+    ) -> None:
         self.state, self.inside = state, inside
+        self.check: Callable[[], Any] = check or state.control.check
         self.program, self.q = state.scaling.program, state.scaling.q
         size = self.program.movable
         # Only the axes along which the data is flat need many cuts.
         self.basis = principal_axes(self.program) if self.q == 2 else np.eye(size)
         self.cube = -np.ones(size), np.ones(size)
 
-    def run(self, should_leave: Callable[[], bool] = lambda: False, prove: bool = True) -> bool:
-        """Descend from a few starts and, to `prove`, search. False means that it left early.
-
-        However it ends, the tree so far is a valid certificate.
-        """
+    def run(self, prove: bool = True) -> None:
+        """Descend from a few starts, then search. However that ends, its tree is a certificate."""
         state = self.state
         if not self.program.movable:
-            return True
+            return
         starts = starting_directions(self.program, state.control.settings.seed)
         for start in islice(starts, 0 if self.q == np.inf else self.program.movable + 1):
             self.descend(start)
             state.report()
-            if should_leave():
-                return False
         if not prove:
             for face in self._faces() if self.q == np.inf else ():
                 self.relax(Node(*face))
-            return True
+            return
         tree = Tree(self._faces() if self.q == np.inf else [self.cube], self.relax, self.branch)
-        taken = 0
         try:
             while not state.is_closed and tree.step(state.cutoff):
-                if tree.nodes > 1.25 * taken:
-                    state.control.require_memory(32 * tree.nodes * self.program.count)
-                    state.take(self.certificate(tree), tree.bound)
-                    taken = tree.nodes
-                state.report()
-                if should_leave():
-                    return False
+                state.control.require_memory(32 * tree.nodes * self.program.count)
+                state.report(tree.bound)
         finally:
             state.take(self.certificate(tree), tree.bound)
-        return True
 
     def relax(self, node: Node) -> tuple[float, Solution | None]:
         """Bound a box by the convex program in which its secant stands for ‖w‖ = t."""
@@ -120,14 +115,12 @@ class ReferenceSearch:
 
     def _solve(self, lower: Array, upper: Array, a: Array, r: float, cutoff: float) -> Solution:
         """The program with lower·t ≤ Vᵀw ≤ upper·t and a·Vᵀw ≥ r·t, or its bound `cutoff`."""
-        program, axes, control = self.program, self.basis.T, self.state.control
+        program, axes = self.program, self.basis.T
         normals = np.zeros((2 * len(axes) + 1, program.size))
         normals[:, : program.movable] = np.vstack([axes, -axes, a @ axes])
         normals[:, program.t] = np.concatenate([-lower, upper, [-r]])
         boxed = program.constrained(normals)
-        solution = solve_interior(boxed, accuracy_for(program), control.should_stop, cutoff=cutoff)
-        control.check()
-        return solution
+        return solve_interior(boxed, accuracy_for(program), self.check, cutoff=cutoff)
 
     def _offer(self, x: Array) -> bool:
         """Consider a classifier near x. If ‖w‖ > t, one on the way to `inside` is no worse."""

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.control.executor import Executor
+from gsc_cvx.jit.background import Family, is_ready
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem import StandardForm
@@ -58,10 +59,10 @@ class Continuation:
         """If the last problem was convex, go on from its optimum. True if that solves this one."""
         if not (self._optima and state.scaling.program.is_svm):
             return False
+        if not is_ready(Family.PATH, state.control):
+            return False
         from gsc_cvx.margin.relaxation import continuation_kernel as tighten
 
-        with state.control.off_the_clock():
-            tighten.compile_kernels()
         scaling, program = state.scaling, state.scaling.program
         goal = _ACCURACY * self._optima[-1].objective
         guess, residuals = self._guess(scaling)

@@ -5,13 +5,12 @@ present α, over a narrower width than the last, and minimises by Newton's metho
 """
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from gsc_cvx.jit.decorators import constants, helper, kernel
-from gsc_cvx.jit.simd import STRIDE, add, assign, borrow, dot, load, store
+from gsc_cvx.jit.simd import STRIDE, add, assign, dot, load, store
 from gsc_cvx.margin.program import Program, smallest_program
 from gsc_cvx.margin.qp.arrays import aligned_zeros, padded
 from gsc_cvx.margin.qp.basis_updates import Shape
@@ -73,7 +72,6 @@ def tighten(
     )
 
 
-@cache
 def compile_kernels() -> None:
     """Run once."""
     tighten(smallest_program(), np.arange(2), np.ones(2), np.zeros(2), 1.0, 1.0)
@@ -81,7 +79,7 @@ def compile_kernels() -> None:
 
 @kernel
 def _run_rounds(shape: Shape, state: _State, width: float, goal: float) -> bool:
-    state, gain, last_gap = borrow(state), np.inf, np.inf
+    gain, last_gap = np.inf, np.inf
     for _ in range(_ROUNDS):
         count, gap = _begin_round(shape, state, width)
         if gap + gain + _imbalance(shape, state.vectors) <= goal:

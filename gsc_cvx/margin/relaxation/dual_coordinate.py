@@ -7,7 +7,6 @@ Where it slows down, Newton's method with conjugate gradients takes over from it
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -46,7 +45,6 @@ def solve_by_coordinates(
     return Solution(x, best_iterate.alpha, best_iterate.lower)
 
 
-@cache
 def compile_kernels() -> None:
     """Sweep once."""
     _Ascent(BestIterate(smallest_program())).sweep(np.arange(2), math.inf)

@@ -11,6 +11,8 @@ from importlib import import_module
 import numpy as np
 import scipy.linalg
 
+from gsc_cvx.control.limits import Control
+from gsc_cvx.jit.background import Family, wait_for
 from gsc_cvx.margin.program import Program, Solution
 from gsc_cvx.problem.validation import Array
 
@@ -51,12 +53,10 @@ def relax(program: Program, start: Array | None, should_stop: Callable[[], bool]
     return next(filter(None, (solve(program, start, should_stop) for solve in solvers)))
 
 
-def compile_kernels(program: Program) -> None:
-    """Compile whatever `relax` needs for this program."""
+def load_kernels(program: Program, control: Control) -> None:
+    """Wait for any that `relax` needs for this program, which are quick to compile."""
     if program.is_wide and program.is_svm and not _has_few_rows(program):
-        from gsc_cvx.margin.relaxation import dual_coordinate
-
-        dual_coordinate.compile_kernels()
+        wait_for(Family.WIDE, control)
 
 
 def solve_in_row_span(

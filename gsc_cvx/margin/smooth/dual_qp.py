@@ -6,7 +6,6 @@ active-set method solves from the last multipliers.
 """
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +54,6 @@ def solve_subproblems(
     return points
 
 
-@cache
 def compile_kernels() -> None:
     """Solve one QP."""
     shared = Rows(np.zeros((0, 2)), np.zeros(0), np.zeros(0), np.zeros(0))

@@ -10,7 +10,6 @@ from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.heuristics.descent import onto_sphere
 from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
-from gsc_cvx.margin.smooth.dual_qp import compile_kernels
 from gsc_cvx.margin.smooth.nodes import CUT, LOWER, UPPER, Nodes, NodeSolver, chords, set_secants
 from gsc_cvx.margin.smooth.tree import Tree
 from gsc_cvx.margin.state import SolverState
@@ -30,8 +29,6 @@ def search_smooth(state: SolverState, executor: Executor, inside: Array, prove: 
     """Find the best classifier and, if asked, prove it. `inside` is the relaxation's optimum."""
     program, settings = state.scaling.program, state.control.settings
     state.control.require_memory(8 * program.count * program.size * min(3 + program.size, 16))
-    with state.control.off_the_clock():
-        compile_kernels()
     with threadpool_limits(1), np.errstate(over="ignore", invalid="ignore"):
         search = _Search(state, executor, inside, np.eye(program.movable))
         count = min(2 * program.movable, _MOST_STARTS)
