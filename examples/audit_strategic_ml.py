@@ -1,4 +1,4 @@
-"""Train a classifier with the package strategic-ml, and audit it.
+"""Train a classifier with the package strategic-ml, and audit it on its own objective.
 
 gsc-cvx needs neither that package nor PyTorch. To run this: pip install strategic-ml matplotlib
 """
@@ -24,19 +24,13 @@ class AlignedUsers(sml.LinearAdvDelta):
         return y
 
 
-def squared_norm(model: sml.LinearModel) -> torch.Tensor:
-    """λ‖w‖². The package's own L2 term is λ(‖w‖ + |b|), which is another objective."""
-    return LAM * model.model.weight.square().sum()
-
-
-def train(
-    X: torch.Tensor, y: torch.Tensor, users: type, regulariser: object
-) -> tuple[torch.nn.Linear, float]:
+def train(X: torch.Tensor, y: torch.Tensor, users: type) -> tuple[torch.nn.Linear, float]:
     """The layer that the package trains, and the value that it gives its own objective."""
     lightning.seed_everything(0, verbose=False)
     model = sml.LinearModel(X.shape[1])
     delta = users(cost=sml.CostNormL2(dim=1), strategic_model=model)
     loss = sml.StrategicHingeLoss(model, delta)
+    regulariser = sml.LinearL2Regularization(LAM)
     batches = DataLoader(TensorDataset(X, y), batch_size=16, shuffle=True)
     suit = sml.ModelSuit(
         model=model,
@@ -58,21 +52,19 @@ def train(
 def main() -> None:
     logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", module="pytorch_lightning")
-    problem = catalogue.load("heart-budget2-noise0").problem  # budget 2, λ = 0.01, z = y
-    X, y = torch.tensor(problem.X).float(), torch.tensor(problem.y).float()[:, None]
-    gamed = gsc.SoftMarginProblem(problem.X, problem.y, 1, lam=LAM)
-    for title, task, users, regulariser in [
-        (
-            "Gaming users, its regulariser",
-            gamed,
-            sml.LinearStrategicDelta,
-            sml.LinearL2Regularization(LAM),
-        ),
-        ("Gaming users, λ‖w‖²", gamed, sml.LinearStrategicDelta, squared_norm),
-        ("Aligned users, λ‖w‖²", problem, AlignedUsers, squared_norm),
+    heart = catalogue.load("heart-budget2-noise0").problem
+    X, y = torch.tensor(heart.X).float(), torch.tensor(heart.y).float()[:, None]
+    # The package's L2 term is λ(‖w‖ + |b|), and its budget is 2.
+    penalty = gsc.Penalty(norm=LAM, intercept_lasso=LAM)
+    for title, z, users in [
+        ("Gaming users", 1, sml.LinearStrategicDelta),
+        ("Adversarial users", -heart.y, sml.LinearAdvDelta),
+        ("Aligned users", heart.y, AlignedUsers),
     ]:
-        layer, their_objective = train(X, y, users, regulariser)
-        audit = gsc.certify(task, layer)
+        layer, their_objective = train(X, y, users)
+        audit = gsc.certify(
+            gsc.SoftMarginProblem(heart.X, heart.y, z, lam=0, penalty=penalty), layer
+        )
         print(f"{title}: its objective is {their_objective:.6g}, ours {audit.objective:.6g}.")
         print(f"  {audit.message}")
 
