@@ -27,7 +27,7 @@ def test_unmoved_users_get_scikit_learns_probabilities(routing):
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "logistic"])
 @pytest.mark.parametrize("users", ["gaming", "aligned"])
 def test_a_lassos_zeros_are_exact(loss, users):
-    settings = {"lam": 0, "budget": 0.3, "loss": loss, "users": users}
+    settings = {"lam": 0, "budget": 0.1, "loss": loss, "users": users}
     coef = gsc.StrategicSVC(penalty=gsc.Penalty(lasso=0.1), **settings).fit(X, Y).coef_[0]
     assert coef[3] == 0
     assert coef[:2].all()
