@@ -14,6 +14,7 @@ ROW_CHARACTERS = 2**24  # of a text table
 ROWS = 20_000_000
 COLUMNS = 100_000
 CELLS = 500_000_000
+SPARSE_SHEET_CELLS = 10_000_000  # between the corners, where under one in twenty is filled
 CATEGORIES = 1_000
 SPARSE_COLUMNS = 5_000_000
 ROWS_ABOVE_HEADER = 100

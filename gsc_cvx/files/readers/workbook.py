@@ -4,11 +4,9 @@ import datetime
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +15,12 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from gsc_cvx.errors import GscError, InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.numbers import choose_decimal
+from gsc_cvx.files.readers import xlsx
 from gsc_cvx.files.readers.header import TOP_ROWS, Wanted, find_header
-from gsc_cvx.files.readers.table import UNSAVED, Reading, Table, listing, name_key, suggest
+from gsc_cvx.files.readers.table import Reading, Table, listing, name_key, suggest
 from gsc_cvx.files.readers.unpack import require_unpackable
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-_FORMULA_OR_ERROR = re.compile(rb'[<:]f[ >]|t="e"')
-_XLSX_INDEX = "xl/workbook.xml"
 
 
 def read_workbook(source: str, data: bytearray, wanted: Wanted, reading: Reading) -> Table:
@@ -34,14 +31,20 @@ def read_workbook(source: str, data: bytearray, wanted: Wanted, reading: Reading
             require_unpackable(source, archive.infolist(), limits.WORKBOOK_BYTES)
             if damaged := archive.testzip():  # which also proves the stated sizes
                 raise zipfile.BadZipFile(f"{damaged} is damaged")
+        parts = archive if archive and xlsx.INDEX in archive.namelist() else None
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            sheet = _choose_sheet(source, book, wanted, reading)
+
+            def load(name: str) -> CalamineSheet:
+                if parts:
+                    xlsx.refuse_stray_cells(source, parts, name)
+                return book.get_sheet_by_name(name)
+
+            sheet = _choose_sheet(source, book, load, wanted, reading)
             title = sheet.name if len(book.sheet_names) > 1 else None
         limits.require_shape(sheet.height, sheet.width, source)
         rows = {number: row for number, row in _rows(sheet) if row.count("") < len(row)}
-        is_xlsx = archive and _XLSX_INDEX in archive.namelist()
-        if archive and is_xlsx:
-            _mark_errors(rows, sheet, _error_cells(archive, sheet.name))
+        if parts:
+            _mark_errors(rows, sheet, parts)
     except (GscError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in calamine is no Exception
@@ -53,24 +56,28 @@ def read_workbook(source: str, data: bytearray, wanted: Wanted, reading: Reading
     table = _table(source, rows, wanted, reading)
     if title:
         table.notes.insert(0, f"Read the sheet {title!r}.")
-    if not is_xlsx and any(column.null_count for column in table.columns):
+    if not parts and any(column.null_count for column in table.columns):
         table.empty += ", or holds an error such as #REF!"
         table.notes.append("In this kind of workbook, an error such as #REF! reads as empty.")
     return table
 
 
 def _choose_sheet(
-    source: str, book: CalamineWorkbook, wanted: Wanted, reading: Reading
+    source: str,
+    book: CalamineWorkbook,
+    load: Callable[[str], CalamineSheet],
+    wanted: Wanted,
+    reading: Reading,
 ) -> CalamineSheet:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if (title := reading.sheet) is not None:
         for name in (sheet.name for sheet in sheets if name_key(sheet.name) == name_key(title)):
-            return book.get_sheet_by_name(name)
+            return load(name)
         raise InvalidInput(f"{source} has no sheet {title!r}; {suggest(title, book.sheet_names)}")
     best = (-1, 0)
     rivals: list[str] = []
     for name in (sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible):
-        sheet = book.get_sheet_by_name(name)
+        sheet = load(name)
         top = (list(map(_as_text, row)) for _, row in islice(_rows(sheet), TOP_ROWS))
         if reading.is_headerless:  # nothing but its size tells a table from a page of notes
             rank = (int(sheet.height > 1 and sheet.width > 1), 0)
@@ -93,37 +100,11 @@ def _rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
     return enumerate(sheet.iter_rows() if sheet.height else (), start=1)
 
 
-def _error_cells(archive: zipfile.ZipFile, title: str) -> Iterator[tuple[str, str]]:
-    """The places of errors and of formulas without a value, which calamine gives as empty."""
-    sheets = ElementTree.fromstring(archive.read(_XLSX_INDEX)).iterfind(".//{*}sheet")
-    attributes = next(sheet.attrib for sheet in sheets if sheet.get("name") == title)
-    key = next(value for name, value in attributes.items() if name.endswith("}id"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
-    xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-    if not _FORMULA_OR_ERROR.search(xml):
-        return
-    for _, row in ElementTree.iterparse(io.BytesIO(xml)):
-        if row.tag.endswith("}row"):
-            formula, value = (row.tag.removesuffix("row") + tag for tag in "fv")
-            for cell in row:
-                kind, saved = cell.get("t", "n"), cell.findtext(value)
-                if kind == "e" and saved:
-                    yield cell.get("r", ""), saved
-                elif cell.find(formula) is not None and not saved and (saved, kind) != ("", "str"):
-                    yield cell.get("r", ""), UNSAVED  # but a formula may well give empty text
-            row.clear()
-
-
-def _mark_errors(
-    rows: dict[int, list[Any]], sheet: CalamineSheet, errors: Iterator[tuple[str, str]]
-) -> None:
+def _mark_errors(rows: dict[int, list[Any]], sheet: CalamineSheet, file: zipfile.ZipFile) -> None:
     left = sheet.start[1] if sheet.start else 0
-    for place, text in errors:
-        letters = place.rstrip("0123456789")
-        column = reduce(lambda total, letter: 26 * total + ord(letter) - 64, letters, 0) - 1 - left
-        if 0 <= column < sheet.width:
-            rows.setdefault(int(place[len(letters) :]), [""] * sheet.width)[column] = text
+    for row, column, text in xlsx.error_cells(file, sheet.name):
+        if left < column <= left + sheet.width:
+            rows.setdefault(row, [""] * sheet.width)[column - left - 1] = text
 
 
 def _table(source: str, rows: dict[int, list[Any]], wanted: Wanted, reading: Reading) -> Table:

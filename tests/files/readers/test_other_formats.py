@@ -108,9 +108,14 @@ def test_errors_and_unsaved_formulas_are_not_filled_in(read, workbook, row, mess
 
 def test_a_stray_cell_in_the_far_corner_is_refused_without_filling_the_sheet(read, workbook):
     book = openpyxl.load_workbook(path := workbook(data=ROWS))
-    book.active["XFD1048576"] = 1
+    book.active["XFD1048576"].number_format = "0"  # a format alone does no harm
     book.save(path)
-    with pytest.raises(InvalidInput, match="cannot be read as a workbook"):
+    assert read(path)[1].X.tolist() == X
+    book.active["CA1000000"] = 1
+    book.save(path)
+    with pytest.raises(
+        InvalidInput, match="13 cells, but they reach to row 1,000,000 and column 79"
+    ):
         read(path)
 
 
