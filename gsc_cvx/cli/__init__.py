@@ -6,7 +6,7 @@ import gc
 import click
 
 from gsc_cvx import __version__
-from gsc_cvx.cli import audit, fit, predict, verify
+from gsc_cvx.cli import audit, evaluate, fit, predict, verify
 from gsc_cvx.cli.exits import Program
 
 
@@ -28,5 +28,12 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for _command in (fit.svm, fit.regress, verify.verify, predict.predict, audit.certify):
+for _command in (
+    fit.svm,
+    fit.regress,
+    verify.verify,
+    predict.predict,
+    evaluate.evaluate,
+    audit.certify,
+):
     main.add_command(_command)

@@ -1,6 +1,5 @@
 """The command that audits anyone's model: `certify`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.job import Job, regress_options, regression_job, svm_job, svm_options
 from gsc_cvx.driver.audit import certify as audit_model
 from gsc_cvx.driver.verdict import Verdict
+from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import read_model
 
@@ -61,16 +61,18 @@ def regress(model: Path, **given: Any) -> None:
 
 def _audit(path: Path, job: Job) -> None:
     options.require_outputs(job.options, path)
-    model = model_in(path, job.preparation.features.names())
-    if scaling := job.preparation.standardisation:
-        model = scaling.from_own_units(*model)
+    model = model_in(path, job.preparation)
     audit = job.run(audit_model, *model, stop_early=job.options["stop_early"])
     deliver(job, audit.best, audit)
     leave(_EXITS[audit.verdict])
 
 
-def model_in(path: Path, names: Sequence[str]) -> tuple[check.Array, float]:
-    """The weights and the intercept in a JSON file."""
+def model_in(path: Path, preparation: Preparation) -> tuple[check.Array, float]:
+    """The model in a JSON file, for the features as the problem has them."""
+    names, scaling = preparation.features.names(), preparation.standardisation
     coef, intercept = read_model(path, 0.0, names)
-    coef = check.as_vector(f"coef in {path}", coef, len(names), per="feature")
-    return coef, check.as_number(f"intercept in {path}", intercept)
+    model = (
+        check.as_vector(f"coef in {path}", coef, len(names), per="feature"),
+        check.as_number(f"intercept in {path}", intercept),
+    )
+    return scaling.from_own_units(*model) if scaling else model

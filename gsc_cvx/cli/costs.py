@@ -25,13 +25,14 @@ from gsc_cvx.cli.options import (
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.features import Standardisation
 from gsc_cvx.files.prepare.preparation import Preparation
-from gsc_cvx.files.readers.table import Table
+from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.problem import BoxCost, Budgets, NormCost
 from gsc_cvx.problem.validation import Array, Matrix
 
 _ROOMS = ("room", "up", "down", "binary")
 _LIMITS = ("lower", "upper", "integer", "within_range")
-NAMES = ("immutable", "movable", "movable_text", "scale", "norm", *_ROOMS, *_LIMITS)
+FOR_CLASSIFIERS = ("norm", *_ROOMS, *_LIMITS)
+NAMES = ("immutable", "movable", "movable_text", "scale", *FOR_CLASSIFIERS)
 
 _room = partial(
     amounts,
@@ -71,9 +72,7 @@ moves = bundle(
     _room("--down", "Room to fall only."),
     _limit("--lower", "Nobody moves a feature below this, in the file's units."),
     _limit("--upper", "Nobody moves a feature above this."),
-    option(
-        "--within-range", is_flag=True, help="Nobody leaves the range that the fitted rows span."
-    ),
+    option("--within-range", is_flag=True, help="Nobody leaves the range that the data spans."),
     columns("--integer", "These features move by whole steps."),
     columns("--binary", "These features are 0 or 1, and a budget of 1 switches them."),
 )
@@ -185,7 +184,7 @@ class _Features:
 
 def _box_cost(features: _Features, scaling: Standardisation | None, X: Matrix) -> BoxCost:
     """Built in the file's units, and then standardised as the features were."""
-    count = X.shape[1]
+    count, options = X.shape[1], features.options
     centre, unit = (scaling.centre, scaling.spread) if scaling else ([0] * count, [1] * count)
     least, most = (
         np.ravel(end.toarray() if sp.issparse(end) else end)
@@ -207,8 +206,13 @@ def _box_cost(features: _Features, scaling: Standardisation | None, X: Matrix) -
             side[where] = limit.value
     lower[binary], upper[binary] = np.maximum(lower[binary], 0), np.minimum(upper[binary], 1)
     lower, upper = (lower - centre) / unit, (upper - centre) / unit
-    if features.options["within_range"]:
+    if options["within_range"]:
         lower, upper = np.maximum(lower, least), np.minimum(upper, most)
     whole = features.named("integer") | binary
+    largest = max(options["budget"] or options.get("budget_between") or [1])
+    stuck = whole & (largest * np.maximum(up, down) < 1)
+    if stuck.any() and not options["budget_column"]:
+        names = listing(features.sources[stuck].tolist())
+        features.table.notes.append(f"No budget leaves room for a whole step in {names}.")
     steps = {j: 1 / unit[j] for j in np.flatnonzero(whole).tolist()}
     return BoxCost(up / unit, down / unit, lower=lower, upper=upper, integer=steps)

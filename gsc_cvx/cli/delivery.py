@@ -33,8 +33,7 @@ def deliver(job: Job, result: Result, audit: Audit | None = None) -> None:
             show_summary(summary(), job.notes, as_json=options["as_json"])
 
     def report(path: Path) -> None:
-        audited = summary().description.own_model(audit.coef, audit.intercept) if audit else None
-        page = render(job, summary(), audit, audited)
+        page = render(job, summary(), audit)
         with disk.replacing(path) as file:
             file.write(page.encode())
 

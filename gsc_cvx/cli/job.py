@@ -74,7 +74,9 @@ class Job:
     @property
     def description(self) -> Description:
         """The data in the file's own words and units."""
-        return description_of(self.preparation, self.sampling, self.options["test"])
+        return description_of(
+            self.preparation, self.sampling, self.options["test"], self.options.get("group")
+        )
 
     def run(self, search: Callable[..., Outcome], *arguments: Any, **keywords: Any) -> Outcome:
         """Call `solve` or `certify`. The exit status and the summary stand in for warnings."""
@@ -128,11 +130,14 @@ def roles_of(options: Options, *, classify: bool) -> Roles:
 
 def with_names(data: Dataset, preparation: Preparation) -> Dataset:
     """The same data, with names that the problem's messages can use. Nothing is copied."""
+    names = preparation.features.names()
     if sp.issparse(data.X):
-        return data
+        X = sp.csr_array(data.X)
+        X.columns = names
+        return replace(data, X=X)
     import pandas as pd
 
-    return replace(data, X=pd.DataFrame(data.X, columns=preparation.features.names(), copy=False))
+    return replace(data, X=pd.DataFrame(data.X, columns=names, copy=False))
 
 
 def _job(options: Options, kind: str, **settings: Any) -> Job:

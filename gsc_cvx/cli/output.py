@@ -1,5 +1,6 @@
 """What the commands print: a summary or JSON on standard output, and notes on standard error."""
 
+import dataclasses
 import json
 import math
 from collections.abc import Iterable, Sequence
@@ -7,12 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from gsc_cvx.cli.exits import remark
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
+from gsc_cvx.evaluation import Evaluation, GroupOutcome, RegressionEvaluation, evaluate_in
+from gsc_cvx.files.prepare.classes import ThresholdClasses, ValueClasses
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
+from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Description
 from gsc_cvx.report.summary import Summary, audit_figures
@@ -20,7 +25,10 @@ from gsc_cvx.report.text import aligned, as_text, paragraph
 
 
 def description_of(
-    preparation: Preparation, sampling: Sampling = ALL_ROWS, test: Path | None = None
+    preparation: Preparation,
+    sampling: Sampling = ALL_ROWS,
+    test: Path | None = None,
+    group: str | None = None,
 ) -> Description:
     """The file's own words and units."""
     roles, classes, scaling = preparation.roles, preparation.classes, preparation.standardisation
@@ -33,17 +41,22 @@ def description_of(
         facts.append(("Held out", f"{mask.sum():,} of the file's {len(mask):,} rows"))
     elif test:
         facts.append(("Held out", f"the rows of {test.name}"))
+    if group:
+        facts.append(("Groups", group))
     return Description(
         names=preparation.features.names(),
-        classes=_class_names(roles.label, *classes.words()) if classes else None,
+        classes=_class_names(roles.label, classes) if classes else None,
         mean=scaling and scaling.centre,
         spread=scaling and scaling.spread,
         settings=facts,
     )
 
 
-def _class_names(label: str, negative: str, positive: str) -> tuple[str, str]:
-    return f"{label} = {negative}", f"{label} = {positive}"
+def _class_names(label: str, classes: ValueClasses | ThresholdClasses) -> tuple[str, str]:
+    positive = f"{label} {classes.condition()}"
+    if isinstance(classes, ThresholdClasses):
+        return f"{label} < {classes.threshold:.12g}", positive
+    return f"{label} = {classes.words()[0]}", positive
 
 
 def show_summary(summary: Summary, notes: Sequence[str], *, as_json: bool, **more: Any) -> None:
@@ -65,7 +78,7 @@ def show_audit(
         names = ("verdict", "objective", "bound", "gap", "excess", "labels_changed", "message")
         fields = {name: getattr(audit, name) for name in names}
         model = best.description.own_model(audit.coef, audit.intercept)
-        fields |= model_fields(best.weights.names, *model)
+        fields |= model_fields(best.weights.names, *model) | _evaluation_of(audit, best)
         show_json(fields | {"best": result_fields(best, notes)} | more)
     else:
         figures = audit_figures(audit, best)
@@ -113,7 +126,37 @@ def result_fields(summary: Summary, notes: Sequence[str]) -> dict[str, Any]:
     fields |= model_fields(weights.names, weights.coef, weights.intercept)
     if weights.standardised is not None:
         fields["standardized"] = model_fields(weights.names, result.coef, result.intercept)
+    fields |= _evaluation_of(result, summary)
     return fields | {"rows": summary.rows, "notes": list(notes), "warnings": summary.warnings}
+
+
+def _evaluation_of(model: Result | Audit, summary: Summary) -> dict[str, Any]:
+    """On the held-out rows if there are any. A regression is evaluated only on those."""
+    problem, sample = summary.problem, summary.sample
+    if sample is None and isinstance(problem, StackelbergProblem):
+        return {}
+    evaluation = evaluate_in(problem, model, rows=sample, groups=sample and sample.groups)
+    fields = evaluation_fields(evaluation, summary.description)
+    return {"evaluation": fields | {"held_out": bool(sample and sample.is_held_out)}}
+
+
+def evaluation_fields(
+    evaluation: Evaluation | RegressionEvaluation, description: Description
+) -> dict[str, Any]:
+    """An evaluation under the names of its fields, with changes in the file's units."""
+    if isinstance(evaluation, RegressionEvaluation):
+        return vars(evaluation) | {"warnings": evaluation.warnings}
+    shared = [part.name for part in dataclasses.fields(GroupOutcome)]
+    names = (*shared, "majority_accuracy", "mean_cost", "weighted", "warnings")
+    changes = zip(description.names, evaluation.features, description.units, strict=True)
+    return {name: getattr(evaluation, name) for name in names} | {
+        "features": {
+            name: {"changed": change.changed, "mean_change": change.mean_change * unit}
+            for name, change, unit in changes
+            if change.changed
+        },
+        "groups": dict(evaluation.groups),
+    }
 
 
 def model_fields(names: Sequence[str], coef: Array, intercept: float) -> dict[str, Any]:
@@ -122,6 +165,10 @@ def model_fields(names: Sequence[str], coef: Array, intercept: float) -> dict[st
 
 
 def _finite(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, list | np.ndarray):
+        return [_finite(entry) for entry in value]
     if isinstance(value, dict):
         return {key: _finite(entry) for key, entry in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value

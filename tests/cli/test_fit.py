@@ -210,6 +210,8 @@ def test_no_failure_looks_like_a_refutation(run, base, monkeypatch, failure, sta
     assert run(base, status).stdout == ""
 
 
-@pytest.mark.parametrize("command", ["", "svm", "regress", "verify", "predict", "certify"])
+@pytest.mark.parametrize(
+    "command", ["", "svm", "regress", "verify", "predict", "evaluate", "certify"]
+)
 def test_help_has_examples(run, command):
     assert f"Examples:\n    gsc-cvx {command}" in run(f"{command} --help").stdout

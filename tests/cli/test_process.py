@@ -24,7 +24,7 @@ def test_verify_loads_no_solver(run, base):
     process = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
     assert "gsc_cvx.certificate" in loaded
-    assert not loaded & {"numba", "cvxpy", "sklearn", "matplotlib", "openpyxl", "rich"}
+    assert not loaded & {"numba", "cvxpy", "sklearn", "matplotlib", "python_calamine", "rich"}
 
 
 def test_a_name_that_the_output_cannot_encode(run):

@@ -132,6 +132,6 @@ def test_residues_rank_no_rows(run):
     rows = [f"{i % 2},{i * 37 % 101},{i % 2 if i % 7 else 1 - i % 2}\n" for i in range(200)]
     Path("d").write_text("flag,noise,y\n" + "".join(rows))
     model = run("svm d --label y --users gaming --budget 0.1 --out r --json").json
-    assert model["coef"] == {"flag": pytest.approx(2), "noise": pytest.approx(0)}
+    assert model["coef"] == {"flag": pytest.approx(2), "noise": 0}
     scores = set(columns_of(run("predict r d").stdout)["score"])
     assert sorted(map(float, scores)) == pytest.approx([-1.2, 0.8])

@@ -98,6 +98,12 @@ def read(path: Path, content_type: type[Content]) -> tuple[Content, dict[str, Ar
     return header.content, arrays
 
 
+def is_result_file(path: Path) -> bool:
+    """Whether a file starts as these do."""
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
 def damaged(path: Path, cause: str) -> InvalidInput:
     """The error for a result file that cannot be what was written."""
     return InvalidInput(f"{path} is damaged: {cause}")

@@ -17,7 +17,7 @@ from gsc_cvx.files.prepare.preparation import Preparation, Roles, Users, amounts
 from gsc_cvx.files.readers.table import Reading, Table, is_text
 from gsc_cvx.files.results.recheck import preparation_of
 from gsc_cvx.files.results.result_file import SavedResult
-from gsc_cvx.problem import StackelbergProblem, geometry_of
+from gsc_cvx.problem import Budgets, StackelbergProblem, geometry_of
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.preferences import respond
 from gsc_cvx.responses.response import label
@@ -56,7 +56,7 @@ def predict(saved: SavedResult, path: Path, request: Request) -> tuple[dict[str,
         outcome = _regress(saved, X, z)
     else:
         budget = amounts(table, roles.budget) if roles and roles.budget else request.budget
-        outcome = _classify(saved, preparation, X, z, budget)
+        outcome = _classify(saved, preparation, X, z, budget, table.notes)
     kept = {
         f"{name} (input)" if name in ("row", *outcome) else name: table.cells(name)
         for name in find_columns(table, request.keep)
@@ -99,7 +99,12 @@ def _columns_needed(roles: Roles) -> list[str]:
 
 
 def _classify(
-    saved: SavedResult, preparation: Preparation, X: Matrix, z: Array | None, budget: Any
+    saved: SavedResult,
+    preparation: Preparation,
+    X: Matrix,
+    z: Array | None,
+    budget: Any,
+    notes: list[str],
 ) -> dict[str, Any]:
     assert preparation.classes is not None
     words = pa.array(preparation.classes.words(), pa.large_string())
@@ -108,12 +113,17 @@ def _classify(
     if z is None:
         return columns
     budget = saved.settings["budget"] if budget is None else budget
+    if isinstance(budget, Budgets) and budget.is_range:  # whose worst case needs the true labels
+        budget = budget.values[-1]
+        notes.append(f"Users have the budget {budget:g}, the top of the fit's range.")
     response = respond(
         X, saved.coef, saved.intercept, z, budget=budget, cost=saved.settings["cost"]
     )
     after = words.take((response.label_after + 1) // 2)
-    cost = _with_ties(response.cost)
-    return columns | {"label_after": after, "moves": response.moved, "cost": cost}
+    columns |= {"label_after": after, "moves": response.moved, "cost": _with_ties(response.cost)}
+    if isinstance(budget, Budgets):
+        columns["move_probability"] = response.move_probability
+    return columns
 
 
 def _with_ties(values: Array) -> Array:

@@ -100,7 +100,7 @@ class StoredConstraints(Record, frozen=True):
         return Constraints(**signs, matrix=self.matrix, lower=lower, upper=upper)
 
 
-class Mixture(Record, frozen=True, eq=False):
+class Mixture(Record, frozen=True):
     """`Budgets` or `Prices`."""
 
     values: list[Figure]
@@ -116,10 +116,10 @@ class Mixture(Record, frozen=True, eq=False):
             return Budgets(_floats(self.values), self.shares)
         return Budgets.between(*as_vector("a range", _floats(self.values), 2, per="end"))
 
-    def __eq__(self, other: object) -> bool:
+    def is_close(self, other: object) -> bool:
+        """Whether they are equal, but for what scaling the shares to a sum of 1 once more does."""
         if not isinstance(other, Mixture) or self.values != other.values:
             return False
-        # Scaling the shares to a sum of 1 once more can change their last digit.
         ours, theirs = self.shares or [], other.shares or []
         return len(ours) == len(theirs) and np.allclose(ours, theirs, rtol=1e-14, atol=0)
 

@@ -105,12 +105,16 @@ class Statement(Record, frozen=True):
     def differing_arrays(self, other: "Statement") -> list[str]:
         """The arrays whose hashes differ. A difference that rounding cannot cause is refused."""
         ours, theirs = asdict(self), asdict(other)
-        changed = [name for name in ours if name != "hashes" and ours[name] != theirs[name]]
+        changed = [name for name in ours if name != "hashes" and _differ(ours[name], theirs[name])]
         settings = [_ARGUMENTS.get(name, name) for name in changed]
         arrays = [name for name, digest in other.hashes.items() if self.hashes.get(name) != digest]
         if settings or (self.is_margin and {"y", "z"} & set(arrays)):
             raise other_problem(list(dict.fromkeys(settings + arrays)))
         return arrays
+
+
+def _differ(ours: Any, theirs: Any) -> bool:
+    return not ours.is_close(theirs) if isinstance(ours, Mixture) else ours != theirs
 
 
 def other_problem(differences: Sequence[str], more: str = "") -> InvalidCertificate:

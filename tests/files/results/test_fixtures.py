@@ -10,7 +10,7 @@ from sklearn.datasets import load_svmlight_file
 import gsc_cvx as gsc
 from gsc_cvx.files import load_result
 from gsc_cvx.files.readers.table import Reading
-from gsc_cvx.files.results.recheck import rebuild_problem
+from gsc_cvx.files.results.recheck import rebuild_problem, sampling_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PEOPLE = pd.read_csv(FIXTURES / "people.csv").dropna()
@@ -66,3 +66,33 @@ def test_version_2_audit_with_sparse_data():
     audit = load_result(FIXTURES / "v2-audit.gsc").verify_audit()
     assert audit.verdict == "suboptimal"
     assert (audit.objective, audit.bound) == pytest.approx((0.1 * 0.3**2, 0.4 / 81), rel=1e-4)
+
+
+def test_version_2_logistic_loss_with_a_rule_and_a_range_of_budgets():
+    result = load_result(FIXTURES / "v2-logistic.gsc").verify()
+    X, y = np.array([[0, 1], [1, -1], [3, 0.5], [2, 2]]), np.array([1, -1, 1, -1])
+    w, b = result.coef, result.intercept
+    losses = np.logaddexp(0, -y * (X @ w + b) - 2 * np.linalg.norm(w))
+    assert result.objective == pytest.approx(losses.mean() + 0.1 * w @ w + 0.05 * b**2)
+    assert (result.status, len(result.certificate.points)) == ("optimal", 12)
+
+
+def test_version_2_room_budgets_filled_cells_and_held_out_rows():
+    result = verified("v2-room.gsc", "people.csv")
+    held_out = sampling_of(load_result(FIXTURES / "v2-room.gsc")).held_out
+    people = pd.read_csv(FIXTURES / "people.csv")[~held_out]
+    debt, east = people["debt"], people["region"] == "east"
+    columns = people["income"], debt.fillna(debt.median()), debt.isna(), people["savings"]
+    X = np.column_stack([*columns, east, ~east]).astype(float)
+    y, z = (np.where(people[name] == "grant", 1, -1) for name in ("outcome", "wish"))
+    weights = people["weight"] / people.groupby("outcome")["weight"].transform("sum") / 2
+    w, spread = result.coef, np.where(X.std(axis=0), X.std(axis=0), 1)
+    directions = np.outer(z, np.sign(w))
+    distances = np.where(directions > 0, X.max(axis=0) - X, X - X.min(axis=0))
+    expected = 0.03 * w @ w + 0.01 * np.abs(w).sum()
+    for budget, share in (0, 1 / 7), (1, 2 / 7), (2, 4 / 7):
+        room = np.minimum(budget * spread * [0.5, 0.5, 0, 0.5, 0, 0], distances)
+        room[:, 1] = np.floor(room[:, 1] + 1e-9)
+        scores = (X + directions * room - X.mean(axis=0)) / spread @ w + result.intercept
+        expected += share * weights @ np.maximum(1 - y * scores, 0) ** 2
+    assert result.objective == pytest.approx(expected)

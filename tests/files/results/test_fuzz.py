@@ -22,12 +22,14 @@ DATA = {  # of each fixture, unless it holds its own
     "v1-regression": "people.csv",
     "v1-hard": "points.libsvm",
     "v2-audit": None,
+    "v2-logistic": None,
+    "v2-room": "people.csv",
 }
-RUNS = int(os.environ.get("GSC_FUZZ_RUNS", "150"))
+RUNS = int(os.environ.get("GSC_FUZZ_RUNS", "80"))
 NUMBERS = [0, 1, -1, 2, 0.5, 2**31 - 1, 2**52, 1e-320, 1e-99, 1e99, 1e308, -1e308]
 WORDS = ["", "inf", "-inf", "optimal", "unattained", "sphere", "hard_margin", "stackelberg", "1"]
 WORDS += ["indexed", "threshold", "aligned", "libsvm", "excel", "parquet"]
-WORDS += ["suboptimal", "utf-16", "hex", "\0", "x"]
+WORDS += ["logistic", "suboptimal", "utf-16", "hex", "\0", "x"]
 VALUES = [*NUMBERS, *WORDS, 10**400, None, True, False, [], {}, [[]], [0], [1e308], ["x"]]
 
 

@@ -1,0 +1,148 @@
+"""The command that scores a model on users of several kinds: `evaluate`."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from gsc_cvx.cli import costs, interrupts, options, reading, samples
+from gsc_cvx.cli.job import with_names
+from gsc_cvx.cli.output import (
+    description_of,
+    evaluation_fields,
+    show_json,
+    show_notes,
+    show_warnings,
+)
+from gsc_cvx.cli.subject import Subject, from_json, from_result
+from gsc_cvx.evaluation import evaluate_in
+from gsc_cvx.files import limits
+from gsc_cvx.files.results.container import is_result_file
+from gsc_cvx.problem import Budgets
+from gsc_cvx.report.context import Fact
+from gsc_cvx.report.outcomes import groups, moves, percent, weighting
+from gsc_cvx.report.settings import settings_of
+from gsc_cvx.report.text import aligned, paragraph, table
+
+_MULTIPLES = (0, 0.25, 0.5, 1, 1.5, 2)  # of the one budget that users are thought to have
+_FACTORS = (0.1, 1, 10, np.inf)  # likewise, of a price
+
+
+@click.command()
+@click.argument("model", type=options.INPUT_FILE)
+@click.argument("file", type=options.INPUT_FILE)
+@options.numbers(
+    "--budget",
+    "The budgets to try. One, such as the fit's, stands for a range from 0 to its double.",
+    within=options.NONNEGATIVE,
+)
+@costs.shares
+@options.numbers(
+    "--gamma", "For a regression: the prices to try; inf is nobody moving.", within=options.POSITIVE
+)
+@samples.group
+@options.as_json
+@options.roles
+@options.target
+@costs.moves
+@reading.preparing
+def evaluate(model: Path, file: Path, **given: Any) -> None:
+    """Score a model on FILE's rows, over a range of budgets or, for a regression, of prices.
+
+    MODEL is a result file, which brings its columns, users and cost, or JSON as `certify` takes
+    it, which needs them as options. Nothing is fitted or proven.
+
+    \b
+    Examples:
+      gsc-cvx evaluate loans.gsc next-year.csv --group sex
+      gsc-cvx evaluate model.json loans.csv --label repaid --users gaming \\
+          --down debt=500 --lower debt=0 --budget 0,1,2,4
+      gsc-cvx evaluate model.json houses.csv --label price --target asking --gamma 0.1,1,inf
+    """
+    subject = (from_result if is_result_file(model) else from_json)(model, file, given)
+    interrupts.raise_if_received()
+    show_notes(subject.notes)
+    with limits.refusing_overflow():
+        (_classifier if subject.preparation.classes else _regression)(subject, given)
+
+
+def _classifier(subject: Subject, given: options.Options) -> None:
+    options.refuse(given, ["gamma"], "this is a classifier; a regression has --target COL")
+    data, description = subject.data, description_of(subject.preparation, group=given["group"])
+    budget, rows = _budget(subject, given), samples.as_sample(data)
+    # The hard problem is the one that says nothing but who the users are.
+    users = with_names(replace(data, sample_weight=None), subject.preparation)
+    problem: Any = users.problem("hard_margin", budget=budget, cost=subject.settings["cost"])
+    if data.budget is not None:
+        key, budgets = "budget_multiple", {step: step * data.budget for step in _MULTIPLES}
+    else:
+        largest = max(budget.values) if isinstance(budget, Budgets) else budget
+        steps = given["budget"] if len(given["budget"]) > 1 else np.multiply(_MULTIPLES, largest)
+        key, budgets = "budget", {step: step for step in steps}
+    curve = {}
+    for step, each in budgets.items():
+        found = evaluate_in(problem, subject.model, budget=each, rows=rows)
+        curve[step] = asdict(found.after) | {"moved": found.moved}
+    evaluation = evaluate_in(problem, subject.model, groups=subject.groups, rows=rows)
+    if given["as_json"]:
+        points = [{key: step, **figures} for step, figures in curve.items()]
+        fields = evaluation_fields(evaluation, description)
+        show_json(fields | {"budgets": points, "notes": subject.notes})
+    else:
+        header = [
+            key.replace("_", " ").capitalize(),
+            "Accuracy",
+            "Balanced",
+            "AUC",
+            "Approved",
+            "Moved",
+        ]
+        lines = [[f"{step:g}", *map(percent, figures.values())] for step, figures in curve.items()]
+        title = (
+            f"{evaluation.rows:,} rows, {weighting(evaluation.weighted)}, once users respond. "
+            f"Approved means {description.class_name(1)}. Giving everyone the commoner label has "
+            f"an accuracy of {evaluation.majority_accuracy:.1%}."
+        )
+        facts = [*moves(evaluation, description), *groups(evaluation, description)]
+        _show(title, [header, *lines], [*settings_of(problem, description), *facts])
+    show_warnings(evaluation.warnings)
+
+
+def _regression(subject: Subject, given: options.Options) -> None:
+    options.refuse(
+        given, ("budget", "shares", "group", *costs.FOR_CLASSIFIERS), "this is a regression"
+    )
+    description, fitted = description_of(subject.preparation), subject.settings.get("gamma", 1.0)
+    training = with_names(subject.training or subject.data, subject.preparation)
+    problem: Any = training.problem("stackelberg", gamma=fitted, cost=subject.settings["cost"])
+    around = np.outer(getattr(fitted, "values", fitted), _FACTORS)
+    gammas = given["gamma"] or sorted({float(f"{gamma:.12g}") for gamma in around.flat})
+    rows = samples.as_sample(subject.data) if subject.training else None
+    evaluation = evaluate_in(problem, subject.model, gamma=gammas, rows=rows)
+    if given["as_json"]:
+        show_json(evaluation_fields(evaluation, description) | {"notes": subject.notes})
+    else:
+        errors = zip(gammas, evaluation.errors, evaluation.least_squares_errors, strict=True)
+        lines = [[f"{gamma:g}", f"{ours:.4g}", f"{theirs:.4g}"] for gamma, ours, theirs in errors]
+        title = (
+            f"Mean squared errors on {evaluation.rows:,} rows, {weighting(evaluation.weighted)}, "
+            f"once providers respond. At the price inf nobody moves. A constant has "
+            f"{evaluation.constant_error:.4g}. It and least squares are fitted to "
+            f"{'the training rows' if evaluation.held_out else 'these very rows'}."
+        )
+        facts = [fact for fact in settings_of(problem, description) if fact[0] != "Price"]
+        _show(title, [["Gamma", "Model", "Least squares"], *lines], facts)
+    show_warnings(evaluation.warnings)
+
+
+def _show(title: str, rows: list[list[str]], facts: list[Fact]) -> None:
+    click.echo("\n\n".join([paragraph(title), table(rows), aligned(facts)]))
+
+
+def _budget(subject: Subject, given: options.Options) -> Any:
+    """The options' budget, or else the fit's."""
+    if given["budget"] or given["shares"] or set(options.typed(given)) & set(costs.NAMES):
+        return costs.budget_of(given | {"budget_between": None})
+    return subject.settings.get("budget", costs.usual_budget(given))

@@ -1,0 +1,90 @@
+"""A model and the rows to judge it on, from the options of `evaluate`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from gsc_cvx.cli import costs, reading
+from gsc_cvx.cli.audit import model_in
+from gsc_cvx.cli.job import roles_of
+from gsc_cvx.cli.options import Options, refuse, typed
+from gsc_cvx.cli.samples import groups_in
+from gsc_cvx.files import load_result
+from gsc_cvx.files.prepare.choices import prepare, read_prepared
+from gsc_cvx.files.prepare.preparation import Dataset, Preparation
+from gsc_cvx.files.readers.table import Reading
+from gsc_cvx.files.results.recheck import preparation_of, sampling_of
+from gsc_cvx.files.results.result_file import content_of
+from gsc_cvx.files.results.statement import digest
+from gsc_cvx.problem.validation import Array
+
+_FOR_ANY_MODEL = {
+    *("side", "users", "target", "budget", "budget_column", "gamma", "shares", "weight"),
+    *("group", "as_json", "drop_incomplete", *costs.NAMES, *Reading.__struct_fields__),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """What `evaluate` works on. The model and the cost are in the units of `data`."""
+
+    model: tuple[Array, float]
+    preparation: Preparation
+    data: Dataset
+    groups: Array | None
+    settings: dict[str, Any]  # the cost and, from a result file, the rest of the fit's
+    notes: list[str]
+    training: Dataset | None = None  # the rest of the file, if `data` was held out of the fit
+
+
+def from_json(path: Path, file: Path, given: Options) -> Subject:
+    """A model in the file's own units, whose columns the options name as for a fit."""
+    classify = given["target"] is None
+    roles = roles_of(given, classify=classify)
+    choices = reading.choices_of(given | {"no_intercept": False}, roles, classify=classify)
+    preparation, data, table = prepare(file, choices)
+    model = model_in(path, preparation)
+    settings = {"cost": costs.cost_of(given, table, preparation, data.X)}
+    return Subject(
+        model, preparation, data, groups_in(table, given["group"]), settings, table.notes
+    )
+
+
+def from_result(path: Path, file: Path, given: Options) -> Subject:
+    """A saved model, with the fit's users and cost unless the options describe others."""
+    refuse(given, given.keys() - _FOR_ANY_MODEL, "the result says how its data is prepared")
+    saved = load_result(path)
+    preparation = _with_given_roles(preparation_of(saved), given)
+    table, X = read_prepared(file, preparation, reading.reading_of(given))
+    data, settings = preparation.dataset(table, X), saved.settings
+    if set(typed(given)) & set(costs.NAMES):
+        settings["cost"] = costs.cost_of(given, table, preparation, data.X)
+        table.notes.append("The options about moving replace all of the fit's.")
+    groups, sampling = groups_in(table, given["group"]), sampling_of(saved)
+    mask, training = sampling.held_out, None
+    fitted_X = content_of(saved).problem.hashes.get("X")
+    if (mask is None or len(mask) == len(data.y)) and digest(
+        data.X[sampling.training_rows]
+    ) == fitted_X:
+        if test := sampling.test(data):
+            training = sampling.training(data)
+            data, groups = test, None if groups is None else groups[mask]
+            table.notes.append("This is the file of the fit, so only its held-out rows are used.")
+        else:
+            table.notes.append("The model was fitted on these very rows; new rows may fare worse.")
+    return Subject(
+        (saved.coef, saved.intercept), preparation, data, groups, settings, table.notes, training
+    )
+
+
+def _with_given_roles(preparation: Preparation, given: Options) -> Preparation:
+    roles = preparation.roles
+    if given["side"] or given["users"] or given["target"]:
+        named = roles_of(given, classify=preparation.classes is not None)
+        roles = structs.replace(roles, side=named.side, users=named.users)
+    budget = None if given["budget"] else given["budget_column"] or roles.budget
+    roles = structs.replace(roles, budget=budget, weight=given["weight"] or roles.weight)
+    drop = preparation.drop_incomplete or given["drop_incomplete"]
+    return structs.replace(preparation, roles=roles, drop_incomplete=drop)
