@@ -1,133 +1,228 @@
-"""Compiled losses, gradients and steps of the soft-margin problem, in plain coordinates.
+"""Compiled losses, gradients and steps on a soft-margin standard form, in plain coordinates.
 
-θ holds the movable features' weights, the immutable ones', and the intercept last. `users` is
-(data, indices, indptr, y, z, budget, weights): X in CSR form, and weights of mean 1. `form` is
-(loss, λ, q, the number of movable features, whether there is an intercept).
+θ holds the movable features' weights, the immutable ones', and the intercept last.
 """
 
 import math
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.problem.validation import Array
 
-Users: TypeAlias = tuple[Array, Array, Array, Array, Array, Array, Array]
-Form: TypeAlias = tuple[int, float, float, int, bool]
-
-S_HINGE, NAIVE_HINGE, STANDARD_HINGE = constants(range(3))
+HINGE, SQUARED_HINGE, LOGISTIC = range(3)  # as in `problem.losses.LOSSES`
+EXACT, SMOOTH, UNMOVED = constants(range(3))  # the response that a loss anticipates
 
 _SHARPNESS = 10.0  # of the smooth response's sigmoid, as in the authors' experiments
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
-# Sums keep their order, so that a seed gives one model on any processor.
-_kernel, _helper = partial(kernel, fastmath=False), partial(helper, fastmath=False)
+_MOST_SWEEPS = 100
+
+# Sums keep their order, so that a seed gives the same run on every processor.
+_kernel = partial(kernel, fastmath=False)
+_helper = partial(helper, fastmath=False, forceinline=True)
+
+
+class Csr(NamedTuple):
+    """A sparse matrix by rows."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+
+
+class Terms(NamedTuple):
+    """Row i adds weightsᵢ·ψ(levelsᵢ − matrixᵢ·θ − shiftsᵢ·t), with the ψ that `losses` names."""
+
+    matrix: Csr
+    shifts: Array
+    levels: Array
+    weights: Array
+    losses: Array
+
+
+class Objective(NamedTuple):
+    """A standard form, with weights of mean 1. `box_shifts` has no columns under a norm cost."""
+
+    X: Csr
+    labels: Array
+    shifts: Array
+    box_shifts: Array
+    weights: Array
+    loss: int
+    level: float
+    lam: float
+    q: float
+    movable: int
+    has_intercept: bool
+    penalty: Terms
+    constraints: Terms
 
 
 @_helper
-def _dual_norm(theta: Array, q: float, movable: int) -> float:
-    """t = ‖θ[:movable]‖_q."""
+def _dot(matrix: Csr, i: int, theta: Array, total: float) -> float:
+    for k in range(matrix.indptr[i], matrix.indptr[i + 1]):
+        total += matrix.data[k] * theta[matrix.indices[k]]
+    return total
+
+
+@_helper
+def _subtract_row(matrix: Csr, i: int, factor: float, vector: Array) -> None:
+    for k in range(matrix.indptr[i], matrix.indptr[i + 1]):
+        vector[matrix.indices[k]] -= factor * matrix.data[k]
+
+
+@_helper
+def _loss(kind: int, r: float) -> tuple[float, float]:
+    """ψ(r) and ψ′(r)."""
+    if kind == LOGISTIC:
+        tail = math.exp(-abs(r))
+        return max(r, 0.0) + math.log1p(tail), (1.0 if r > 0 else tail) / (1 + tail)
+    if r <= 0:
+        return 0.0, 0.0
+    return (r, 1.0) if kind == HINGE else (r * r, 2 * r)
+
+
+@_helper
+def _dual_norm(v: Array, q: float) -> float:
     t = 0.0
-    for j in range(movable):
-        size = abs(theta[j])
-        t = t + size * size if q == 2 else t + size if q == 1 else max(t, size)
+    for entry in v:
+        t = t + entry**2 if q == 2 else t + abs(entry) if q == 1 else max(t, abs(entry))
     return math.sqrt(t) if q == 2 else t
 
 
 @_helper
-def _add_norm_slope(
-    theta: Array, q: float, movable: int, t: float, factor: float, gradient: Array
-) -> None:
-    """Add `factor` times a subgradient of t."""
-    for j in range(movable if t > 0 else 0):
-        if q == 2:
-            gradient[j] += factor * (theta[j] / t)
-        elif q == 1 or abs(theta[j]) == t:
-            gradient[j] += factor * np.sign(theta[j])
-            if q > 2:
-                return
+def _add_norm_gradient(v: Array, q: float, t: float, factor: float, gradient: Array) -> None:
+    """Add `factor` times a subgradient of t = ‖v‖_q."""
+    for j in range(len(v) if t > 0 else 0):
+        if q <= 2:
+            gradient[j] += factor * (v[j] / t if q == 2 else np.sign(v[j]))
+        elif abs(v[j]) == t:
+            gradient[j] += factor * np.sign(v[j])
+            return
 
 
 @_helper
 def _moved_score(
-    loss: int, score: float, t: float, z: float, budget: float
-) -> tuple[float, float, float]:
-    """The score that this loss puts in the hinge, and its slopes in the score and in t."""
-    if loss == S_HINGE:
-        return score + z * budget * t, 1.0, z * budget
-    if loss == STANDARD_HINGE or t == 0 or budget == 0:
-        return score, 1.0, 0.0
+    response: int, score: float, t: float, radius: float
+) -> tuple[float, float, float, float]:
+    """The score after a move that can add radius·t, and its slopes in all three arguments."""
+    if response == EXACT:
+        return score + radius * t, 1.0, radius, t
+    if response == UNMOVED or t == 0 or radius == 0:
+        return score, 1.0, 0.0, 0.0
     s = score / t
-    stays = 1 / (1 + math.exp(-_SHARPNESS * s * (s + z * budget)))
-    change = s * stays * (1 - stays) * _SHARPNESS * (2 * s + z * budget)
-    return score * stays, stays + change, -s * change
+    stays = 1 / (1 + math.exp(min(-_SHARPNESS * s * (s + radius), 700.0)))
+    rate = s * stays * (1 - stays) * _SHARPNESS
+    change = rate * (2 * s + radius)
+    return score * stays, stays + change, -s * change, rate * score
 
 
 @_kernel
-def evaluate(users: Users, form: Form, rows: Array, theta: Array, gradient: Array) -> float:
-    """The regulariser plus the mean loss over `rows`. Writes its gradient to `gradient`."""
-    data, indices, indptr, y, z, budget, weights = users
-    loss, lam, q, movable, fit_intercept = form
-    t = _dual_norm(theta, q, movable)
-    value, by_t = lam * t * t, 2 * lam * t
-    for j in range(len(gradient)):
-        gradient[j] = 0.0
-    for j in range(movable, len(theta) - 1):
-        value += lam * (theta[j] * theta[j])
-        gradient[j] = 2 * lam * theta[j]
+def evaluate(form: Objective, response: int, rows: Array, theta: Array, gradient: Array) -> float:
+    """The penalties plus the mean loss over `rows`. Writes a subgradient to `gradient`."""
+    v, users, boxed = theta[: form.movable], len(form.X.indptr) - 1, form.box_shifts.shape[1] // 2
+    t = _dual_norm(v, form.q)
+    value, by_t = form.lam * t * t, 2 * form.lam * t
+    gradient[:] = 0.0
+    for j in range(form.movable, len(theta) - 1):
+        value += form.lam * theta[j] ** 2
+        gradient[j] = 2 * form.lam * theta[j]
     for i in rows:
-        score = theta[-1]
-        for k in range(indptr[i], indptr[i + 1]):
-            score += data[k] * theta[indices[k]]
-        moved, by_score, moved_by_t = _moved_score(loss, score, t, z[i], budget[i])
-        if y[i] * moved < 1:
-            share = weights[i] / len(rows)
-            value += share * (1 - y[i] * moved)
-            by_t -= share * y[i] * moved_by_t
-            pull = share * y[i] * by_score
-            gradient[-1] -= pull * fit_intercept
-            for k in range(indptr[i], indptr[i + 1]):
-                gradient[indices[k]] -= pull * data[k]
-    _add_norm_slope(theta, q, movable, t, by_t, gradient)
+        user, y, shift = i if i < users else i % users, form.labels[i], form.shifts[i]
+        for j in range(boxed if t > 0 else 0):
+            shift += form.box_shifts[i, j + boxed * (v[j] < 0)] * abs(v[j]) / t
+        score = _dot(form.X, user, theta, theta[-1])
+        moved, by_score, moved_by_t, by_radius = _moved_score(response, score, t, y * shift)
+        loss, slope = _loss(form.loss, form.level - y * moved)
+        if slope > 0:
+            share = form.weights[i] / len(rows)
+            value, alpha = value + share * loss, share * slope
+            by_t -= alpha * y * moved_by_t
+            gradient[-1] -= alpha * y * by_score * form.has_intercept
+            _subtract_row(form.X, user, alpha * y * by_score, gradient)
+            if boxed and t > 0:  # the shift then depends on v, and on t
+                by_t += alpha * by_radius * shift / t
+                for j in range(boxed):
+                    room = form.box_shifts[i, j + boxed * (v[j] < 0)]
+                    gradient[j] -= alpha * by_radius * room * np.sign(v[j]) / t
+    terms = form.penalty
+    for i in range(len(terms.levels)):
+        margin = _dot(terms.matrix, i, theta, terms.shifts[i] * t)
+        loss, slope = _loss(terms.losses[i], terms.levels[i] - margin)
+        value += terms.weights[i] * loss
+        by_t -= terms.weights[i] * slope * terms.shifts[i]
+        _subtract_row(terms.matrix, i, terms.weights[i] * slope, gradient)
+    _add_norm_gradient(v, form.q, t, by_t, gradient)
     return value
 
 
 @_kernel
-def adam_steps(
-    users: Users, form: Form, order: Array, batch: int, rate: float, state: Array, step: int
-) -> int:
-    """One Adam step for each batch of `order`. `state` stacks θ, its moments and its gradient."""
-    theta, mean, square, gradient = state[0], state[1], state[2], state[3]
+def project(constraints: Terms, rates: Array, multipliers: Array, theta: Array) -> None:
+    """Move θ to the feasible point that is nearest in Σδⱼ²/ratesⱼ, by Hildreth's method."""
+    matrix, first = constraints.matrix, 0.0
+    multipliers[:] = 0.0
+    for _ in range(_MOST_SWEEPS):
+        largest = 0.0
+        for i in range(len(multipliers)):
+            excess, curvature = constraints.levels[i] - _dot(matrix, i, theta, 0.0), 0.0
+            if excess <= 0 and multipliers[i] == 0:
+                continue
+            for k in range(matrix.indptr[i], matrix.indptr[i + 1]):
+                curvature += matrix.data[k] ** 2 * rates[matrix.indices[k]]
+            step = max(excess / curvature, -multipliers[i])
+            multipliers[i] += step
+            largest = max(largest, step * step * curvature)
+            for k in range(matrix.indptr[i], matrix.indptr[i + 1]):
+                theta[matrix.indices[k]] += step * matrix.data[k] * rates[matrix.indices[k]]
+        first = max(first, largest)
+        if largest <= 1e-20 * first:
+            return
+
+
+class Adam(NamedTuple):
+    """The settings and the state of Kingma and Ba's method, with room for its work."""
+
+    response: int
+    batch: int
+    learning_rate: float
+    theta: Array
+    multipliers: Array
+    mean: Array
+    square: Array
+    gradient: Array
+    rates: Array
+
+
+@_kernel
+def adam_steps(form: Objective, adam: Adam, order: Array, step: int) -> int:
+    """One step for each batch of `order`, projected in the metric that scales the step."""
+    theta, mean, square, gradient = adam.theta, adam.mean, adam.square, adam.gradient
     decay_1, decay_2 = _BETA_1 ** float(step), _BETA_2 ** float(step)
-    for first in range(0, len(order), batch):
-        evaluate(users, form, order[first : first + batch], theta, gradient)
+    for first in range(0, len(order), adam.batch):
+        evaluate(form, adam.response, order[first : first + adam.batch], theta, gradient)
         step += 1
         # The floor keeps the decays from going subnormal, which is slow and changes nothing.
         decay_1, decay_2 = max(decay_1 * _BETA_1, 1e-30), max(decay_2 * _BETA_2, 1e-30)
-        length, unbias = rate / (1 - decay_1), 1 / (1 - decay_2)
+        length, unbias = adam.learning_rate / (1 - decay_1), 1 / (1 - decay_2)
         for j in range(len(theta)):
             mean[j] += (1 - _BETA_1) * (gradient[j] - mean[j])
-            square[j] += (1 - _BETA_2) * (gradient[j] * gradient[j] - square[j])
+            square[j] += (1 - _BETA_2) * (gradient[j] ** 2 - square[j])
             theta[j] -= length * mean[j] / (math.sqrt(square[j] * unbias) + _EPSILON)
+        if len(adam.multipliers):
+            for j in range(len(theta)):
+                adam.rates[j] = 1 / (math.sqrt(square[j] * unbias) + _EPSILON)
+            project(form.constraints, adam.rates, adam.multipliers, theta)
     return step
 
 
 @_kernel
 def adam_epochs(
-    users: Users,
-    form: Form,
-    everyone: Array,
-    orders: Array,
-    batch: int,
-    rate: float,
-    state: Array,
-    step: int,
-    trace: Array,
+    form: Objective, adam: Adam, orders: Array, everyone: Array, step: int, trace: Array
 ) -> int:
-    """An epoch for each row of `orders`. Writes the s-hinge objective after each to `trace`."""
-    target = (S_HINGE, form[1], form[2], form[3], form[4])
+    """An epoch for each row of `orders`. Writes the problem's objective after each to `trace`."""
     for epoch in range(len(orders)):
-        step = adam_steps(users, form, orders[epoch], batch, rate, state, step)
-        trace[epoch] = evaluate(users, target, everyone, state[0], state[3])
+        step = adam_steps(form, adam, orders[epoch], step)
+        trace[epoch] = evaluate(form, EXACT, everyone, adam.theta, adam.gradient)
     return step

@@ -101,9 +101,9 @@ def _gs_hinge(X: Array, history: Array, targets: Array, W: Array) -> tuple[float
 
 def _mean_hinge(margins: Array) -> tuple[float, Array]:
     """The mean of the smoothed hinge, and its slope in each margin."""
-    shortfalls = 1 - margins
-    ramp = np.clip(shortfalls / _SMOOTHING, 0, 1)
-    return float(np.mean(ramp * (shortfalls - ramp * _SMOOTHING / 2))), -ramp / margins.size
+    residuals = 1 - margins
+    ramp = np.clip(residuals / _SMOOTHING, 0, 1)
+    return float(np.mean(ramp * (residuals - ramp * _SMOOTHING / 2))), -ramp / margins.size
 
 
 _LOSSES = {"gs-hinge": _gs_hinge, "standard-hinge": _standard_hinge}

@@ -7,7 +7,7 @@ from gsc_cvx.certificate import Status
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.gradient import regression
+from gsc_cvx.gradient import margin, regression
 from gsc_cvx.gradient.training import Training
 from gsc_cvx.problem import (
     Form,
@@ -81,11 +81,9 @@ def run(problem: Any, method: str, control: Control, **options: Any) -> Training
         return regression.riemannian(problem, control, **options)
     if method == "qfp":
         return regression.qfp(problem, control, **options)
-    from gsc_cvx.gradient import hinge  # loads numba
-
     if method == "subgradient":
-        return hinge.subgradient(problem, control, **options)
-    return hinge.adam(problem, method, control, **options)
+        return margin.subgradient(problem, control, **options)
+    return margin.adam(problem, method, control, **options)
 
 
 def _require_option(option: str, method: str, applies: bool) -> None:

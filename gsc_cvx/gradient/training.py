@@ -31,7 +31,7 @@ class Training:
     ending: Status = Status.UNPROVEN
 
 
-def follow(
+def run_steps(
     steps: Iterator[Step], model: Callable[[Array], tuple[Array, float]], control: Control
 ) -> Training:
     """Run a method until it ends, or until the clock, the callback or Ctrl-C ends it.
@@ -54,3 +54,6 @@ def follow(
     except KeyboardInterrupt:
         ending = Status.INTERRUPTED
     return Training(*model(point), np.array(trace), ending)
+
+
+follow = run_steps

@@ -1,6 +1,7 @@
 """Every gradient against central differences, and every value against its definition."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,8 +10,9 @@ from scipy.special import expit
 
 import gsc_cvx as gsc
 from gsc_cvx import responses
-from gsc_cvx.gradient import hinge, ppe, regression
+from gsc_cvx.gradient import margin, ppe, regression
 from gsc_cvx.problem import prepare, standard_form
+from tests.margin.brute import WIDE, wide_case
 
 METRIC = [[2.0, 0.5, 0.3], [0.5, 1.0, -0.4], [0.3, -0.4, 3.0]]
 EUCLIDEAN = [None, gsc.NormCost(metric=METRIC), gsc.NormCost(scale=[1, 2, 3], immutable=[1])]
@@ -33,16 +35,27 @@ def soft_problem(cost):
 
 
 @pytest.mark.parametrize("cost", COSTS)
-@pytest.mark.parametrize("method", hinge.ADAM_LOSSES)
+@pytest.mark.parametrize("method", margin.RESPONSES)
 def test_hinge_gradients(method, cost):
-    objective = hinge.HingeObjective(standard_form(soft_problem(cost)), hinge.ADAM_LOSSES[method])
+    objective = margin.MarginObjective(standard_form(soft_problem(cost)), margin.RESPONSES[method])
     assert_gradient(objective, np.array([0.4, -0.9, 0.6, 0.2]))
+
+
+@pytest.mark.parametrize("terms", [terms for hard, terms in WIDE if not hard])
+def test_every_term_has_its_value_and_its_gradient(terms):
+    case = wide_case(len(terms), False, terms.split(), users="mixed", features=3)
+    case = replace(case, fit_intercept=True, constraints={})
+    form, theta = standard_form(case.problem()), np.array([0.4, -0.9, 0.6, 0.2])
+    for response in margin.RESPONSES.values():
+        assert_gradient(margin.MarginObjective(form, response), theta)
+    objective = margin.MarginObjective(form)
+    assert objective(theta)[0] == pytest.approx(case.objective(*objective.model(theta)))
 
 
 @pytest.mark.parametrize("cost", COSTS)
 def test_the_s_hinge_is_the_problems_objective(cost):
     problem, theta = soft_problem(cost), np.array([0.4, -0.9, 0.6, 0.2])
-    objective = hinge.HingeObjective(standard_form(problem))
+    objective = margin.MarginObjective(standard_form(problem))
     assert objective(theta)[0] == pytest.approx(problem.objective(*objective.model(theta)))
 
 
@@ -56,7 +69,7 @@ def test_the_other_hinges_are_taken_on_smoothly_moved_and_on_unmoved_points(meth
         points = points - np.outer(s * share, w / norm)
     losses = np.maximum(1 - problem.y * (points @ w + b), 0)
     expected = 0.3 * norm**2 + np.average(losses, weights=problem.sample_weight)
-    objective = hinge.HingeObjective(standard_form(problem), hinge.ADAM_LOSSES[method])
+    objective = margin.MarginObjective(standard_form(problem), margin.RESPONSES[method])
     assert objective(np.append(w, b))[0] == pytest.approx(expected)
 
 

@@ -4,14 +4,15 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue, responses
-from gsc_cvx.gradient import hinge, train, train_ppe
+from gsc_cvx.gradient import margin, train, train_ppe
 from gsc_cvx.problem import standard_form
+from tests.margin.brute import WIDE, wide_case
 
 pytestmark = pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
 
 HEART = catalogue.load("heart-budget0.5-noise10")
 CASES = [
-    *[("heart-budget0.5-noise10", name) for name in (*hinge.ADAM_LOSSES, "subgradient")],
+    *[("heart-budget0.5-noise10", name) for name in (*margin.RESPONSES, "subgradient")],
     ("wine_red-floor6", "riemannian"),
     ("wine_red-floor6", "qfp"),
     ("sphere-hard-case", "riemannian"),
@@ -51,7 +52,7 @@ def test_ctrl_c_returns_the_model_so_far():
 
 
 def test_adam_follows_its_textbook_update():
-    objective = hinge.HingeObjective(standard_form(HEART.problem))
+    objective = margin.MarginObjective(standard_form(HEART.problem))
     theta, mean, square = np.full(14, 0.1), 0, 0
     training = train(HEART.problem, epochs=5, batch_size=1000, start=(theta[:-1], 0.1))
     for step in range(1, 6):
@@ -73,11 +74,28 @@ def test_the_subgradient_method_nears_a_convex_optimum():
     assert objective == pytest.approx(instance.best_known, rel=2e-3)
 
 
+@pytest.mark.parametrize("terms", [terms for hard, terms in WIDE if not hard])
+def test_projected_steps_near_the_optimum_of_a_convex_problem(terms):
+    case = wide_case(len(terms), False, terms.split(), users="adversarial", features=2)
+    problem, optimum = case.problem(), case.optimum()
+    for method, options in ("adam", {"epochs": 4000, "learning_rate": 0.003}), ("subgradient", {}):
+        training = train(problem, method, **options)
+        model = training.coef, training.intercept
+        assert case.is_feasible(*model)
+        assert case.objective(*model) == pytest.approx(optimum, rel=0.02)
+    for method in margin.RESPONSES:
+        training = train(problem, method, epochs=3)
+        assert case.is_feasible(training.coef, training.intercept)
+        assert training.trace[-1] == pytest.approx(
+            case.objective(training.coef, training.intercept)
+        )
+
+
 def test_sparse_data_and_long_epochs_change_nothing(monkeypatch):
     dense = HEART.problem
     sparse = gsc.SoftMarginProblem(sp.csr_array(dense.X), dense.y, dense.z, budget=0.5)
     expected = train(dense, epochs=3).trace
-    monkeypatch.setattr(hinge, "_WORK_PER_CALL", 1000)
+    monkeypatch.setattr(margin, "_WORK_PER_CALL", 1000)
     assert train(sparse, epochs=3).trace == pytest.approx(expected)
 
 
@@ -121,7 +139,7 @@ def test_ppe_training_uses_the_histories_that_features_do_not_show():
         ("base-soft", {"method": "qfp"}, "adam, subgradient"),
         ("base-soft", {"learning_rate": 0}, "learning_rate must be positive"),
         ("base-soft", {"method": "subgradient", "batch_size": 2}, "takes no batch_size"),
-        ("base-soft", {"start": [1.0]}, "start must be a pair"),
+        ("base-soft", {"start": [1.0, 2.0, 3.0]}, "coef has 3 entries"),
     ],
 )
 def test_bad_settings_are_named(name, options, message):

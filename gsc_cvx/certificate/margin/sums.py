@@ -121,7 +121,7 @@ class Replay:
                 alpha[rows] = values
                 return self._sparse_sums(count, *entries)
         sums = self._user_sums(alpha[None])
-        start = self._with_drift(sums, sums[:, :, MASS], np.count_nonzero(alpha > 0))
+        start = self._with_drift(sums, sums[:, :, MASS], int(np.count_nonzero(alpha > 0)))
         steps = start
         if count > 1:
             earlier, later = _overwrites(rows, len(alpha))
