@@ -1,6 +1,11 @@
+import pickle
+import warnings
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
@@ -63,3 +68,14 @@ def test_limits_and_unknown_budgets(model):
 def test_a_fit_warns_of_a_model_that_approves_nobody():
     with pytest.warns(gsc.ModelWarning, match="'yes' to none of the 120 rows"):
         gsc.StrategicSVC(budget=9).fit(X, Y)
+
+
+@pytest.mark.parametrize("name", ["svc", "svc_cv"])
+def test_a_released_pickle_has_the_new_parameters(name):
+    fixture = Path(__file__).parents[1] / "released" / "fixtures" / "d357b94.pickle"
+    with warnings.catch_warnings(action="ignore"):  # of scikit-learn's version
+        old = pickle.loads(pickle.loads(fixture.read_bytes())["estimators"][name])
+    rows = X.to_numpy()[:, :3]
+    assert old.get_params()["loss"] == "hinge"
+    assert old.score(rows, old.predict(rows)) == 1
+    assert clone(old).set_params(loss="logistic").fit(rows, Y).result_.status == "optimal"
