@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from gsc_cvx.certificate import Status
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.stopping import Stop
 from gsc_cvx.driver.result import Result
@@ -14,27 +15,23 @@ from gsc_cvx.driver.solve import judge
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Form, MarginProblem, Problem
 
-_CHECKED: "WeakKeyDictionary[Result, tuple[bytes, Result]]" = WeakKeyDictionary()
+_NO_PROOF = Stop.for_status(Status.UNPROVEN)
+_CHECKED: "WeakKeyDictionary[Any, tuple[bytes, Result]]" = WeakKeyDictionary()
 
 
 class Proof:
     """A result as the checker finds it on this problem; its own claims count for nothing."""
 
     def __init__(self, holder: Any, problem: Problem, form: Form, tol: float) -> None:
-        held = (holder, *(getattr(holder, name, None) for name in ("best", "result_", "result")))
-        given = next((each for each in held if isinstance(each, Result)), None)
-        if given is None:
-            raise InvalidInput(
-                f"proof must be a Result, an Audit or an estimator, not {type(holder).__name__}"
-            )
+        given = getattr(holder, "best", None) or getattr(holder, "result_", holder)
+        if not all(hasattr(given, name) for name in ("coef", "intercept", "certificate")):
+            kind = type(holder).__name__
+            raise InvalidInput(f"proof must be a Result, an Audit or an estimator, not {kind}")
         self._given, self._problem, self._tol = given, problem, tol
         digest, best = _CHECKED.get(given, (None, given))
         if digest is None or digest != self._digest(best):
-            stop = Stop.for_status(given.status)
-            attempt = Attempt(
-                given.coef, given.intercept, given.certificate, stop, (), given.details
-            )
-            best = judge(form, attempt, given.method, tol, time.perf_counter())
+            attempt = Attempt(given.coef, given.intercept, given.certificate, _NO_PROOF)
+            best = judge(form, attempt, "auto", tol, time.perf_counter())
             self.remember(best)
         self.best = best
 

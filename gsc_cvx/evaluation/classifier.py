@@ -169,7 +169,7 @@ def evaluate_sample(sample: Sample, groups: Any) -> Evaluation:
             before=sample.before(rows),
             after=sample.after(rows),
             moved=mean(sample.move_probability[rows], weights[rows]),
-            burden=mean(burdens[rows][reachable], positive[reachable]),
+            burden=_spending(burdens[rows][reachable], positive[reachable]),
             unreachable=mean(~reachable, positive),
         )
 
@@ -177,7 +177,7 @@ def evaluate_sample(sample: Sample, groups: Any) -> Evaluation:
     return Evaluation(
         **vars(outcome(slice(None))),
         majority_accuracy=max(positive, 1 - positive),
-        mean_cost=mean(sample.spent, sample.mover_weights),
+        mean_cost=_spending(sample.spent, sample.mover_weights),
         weighted=bool(np.ptp(weights)),
         classes=scene.classes or SIGNS,
         groups={name: outcome(rows) for name, rows in _split(groups, scene.users).items()},
@@ -188,6 +188,11 @@ def evaluate_sample(sample: Sample, groups: Any) -> Evaluation:
             totals / np.where(changers, changers, 1),
         ),
     )
+
+
+def _spending(budgets: Array, weights: Array) -> float:
+    """The mean, in which a move at an infinite rate is free."""
+    return mean(np.where(budgets < 1 / check.LARGEST_ENTRY, 0, budgets), weights)
 
 
 def _split(groups: Any, users: int) -> dict[Any, Array]:

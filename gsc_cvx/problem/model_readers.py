@@ -86,9 +86,11 @@ def model_inputs(model: Any, X: Any) -> tuple[Any, Names]:
 
 
 def model_classes(model: Any) -> Classes | None:
-    """The two labels that a fitted classifier knows."""
-    classes = () if check.is_pandas(model) else getattr(last_step(model), "classes_", ())
-    return tuple(np.asarray(classes).tolist()) if len(classes) == 2 else None
+    """The two labels that a fitted classifier or a result knows."""
+    if check.is_pandas(model) or isinstance(model, Mapping):
+        return None
+    classes = _field(last_step(model), ("classes_", "classes"))
+    return tuple(np.asarray(classes).tolist()) if np.size(classes) == 2 else None
 
 
 def _steps(model: Any) -> list[Any]:

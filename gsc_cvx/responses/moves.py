@@ -25,9 +25,11 @@ class NormMoves:
 
     @cached_property
     def columns(self) -> Array:
-        """Those that a move changes, the most changed first."""
-        order = np.argsort(-np.abs(self._direction), kind="stable")
-        return order[: np.count_nonzero(self._direction)]
+        """Those that a move changes, the most changed first; of very many, the first hundred."""
+        sizes, changed = np.abs(self._direction), np.flatnonzero(self._direction)
+        if len(changed) > 100:
+            changed = np.argpartition(-sizes, 100)[:100]
+        return changed[np.argsort(-sizes[changed], kind="stable")]
 
     @cached_property
     def _direction(self) -> Array:
