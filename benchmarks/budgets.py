@@ -99,6 +99,7 @@ def main(arguments: list[str] | None = None) -> pd.DataFrame:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", help="a folder with spambase.csv and credit_processed.csv")
     parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--no-aligned", action="store_true", help="skip the long search")
     options = parser.parse_args(arguments)
     scores, slowest = {}, {}
     with warnings.catch_warnings(action="ignore", category=gsc.ModelWarning):
@@ -109,7 +110,7 @@ def main(arguments: list[str] | None = None) -> pd.DataFrame:
             for seed in range(options.splits):
                 scores[title, seed], seconds = run_split(case, seed)
                 slowest[title] = max(seconds, slowest.get(title, 0))
-            if (case.name, case.room) == ("spambase", 1):
+            if (case.name, case.room) == ("spambase", 1) and not options.no_aligned:
                 cost = gsc.BoxCost(1, 1, lower=(X := (case.X - case.X.mean()) / case.X.std()).min())
                 slowest["spambase, all rows, aligned users"] = fit(X, case.y, case.y, 1, cost)[1]
     frame = pd.DataFrame(scores).T
