@@ -2,7 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gsc_cvx.certificate import MarginCertificate, SphereCertificate, Status, verify
+from gsc_cvx.certificate import (
+    MarginCertificate,
+    MixtureCertificate,
+    SphereCertificate,
+    Status,
+    verify,
+)
 from gsc_cvx.control.settings import Progress
 from gsc_cvx.driver.audit import Audit, Verdict, certify
 from gsc_cvx.driver.benchmark import benchmark
@@ -31,6 +37,7 @@ from gsc_cvx.problem import (
     SphereProblem,
     StackelbergProblem,
 )
+from gsc_cvx.problem.prices import Prices
 
 if TYPE_CHECKING:
     from gsc_cvx.estimators import (
@@ -58,9 +65,11 @@ __all__ = [
     "InvalidInput",
     "MarginCertificate",
     "MissingExtra",
+    "MixtureCertificate",
     "ModelWarning",
     "NormCost",
     "Penalty",
+    "Prices",
     "Progress",
     "RegressionEvaluation",
     "Result",

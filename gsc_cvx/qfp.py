@@ -12,8 +12,9 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import SphereProblem, StackelbergProblem, geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import checked_model
+from gsc_cvx.problem.prices import as_prices
 from gsc_cvx.problem.reduction.scls import Scls, alpha_of, error_columns
-from gsc_cvx.problem.regression import design_of, reduced_form
+from gsc_cvx.problem.regression import design_of, reduced_form, require_one_sphere
 from gsc_cvx.problem.stackelberg import require_stackelberg
 from gsc_cvx.problem.validation import Array
 
@@ -24,7 +25,7 @@ _LARGEST_DENSE = 2**27  # entries
 
 def objective(problem: StackelbergProblem, coef: Any, alpha: float, intercept: Any = 0.0) -> float:
     """The QFP's objective. It is `problem.objective` wherever `constraint` is zero."""
-    require_stackelberg(problem)
+    _price(problem)
     design, alpha = design_of(problem), check.as_number("alpha", alpha)
     if alpha == -1:
         raise InvalidInput("alpha is -1, where the objective divides by zero")
@@ -34,9 +35,9 @@ def objective(problem: StackelbergProblem, coef: Any, alpha: float, intercept: A
 
 def constraint(problem: StackelbergProblem, coef: Any, alpha: float) -> float:
     """‖w‖² − γα, in the norm that is dual to the cost."""
-    require_stackelberg(problem)
-    own = alpha_of(geometry_of(problem), checked_model(problem, coef)[0], problem.gamma)
-    return problem.gamma * (own - check.as_number("alpha", alpha))
+    gamma = _price(problem)
+    own = alpha_of(geometry_of(problem), checked_model(problem, coef)[0], gamma)
+    return gamma * (own - check.as_number("alpha", alpha))
 
 
 def sphere_problem(problem: StackelbergProblem) -> SphereProblem:
@@ -70,6 +71,12 @@ def from_sphere(problem: StackelbergProblem, point: Any) -> tuple[Array, float]:
     return form.model(point / norm(point))
 
 
-def _reduction(problem: StackelbergProblem) -> Scls:
+def _price(problem: StackelbergProblem) -> float:
     require_stackelberg(problem)
+    require_one_sphere(problem)
+    return check.as_positive("gamma", as_prices(problem.gamma).values[-1])
+
+
+def _reduction(problem: StackelbergProblem) -> Scls:
+    _price(problem)
     return reduced_form(problem)

@@ -6,22 +6,33 @@ from typing import Any, TypeAlias
 from gsc_cvx.certificate.findings import Findings, Status
 from gsc_cvx.certificate.margin import check as check_margin
 from gsc_cvx.certificate.margin.format import MarginCertificate
+from gsc_cvx.certificate.mixture import check as check_mixture
+from gsc_cvx.certificate.mixture.format import MixtureCertificate
 from gsc_cvx.certificate.sphere import check as check_sphere
 from gsc_cvx.certificate.sphere.format import SphereCertificate
 from gsc_cvx.errors import InvalidCertificate
 from gsc_cvx.problem import Form, Problem, StandardForm, prepare
+from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.mixture import Mixture
 
-Certificate: TypeAlias = MarginCertificate | SphereCertificate
+Certificate: TypeAlias = MarginCertificate | MixtureCertificate | SphereCertificate
 
 __all__ = [
     "Certificate",
     "Findings",
     "MarginCertificate",
+    "MixtureCertificate",
     "SphereCertificate",
     "Status",
     "examine",
     "verify",
 ]
+
+_CHECKERS: dict[type, tuple[type, ModuleType]] = {
+    StandardForm: (MarginCertificate, check_margin),
+    Reduction: (SphereCertificate, check_sphere),
+    Mixture: (MixtureCertificate, check_mixture),
+}
 
 
 def verify(problem: Problem, certificate: Certificate) -> float:
@@ -45,10 +56,9 @@ def examine(
 
 
 def _checker(form: Form, certificate: Certificate) -> ModuleType:
-    is_margin = isinstance(form, StandardForm)
-    expected = MarginCertificate if is_margin else SphereCertificate
+    expected, checker = next(pair for kind, pair in _CHECKERS.items() if isinstance(form, kind))
     if not isinstance(certificate, expected):
         raise InvalidCertificate(
             f"this problem needs a {expected.__name__}, not a {type(certificate).__name__}"
         )
-    return check_margin if is_margin else check_sphere
+    return checker

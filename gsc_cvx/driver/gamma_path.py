@@ -1,5 +1,6 @@
 """Stackelberg regression over many values of γ, and cross-validation among them."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +11,12 @@ from gsc_cvx.driver.cross_validation import best_value, cross_validate
 from gsc_cvx.driver.gamma_sweep import sweep_gammas
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly, warn_if_unproven
-from gsc_cvx.errors import InvalidInput
+from gsc_cvx.errors import InvalidInput, ModelWarning
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.prices import Prices, as_gamma
 from gsc_cvx.problem.regression import reduced_form
-from gsc_cvx.problem.stackelberg import has_matrix, on_rows, require_stackelberg
+from gsc_cvx.problem.stackelberg import at_gamma, has_matrix, on_rows, require_stackelberg
 from gsc_cvx.problem.validation import Array
 
 
@@ -57,7 +59,7 @@ def cross_validate_gamma(
     gammas: Any,
     *,
     folds: int | Iterable[tuple[Any, Any]] = 5,
-    provider_gamma: float | None = None,
+    provider_gamma: float | Prices | None = None,
     seed: int = 0,
     **options: Any,
 ) -> GammaSelection:
@@ -71,7 +73,7 @@ def cross_validate_gamma(
         gammas: The values to fit with.
         folds: How many shuffled folds, or pairs of training and test rows, such as those from a
             scikit-learn splitter's `split`.
-        provider_gamma: The price that held-out providers pay; by default `problem.gamma`.
+        provider_gamma: The price, or `Prices`, of held-out providers; by default `problem.gamma`.
         seed: The seed of the shuffle.
         **options: As in `solve_gamma_path`.
     """
@@ -79,13 +81,15 @@ def cross_validate_gamma(
     if not has_matrix(problem):
         raise InvalidInput("cross-validation takes rows of X, so it needs a matrix in memory")
     price = problem.gamma if provider_gamma is None else provider_gamma
-    price = check.as_positive("provider_gamma", price)
+    price = as_gamma("provider_gamma", price)
     splits = _as_folds(folds, len(problem.y), seed)
     errors, unproven = held_out_errors(problem, gammas, splits, price, options)
     gamma = best_value(gammas, errors)
     control = make_control(problem, **options)
-    best = solve_quietly(reduced_form(problem).with_gamma(gamma), "auto", control)
+    best = solve_quietly(reduced_form(at_gamma(problem, gamma)), "auto", control)
     warn_if_unproven(unproven[0] if unproven else best)
+    for sentence in best.details.get("warnings", ()):
+        warnings.warn(sentence, ModelWarning, stacklevel=2)
     return GammaSelection(gammas=gammas, errors=errors, gamma=gamma, result=best)
 
 
@@ -98,7 +102,7 @@ def held_out_errors(
         return sweep_gammas(on_rows(problem, rows), gammas, options)
 
     def mean_errors(rows: Array, path: list[Result]) -> Array:
-        held_out = on_rows(problem, rows, gamma=price)
+        held_out = at_gamma(on_rows(problem, rows), price, ridge=0.0)
         errors = [held_out.objective(fit.coef, fit.intercept) for fit in path]
         return np.array(errors) / held_out.sample_weight.sum()
 

@@ -15,6 +15,7 @@ from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.regression import reduced_form
+from gsc_cvx.problem.stackelberg import at_gamma
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.arrowhead import GammaFamily
 
@@ -27,8 +28,8 @@ def sweep_gammas(
 ) -> list[Result]:
     """A result for each γ, without warnings. An interrupted one is the last."""
     control = make_control(problem, **options)
-    form = reduced_form(problem)
-    is_shared = _is_worth_sharing(form, control)
+    form = reduced_form(at_gamma(problem, float(gammas[0])))
+    is_shared = not problem.ridge and _is_worth_sharing(form, control)
     shared = _solve_together(form, gammas, control) if is_shared else [None] * len(gammas)
     results = []
     for gamma, result in zip(gammas.tolist(), shared, strict=True):

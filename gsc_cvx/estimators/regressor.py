@@ -17,9 +17,8 @@ from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
 from gsc_cvx.estimators.selection import as_grid, best_value, warn_of_folds
 from gsc_cvx.problem import Form, NormCost, StackelbergProblem
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.partitions import require_fixed_order
 from gsc_cvx.problem.names import require_same_rows
+from gsc_cvx.problem.prices import Prices, as_gamma, as_prices
 from gsc_cvx.problem.regression import reduced_form
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -34,8 +33,9 @@ class _StrategicRegressor(RegressorMixin, ProvenEstimator):
     __metadata_request__score: ClassVar = _ROUTED
 
     fit_intercept: bool
-    _gamma: float  # the γ of the fit
-    _price: float  # the γ that providers pay
+    ridge: float = 0.0  # also for a pickle from before it was an argument
+    _gamma: float | Prices  # the γ of the fit
+    _price: float | Prices  # the γ that providers pay
 
     def predict(self, X: Any, z: Any = None) -> Array:
         """The predictions that providers at the **unmoved** features X get by responding.
@@ -54,40 +54,42 @@ class _StrategicRegressor(RegressorMixin, ProvenEstimator):
 
     def score(self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None) -> float:
         """The R² of `predict`, on **unmoved** features."""
-        _require_rows_agree(X=X, y=y, z=z, sample_weight=sample_weight)
-        predictions = self.predict(X, z)
+        require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight)
+        providers, prices = self._providers(X, z), as_prices(self._price)
         if z is None and self._common_z is not None:
             warn_unless_routed("z")
-        return float(r2_score(y, predictions, sample_weight=sample_weight))
+        each = (providers.predict(self.coef_, self.intercept_, gamma=g) for g in prices.values)
+        return float(prices.shares @ [r2_score(y, p, sample_weight=sample_weight) for p in each])
 
     def make_problem(
         self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None
     ) -> StackelbergProblem:
         """The fitted model's problem on the arguments of `fit`, for `verify` and `certify`."""
-        _require_rows_agree(X=X, y=y, z=z, sample_weight=sample_weight)
+        require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight)
         return self._problem(self._features(X), y, z, sample_weight, self._gamma)
 
     def _prepare(self, X: Any, y: Any, z: Any, weights: Any, price: Any) -> tuple[Matrix, Array]:
         """Learn whether later calls may leave out z."""
-        _require_rows_agree(X=X, y=y, z=z, sample_weight=weights)
+        require_same_rows(X=X, y=y, z=z, sample_weight=weights)
         X, y = self._start_fit(X, y, y_numeric=True)
-        self._price = check.as_positive("provider_gamma", price)
+        self._price = as_gamma("provider_gamma", price)
         self._needs_z = bool(np.ndim(z))
         self._common_z = None if self._needs_z else z
         return X, y
 
-    def _problem(self, X: Matrix, y: Any, z: Any, weights: Any, gamma: float) -> StackelbergProblem:
+    def _problem(self, X: Matrix, y: Any, z: Any, weights: Any, gamma: Any) -> StackelbergProblem:
         if z is None and self._needs_z:
             raise self._missing("z")
         z, cost = self._common_z if z is None else z, self._cost
         if z is None:  # providers who want nothing stay where they are
             z, cost = 0.0, NormCost(cost.p, immutable=range(X.shape[1]))
+        settings: Any = {"ridge": self.ridge, "fit_intercept": self.fit_intercept}
         return StackelbergProblem(
-            X, y, z, gamma=gamma, cost=cost, fit_intercept=self.fit_intercept, sample_weight=weights
+            X, y, z, gamma=gamma, cost=cost, sample_weight=weights, **settings
         )
 
     def _providers(self, X: Any, z: Any) -> StackelbergProblem:
-        _require_rows_agree(X=X, z=z)
+        require_same_rows(X=X, z=z)
         X = self._features(X)
         return self._problem(X, np.zeros(X.shape[0]), z, None, self._price)
 
@@ -95,7 +97,7 @@ class _StrategicRegressor(RegressorMixin, ProvenEstimator):
         control, form = make_control(problem, **self._options()), reduced_form(problem)
         form.feature_names = tuple(getattr(self, "feature_names_in_", ())) or None
         result = solve_quietly(form, method, control)
-        if not len(form.geometry.movable) and len(form.free.dropped):
+        if not (len(form.geometry.movable) or problem.ridge) and len(form.free.dropped):
             result = _least_norm(problem, form, result, self.tol)
         self.coef_, self.intercept_, self.result_ = result.coef.copy(), result.intercept, result
         return result
@@ -109,9 +111,11 @@ class StackelbergRegressor(_StrategicRegressor):
     `intercept_`.
 
     Args:
-        gamma: γ, the price of moving that the fit assumes.
+        gamma: γ, the price of moving that the fit assumes, or `Prices` if it is not known.
         provider_gamma: The price in `predict`, `respond` and `score`; by default `gamma`. Set it
-            in a search over `gamma`, so that every candidate meets the same providers.
+            in a search over `gamma`, so that every candidate meets the same providers. For
+            `Prices`, each of the three gives its expectation.
+        ridge: Adds ridge·‖w‖² to the sum of squares, as the `alpha` of scikit-learn's `Ridge`.
         cost: The norm of a move, which may name a data frame's columns. It must have p = 2.
         fit_intercept: Whether b is free or zero.
         method, tol, time_limit, max_memory: As in `gsc_cvx.solve`.
@@ -126,8 +130,9 @@ class StackelbergRegressor(_StrategicRegressor):
     def __init__(
         self,
         *,
-        gamma: float = 0.1,
-        provider_gamma: float | None = None,
+        gamma: float | Prices = 0.1,
+        provider_gamma: float | Prices | None = None,
+        ridge: float = 0.0,
         cost: NormCost | None = None,
         fit_intercept: bool = True,
         method: str = "auto",
@@ -137,6 +142,7 @@ class StackelbergRegressor(_StrategicRegressor):
     ) -> None:
         self.gamma = gamma
         self.provider_gamma = provider_gamma
+        self.ridge = ridge
         self.cost = cost
         self.fit_intercept = fit_intercept
         self.method = method
@@ -154,7 +160,7 @@ class StackelbergRegressor(_StrategicRegressor):
                 and the fit is ordinary least squares.
             sample_weight: Multiplies each row's squared error.
         """
-        gamma = check.as_positive("gamma", self.gamma)
+        gamma = as_gamma("gamma", self.gamma)
         X, y = self._prepare(
             X, y, z, sample_weight, gamma if self.provider_gamma is None else self.provider_gamma
         )
@@ -173,7 +179,7 @@ class StackelbergRegressorCV(_StrategicRegressor):
         provider_gamma: The price that held-out providers pay, whichever γ was fitted with. It is
             also the price in `predict`, `respond` and `score`.
         cv: A number of folds, a splitter, or pairs of training and test rows.
-        cost, fit_intercept: As in `StackelbergRegressor`.
+        ridge, cost, fit_intercept: As in `StackelbergRegressor`.
         tol, time_limit, max_memory: As in `gsc_cvx.solve`, for each γ of each fold.
 
     Attributes:
@@ -190,7 +196,8 @@ class StackelbergRegressorCV(_StrategicRegressor):
         self,
         *,
         gammas: Any = (10.0, 1.0, 0.1, 0.01, 0.001),
-        provider_gamma: float = 0.1,
+        provider_gamma: float | Prices = 0.1,
+        ridge: float = 0.0,
         cv: Any = 5,
         cost: NormCost | None = None,
         fit_intercept: bool = True,
@@ -200,6 +207,7 @@ class StackelbergRegressorCV(_StrategicRegressor):
     ) -> None:
         self.gammas = gammas
         self.provider_gamma = provider_gamma
+        self.ridge = ridge
         self.cv = cv
         self.cost = cost
         self.fit_intercept = fit_intercept
@@ -222,11 +230,6 @@ class StackelbergRegressorCV(_StrategicRegressor):
         self.gamma_ = self._gamma = best_value(self.gammas_, self.errors_)
         report(self._fit_to(self._problem(X, y, z, sample_weight, self.gamma_), "auto"))
         return self
-
-
-def _require_rows_agree(**tables: Any) -> None:
-    require_same_rows(**tables)
-    require_fixed_order(**tables)
 
 
 def _least_norm(problem: StackelbergProblem, form: Form, result: Result, tol: float) -> Result:

@@ -11,11 +11,11 @@ import numpy as np
 import scipy.linalg
 
 from gsc_cvx.control.limits import Control
-from gsc_cvx.gradient.training import Step, Training, follow
+from gsc_cvx.gradient.training import Step, Training, run_steps
 from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.quadratic import (
-    evaluate,
-)
+from gsc_cvx.problem.reduction.mixture import Mixture
+from gsc_cvx.problem.reduction.profile import model_of, objective_and_gradient
+from gsc_cvx.problem.reduction.quadratic import evaluate
 from gsc_cvx.problem.reduction.scls import Scls, from_sphere, to_sphere
 from gsc_cvx.problem.validation import Array
 
@@ -24,49 +24,67 @@ _POLE_RADIUS = 1e-30  # nearer the pole than this, a point stands for no usable 
 
 def names(form: object) -> tuple[str, ...]:
     """The gradient methods for this regression."""
-    return ("riemannian", "qfp") if isinstance(form, Scls) else ("riemannian",)
+    return ("riemannian", "qfp") if isinstance(form, Scls | Mixture) else ("riemannian",)
 
 
-def riemannian(reduction: Reduction, control: Control, *, epochs: int = 2000) -> Training:
-    """Step against the gradient's tangent part, and return to the sphere."""
-    objective = partial(sphere_objective, reduction)
-    steps = _descend(objective, _start(reduction, control), _normalise, epochs)
-    return follow(steps, reduction.model, control)
+def riemannian(form: Reduction | Mixture, control: Control, *, epochs: int = 2000) -> Training:
+    """Step against the gradient's tangent part, and return to the sphere.
+
+    A mixture is put on the sphere of its largest finite price.
+    """
+    form.deadline.set(control.remaining)
+    sphere = form.scls if isinstance(form, Mixture) else form
+    steps = _descend(partial(sphere_objective, form), _start(sphere, control), _normalise, epochs)
+    if not isinstance(form, Mixture):
+        return run_steps(steps, form.model, control)
+    return run_steps(steps, lambda x: model_of(form, from_sphere(x, form.scls.gamma)), control)
 
 
-def qfp(reduction: Scls, control: Control, *, epochs: int = 2000) -> Training:
+def qfp(form: Scls | Mixture, control: Control, *, epochs: int = 2000) -> Training:
     """Descend in w itself, with α = ‖w‖²/γ."""
-    gamma = reduction.gamma
-    start = from_sphere(_start(reduction, control), gamma)
-    steps = _descend(partial(qfp_objective, reduction), start, np.asarray, epochs)
-    return follow(steps, lambda weights: reduction.model(to_sphere(weights, gamma)), control)
+    form.deadline.set(control.remaining)
+    sphere = form.scls if isinstance(form, Mixture) else form
+    start = from_sphere(_start(sphere, control), sphere.gamma)
+    steps = _descend(partial(qfp_objective, form), start, np.asarray, epochs)
+    if isinstance(form, Mixture):
+        return run_steps(steps, partial(model_of, form), control)
+    return run_steps(steps, lambda weights: form.model(to_sphere(weights, form.gamma)), control)
 
 
-def sphere_objective(reduction: Reduction, point: Array) -> tuple[float, Array]:
-    """‖Lx − b‖² at a unit vector, and its Riemannian gradient."""
-    value, slope = evaluate(reduction, point)
-    gradient = 2 * slope
+def sphere_objective(form: Reduction | Mixture, point: Array) -> tuple[float, Array]:
+    """The objective at a unit vector, and its Riemannian gradient."""
     near_pole = point[-1] > 0 and len(point) > 1 and np.abs(point[:-1]).max() < _POLE_RADIUS
-    if near_pole and isinstance(reduction, Scls):
-        value = math.inf
+    if near_pole and isinstance(form, Scls | Mixture):
+        return math.inf, 0 * point
+    if isinstance(form, Mixture):
+        gamma = form.scls.gamma
+        weights = from_sphere(point, gamma)
+        value, slope = objective_and_gradient(form, weights)
+        gradient = np.append(math.sqrt(gamma) * slope, slope @ weights)
+        gradient *= (1 + weights @ weights / gamma) / 2
+    else:
+        value, slope = evaluate(form, point)
+        gradient = 2 * slope
     return value, gradient - (gradient @ point) * point
 
 
-def qfp_objective(reduction: Scls, weights: Array) -> tuple[float, Array]:
+def qfp_objective(form: Scls | Mixture, weights: Array) -> tuple[float, Array]:
     """The QFP's objective at the movable weights, in plain coordinates, and its gradient."""
-    gamma = reduction.gamma
+    if isinstance(form, Mixture):
+        return objective_and_gradient(form, weights)
+    gamma = form.gamma
     point, denominator = to_sphere(weights, gamma), 1 + weights @ weights / gamma
-    value, gradient = sphere_objective(reduction, point)
+    value, gradient = sphere_objective(form, point)
     by_alpha = 2 * gradient[-1] / denominator - gradient[:-1] @ point[:-1]
     return value, 2 * (gradient[:-1] / math.sqrt(gamma) + by_alpha * weights / gamma) / denominator
 
 
-def _start(reduction: Reduction, control: Control) -> Array:
+def _start(form: Reduction, control: Control) -> Array:
     if control.settings.start is not None:
-        return reduction.point(control.settings.start[0])
-    if reduction.size == 1 and isinstance(reduction, Scls):  # nothing is movable
+        return form.point(control.settings.start[0])
+    if form.size == 1 and isinstance(form, Scls):  # nothing is movable
         return -np.ones(1)
-    return _normalise(np.random.default_rng(control.settings.seed).normal(size=reduction.size))
+    return _normalise(np.random.default_rng(control.settings.seed).normal(size=form.size))
 
 
 def _descend(

@@ -54,6 +54,3 @@ def run_steps(
     except KeyboardInterrupt:
         ending = Status.INTERRUPTED
     return Training(*model(point), np.array(trace), ending)
-
-
-follow = run_steps

@@ -2,13 +2,22 @@
 
 from typing import Any, TypeAlias
 
+from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.design import Design
 from gsc_cvx.problem.reduction.base import ReducedForm, Reduction
 from gsc_cvx.problem.sphere import SphereProblem
-from gsc_cvx.problem.stackelberg import StackelbergProblem
+from gsc_cvx.problem.stackelberg import StackelbergProblem, is_mixture
 
-__all__ = ["ReducedForm", "Regression", "design_of", "reduced_form", "reduction_of", "shape_of"]
+__all__ = [
+    "ReducedForm",
+    "Regression",
+    "design_of",
+    "is_mixture",
+    "reduced_form",
+    "reduction_of",
+    "shape_of",
+]
 
 Regression: TypeAlias = SphereProblem | StackelbergProblem
 
@@ -20,7 +29,16 @@ def reduced_form(problem: Regression) -> Any:
 
 def reduction_of(problem: Regression) -> Reduction:
     """The problem as least squares on the unit sphere."""
+    require_one_sphere(problem)
     return reduced_form(problem)
+
+
+def require_one_sphere(problem: Regression) -> None:
+    """Refuse a mixture."""
+    if is_mixture(problem):
+        raise InvalidInput(
+            "this needs one γ and no ridge; with Prices or a ridge, there is a sphere for each ‖w‖"
+        )
 
 
 def design_of(problem: Regression) -> Design:

@@ -9,7 +9,7 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.design import Design
 from gsc_cvx.problem.data.holder import RegressionProblem
-from gsc_cvx.problem.data.partitions import is_chunked, require_fixed_order
+from gsc_cvx.problem.data.partitions import is_chunked
 from gsc_cvx.problem.data.stored import as_data
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import require_same_rows
@@ -39,7 +39,6 @@ class SphereProblem(RegressionProblem):
         self._set(radius=check.as_positive("radius", radius), feature_names=check.column_names(L))
         if not is_chunked(L):
             require_same_rows(L=L, b=b)
-            require_fixed_order(b=b)
             L = as_data("L", L)
             b = check.as_vector("b", b, L.shape[0], per="row of L")
         self._set(L=L, b=b)

@@ -1,6 +1,7 @@
 """Least squares against data providers who move their features towards a prediction they want."""
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,15 @@ from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
 from gsc_cvx.problem.data.holder import RegressionProblem
 from gsc_cvx.problem.data.operator import is_operator
-from gsc_cvx.problem.data.partitions import is_chunked, require_fixed_order
+from gsc_cvx.problem.data.partitions import is_chunked
 from gsc_cvx.problem.data.stored import as_data
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import require_same_rows
+from gsc_cvx.problem.prices import Prices, alphas, as_gamma, as_prices, expected_moves
 from gsc_cvx.problem.reduction.deadline import Deadline
 from gsc_cvx.problem.reduction.free import FreeColumns
-from gsc_cvx.problem.reduction.scls import Scls, alpha_of, error_columns
+from gsc_cvx.problem.reduction.mixture import Mixture
+from gsc_cvx.problem.reduction.scls import Scls, error_columns
 from gsc_cvx.problem.validation import Array, Matrix
 
 
@@ -33,7 +36,9 @@ class StackelbergProblem(RegressionProblem):
             then stands.
         y: The true labels.
         z: The prediction that each provider wants, or one value for all.
-        gamma: γ, the price of moving. The larger it is, the less providers move.
+        gamma: γ, the price of moving. The larger it is, the less providers move. If it is not
+            known, give `Prices`: the objective is then the expected sum of squares.
+        ridge: Adds ridge·‖w‖² to the objective, for all the weights as they are, but not b.
         cost: The norm of a move; Euclidean by default. It must have p = 2.
         fit_intercept: Whether b is free or zero. Providers cannot move it.
         sample_weight: Multiplies each row's squared error.
@@ -42,7 +47,8 @@ class StackelbergProblem(RegressionProblem):
     X: Matrix
     y: Array
     z: Array
-    gamma: float
+    gamma: float | Prices
+    ridge: float = 0.0
     cost: NormCost
     fit_intercept: bool
     sample_weight: Array
@@ -54,16 +60,17 @@ class StackelbergProblem(RegressionProblem):
         y: Any,
         z: Any,
         *,
-        gamma: float = 0.1,
+        gamma: float | Prices = 0.1,
+        ridge: float = 0.0,
         cost: NormCost | None = None,
         fit_intercept: bool = True,
         sample_weight: Any = None,
     ) -> None:
-        self._set(gamma=check.as_positive("gamma", gamma), fit_intercept=bool(fit_intercept))
+        self._set(gamma=as_gamma("gamma", gamma), ridge=check.as_nonnegative("ridge", ridge))
+        self._set(fit_intercept=bool(fit_intercept))
         self._set(feature_names=check.column_names(X), cost=NormCost() if cost is None else cost)
         if not is_chunked(X):
             require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight)
-            require_fixed_order(y=y, z=z, sample_weight=sample_weight)
             X = as_data("X", X)
             y = check.as_vector("y", y, X.shape[0])
             z = check.as_row_values("z", z, len(y))
@@ -81,36 +88,52 @@ class StackelbergProblem(RegressionProblem):
         return "X", self.X, {"z": self.z, "y": self.y}, self.sample_weight, self.fit_intercept
 
     def objective(self, coef: Any, intercept: Any = 0.0) -> float:
-        """The weighted sum of squared errors, once providers have responded to this model."""
+        """The weighted sum of squared errors once providers have responded, plus the ridge."""
         design, (coef, intercept) = self._design(), checked_model(self, coef, intercept)
-        alpha = alpha_of(self._geometry, coef, self.gamma)
-        return design.normal(error_columns(design, coef, alpha, intercept))[0]
+        prices = as_prices(self.gamma)
+        errors = [
+            design.normal(error_columns(design, coef, alpha, intercept))[0]
+            for alpha in alphas(prices.values, self._geometry.dual_norm(coef))
+        ]
+        return float(prices.shares @ errors + self.ridge * coef @ coef)
 
-    def predict(self, coef: Any, intercept: Any = 0.0) -> Array:
-        """The model's prediction for each row, once its provider has responded; lazy for Dask."""
+    def predict(self, coef: Any, intercept: Any = 0.0, *, gamma: Any = None) -> Array:
+        """The model's prediction for each row, once its provider has responded; lazy for Dask.
+
+        Providers pay `gamma`, by default the problem's. For `Prices` this is the expectation.
+        """
         coef, intercept = checked_model(self, coef, intercept)
-        alpha = alpha_of(self._geometry, coef, self.gamma)
-        return self._design().per_row(
-            lambda X, z, *_: (alpha * z + X @ coef + intercept) / (1 + alpha)
-        )
+        prices = as_prices(self.gamma if gamma is None else as_gamma("gamma", gamma))
+        alpha = alphas(prices.values, self._geometry.dual_norm(coef))
+        of_score, of_z = np.array([np.ones_like(alpha), alpha]) @ (prices.shares / (1 + alpha))
+        return self._design().per_row(lambda X, z, *_: of_z * z + of_score * (X @ coef + intercept))
 
-    def respond(self, coef: Any, intercept: Any = 0.0) -> Array:
-        """The features that providers report to this model, as a dense array."""
+    def respond(self, coef: Any, intercept: Any = 0.0, *, gamma: Any = None) -> Array:
+        """The features that providers report, as a dense array. `gamma` is as in `predict`."""
         if not has_matrix(self):
             raise InvalidInput("respond needs X as a matrix in memory; predict takes any X")
         coef, intercept = checked_model(self, coef, intercept)
         X = check.as_matrix("X", self.X.toarray() if sp.issparse(self.X) else self.X)
-        reach = self._geometry.dual_norm(coef)
-        distances = (self.z - X @ coef - intercept) * reach / (self.gamma + reach**2)
+        gamma = self.gamma if gamma is None else as_gamma("gamma", gamma)
+        _, rate = expected_moves(gamma, self._geometry.dual_norm(coef))
+        distances = rate * (self.z - X @ coef - intercept)
         return X + np.outer(distances, self._geometry.best_moves(coef[None]))
 
     def _model(self, coef: Any, intercept: Any) -> tuple[Array, float]:
         return check.as_model(coef, intercept, self.X.shape[1], self.fit_intercept)
 
-    def _form(self) -> Scls:
+    def _form(self) -> Scls | Mixture:
         design, geometry = self._design(with_norms=True), self._geometry
+        price = float(as_prices(self.gamma).values[-1])
+        if price == math.inf:  # nobody moves, which is as if nothing could
+            price, geometry = (
+                1.0,
+                Geometry(2.0, np.arange(0), np.arange(design.features), np.ones(0)),
+            )
         free = FreeColumns(design, geometry.immutable, self.fit_intercept, Deadline())
-        return Scls(design, free, self.feature_names, geometry, self.gamma)
+        if is_mixture(self):
+            return Mixture(design, free, self.feature_names, geometry, self.gamma, self.ridge)
+        return Scls(design, free, self.feature_names, geometry, price)
 
     def __repr__(self) -> str:
         return "<StackelbergProblem: {} rows, {} features>".format(*self._shape)
@@ -121,13 +144,28 @@ def has_matrix(problem: StackelbergProblem) -> bool:
     return not (is_operator(problem.X) or is_chunked(problem.X))
 
 
-def on_rows(problem: StackelbergProblem, rows: Array, **changes: Any) -> StackelbergProblem:
-    """The same settings, but for `changes`, on some rows of a matrix in memory."""
-    X, y, z = problem.X[rows], problem.y[rows], problem.z[rows]
+def is_mixture(problem: object) -> bool:
+    """Whether this is a regression that a ridge, or several prices, keep from being one sphere."""
+    if not isinstance(problem, StackelbergProblem):
+        return False
+    has_prices = len(as_prices(problem.gamma).values) > 1 and len(problem._geometry.movable) > 0
+    return has_prices or problem.ridge > 0
+
+
+def at_gamma(
+    problem: StackelbergProblem, gamma: float | Prices, **changes: Any
+) -> StackelbergProblem:
+    """The same data at another price, and with any other settings changed."""
     other = copy.copy(problem)
-    weights = check.as_weights(problem.sample_weight[rows], len(y))
-    other._set(X=X, y=y, z=z, sample_weight=weights, **changes)
+    other._set(gamma=gamma, **changes)
     return other
+
+
+def on_rows(problem: StackelbergProblem, rows: Array) -> StackelbergProblem:
+    """The same settings on some rows of a matrix in memory."""
+    X, y, z = problem.X[rows], problem.y[rows], problem.z[rows]
+    weights = check.as_weights(problem.sample_weight[rows], len(y))
+    return at_gamma(problem, problem.gamma, X=X, y=y, z=z, sample_weight=weights)
 
 
 def require_stackelberg(problem: object) -> None:

@@ -46,9 +46,7 @@ def examine(
         drift += apart
     else:
         at = form.residual(model)
-    drift += at.drift
-    error = at.value_error + drift * (2 * math.sqrt(at.value + at.value_error) + drift)
-    level = floor(form, coef, intercept, at.value, drift)
+    error, level = at.error(drift), floor(form, coef, intercept, at.value, drift + at.drift)
     if is_unattained(form, point, bound):
         return Findings(at.value, bound, level, error, Status.UNATTAINED, UNATTAINED)
     return Findings(at.value, bound, level, error)

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from gsc_cvx.certificate.sphere.floor import predicts_every_label
-from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.problem.data.design import ROUNDING, Residual
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.validation import Array
@@ -36,17 +36,18 @@ def _pole_fits_every_row(form: Scls) -> bool:
 
 def sole_minimum_at_pole(form: Scls) -> tuple[float, float] | None:
     """The pole's multiplier and objective, if it is the only minimiser to within rounding."""
-    if form.size == 1:
-        return None
+    found = slope_at_pole(form) if form.size > 1 else None
+    if found and (found[0] > 0 or (form.design.has_gram and _rises_off_pole(form, found[0]))):
+        return found[0], found[1].value
+    return None
+
+
+def slope_at_pole(form: Scls) -> tuple[float, Residual] | None:
+    """The pole's multiplier and residual, if it is stationary to within rounding."""
     at = form.residual(form.point_columns(form.pole)[0])
     slope = form.lift_adjoint(at.gradient)
     is_zero = np.abs(slope) <= (_noise(form) + 2 * at.gradient_error) * form.norms
-    if not is_zero[:-1].all():
-        return None
-    multiplier = 0.0 if is_zero[-1] else -float(slope[-1])
-    if multiplier > 0 or (form.design.has_gram and _rises_off_pole(form, multiplier)):
-        return multiplier, at.value
-    return None
+    return (0.0 if is_zero[-1] else -float(slope[-1]), at) if is_zero[:-1].all() else None
 
 
 def _noise(form: Scls) -> float:

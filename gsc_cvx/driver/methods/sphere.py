@@ -11,10 +11,14 @@ from gsc_cvx.certificate import Findings, SphereCertificate, Status, examine
 from gsc_cvx.certificate.sphere.pole import sole_minimum_at_pole
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
+from gsc_cvx.control.settings import Settings
 from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.driver.methods import mixture
+from gsc_cvx.driver.methods.unmoved import with_warning
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere import eigen, krylov
@@ -28,20 +32,21 @@ _SMALL_ENTRIES = 2**22
 
 def names(form: object) -> tuple[str, ...]:
     """The methods that solve this problem."""
-    if not isinstance(form, Reduction):
-        return ()
-    return ("auto", "eigen", "krylov", *_CONIC)
+    if isinstance(form, Mixture):
+        return mixture.NAMES
+    return ("auto", "eigen", "krylov", *_CONIC) if isinstance(form, Reduction) else ()
 
 
 def run(form: Any, method: str, control: Control) -> Attempt:
     """Run one of `names(form)`. None of them needs a start, but a better one is kept."""
     form.deadline.set(control.remaining)
-    attempt = _search(form, method, control)
+    is_mixture = isinstance(form, Mixture)
+    attempt = mixture.search(form, control) if is_mixture else _search(form, method, control)
     if form.deadline.was_missed and attempt.stop.status is Status.UNPROVEN:
         attempt = replace(attempt, stop=Stop(Reason.TIME_LIMIT))
-    if control.settings.start is None:
-        return attempt
-    return _no_worse_than(form, attempt, *control.settings.start, tol=control.settings.tol)
+    if (start := control.settings.start) is not None:
+        attempt = _no_worse_than(form, attempt, *start, tol=control.settings.tol)
+    return with_warning(form, attempt)
 
 
 def _search(form: Reduction, method: str, control: Control) -> Attempt:
@@ -59,28 +64,34 @@ def _search(form: Reduction, method: str, control: Control) -> Attempt:
 
 
 def _no_worse_than(
-    form: Reduction, attempt: Attempt, coef: Array, intercept: float, *, tol: float
+    form: Reduction | Mixture, attempt: Attempt, coef: Array, intercept: float, *, tol: float
 ) -> Attempt:
     """`attempt` if it is proven or the better model; else this model, with the better bound."""
     found = _examine(form, attempt)
     if found.status(tol).is_proven:
         return attempt
-    if not isinstance(form, Scls):
+    if not isinstance(form, Scls | Mixture):
         coef, intercept = form.model(form.point(coef))  # onto the sphere
     start = replace(attempt, coef=coef, intercept=intercept)
     at_start = _examine(form, start)
     if at_start.objective >= found.objective:
         return attempt
+    if isinstance(form, Mixture):
+        return start
     own = replace(start, certificate=attempt_at(form, coef, intercept).certificate)
     return own if _examine(form, own).bound > at_start.bound else start
 
 
-def attempt_at(form: Reduction, coef: Any, intercept: Any = 0.0) -> Attempt:
+def attempt_at(form: Reduction | Mixture, coef: Any, intercept: Any = 0.0) -> Attempt:
     """Anyone's model, unchanged, with the certificate that follows from it.
 
-    The multiplier is the one that leaves the least of the gradient unexplained.
+    The multiplier is the one that leaves the least of the gradient unexplained. A mixture's
+    certificate does not follow from any model, so it is searched for.
     """
     coef, intercept = form.checked(coef, intercept)
+    if isinstance(form, Mixture):
+        found = mixture.search(form, Control(Settings(time_limit=form.deadline.remaining)))
+        return Attempt(coef, intercept, found.certificate, stop=Stop(Reason.LOCAL_METHOD))
     point = form.point(coef)
     slope = form.lift_adjoint(form.residual(form.point_columns(point)[0]).gradient)
     certificate = SphereCertificate(point, -float(slope @ point))
@@ -111,8 +122,7 @@ def _beside_pole(form: Scls, multiplier: float, excess: float) -> Array:
 def _rounding_stop(form: Reduction) -> Stop:
     free = form.free
     if len(free.dropped) and free.doubtful is not None:
-        column = form.feature_names[free.doubtful] if form.feature_names else free.doubtful
-        return Stop(Reason.DEPENDENT_COLUMN, column=column)
+        return Stop(Reason.DEPENDENT_COLUMN, column=form.column_name(free.doubtful))
     return Stop(Reason.ILL_CONDITIONED)
 
 
@@ -213,5 +223,5 @@ def _rank(form: Reduction, attempt: Attempt) -> tuple[float, float]:
     return 0.0 if is_sharp else min(found.gap, 1e-4), found.objective
 
 
-def _examine(form: Reduction, attempt: Attempt) -> Findings:
+def _examine(form: Reduction | Mixture, attempt: Attempt) -> Findings:
     return examine(form, attempt.coef, attempt.intercept, attempt.certificate)

@@ -26,6 +26,7 @@ class _Summary:
     shift: Any = None
     moments: Any = None  # None if no row counts
     weight_range: tuple[float, float] = (1.0, 1.0)
+    weight: float = 0.0  # in all
 
 
 class ChunkedDesign(Design):
@@ -103,6 +104,13 @@ class ChunkedDesign(Design):
     def distinct_rows(self, columns: Array) -> Array:
         return distinct(self.map_rows(self._on_design(lambda chunk: chunk.distinct_rows(columns))))
 
+    def extra_squares(self, v: Array) -> tuple[float, float, float]:
+        gram = self.moments.gram
+        square = float(v @ gram @ v)
+        if not self._reader.intercept:  # then the sums are not known, and 0 stands for the mean
+            return self._summary.weight, square, square
+        return self._summary.weight, square, max(square - (gram[-1] @ v) ** 2 / gram[-1, -1], 0.0)
+
     def _column_norms(self) -> Array:
         return self.moments.norms
 
@@ -124,7 +132,8 @@ class _Reader:
         if not weights.any():
             return _Summary([_fingerprint(arrays)])
         design = DenseDesign(X, extras, weights, self.intercept)
-        return _Summary([_fingerprint(arrays)], design.shift, design.moments, design.weight_range)
+        facts = design.shift, design.moments, design.weight_range, float(weights.sum())
+        return _Summary([_fingerprint(arrays)], *facts)
 
     def apply(
         self, function: Callable[..., Any], index: int, chunk: Sequence[Any], fingerprint: Any
@@ -174,7 +183,8 @@ def _merge(summaries: list[_Summary]) -> _Summary:
     norms = np.sqrt(np.sum([part.norms**2 for part in moved], axis=0))
     error = max(part.error for part in moved) + _FAN_IN * ROUNDING
     least, most = zip(*(part.weight_range for part in parts), strict=True)
-    return _Summary(fingerprints, shift, Moments(gram, norms, error), (min(least), max(most)))
+    weights = (min(least), max(most)), sum(part.weight for part in parts)
+    return _Summary(fingerprints, shift, Moments(gram, norms, error), *weights)
 
 
 def _move(moments: Moments, step: Array) -> Moments:

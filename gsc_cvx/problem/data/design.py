@@ -43,6 +43,11 @@ class Residual:
     gradient_error: float  # for each unit of a column's norm
     drift: float
 
+    def error(self, drift: float) -> float:
+        """The most that `value` is off by, if v itself is off by enough to move Av by `drift`."""
+        drift += self.drift
+        return self.value_error + drift * (2 * math.sqrt(self.value + self.value_error) + drift)
+
 
 class Design(ABC):
     """A, however X is stored."""
@@ -76,6 +81,10 @@ class Design(ABC):
     @abstractmethod
     def per_row(self, function: Callable[..., Array]) -> Any:
         """The same for a function that gives a number for each row: one vector, lazy for Dask."""
+
+    @abstractmethod
+    def extra_squares(self, v: Array) -> tuple[float, float, float]:
+        """For a v that is 0 on X: the sum of the weights, ‖Av‖², and that about Av's mean."""
 
     @abstractmethod
     def _column_norms(self) -> Array: ...

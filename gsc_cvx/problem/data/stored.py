@@ -90,6 +90,13 @@ class StoredDesign(Design):
     def per_row(self, function: Callable[..., Array]) -> Array:
         return function(*self._given)
 
+    def extra_squares(self, v: Array) -> tuple[float, float, float]:
+        values = np.einsum("i,ij", v[self.features :], self._extras)
+        weighted = self._weigh(values)
+        total = float(self.rows if self._weights is None else self._weights.sum())
+        square = float(np.einsum("i,i", weighted, values))
+        return total, square, max(square - weighted.sum() ** 2 / total, 0.0)
+
     def _prepare(self) -> None:
         """Whatever depends on the kind of X."""
 

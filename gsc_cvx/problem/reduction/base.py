@@ -24,7 +24,7 @@ _SMALLEST_NORM, _LARGEST_NORM = 1e-110, 1e140
 _LARGEST_REFINEMENT = 1e10  # rows times the square of the columns
 
 
-class ReducedForm:
+class ReducedForm(ABC):
     """What the solvers and the checker read of a regression, during one call of the public API.
 
     It is made anew for each call, as the caller may have changed X since the last.
@@ -34,8 +34,16 @@ class ReducedForm:
         self.design, self.free, self.deadline = design, free, free.deadline
         self.features, self.feature_names = design.features, names
 
+    @abstractmethod
+    def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:
+        """A model of the right size, with finite entries."""
 
-class Reduction(ReducedForm, ABC):
+    def column_name(self, column: int) -> str | int:
+        """A column's name if it has one, else its index."""
+        return self.feature_names[column] if self.feature_names else column
+
+
+class Reduction(ReducedForm):
     """A sphere problem, or a Stackelberg problem with one price and no ridge.
 
     T is `factor`, a diagonal or a square matrix, in the rows `columns`. Rounding in T may move
@@ -60,6 +68,7 @@ class Reduction(ReducedForm, ABC):
         self.columns, self.factor, self.size = columns, factor, len(columns)
         self.distortion, self.precision = distortion, precision
         self.prefers_gram = design.is_tall
+        self._last: tuple[Array, Residual] | None = None
         self.proven: dict[bytes, float] = {}  # the checker's own record of its bounds
         self.roundings = 4 if factor.ndim == 1 else 2 * self.size + 4  # in a product with T
         is_leading = np.array_equal(columns, np.arange(self.size))
@@ -81,10 +90,6 @@ class Reduction(ReducedForm, ABC):
         return not any(
             (block @ self.constant).any() or self.lift_adjoint(block).any() for block in blocks
         )
-
-    @abstractmethod
-    def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:
-        """A model of the right size, with finite entries."""
 
     def is_feasible(self, coef: Array) -> bool:
         """Whether these weights meet the problem's constraint, if it has one."""
@@ -134,12 +139,11 @@ class Reduction(ReducedForm, ABC):
 
     def residual(self, v: Array) -> Residual:
         """Av, to the precision that this problem asks for."""
-        return self.design.residual(v, self.precision if self.prefers_gram else 0.0)
-
-    def quadratic(self) -> tuple[Array, Array, float]:
-        from gsc_cvx.problem.reduction.quadratic import coefficients
-
-        return coefficients(self)
+        # A solver, its warning and the checker all ask about one point.
+        if self._last is None or not np.array_equal(v, self._last[0]):
+            precision = self.precision if self.prefers_gram else 0.0
+            self._last = v.copy(), self.design.residual(v, precision)
+        return self._last[1]
 
     def curvatures(self) -> Iterator[Curvature]:
         """The Hessian in (x, u), in each basis that is at hand, the cheapest to factorise first."""

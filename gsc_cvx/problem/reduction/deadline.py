@@ -17,6 +17,11 @@ class Deadline:
         """Allow this much time from now."""
         self._end, self.was_missed = time.perf_counter() + max(seconds, 0) + _GRACE_SECONDS, False
 
+    @property
+    def remaining(self) -> float:
+        """The seconds that are left."""
+        return max(self._end - time.perf_counter(), 0.0)
+
     def allows(self, flops: float = 0.0) -> bool:
         """Whether this much work may begin."""
         in_time = time.perf_counter() + flops / _FLOPS_PER_SECOND < self._end

@@ -148,13 +148,22 @@ class Scls(Reduction):
         return alpha_of(self.geometry, coef, self.gamma)
 
     def model_columns(self, coef: Array, intercept: float) -> tuple[Array, float]:
-        alpha = self.alpha(coef)
+        return self.columns_at(coef, self.alpha(coef), intercept)
+
+    def columns_at(self, coef: Array, alpha: float, intercept: float) -> tuple[Array, float]:
+        """`model_columns` for providers of any price, given their α."""
         v = error_columns(self.design, coef, alpha, intercept)
         # An error in α moves the predictions towards z, and ‖z − prediction‖ ≤ ‖z − y‖ + ‖Av‖.
         size = float(np.abs(v) @ self.design.norms)
         alpha_error = (self.size + 8) * ROUNDING + 3 * self.geometry.distortion
         moved = alpha_error * v[self.z] * (self._right_level() + size)
         return v, float(4 * ROUNDING * size + moved)
+
+    def disagreement_columns(self) -> Array:
+        """v such that Av = z − y."""
+        v, shift = np.zeros(self.design.width), self.design.shift
+        v[self.z], v[self.y], v[self.y + 1 :] = 1, -1, shift[self.z] - shift[self.y]
+        return v
 
     def _right_level(self) -> float:
         """An upper bound on ‖z − y‖."""

@@ -1,0 +1,1 @@
+"""The certificate of a regression with several prices or a ridge, and its checker."""

@@ -1,0 +1,78 @@
+"""A mixture at one value of s, where it is a sphere problem."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.problem.reduction.mixture import Mixture
+from gsc_cvx.problem.reduction.profile import fixed_fits
+from gsc_cvx.problem.validation import Array
+from gsc_cvx.sphere.secular import solve_diagonal
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """The best model among those with t² = s."""
+
+    s: float
+    objective: float
+    weights: Array  # the movable ones, in plain coordinates
+    multiplier: float
+    lowest: float  # eigenvalue, below whose negative no multiplier gives a bound
+    sensitivity: float  # Kφ²s: the most that the bound loses for each unit added to the multiplier
+
+
+class Slicer:
+    """One eigendecomposition serves every s, unless a ridge acts on columns unequally."""
+
+    def __init__(self, form: Mixture) -> None:
+        self._form, factor = form, form.geometry.factor
+        is_even = factor.ndim == 1 and len(set(factor.tolist())) <= 1
+        self._is_shared = not form.ridge or (is_even and not len(form.geometry.immutable))
+        self._shared = self._decompose(0.0)
+        values, _, _, corner = self._shared
+        self.noise = 8 * math.sqrt(form.movable + 1) * ROUNDING * values.max(initial=0)
+        self.objective_noise = 64 * ROUNDING * abs(corner[1, 1])
+
+    def _decompose(self, kappa: float) -> tuple[Array, Array, Array, Array]:
+        """With the fixed columns fitted: H's eigenpairs, and the products with z and y."""
+        form, count = self._form, self._form.movable
+        kept, gram = np.r_[:count, -2, -1], form.moments.gram
+        fits = fixed_fits(form, kappa or form.ridge)[:, kept]
+        matrix = gram[np.ix_(kept, kept)] - gram[count:-2, kept].T @ fits
+        if kappa:
+            matrix[:count, :count] += kappa * form.penalty[:count, :count]
+        # With the largest columns first, QR steps keep the small eigenvalues of a graded matrix.
+        diagonal = np.diag(matrix)[:count]
+        order = np.argsort(-diagonal)
+        is_graded = 0 < count <= 400 and diagonal.max() > 1e4 * diagonal.min()
+        hessian, driver = matrix[np.ix_(order, order)], "ev" if is_graded else "evd"
+        values, vectors = scipy.linalg.eigh(hessian, driver=driver, check_finite=False)
+        vectors = vectors[np.argsort(order)]
+        return values, vectors, vectors.T @ matrix[:count, count:], matrix[count:, count:]
+
+    def least_squares_norm(self) -> float:
+        """The s of plain least squares, where an exact fit would be."""
+        values, _, cross, _ = self._shared
+        live = values > self.noise
+        return float(np.sum((cross[live, 1] / values[live]) ** 2))
+
+    def at(self, s: float) -> Slice:
+        """Solve the sphere problem of radius φ√s."""
+        form, factors = self._form, self._form.factors(np.array([s]))
+        scale, weight, kappa = factors.scale[0], factors.weight[0], factors.kappa[0]
+        values, vectors, cross, corner = self._shared if self._is_shared else self._decompose(kappa)
+        if self._is_shared and kappa and form.movable:
+            values = values + kappa * form.penalty[0, 0]
+        target, radius = np.array([scale - 1, 1]), scale * math.sqrt(s)
+        linear, point, multiplier = cross @ target, np.zeros(form.movable), 0.0
+        if radius:
+            point, multiplier = solve_diagonal(values, linear / radius, vectors.sum(axis=0))
+        x = radius * point
+        inner = max(target @ corner @ target + x @ (values * x - 2 * linear), 0)
+        objective = float(weight * inner + factors.rest[0] * form.disagreement[1])
+        lowest, weights = values.min(initial=math.inf), math.sqrt(s) * (vectors @ point)
+        return Slice(s, objective, weights, multiplier, float(lowest), float(weight * radius**2))
