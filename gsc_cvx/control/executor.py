@@ -1,8 +1,8 @@
 """Worker threads for the solvers, so that the caller's thread can always take Ctrl-C."""
 
 import math
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, Self, TypeVar
 
 from gsc_cvx.control.limits import Control
@@ -36,6 +36,17 @@ class Executor:
         except KeyboardInterrupt:
             self.control.stop_flag[0] = 1
             return future.result()
+
+    def submit(self, task: Callable[[_Item], _Output], item: _Item) -> Future[_Output]:
+        """Start `task` on an item."""
+        return self._pool.submit(task, item)
+
+    def first_done(self, futures: Sequence[Future[_Output]]) -> Future[_Output]:
+        """Wait for one of `futures`, or raise `Stop`."""
+        while True:
+            self.control.check()
+            if done := wait(futures, _POLL_SECONDS, FIRST_COMPLETED).done:
+                return done.pop()
 
     def map(
         self, task: Callable[[_Item], _Output], items: Iterable[_Item], flops: float = math.inf

@@ -2,9 +2,11 @@
 
 import math
 import time
+from collections.abc import Callable
 
 import numpy as np
 
+from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.settings import Progress, Settings
 from gsc_cvx.control.stopping import Reason, Stop
 
@@ -18,6 +20,8 @@ class Control:
         self.started = time.perf_counter()
         self.reserve = 0.0  # seconds that the check will need
         self.stop_flag = np.zeros(1, np.int8)  # an array, so that compiled loops can watch it
+        self.save: Callable[[Attempt], object] | None = None  # checks and hands on a checkpoint
+        self._saved_at = 0.0
 
     @property
     def elapsed(self) -> float:
@@ -47,3 +51,10 @@ class Control:
         """Tell the callback where the search stands. True means that it should stop."""
         callback = self.settings.callback
         return bool(callback and callback(Progress(nodes, objective, bound, self.elapsed)))
+
+    def checkpoint(self, attempt: Callable[[], Attempt]) -> None:
+        """Save where the search stands, if that is due and would not overrun the time limit."""
+        is_due = self.elapsed >= self._saved_at + self.settings.checkpoint_interval
+        if self.save and is_due and self.remaining > self.reserve:
+            self.save(attempt())
+            self._saved_at = self.elapsed

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.certificate.findings import relative_gap
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.problem import validation as check
@@ -27,6 +28,16 @@ class Progress:
         return relative_gap(self.objective, self.bound)
 
 
+@dataclass(frozen=True, eq=False)
+class EarlierSearch:
+    """A result to go on from, which the checker has found to be for this problem."""
+
+    model: tuple[Array, float]
+    certificate: MarginCertificate
+    bounds: Array  # by leaf
+    seconds: float  # that the check took
+
+
 @dataclass(frozen=True)
 class Settings:
     """The options of `solve`, checked. `None` is no limit, or one thread per core."""
@@ -38,6 +49,10 @@ class Settings:
     threads: Any = None
     seed: int = 0
     callback: Callable[[Progress], object] | None = None
+    resume: EarlierSearch | None = None
+    checkpoint: Callable[[Any], object] | None = None  # takes a `Result`
+    checkpoint_interval: float = 60.0
+    client: Any = None  # Dask's
 
     def __post_init__(self) -> None:
         threads = min(os.cpu_count() or 1, 8) if self.threads is None else self.threads
@@ -45,9 +60,16 @@ class Settings:
             tol=check.as_positive("tol", self.tol),
             time_limit=_as_limit("time_limit", self.time_limit),
             max_memory=_as_limit("max_memory", self.max_memory),
+            checkpoint_interval=_as_limit("checkpoint_interval", self.checkpoint_interval),
             threads=check.as_count("threads", threads, least=1),
             seed=check.as_count("seed", self.seed, least=0),
         )
+        if not (self.checkpoint is None or callable(self.checkpoint)):
+            kind = type(self.checkpoint).__name__
+            raise InvalidInput(f"checkpoint must be a function that takes a Result, not {kind}")
+        if not (self.client is None or hasattr(self.client, "get_executor")):
+            kind = type(self.client).__name__
+            raise InvalidInput(f"client must be a distributed.Client, not {kind}")
         if self.tol >= 1:
             name = option("tol")
             raise InvalidInput(f"{name} is a relative gap and must be below 1, not {self.tol:g}")

@@ -15,8 +15,9 @@ from gsc_cvx.driver import methods
 from gsc_cvx.driver.log import ProgressTable
 from gsc_cvx.driver.residues import drop_residues
 from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.resuming import earlier_search
 from gsc_cvx.driver.support_vectors import support_vectors
-from gsc_cvx.errors import InvalidInput, ModelWarning, UnprovenWarning
+from gsc_cvx.errors import InvalidInput, ModelWarning, UnprovenWarning, option
 from gsc_cvx.evaluation import model_warnings
 from gsc_cvx.problem import Form, Problem, StandardForm, prepare, require_problem
 from gsc_cvx.problem.model_readers import checked_model
@@ -41,6 +42,10 @@ def solve(
     threads: int | None = None,
     seed: int = 0,
     callback: Callable[[Progress], object] | None = None,
+    resume: Any = None,
+    checkpoint: Callable[[Result], object] | None = None,
+    checkpoint_interval: float = 60.0,
+    client: Any = None,
 ) -> Result:
     """Find the best model, and prove it.
 
@@ -58,6 +63,10 @@ def solve(
         threads: Threads for the global search; by default one per core, up to 8.
         seed: The seed of the methods that draw random numbers.
         callback: Called with a `Progress` as the search advances; return True to stop it.
+        resume: A `Result` or `files.SavedResult` of this SVM problem, whose search is to go on.
+        checkpoint: Called during a search with a checked `Result`, which can be resumed.
+        checkpoint_interval: Seconds of searching between such calls.
+        client: A Dask `distributed.Client`, over whose workers the search is spread.
     """
     require_problem(problem)
     table = ProgressTable(problem, callback) if verbose else None
@@ -70,6 +79,10 @@ def solve(
         threads=threads,
         seed=seed,
         callback=table or callback,
+        resume=resume,
+        checkpoint=checkpoint,
+        checkpoint_interval=checkpoint_interval,
+        client=client,
     )
     result = solve_quietly(prepare(problem), method, control)
     if table:
@@ -80,9 +93,19 @@ def solve(
     return result
 
 
-def make_control(problem: Problem, *, start: Any = None, **options: Any) -> Control:
+def make_control(
+    problem: Problem, *, start: Any = None, resume: Any = None, **options: Any
+) -> Control:
     """Validate the options of `solve`, and start the clock."""
-    return Control(Settings(start=None if start is None else _as_start(problem, start), **options))
+    control = Control(
+        Settings(start=None if start is None else _as_start(problem, start), **options)
+    )
+    if resume is not None:
+        if start is not None:
+            raise InvalidInput(f"{option('resume')} has its own model; leave out {option('start')}")
+        earlier = earlier_search(problem, resume)
+        control.settings = replace(control.settings, start=earlier.model, resume=earlier)
+    return control
 
 
 def solve_quietly(form: Form, method: str, control: Control, *, polish: bool = False) -> Result:
@@ -90,12 +113,22 @@ def solve_quietly(form: Form, method: str, control: Control, *, polish: bool = F
 
     `polish` finds the last digits of a classifier's weights, which a proof has no need of.
     """
-    began, attempt = control.started, methods.run(form, method, control)
+    began, settings = control.started, control.settings
+    if settings.resume is not None and method != "auto":
+        raise InvalidInput(f"{option('resume')} needs {option('method', 'auto')}")
+
+    def save(attempt: Attempt) -> None:
+        findings = examine(form, attempt.coef, attempt.intercept, attempt.certificate)
+        if settings.checkpoint:
+            settings.checkpoint(_result(form, attempt, findings, method, settings.tol, began))
+
+    control.save = save if settings.checkpoint else None
+    attempt = methods.run(form, method, control)
     if polish and isinstance(form, StandardForm) and attempt.stop.status is Status.UNPROVEN:
         from gsc_cvx.margin.relaxation.primal_polish import polished
 
         attempt = polished(form, attempt)
-    return judge(form, attempt, method, control.settings.tol, began)
+    return judge(form, attempt, method, settings.tol, began)
 
 
 def judge(form: Form, attempt: Attempt, method: str, tol: float, began: float) -> Result:
@@ -107,6 +140,12 @@ def judge(form: Form, attempt: Attempt, method: str, tol: float, began: float) -
         certificate = attempt.quick_certificate or attempt.certificate
         attempt = replace(attempt, certificate=certificate, stop=Stop(Reason.INTERRUPTED))
         findings = examine(form, attempt.coef, attempt.intercept, certificate)
+    return _result(form, attempt, findings, method, tol, began)
+
+
+def _result(
+    form: Form, attempt: Attempt, findings: Findings, method: str, tol: float, began: float
+) -> Result:
     attempt, findings = drop_residues(form, attempt, findings, tol)
     status = findings.status(tol)
     if not status.is_proven:

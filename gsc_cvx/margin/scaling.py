@@ -116,9 +116,13 @@ class Scaling:
 
     def value(self, objective: float) -> float:
         """The program's value for one of the problem's objectives; lower is better."""
+        return float(self.values(np.array(objective)))
+
+    def values(self, objectives: Array) -> Array:
+        """The same for many."""
         if not self.is_hard:
-            return objective
-        return -(max(objective / self.scale + self.offset, 0.0) ** 2) / 2
+            return objectives
+        return -(np.maximum(objectives / self.scale + self.offset, 0.0) ** 2) / 2
 
     def objective(self, value: float) -> float:
         """The inverse of `value`."""

@@ -1,6 +1,8 @@
 """The best point and the best certificate of a solve, ready to be handed over at any time."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -28,9 +30,23 @@ class SolverState:
         self.nodes = 0
         self.notes: list[str] = []
         self.lower = -math.inf  # the value that `certificate` is thought to prove
-        self.certificate = self._quick_certificate = MarginCertificate.from_dual(np.zeros(0))
+        self._build: Callable[[], MarginCertificate]
+        self._build = self._build_quick = lambda: MarginCertificate.from_dual(np.zeros(0))
         self._floor = check_margin.floor(form) if self.scaling.is_hard else 0.0
         self._untried_start = control.settings.start
+        self._checking_pace = 1.0  # beside that of `checking_time_for`'s core
+        self.resumed_values = np.zeros(0)  # of the leaves of `settings.resume.certificate`
+        if (earlier := control.settings.resume) is not None:
+            if self.checking_time(earlier.certificate) > _PROMPT_SECONDS:
+                self._checking_pace = earlier.seconds / self.checking_time(earlier.certificate)
+            self.resumed_values = scaling.values(earlier.bounds)
+            self.take(earlier.certificate, float(self.resumed_values.min()))
+            self.offer_start()
+
+    @property
+    def certificate(self) -> MarginCertificate:
+        """The best certificate."""
+        return self._build()
 
     @property
     def upper(self) -> float:
@@ -83,9 +99,19 @@ class SolverState:
     def take(self, certificate: MarginCertificate, value: float) -> None:
         """Consider a certificate that is thought to prove `value`."""
         if value >= self.lower:
-            self.certificate, self.lower = certificate, value
-            if self.checking_time(certificate) < _PROMPT_SECONDS:
-                self._quick_certificate = certificate
+            self.take_tree(lambda: certificate, value, self.checking_time(certificate))
+
+    def take_tree(
+        self, build: Callable[[], MarginCertificate], value: float, seconds: float
+    ) -> None:
+        """The same for one that is built only if needed, and checked in about `seconds`.
+
+        It wins a near tie, since a search can be resumed from it.
+        """
+        if value >= self.lower - _EXACT * abs(self.lower):
+            self._build, self.lower = cache(build), max(value, self.lower)
+            if seconds < _PROMPT_SECONDS:
+                self._build_quick = self._build
 
     def checking_time(self, certificate: MarginCertificate) -> float:
         """Roughly the seconds that the checker needs for a certificate."""
@@ -95,25 +121,31 @@ class SolverState:
     def checking_time_for(self, changes: int, leaves: int) -> float:
         """The same from a certificate's size, as measured on a 2 GHz core."""
         size = self.scaling.program.size
-        return 1e-9 * (changes * (100 + 2 * size) + leaves * 100 * size) * (leaves > 1)
+        nanoseconds = changes * (100 + 2 * size) + leaves * 100 * size
+        return 1e-9 * self._checking_pace * nanoseconds * (leaves > 1)
 
     def report(self, pending: float = -math.inf) -> None:
         """Tell the callback, and stop if it says so. `pending` is an unfinished tree's value."""
         if not math.isfinite(self.best.objective):
             return
+        if not self.is_closed:
+            self.control.checkpoint(lambda: self.attempt(Stop(Reason.INTERRUPTED)))
         bound = self.scaling.objective(max(self.lower, pending, -1e300 * self.scaling.is_hard))
         if self.control.report(self.best.objective, bound, self.nodes) and not self.is_closed:
             raise Stop(Reason.INTERRUPTED)
 
     def attempt(self, stop: Stop) -> Attempt:
-        """Hand over. After an interruption, the certificate is one that can be checked at once."""
+        """Hand over. Unless it is to be resumed, an interrupted solve has a quick certificate."""
         if not self.is_exact:
             self.offer_start()
         if not math.isfinite(self.best.objective):
             self.best.offer(np.ones(len(self.best.coef)))
         if self.scaling.form.terms:
             self.best.drop_residues()
-        best, quick, details = self.best, self._quick_certificate, {"nodes": self.nodes}
-        certificate = quick if stop.reason is Reason.INTERRUPTED else self.certificate
+        best, quick, details = self.best, self._build_quick(), {"nodes": self.nodes}
+        settings = self.control.settings
+        is_to_resume = settings.resume is not None or settings.checkpoint is not None
+        is_hurried = stop.reason is Reason.INTERRUPTED and not is_to_resume
+        certificate = quick if is_hurried else self.certificate
         notes = tuple(self.notes)
         return Attempt(best.coef, best.intercept, certificate, stop, notes, details, quick)

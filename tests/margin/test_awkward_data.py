@@ -9,8 +9,8 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx.certificate.margin import check as check_margin
-from gsc_cvx.margin.bnb import depth_first as dive
-from gsc_cvx.margin.bnb.worker import Lane
+from gsc_cvx.margin.bnb.subtree import LEAF
+from gsc_cvx.margin.bnb.worker import Worker
 from gsc_cvx.margin.qp import basis_updates as basis
 from gsc_cvx.margin.qp.node import Node
 from tests.margin.brute import Case
@@ -97,7 +97,7 @@ def test_the_best_of_several_points_found_at_once(seed):
 @pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
 @pytest.mark.parametrize("p", [1, 2, math.inf])
 def test_multipliers_lost_to_rounding_still_leave_a_true_bound(p, monkeypatch):
-    solve, advance = Node.solve, Lane.advance
+    solve, run = Node.solve, Worker.run
 
     def solve_badly(node, *args):
         status = solve(node, *args)
@@ -105,13 +105,13 @@ def test_multipliers_lost_to_rounding_still_leave_a_true_bound(p, monkeypatch):
             node.basis[basis.MULTIPLIER] = np.nan
         return status
 
-    def advance_badly(lane, *args):
-        advance(lane, *args)
-        piece = lane.pieces[-1]
-        piece.values[::3] = piece.numbers[piece.kinds == dive.LEAF] = np.nan
+    def run_badly(worker, job):
+        done = run(worker, job)
+        done.tree.values[::3] = done.tree.numbers[done.tree.kinds == LEAF] = np.nan
+        return done
 
     monkeypatch.setattr(Node, "solve", solve_badly)
-    monkeypatch.setattr(Lane, "advance", advance_badly)
+    monkeypatch.setattr(Worker, "run", run_badly)
     X, y = noise(0, 60, 6)
     case = Case(X, y, y, 2.0, 0.01, p=p)
     result = gsc.solve(case.problem(), time_limit=30)

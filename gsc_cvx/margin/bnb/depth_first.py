@@ -1,15 +1,19 @@
-"""The compiled depth-first search over boxes of directions."""
+"""The compiled search: copy a subtree, and expand its weak leaves depth first."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from gsc_cvx.jit.decorators import constants, helper, kernel
-from gsc_cvx.jit.simd import STRIDE, assign, first_at_least, load_bytes, multiply
-from gsc_cvx.margin.qp.active_set import CLOSED, GAVE_UP, SOLVED, STOPPED, solve_node
-from gsc_cvx.margin.qp.arrays import CUT_NORMAL, FLOPS, LOWER, UPPER, PackedProgram, Workspace
+from gsc_cvx.jit.simd import assign, multiply
+from gsc_cvx.margin.bnb.dual_stream import Duals, read_change, write_basis_dual, write_read_dual
+from gsc_cvx.margin.bnb.secant import choose_split, set_secant
+from gsc_cvx.margin.bnb.subtree import EMPTY, LEAF, Subtree
+from gsc_cvx.margin.qp.active_set import GAVE_UP, SOLVED, STOPPED, solve_node
+from gsc_cvx.margin.qp.arrays import FLOPS, LOWER, UPPER, PackedProgram, Workspace
 from gsc_cvx.margin.qp.basis_updates import (
-    AT_CAP,
     CUT,
-    IN_BASIS,
     MULTIPLIER,
     OWNER,
     POINT,
@@ -17,123 +21,34 @@ from gsc_cvx.margin.qp.basis_updates import (
     RAY_OWNER,
     TOTALS,
     VALUE,
-    Shape,
     X,
 )
+from gsc_cvx.margin.qp.crossover import crossover
 from gsc_cvx.problem.validation import Array
 
-# A record's kind is the axis of a split, or one of these.
-LEAF, EMPTY = constants([-1, -2])
-HEIGHT, RECORDS, DUALS, CHANGES, NODES, TALLIES = constants(range(6))
-NEAREST, WORST_LEAF, MARKS = constants(range(3))
+# HEIGHT counts the stack's boxes, and the last SOLVING of them have a basis; the others wait for
+# their nodes to be read. IN_STEP is 1 if the last α written is the last that was read.
+HEIGHT, SOLVING, READ, WRITTEN, CHANGES, IN_STEP, FLOP_LIMIT, COUNTS = constants(range(8))
+# The least 1 − ‖w‖/t of a solution, and the least bound of a leaf that cannot be split.
+NEAREST, FINAL_BOUND, MINIMA = constants(range(3))
 
-_MAX_DEPTH = 2000
-_ON_SPHERE = 1e-12
+_MAX_HEIGHT = 2000
 
 
 class Stack(NamedTuple):
-    """The open boxes of one lane, each with its parent's solution."""
+    """The open boxes, each with its parent's solution."""
 
     bases: Array
     statuses: Array
     regions: Array
-    links: Array  # 2·(the parent's record number) + (1 above its split, 0 below)
-    depths: Array
 
 
-class Log(NamedTuple):
-    """The part of a certificate that one dive writes."""
+class Cursor(NamedTuple):
+    """How far `expand` has come."""
 
-    links: Array  # by record, as in `Stack`
-    kinds: Array
-    numbers: Array  # a split's value, or a leaf's μ
-    duals: Array  # a leaf's dual, counted within this dive
-    ends: Array  # by dual: where its changes end
-    rows: Array  # by change
-    values: Array
-    written: Array  # the sides of the last α written, in this dive or before
-    tallies: Array
-    marks: Array  # the least 1 − ‖w‖/t of a split box, and the least value of a leaf
-    point: Array  # x at that box
-
-
-@helper
-def _power(number: float, squared: bool) -> float:
-    return number * number if squared else abs(number)
-
-
-@helper
-def _slope(lower: float, upper: float, squared: bool) -> float:
-    """Of the chord of u² or |u| over an interval."""
-    if squared:
-        return lower + upper
-    return (abs(upper) - abs(lower)) / (upper - lower) if upper > lower else 0.0
-
-
-@helper
-def _set_secant(shape: Shape, region: Array, squared: bool) -> bool:
-    """Cut off the part of the box under the norm's chords; False if it holds no unit vector."""
-    nearest, farthest, offset = 0.0, 0.0, -1.0
-    for j in range(shape.movable):
-        lower, upper = region[LOWER, j], region[UPPER, j]
-        nearest += _power(min(max(0.0, lower), upper), squared)
-        farthest += _power(max(-lower, upper), squared)
-        region[CUT_NORMAL, j] = _slope(lower, upper, squared)
-        offset += _power(lower, squared) - region[CUT_NORMAL, j] * lower
-    region[CUT_NORMAL, shape.t] = offset
-    return nearest < 1 + 1e-9 and farthest > 1 - 1e-9
-
-
-@helper
-def _choose_split(
-    shape: Shape, scratch: Array, region: Array, squared: bool
-) -> tuple[int, float, float]:
-    """The axis whose chord is furthest above the norm, the split on it, and 1 − ‖u‖ or so."""
-    t, axis, value, widest, shortfall = scratch[POINT, shape.t], -1, 0.0, _ON_SPHERE, 1.0
-    for j in range(shape.movable):
-        lower, upper = region[LOWER, j], region[UPPER, j]
-        u = min(max(scratch[POINT, j] / t, lower), upper)
-        shortfall -= _power(u, squared)
-        chord = _power(lower, squared) + region[CUT_NORMAL, j] * (u - lower)
-        if chord - _power(u, squared) > widest:
-            axis, widest = j, chord - _power(u, squared)
-            value = (lower + upper) / 2 if squared else 0.0
-    return (axis if shortfall > _ON_SPHERE else -1), value, shortfall
-
-
-@helper
-def _record(log: Log, link: int, kind: int, number: float) -> int:
-    index = log.tallies[RECORDS]
-    log.links[index], log.kinds[index], log.numbers[index] = link, kind, number
-    log.duals[index] = log.tallies[DUALS] - 1
-    log.tallies[RECORDS] += 1
-    return index
-
-
-@helper
-def _write_dual(packed: PackedProgram, basis: Array, statuses: Array, log: Log) -> None:
-    """Append the changes that turn the last α written into this one."""
-    rows, values, written, count = log.rows, log.values, log.written, log.tallies[CHANGES]
-    for first in range(0, len(statuses), STRIDE):
-        change = load_bytes(statuses, first) - load_bytes(written, first)
-        for row in range(first + first_at_least(change * change, 0.5), first + STRIDE):
-            if statuses[row] != written[row] and statuses[row] != IN_BASIS:
-                rows[count] = row
-                values[count] = packed.caps[row] if statuses[row] == AT_CAP else 0.0
-                count += 1
-            written[row] = statuses[row]
-    for slot in range(packed.shape.size):
-        row = int(basis[OWNER, slot])
-        if row >= 0:
-            rows[count] = row
-            values[count] = min(max(basis[MULTIPLIER, slot], 0.0), packed.caps[row])
-            count += 1
-    row = int(basis[TOTALS, RAY_OWNER])
-    if basis[TOTALS, RAY_LENGTH] > 0 and row >= 0:
-        rows[count], values[count], written[row] = row, basis[TOTALS, RAY_LENGTH], IN_BASIS
-        count += 1
-    log.ends[log.tallies[DUALS]] = log.tallies[CHANGES] = count
-    log.tallies[DUALS] += 1
+    counts: Array
+    minima: Array
+    point: Array  # the solution that is NEAREST to the sphere
 
 
 @helper
@@ -151,67 +66,117 @@ def _copy_rows(target: Array, source: Array) -> None:
         assign(target, row, 1.0, source, row)
 
 
-@kernel
-def dive(
-    packed: PackedProgram,
-    stack: Stack,
-    work: Workspace,
-    log: Log,
-    squared: bool,
-    cutoff: float,
-    first_record: int,
-    flops: int,
+@helper
+def _copy_statuses(target: Array, source: Array) -> None:
+    for row in range(len(source)):
+        target[row] = source[row]
+
+
+@helper
+def _write(
+    stack: Stack, out: Subtree, counts: Array, kind: Any, number: float, bound: float
 ) -> None:
-    """Close boxes until none is left, `flops` is spent, a buffer is full or a point is found.
+    """Give the top box its node. A split leaves its two parts on the stack, the first on top."""
+    node, top = counts[WRITTEN], counts[HEIGHT] - 1
+    out.kinds[node], out.numbers[node], out.ends[node] = kind, number, counts[CHANGES]
+    out.bounds[node] = -np.inf if math.isnan(bound) else bound
+    counts[WRITTEN] += 1
+    counts[HEIGHT] += 1 if kind >= 0 else -1
+    if counts[SOLVING]:
+        counts[SOLVING] += 1 if kind >= 0 else -1
+    if kind >= 0:
+        _copy_rows(stack.regions[top + 1], stack.regions[top])
+        axis, above_first = divmod(kind, 2)
+        stack.regions[top + above_first, LOWER, axis] = number
+        stack.regions[top + 1 - above_first, UPPER, axis] = number
 
-    `squared` picks the sphere of the 2-norm over that of the 1-norm.
+
+@helper
+def _copy_node(tree: Subtree, stack: Stack, duals: Duals, out: Subtree, counts: Array) -> None:
+    """Write the node that was read last."""
+    node = counts[READ] - 1
+    if tree.kinds[node] == LEAF and counts[IN_STEP]:
+        count = counts[CHANGES]
+        for change in range(tree.ends[node - 1], tree.ends[node]):
+            row = out.rows[count] = tree.rows[change]
+            out.values[count], duals.written[row] = tree.values[change], duals.statuses[row]
+            count += 1
+        counts[CHANGES] = count
+    elif tree.kinds[node] == LEAF:
+        counts[CHANGES], counts[IN_STEP] = write_read_dual(duals, out, counts[CHANGES]), 1
+    _write(stack, out, counts, np.int64(tree.kinds[node]), tree.numbers[node], tree.bounds[node])
+
+
+@kernel
+def expand(
+    packed: PackedProgram,
+    tree: Subtree,
+    out: Subtree,
+    stack: Stack,
+    duals: Duals,
+    work: Workspace,
+    cursor: Cursor,
+    squared: bool,
+    target: float,
+    cutoff: float,
+) -> None:
+    """Write `tree` to `out`, with its leaves split until their bounds reach `target`.
+
+    Boxes are solved as far as `cutoff`. Splitting ends early at the limit on flops, or at a better
+    point. If boxes remain on return, call again with more room in `out` and `stack`.
     """
-    shape = packed.shape
-    tallies, marks, limit = log.tallies, log.marks, work.counters[FLOPS] + flops
-    while 0 < tallies[HEIGHT] < len(stack.links) and work.counters[FLOPS] < limit:
-        room = len(log.rows) - tallies[CHANGES]
-        if tallies[RECORDS] + 4 > len(log.links) or room < len(log.written) + shape.size:
+    shape, scratch, (counts, minima, point) = packed.shape, work.scratch, cursor
+    for row in range(0 if counts[READ] else len(packed.caps)):
+        if tree.capped[row]:
+            read_change(packed, duals, scratch, row, packed.caps[row])
+    while 0 < counts[HEIGHT] < len(stack.bases) and counts[WRITTEN] < len(out.kinds):
+        if len(out.rows) - counts[CHANGES] < len(packed.caps) + shape.size + len(tree.rows):
             return
-        top = tallies[HEIGHT] - 1
+        top, is_spent = counts[HEIGHT] - 1, work.counters[FLOPS] >= counts[FLOP_LIMIT]
         basis, statuses, region = stack.bases[top], stack.statuses[top], stack.regions[top]
-        if not _set_secant(shape, region, squared):
-            _record(log, stack.links[top], EMPTY, 0.0)
-            tallies[HEIGHT] = top
+        node = -1 if counts[SOLVING] else counts[READ]
+        if node >= 0:
+            for change in range(tree.ends[node - 1] if node else 0, tree.ends[node]):
+                read_change(
+                    packed, duals, scratch, np.int64(tree.rows[change]), tree.values[change]
+                )
+            counts[READ] += 1
+            if is_spent or tree.bounds[node] >= target:
+                _copy_node(tree, stack, duals, out, counts)
+                continue
+            counts[SOLVING], counts[IN_STEP] = 1, 0
+        if not set_secant(shape, region, squared):
+            _write(stack, out, counts, EMPTY, 0.0, np.inf)
             continue
-        outcome = solve_node(packed, basis, statuses, region, work, cutoff)
+        if node >= 0:
+            _copy_rows(basis, duals.basis)
+            _copy_statuses(statuses, duals.statuses)
+            crossover(packed, basis, statuses, region, work, duals.alpha, tree.numbers[node])
+
+        outcome = STOPPED if is_spent else solve_node(packed, basis, statuses, region, work, cutoff)
+        axis, value, bound = -1, 0.0, basis[TOTALS, VALUE]
         if outcome == STOPPED:
-            return
-        tallies[NODES] += 1
+            counts[FLOP_LIMIT] = 0
         work.counters[FLOPS] += 2000 + len(statuses)
-
-        axis, value = -1, 0.0
-        if outcome != CLOSED:
-            shortfall = 0.0
-            multiply(work.scratch, POINT, basis, X, packed.units)
+        if outcome in (SOLVED, GAVE_UP):
+            distance = 0.0
+            multiply(scratch, POINT, basis, X, packed.units)
             if basis[X, shape.t] > 1e-9 * packed.least_x:
-                axis, value, shortfall = _choose_split(shape, work.scratch, region, squared)
-            if axis < 0 or outcome == GAVE_UP or stack.depths[top] >= _MAX_DEPTH:
-                axis, shortfall = -1, -1.0
-            if shortfall <= marks[NEAREST]:
-                marks[NEAREST] = shortfall
+                axis, value, distance = choose_split(shape, scratch, region, squared)
+            if axis < 0 or outcome == GAVE_UP or top >= _MAX_HEIGHT:
+                minima[FINAL_BOUND] = min(minima[FINAL_BOUND], bound)
+                if outcome == SOLVED and bound < cutoff - 1e-6 * packed.least_value:
+                    counts[FLOP_LIMIT] = 0
+                axis, distance, bound = -1, -1.0, np.inf
+            if distance <= minima[NEAREST]:
+                minima[NEAREST] = distance
                 for j in range(shape.size):
-                    log.point[j] = work.scratch[POINT, j] * packed.t_unit
-        if axis < 0:
-            _write_dual(packed, basis, statuses, log)
-            _record(log, stack.links[top], LEAF, _secant_multiplier(packed, basis))
-            marks[WORST_LEAF] = min(marks[WORST_LEAF], basis[TOTALS, VALUE])
-            tallies[HEIGHT] = top
-            if outcome == SOLVED and basis[TOTALS, VALUE] < cutoff - 1e-6 * packed.least_value:
-                return
-            continue
-
-        link = 2 * (first_record + _record(log, stack.links[top], axis, value))
-        _copy_rows(stack.bases[top + 1], basis)
-        _copy_rows(stack.regions[top + 1], region)
-        copied = stack.statuses[top + 1]
-        for row in range(len(statuses)):
-            copied[row] = statuses[row]
-        stack.regions[top, LOWER, axis] = stack.regions[top + 1, UPPER, axis] = value
-        stack.links[top], stack.links[top + 1] = link + 1, link
-        stack.depths[top + 1] = stack.depths[top] = stack.depths[top] + 1
-        tallies[HEIGHT] = top + 2
+                    point[j] = scratch[POINT, j] * packed.t_unit
+        if axis >= 0 and bound < target:
+            _copy_rows(stack.bases[top + 1], basis)
+            _copy_statuses(stack.statuses[top + 1], statuses)
+            _write(stack, out, counts, 2 * axis, value, np.inf)
+        else:
+            changes = counts[CHANGES]
+            counts[CHANGES] = write_basis_dual(packed, basis, statuses, duals.written, out, changes)
+            _write(stack, out, counts, LEAF, _secant_multiplier(packed, basis), bound)

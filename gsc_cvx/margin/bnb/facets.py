@@ -13,7 +13,7 @@ from gsc_cvx.problem.validation import Array
 _BATCH = 4
 
 
-def solve_faces(state: SolverState, executor: Executor, root: Node) -> None:
+def solve_faces(state: SolverState, executor: Executor, root: Node, prove: bool) -> None:
     """Solve every face until it is shown to be no better than the best point."""
     scaling, faces = state.scaling, 2 * root.shape.movable
     alphas, values = [], []
@@ -22,10 +22,12 @@ def solve_faces(state: SolverState, executor: Executor, root: Node) -> None:
         for x, alpha, value in executor.map(lambda face: _solve(root, face, state.upper), batch):
             if value < state.upper:
                 state.offer(x)
-            alphas.append((np.flatnonzero(alpha), alpha[alpha != 0]))
+            alphas.append(alpha)
             values.append(value)
         state.nodes += len(batch)
         state.report()
+    if not prove:
+        return
     ends, rows, changes = dual_changes(alphas, scaling.program.count)
     certificate = MarginCertificate(
         np.append(0, ends),
@@ -37,8 +39,8 @@ def solve_faces(state: SolverState, executor: Executor, root: Node) -> None:
     state.take(certificate, min(values))
 
 
-def _solve(root: Node, face: int, cutoff: float) -> tuple[Array, Array, float]:
+def _solve(root: Node, face: int, cutoff: float) -> tuple[Array, tuple[Array, Array], float]:
     node = root.branch()
     node.region[[LOWER, UPPER], face // 2] = 1 if face % 2 else -1
     node.solve(cutoff)
-    return node.x, node.alpha(), node.value
+    return node.x, node.sparse_alpha(), node.value

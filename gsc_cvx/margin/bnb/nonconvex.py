@@ -3,9 +3,10 @@
 import numpy as np
 
 from gsc_cvx.control.executor import Executor
+from gsc_cvx.margin.bnb.bound_tightening import first_tree
 from gsc_cvx.margin.bnb.facets import solve_faces
 from gsc_cvx.margin.bnb.search import FEW_FEATURES, Search, root_node
-from gsc_cvx.margin.bnb.worker import Lane
+from gsc_cvx.margin.bnb.worker import Job, Worker
 from gsc_cvx.margin.heuristics.multistart import LocalSearch
 from gsc_cvx.margin.program import Solution, smallest_program
 from gsc_cvx.margin.qp.active_set import SOLVED
@@ -23,14 +24,12 @@ def solve_nonconvex(state: SolverState, executor: Executor, relaxed: Solution, p
         state.offer(root.x)
         state.take_dual(root.alpha(), root.value)
     elif scaling.q == np.inf:
-        certificate, lower = state.certificate, state.lower
-        solve_faces(state, executor, root)
-        if not prove:
-            state.certificate, state.lower = certificate, lower
+        solve_faces(state, executor, root, prove)
     else:
         local = LocalSearch(state, executor, root, relaxed.x)
         # With few features, the tree finds a better point sooner than more starts would.
-        local.explore(1 if prove and program.movable <= FEW_FEATURES else program.movable)
+        most = 1 if prove and program.movable <= FEW_FEATURES else program.movable
+        local.explore(0 if len(state.resumed_values) > 1 else most)
         if prove and not state.is_closed:
             Search(state, executor, local).run()
 
@@ -66,4 +65,4 @@ def compile_kernels() -> None:
     node.solve()
     for sign in (-1.0, 1.0):
         node.solve_beyond(np.array([sign]), 1.0)
-    Lane(node).advance(True, 0.0, 0, 0)
+    Worker(node.packed, node.work.stop).run(Job(first_tree(node, [], 0.0), True, 0.0, 0.0, 0))

@@ -1,110 +1,93 @@
-"""One branch and bound on directions, which proves that no value is below one cutoff."""
+"""The search's tree: subtrees that can be worked on apart, under the splits that join them."""
+
+import heapq
+import math
+from typing import TypeAlias
 
 import numpy as np
 
-from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.control.executor import Executor
-from gsc_cvx.margin.bnb import depth_first as dive
-from gsc_cvx.margin.bnb.bound_tightening import Shaving
-from gsc_cvx.margin.bnb.certificate_builder import assemble, dual_changes
-from gsc_cvx.margin.bnb.worker import Lane, Piece
-from gsc_cvx.margin.qp.arrays import LOWER, UPPER
-from gsc_cvx.margin.qp.node import Node
-from gsc_cvx.margin.scaling import Scaling
+from gsc_cvx.margin.bnb.subtree import Subtree, children
 from gsc_cvx.problem.validation import Array
 
-# Lanes and rounds are counted in work, not in threads or seconds, so the tree never depends on
-# timing or on the machine.
-_LANES = 8
-_FIRST_ROUND, _LONGEST_ROUND = 2_000_000, 40_000_000
+# The way from the root: a byte for each split, 0 for its first child. Paths sort into preorder.
+Path: TypeAlias = bytes
 
 
-class Proof:
-    """A tree that grows in rounds. The cutoff may be lowered between them."""
+class Tree:
+    """Its leaves cover every direction at all times, so it is always a certificate."""
 
-    def __init__(self, root: Node, shavings: list[Shaving], cutoff: float, squared: bool) -> None:
-        self.cutoff, self._squared = cutoff, squared
-        region = root.region.copy()
-        self._trunk = _trunk(shavings, cutoff, region, len(root.packed.caps))
-        self._root, self._lanes = root, [Lane(root)]
-        splits = len(self._trunk.ends)
-        link = self._trunk.links[-1] ^ 1 if splits else -1
-        self._lanes[0].push((root.basis, root.statuses, region, link, 0))
-        self._pieces, self._round = 1, _FIRST_ROUND
-        self.changes, self.records = len(self._trunk.rows), 2 * splits
+    def __init__(self, root: Subtree, caps: Array) -> None:
+        self._caps = caps
+        self.splits: dict[Path, tuple[int, float]] = {}  # each one's kind and value
+        self.subtrees: dict[Path, Subtree] = {}
+        self.nodes = self.changes = 0
+        self._idle: list[tuple[float, Path]] = []  # a heap, by the least bound of an open leaf
+        self._lent: dict[Path, float] = {}
+        self._final_bound = math.inf
+        self._add(b"", root)
 
     @property
-    def is_done(self) -> bool:
-        """Whether every box is closed."""
-        return not any(lane.height for lane in self._lanes)
+    def bound(self) -> float:
+        """The least bound of any leaf."""
+        return min(self.least_open, self._final_bound)
 
     @property
-    def flops(self) -> int:
-        """Work done in the tree."""
-        return sum(lane.flops for lane in self._lanes)
+    def least_open(self) -> float:
+        """The least bound of a leaf that can be split."""
+        return min([self.least_idle, *self._lent.values()])
 
     @property
-    def nodes(self) -> int:
-        """Programs solved in the tree."""
-        return sum(int(lane.log.tallies[dive.NODES]) for lane in self._lanes)
+    def least_idle(self) -> float:
+        """The least bound of an open leaf that nobody is working on."""
+        return self._idle[0][0] if self._idle else math.inf
 
     @property
-    def value(self) -> float:
-        """What a finished tree proves."""
-        worst = min(float(lane.log.marks[dive.WORST_LEAF]) for lane in self._lanes)
-        return min(worst, self.cutoff)
+    def nbytes(self) -> int:
+        """The memory that it takes."""
+        return 28 * self.nodes + 12 * self.changes + len(self.subtrees) * len(self._caps)
 
-    @property
-    def open_bytes(self) -> int:
-        """The memory of the open boxes."""
-        return sum(array.nbytes for lane in self._lanes for array in lane.stack)
+    def open_bounds(self, cutoff: float, count: int) -> Array:
+        """The bounds below `cutoff`, among some `count` leaves from all over the tree."""
+        stride = 1 + 2 * (self.nodes // (4 * count))  # odd, since kinds tend to alternate
+        bounds = np.concatenate([tree.bounds[::-stride] for tree in self.subtrees.values()])
+        return bounds[bounds < cutoff]
 
-    def advance(self, executor: Executor) -> list[tuple[float, Array]]:
-        """Run one round. Returns each solution on the sphere, or the nearest, and its distance."""
-        self._share_boxes()
-        busy = [lane for lane in self._lanes if lane.height]
-        executor.map(
-            lambda turn: turn[1].advance(self._squared, self.cutoff, turn[0], self._round),
-            enumerate(busy, self._pieces),
-            self._round,
-        )
-        self._pieces += len(busy)
-        self.changes += sum(len(lane.pieces[-1].rows) for lane in busy)
-        self.records += sum(len(lane.pieces[-1].links) for lane in busy)
-        self._round = min(max(self.flops // 32, _FIRST_ROUND), _LONGEST_ROUND)
-        leads = [(float(lane.log.marks[dive.NEAREST]), lane.log.point.copy()) for lane in busy]
-        # A box whose solution is on the sphere is not visited again, so none may be passed over.
-        return [lead for lead in leads if lead[0] <= 0] or [min(leads, key=lambda lead: lead[0])]
+    def lend(self, target: float, most_changes: int, leave_work: bool) -> Path:
+        """Choose the subtree with the least bound, until it is given back.
 
-    def certificate(self, scaling: Scaling, rotation: Array | None) -> MarginCertificate:
-        """The certificate of a finished tree."""
-        chains = [[self._trunk], *(lane.pieces for lane in self._lanes)]
-        return assemble(scaling, chains, rotation)
+        It is divided if it is large or, with `leave_work`, if it has every leaf below `target`.
+        """
+        while True:
+            least, path = heapq.heappop(self._idle)
+            tree = self.subtrees[path]
+            has_all = leave_work and self.least_idle >= target
+            is_large = len(tree.kinds) > 1 and len(tree.rows) > most_changes
+            if not (is_large or (has_all and np.count_nonzero(tree.bounds < target) > 1)):
+                self._lent[path] = least
+                return path
+            self._remove(path)
+            self.splits[path] = int(tree.kinds[0]), float(tree.numbers[0])
+            self.nodes += 1
+            for step, child in zip((b"\0", b"\1"), children(tree, self._caps), strict=True):
+                self._add(path + step, child)
 
-    def _share_boxes(self) -> None:
-        spare = sum(max(lane.height - 1, 0) for lane in self._lanes)
-        self._lanes += [Lane(self._root) for _ in range(min(_LANES - len(self._lanes), spare))]
-        for idle in (lane for lane in self._lanes if not lane.height):
-            donors = [lane for lane in self._lanes if lane.height > 1]
-            if donors:
-                idle.push(min(donors, key=lambda lane: lane.stack.depths[0]).give_away())
+    def give_back(self, path: Path, tree: Subtree, final_bound: float = math.inf) -> None:
+        """Put `tree` in the place of one that was lent."""
+        del self._lent[path]
+        self._remove(path)
+        self._add(path, tree)
+        self._final_bound = min(self._final_bound, final_bound)
 
+    def recall(self) -> None:
+        """Take back, as they were, all the subtrees that are lent."""
+        for path in list(self._lent):
+            self.give_back(path, self.subtrees[path])
 
-def _trunk(shavings: list[Shaving], cutoff: float, region: Array, count: int) -> Piece:
-    """A split and a closed leaf for each shaving, which also narrows `region`."""
-    links: list[int] = []
-    kinds, numbers, alphas, link = [], [], [], -1
-    for shaving in shavings:
-        if (level := shaving.level_for(cutoff)) >= 1:
-            continue
-        lower, upper = region[[LOWER, UPPER], shaving.axis]
-        value = min(max(shaving.sign * level, lower), upper)
-        region[UPPER if shaving.sign > 0 else LOWER, shaving.axis] = value
-        closed = 2 * len(links) + (shaving.sign > 0)
-        links += [link, closed]
-        kinds += [shaving.axis, dive.LEAF]
-        numbers += [value, 0.0]
-        alphas.append((shaving.rows, shaving.values))
-        link = closed ^ 1
-    records = (np.array(links, np.int64), np.array(kinds, np.int32), np.array(numbers, float))
-    return Piece(0, *records, np.arange(len(links)) // 2, *dual_changes(alphas, count))
+    def _add(self, path: Path, tree: Subtree) -> None:
+        self.subtrees[path] = tree
+        self.nodes, self.changes = self.nodes + len(tree.kinds), self.changes + len(tree.rows)
+        heapq.heappush(self._idle, (float(tree.bounds.min()), path))
+
+    def _remove(self, path: Path) -> None:
+        tree = self.subtrees.pop(path)
+        self.nodes, self.changes = self.nodes - len(tree.kinds), self.changes - len(tree.rows)

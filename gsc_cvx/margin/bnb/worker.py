@@ -1,99 +1,94 @@
-"""One depth-first stack of the search. Threads take turns at lanes, and lanes share out boxes."""
+"""The memory in which one thread runs the compiled search, one job at a time."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from gsc_cvx.margin.bnb import depth_first as dive
-from gsc_cvx.margin.bnb.depth_first import CHANGES, DUALS, HEIGHT, RECORDS, Log, Stack
-from gsc_cvx.margin.qp.arrays import FLOPS, aligned_copy, make_workspace
-from gsc_cvx.margin.qp.basis_updates import AT_ZERO
-from gsc_cvx.margin.qp.node import Node
+from gsc_cvx.margin.bnb import depth_first
+from gsc_cvx.margin.bnb.depth_first import CHANGES, FLOP_LIMIT, HEIGHT, WRITTEN, Cursor, Stack
+from gsc_cvx.margin.bnb.dual_stream import Duals
+from gsc_cvx.margin.bnb.subtree import Subtree
+from gsc_cvx.margin.qp.arrays import (
+    FLOPS,
+    PackedProgram,
+    aligned_copy,
+    aligned_zeros,
+    make_workspace,
+    padded_rows,
+)
+from gsc_cvx.margin.qp.basis_updates import AT_CAP, AT_ZERO
 from gsc_cvx.problem.validation import Array
-
-RECORDS_PER_PIECE = 2**13
-_CHANGES_PER_PIECE = 2**17
 
 
 @dataclass(frozen=True)
-class Piece:
-    """A part of a tree and of its duals, in the form of `dive.Log`.
+class Job:
+    """A subtree whose leaves are to reach `target`; see `depth_first.expand`."""
 
-    Its records are numbered from `number` × RECORDS_PER_PIECE.
-    """
-
-    number: int
-    links: Array
-    kinds: Array
-    numbers: Array
-    duals: Array
-    ends: Array
-    rows: Array
-    values: Array
+    tree: Subtree
+    squared: bool
+    target: float
+    cutoff: float
+    flops: int
 
 
-class Lane:
-    """A stack of open boxes, and the pieces of certificate written from it."""
+@dataclass(frozen=True)
+class Expansion:
+    """What a job has made of its subtree."""
 
-    def __init__(self, root: Node) -> None:
-        self.packed = packed = root.packed
-        self.work = make_workspace(packed, root.work.stop)
-        entry = (root.basis, root.statuses, root.region, np.int64(0), np.int64(0))
-        self.stack = Stack(*(np.zeros((4, *part.shape), part.dtype) for part in entry))
-        changes = _CHANGES_PER_PIECE + 2 * (len(root.statuses) + packed.shape.size)
-        self.log = Log(
-            links=np.empty(RECORDS_PER_PIECE, np.int64),
-            kinds=np.empty(RECORDS_PER_PIECE, np.int32),
-            numbers=np.empty(RECORDS_PER_PIECE),
-            duals=np.empty(RECORDS_PER_PIECE, np.int32),
-            ends=np.empty(RECORDS_PER_PIECE, np.int64),
-            rows=np.empty(changes, np.int32),
-            values=np.empty(changes),
-            written=np.where(np.arange(len(root.statuses)) < len(packed.caps), AT_ZERO, 0).astype(
-                "i1"
-            ),
-            tallies=np.zeros(dive.TALLIES, np.int64),
-            marks=np.full(dive.MARKS, np.inf),
-            point=np.zeros(packed.shape.size),
-        )
-        self.pieces: list[Piece] = []
+    tree: Subtree
+    flops: int
+    distance: float  # of `point` from the sphere; negative if it is a classifier
+    final_bound: float  # the least of the new leaves that cannot be split
+    point: Array
+
+
+class Worker:
+    """Its candidate rows carry over from job to job."""
+
+    def __init__(self, packed: PackedProgram, stop: Array) -> None:
+        self._packed, self._work = packed, make_workspace(packed, stop)
+        self._stack: Stack | None = None
+        self._out: list[Array] = []
 
     @property
-    def height(self) -> int:
-        """The number of open boxes."""
-        return int(self.log.tallies[HEIGHT])
+    def nbytes(self) -> int:
+        """The memory of the stack and of the output."""
+        return sum(array.nbytes for array in (*(self._stack or ()), *self._out))
 
-    @property
-    def flops(self) -> int:
-        """Work done so far."""
-        return int(self.work.counters[FLOPS])
+    def run(self, job: Job) -> Expansion:
+        """Do a job."""
+        packed, work = self._packed, self._work
+        tree = Subtree(*(np.require(array, requirements=["C", "A", "W"]) for array in job.tree))
+        if self._stack is None:
+            statuses = np.zeros((8, padded_rows(packed)), np.int8)
+            bases, regions = (aligned_zeros(8, *part.shape) for part in (packed.cold, tree.region))
+            self._stack = Stack(bases, statuses, regions)
+            self._out = [np.empty(2**12, array.dtype) for array in tree[2:]]
+        self._stack.regions[0] = tree.region
+        read, written = np.zeros((2, padded_rows(packed)), np.int8)
+        read[: len(tree.capped)] = AT_ZERO
+        written[: len(tree.capped)] = np.where(tree.capped, AT_CAP, AT_ZERO)
+        duals = Duals(np.zeros(len(tree.capped)), read, aligned_copy(packed.cold), written)
+        counts, began = np.zeros(depth_first.COUNTS, np.int64), int(work.counters[FLOPS])
+        counts[HEIGHT], counts[FLOP_LIMIT] = 1, began + job.flops
+        cursor = Cursor(counts, np.full(depth_first.MINIMA, np.inf), np.zeros(packed.shape.size))
+        while counts[HEIGHT]:
+            stack = self._make_room(self._stack, counts, len(tree.rows) + 2 * len(read))
+            arguments = (stack, duals, work, cursor, job.squared, job.target, job.cutoff)
+            depth_first.expand(packed, tree, Subtree(*tree[:2], *self._out), *arguments)
+        lengths = 4 * [counts[WRITTEN]] + 2 * [counts[CHANGES]]
+        arrays = (array[:length].copy() for array, length in zip(self._out, lengths, strict=True))
+        flops = int(work.counters[FLOPS]) - began
+        distance, final_bound = cursor.minima.tolist()
+        return Expansion(Subtree(*tree[:2], *arrays), flops, distance, final_bound, cursor.point)
 
-    def push(self, entry: tuple[Array | int, ...]) -> None:
-        """Give this idle lane a box: one entry of each of `Stack`'s fields."""
-        for array, part in zip(self.stack, entry, strict=True):
-            array[0] = part
-        self.log.tallies[HEIGHT] = 1
-
-    def give_away(self) -> tuple[Array, ...]:
-        """Remove the oldest open box, which is likely to be the largest job."""
-        entry = tuple(array[0].copy() for array in self.stack)
-        for array in self.stack:
-            array[: self.height - 1] = array[1 : self.height]
-        self.log.tallies[HEIGHT] -= 1
-        return entry
-
-    def advance(self, squared: bool, cutoff: float, number: int, flops: int) -> None:
-        """Search on for about `flops`, and keep what was proven as piece `number`."""
-        if 2 * self.height >= len(self.stack.links):
-            bases, *others = self.stack
-            grown = (np.concatenate([array, np.empty_like(array)]) for array in others)
-            self.stack = Stack(aligned_copy(bases, room=len(bases)), *grown)
-        log = self.log
-        log.tallies[[RECORDS, DUALS, CHANGES]] = 0
-        log.marks[dive.NEAREST] = np.inf
-        first_record = number * RECORDS_PER_PIECE
-        dive.dive(self.packed, self.stack, self.work, log, squared, cutoff, first_record, flops)
-        records, duals, changes = log.tallies[[RECORDS, DUALS, CHANGES]]
-        parts = [array[:records] for array in (log.links, log.kinds, log.numbers, log.duals)]
-        parts += [log.ends[:duals], log.rows[:changes], log.values[:changes]]
-        self.pieces.append(Piece(number, *(part.copy() for part in parts)))
+    def _make_room(self, stack: Stack, counts: Array, changes: int) -> Stack:
+        if counts[HEIGHT] == len(stack.bases):
+            bases, regions = (aligned_copy(part, room=len(part)) for part in stack[::2])
+            self._stack = stack = Stack(bases, np.tile(stack.statuses, (2, 1)), regions)
+        needed = 4 * [counts[WRITTEN] + 1] + 2 * [counts[CHANGES] + changes + stack.bases.shape[2]]
+        for i, (array, length) in enumerate(zip(self._out, needed, strict=True)):
+            if len(array) < length:
+                self._out[i] = np.empty(2 * length, array.dtype)
+                self._out[i][: len(array)] = array
+        return stack

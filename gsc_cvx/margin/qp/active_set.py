@@ -137,7 +137,7 @@ def solve_node(
 ) -> int:
     """Minimise over the region, or stop once the value is proven to be at least `cutoff`."""
     shape, size = packed.shape, packed.shape.size
-    scratch, candidates, violations, index, counters, stop = work
+    scratch, candidates, violations, places, counters, stop = work
     cutoff = min(cutoff, _INFEASIBLE)
     if basis[TOTALS, RAY_LENGTH]:
         basis[TOTALS, VALUE] = np.nan
@@ -172,7 +172,7 @@ def solve_node(
                     outcome if add_candidates(packed, basis, statuses, work, tolerance) else SOLVED
                 )
                 continue
-            owner = index[ROW, place]
+            owner = places[ROW, place]
             rhs, cap = packed.levels[owner], packed.caps[owner]
             multiplier = cap if statuses[owner] == AT_CAP else 0.0
             load_row(packed, owner, scratch)

@@ -11,15 +11,16 @@ from gsc_cvx.jit.simd import STRIDE
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.qp import basis_updates as basis_updates
 from gsc_cvx.margin.qp.basis_updates import BOUND, CAP, FIRST, OWNER, Shape
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.margin.row_stack import written_out
+from gsc_cvx.problem.validation import Array, Matrix
 
 BLOCK = 4 * STRIDE
 _LEAST_MARGIN = 1e-9
 # The rows of a region: lower·t ≤ w ≤ upper·t where BOXED is 1, and cut·x ≥ 0.
 LOWER, UPPER, BOXED, CUT_NORMAL, REGION_ROWS = constants(range(5))
 CANDIDATES, CURSOR, CLOCK, FLOPS, SWEPT, COUNTERS = constants(range(6))
-# The rows of a workspace's index: by place on the candidate list, by place again, and by data row.
-ROW, LAST_USED, PLACE, INDEX_ROWS = constants(range(4))
+# The rows of a workspace's places: by place on the candidate list, by place again, and by data row.
+ROW, LAST_USED, PLACE, PLACES_ROWS = constants(range(4))
 
 
 class PackedProgram(NamedTuple):
@@ -39,6 +40,7 @@ class PackedProgram(NamedTuple):
     entries: Array
     caps: Array
     levels: Array
+    row_scales: Array  # a term's row and level are multiplied by this, and its α and cap divided
     units: Array  # one line, as multiples of `t_unit`
     t_unit: float
     cold: Array  # the basis of α = 0, to be computed by its first solve
@@ -55,7 +57,7 @@ class Workspace(NamedTuple):
     scratch: Array
     candidates: Array  # as `PackedProgram.blocks`, with a line more for the rows' statuses
     violations: Array  # a line for each block
-    index: Array
+    places: Array
     counters: Array
     stop: Array  # one flag, which another thread may raise
 
@@ -68,23 +70,9 @@ def pack_program(
     A hard `margin` is a guess of the optimum's size. Its `offset` would swamp the rows, so it moves
     to the objective: x's last entry is then less by offset·t.
     """
-    size, movable, is_sparse = program.size, program.movable, sp.issparse(program.features)
-    rows, lines = program.factored() if is_sparse else (sp.csr_array((0, size)), program.dense())
-    normals = aligned_zeros(padded(len(lines), BLOCK), padded(size, STRIDE))
-    normals[: len(lines), :size] = lines
-    linear = program.linear.copy()
-    if offset:
-        linear[program.t] += offset * linear[-1]
-        if is_sparse:
-            rows = sp.csr_array(rows + rows[:, [-1]] @ sp.eye_array(1, size, k=program.t) * offset)
-        else:
-            normals[:, program.t] += offset * normals[:, size - 1]
-    if rotation is not None:
-        normals[:, :movable] = normals[:, :movable] @ rotation
-    if is_sparse:
-        largest = abs(rows).max(axis=0).toarray().ravel() @ np.abs(normals[:size])
-    else:
-        largest = np.maximum(normals.max(axis=0), -normals.min(axis=0))
+    size, users = program.size, program.count - program.terms
+    rows, normals, largest = _normals(program, rotation, offset)
+    linear = program.linear + offset * program.linear[-1] * (np.arange(size) == program.t)
     least_x, least_value, penalty = 1e-3, 1e-300, math.sqrt(program.curvature)
     if program.is_hard:
         smallest = largest[: program.t].min(initial=1.0, where=largest[: program.t] > 0)
@@ -93,35 +81,65 @@ def pack_program(
         least_value = max(1e-3 * least_x, offset * max(1e-2 * margin, 1e-6))
     units = _units(program, largest, penalty)
     normals *= units
-    blocks = aligned_zeros(0 if is_sparse else len(normals) // BLOCK, size + 1, BLOCK)
-    if not is_sparse:
+
+    terms = normals[users : program.count] if rows is None else rows[users:] @ normals[:size]
+    scales = np.append(np.ones(users), _reciprocal_power_of_two(np.abs(terms).max(axis=1)))
+    levels = program.levels * scales
+    if rows is None:
+        terms *= scales[users:, None]
+        rows, blocks = (
+            sp.csr_array((0, size)),
+            aligned_zeros(len(normals) // BLOCK, size + 1, BLOCK),
+        )
         blocks[:, :size] = normals[:, :size].reshape(-1, BLOCK, size).transpose(0, 2, 1)
-        blocks[:, size].flat[: program.count] = program.levels
+        blocks[:, size].flat[: program.count] = levels
+    else:
+        blocks = aligned_zeros(0, BLOCK)
+        rows.data *= np.repeat(scales, np.diff(rows.indptr))
     return PackedProgram(
-        normals,
-        blocks.reshape(-1, BLOCK),
+        normals=normals,
+        blocks=blocks.reshape(-1, BLOCK),
         # Unsigned indices spare the kernels a test for negative ones.
-        rows.indptr.astype(np.uint64)[: None if is_sparse else 0],
-        rows.indices.astype(np.uint32),
-        rows.data,
-        np.array(program.caps),
-        np.array(program.levels),
-        units / units[0, program.t],
-        float(units[0, program.t]),
-        _cold_basis(program, linear * units[0, :size], largest.sum() + offset, units),
-        Shape(size, movable, program.t, float(program.curvature)),
-        bool((program.levels[program.caps == np.inf] > 0).any()),
-        least_x,
-        least_value,
-        -(offset**2) / 2,
+        starts=rows.indptr.astype(np.uint64)[: None if program.is_sparse else 0],
+        columns=rows.indices.astype(np.uint32),
+        entries=rows.data,
+        caps=program.caps / scales,
+        levels=levels,
+        row_scales=scales,
+        units=units / units[0, program.t],
+        t_unit=float(units[0, program.t]),
+        cold=_cold_basis(program, linear * units[0, :size], largest.sum() + offset, units),
+        shape=Shape(size, program.movable, program.t, float(program.curvature)),
+        may_be_infeasible=bool((levels[program.caps == np.inf] > 0).any()),
+        least_x=least_x,
+        least_value=least_value,
+        neutral_value=-(offset**2) / 2,
     )
+
+
+def _normals(
+    program: Program, rotation: Array | None, offset: float
+) -> tuple[Matrix | None, Array, Array]:
+    """Any sparse rows, `PackedProgram.normals`, and bounds on the columns of the users' rows."""
+    size, users = program.size, program.count - program.terms
+    rows, lines = program.factored() if program.is_sparse else (None, program.dense())
+    normals = aligned_zeros(padded(len(lines), BLOCK), padded(size, STRIDE))
+    normals[: len(lines), :size] = lines
+    if rotation is not None:
+        normals[:, : program.movable] = normals[:, : program.movable] @ rotation
+    if rows is None:
+        normals[:, program.t] += offset * normals[:, size - 1]
+        return rows, normals, np.maximum(normals[:users].max(axis=0), -normals[:users].min(axis=0))
+    if offset:
+        rows = sp.csr_array(rows + rows[:, [-1]] @ sp.eye_array(1, size, k=program.t) * offset)
+    return rows, normals, abs(rows[:users]).max(axis=0).toarray().ravel() @ np.abs(normals[:size])
 
 
 def packed_bytes(program: Program) -> int:
     """The memory that one `PackedProgram` takes."""
     width = padded(program.size, STRIDE)
-    if sp.issparse(program.features):
-        return int(12 * (program.features.nnz + program.tail.size) + 24 * width**2)
+    if program.is_sparse:
+        return int(12 * (written_out(program.features).nnz + program.tail.size) + 24 * width**2)
     return 16 * padded(program.count, BLOCK) * (width + 1)
 
 
@@ -135,13 +153,13 @@ def make_workspace(packed: PackedProgram, stop: Array) -> Workspace:
     rows, size = padded_rows(packed), packed.shape.size
     # The list is dense, so for sparse data it has room for a few bases' worth of rows only.
     blocks = (min(rows, 4 * size + 16 * BLOCK) if len(packed.starts) else rows) // BLOCK
-    index = np.zeros((INDEX_ROWS, rows), np.int64)
-    index[PLACE] = -1
+    places = np.zeros((PLACES_ROWS, rows), np.int64)
+    places[PLACE] = -1
     return Workspace(
         scratch=aligned_zeros(basis_updates.SCRATCH_ROWS, packed.normals.shape[1]),
         candidates=aligned_zeros(blocks * (size + 2), BLOCK),
         violations=aligned_zeros(blocks, BLOCK),
-        index=index,
+        places=places,
         counters=np.zeros(COUNTERS, np.int64),
         stop=stop,
     )
@@ -168,8 +186,12 @@ def _units(program: Program, largest: Array, penalty: float) -> Array:
     # t is about as large as the largest movable weight, and none is larger.
     sizes[t] = max(sizes[t], sizes[:movable].min(initial=1.0))
     sizes[:movable] = np.maximum(sizes[:movable], sizes[t])
-    units[0, : t + 1] = np.ldexp(1.0, -np.frexp(np.minimum(sizes, 0.5))[1])
+    units[0, : t + 1] = _reciprocal_power_of_two(np.minimum(sizes, 0.5))
     return units
+
+
+def _reciprocal_power_of_two(sizes: Array) -> Array:
+    return np.ldexp(1.0, -np.frexp(sizes)[1])
 
 
 def _cold_basis(program: Program, linear: Array, ceiling: float, units: Array) -> Array:

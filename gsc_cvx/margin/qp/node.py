@@ -92,7 +92,12 @@ class Node:
         alpha = np.where(self.statuses[: len(caps)] == AT_CAP, caps, 0.0)
         owners, multipliers = self._multipliers()
         alpha[owners[owners >= 0]] = np.fmax(multipliers[owners >= 0], 0)
-        return np.minimum(alpha, caps)
+        return np.minimum(alpha, caps) * self.packed.row_scales
+
+    def sparse_alpha(self) -> tuple[Array, Array]:
+        """The rows and values of the multipliers that are not zero."""
+        alpha = self.alpha()
+        return np.flatnonzero(alpha), alpha[alpha != 0]
 
     def _multipliers(self) -> tuple[Array, Array]:
         """The active constraints, that of any ray included, and their multipliers."""

@@ -105,7 +105,7 @@ def add_candidates(
             store(violations, 0, part * STRIDE, signed)
             peak = larger(peak, signed)
         for i in range(BLOCK if first_at_least(peak, tolerance) < STRIDE else 0):
-            if violations[0, i] > tolerance and work.index[PLACE, first + i] < 0:
+            if violations[0, i] > tolerance and work.places[PLACE, first + i] < 0:
                 _append(packed, work, statuses, first + i)
     counters[FLOPS] += packed.blocks.size
     return counters[CANDIDATES] > before
@@ -130,7 +130,7 @@ def _add_sparse_candidates(
         residual = packed.levels[row]
         for entry in range(packed.starts[row], packed.starts[row + 1]):
             residual -= packed.entries[entry] * scratch[CHANGE, packed.columns[entry]]
-        if residual * statuses[row] > tolerance and work.index[PLACE, row] < 0:
+        if residual * statuses[row] > tolerance and work.places[PLACE, row] < 0:
             _append(packed, work, statuses, row)
             if counters[CANDIDATES] == room:
                 break
@@ -146,37 +146,37 @@ def _set_status(size: int, candidates: Array, place: int, status: float) -> None
 
 @helper
 def _append(packed: PackedProgram, work: Workspace, statuses: Array, row: int) -> None:
-    size, index, place = packed.shape.size, work.index, work.counters[CANDIDATES]
+    size, places, place = packed.shape.size, work.places, work.counters[CANDIDATES]
     load_row(packed, row, work.scratch)
     first, column = place // BLOCK * (size + 2), place % BLOCK
     for j in range(size):
         work.candidates[first + j, column] = work.scratch[NORMAL, j]
     work.candidates[first + size, column] = packed.levels[row]
     _set_status(size, work.candidates, place, float(statuses[row]))
-    index[ROW, place], index[PLACE, row] = row, place
-    index[LAST_USED, place] = work.counters[CLOCK] - _MAX_IDLE // 2
+    places[ROW, place], places[PLACE, row] = row, place
+    places[LAST_USED, place] = work.counters[CLOCK] - _MAX_IDLE // 2
     work.counters[CANDIDATES] += 1
 
 
 @helper
 def _drop(size: int, work: Workspace, place: int) -> None:
     """Take a row off the list; the last one fills its place."""
-    candidates, index, last = work.candidates, work.index, work.counters[CANDIDATES] - 1
+    candidates, places, last = work.candidates, work.places, work.counters[CANDIDATES] - 1
     for j in range(size + 2):
         entry = candidates[last // BLOCK * (size + 2) + j, last % BLOCK]
         candidates[place // BLOCK * (size + 2) + j, place % BLOCK] = entry
     _set_status(size, candidates, last, 0.0)
-    dropped, moved = index[ROW, place], index[ROW, last]
-    index[ROW, place], index[LAST_USED, place] = moved, index[LAST_USED, last]
-    index[PLACE, moved] = place
-    index[PLACE, dropped] = -1
+    dropped, moved = places[ROW, place], places[ROW, last]
+    places[ROW, place], places[LAST_USED, place] = moved, places[LAST_USED, last]
+    places[PLACE, moved] = place
+    places[PLACE, dropped] = -1
     work.counters[CANDIDATES] = last
 
 
 @helper
 def _drop_idle(size: int, work: Workspace, ticks: int) -> None:
     for place in range(work.counters[CANDIDATES] - 1, -1, -1):
-        if work.counters[CLOCK] - work.index[LAST_USED, place] > ticks:
+        if work.counters[CLOCK] - work.places[LAST_USED, place] > ticks:
             _drop(size, work, place)
 
 
@@ -189,17 +189,17 @@ def update_candidates(size: int, work: Workspace, statuses: Array) -> None:
         _drop_idle(size, work, _MAX_IDLE)
     for first in range(0, counters[CANDIDATES], BLOCK):
         line = work.candidates[first // BLOCK * (size + 2) + size + 1]
-        rows = work.index[ROW, first : min(first + BLOCK, counters[CANDIDATES])]
+        rows = work.places[ROW, first : min(first + BLOCK, counters[CANDIDATES])]
         for i in range(len(rows)):
             line[i] = statuses[np.uintp(rows[i])]
 
 
 @helper
 def _note_status(size: int, work: Workspace, statuses: Array, row: int) -> None:
-    place = work.index[PLACE, row]
+    place = work.places[PLACE, row]
     if place >= 0:
         _set_status(size, work.candidates, place, float(statuses[row]))
-        work.index[LAST_USED, place] = work.counters[CLOCK]
+        work.places[LAST_USED, place] = work.counters[CLOCK]
 
 
 @helper

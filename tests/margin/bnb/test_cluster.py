@@ -1,0 +1,59 @@
+"""The search on a Dask cluster, which the tests start on this machine."""
+
+import os
+import signal
+
+import pytest
+
+import gsc_cvx as gsc
+from gsc_cvx import catalogue
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def heart():
+    return catalogue.load("heart-budget2-noise0")
+
+
+def local_client(**options):
+    return distributed.Client(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        protocol="tcp",
+        dashboard_address="127.0.0.1:0",
+        **options,
+    )
+
+
+def assert_proven(instance, result):
+    assert result.status == "optimal"
+    assert result.objective == pytest.approx(instance.best_known, rel=1e-4)
+    assert gsc.verify(instance.problem, result.certificate) == result.bound
+
+
+def test_a_killed_worker_costs_only_time(heart):
+    with local_client() as client:
+        alive = list(client.run(os.getpid).values())
+
+        def kill_one(now):
+            if now.nodes > 20_000 and len(alive) == 2:
+                os.kill(alive.pop(), signal.SIGTERM)
+
+        result = gsc.solve(heart.problem, client=client, callback=kill_one, time_limit=None)
+    assert len(alive) == 1
+    assert "cluster" not in result.message
+    assert_proven(heart, result)
+
+
+def test_the_search_outlives_its_cluster(heart):
+    with local_client(processes=False) as client:
+
+        def close(now):
+            if now.nodes:
+                client.close()
+
+        result = gsc.solve(heart.problem, client=client, callback=close, time_limit=None)
+    assert "The search left the cluster" in result.message
+    assert_proven(heart, result)
