@@ -9,7 +9,7 @@ import warnings
 from pathlib import Path
 
 import gsc_cvx as gsc
-from benchmarks import svm_convex, svm_proofs
+from benchmarks import svm_convex, svm_losses, svm_proofs
 from benchmarks.svm_bench import Bench
 from gsc_cvx import catalogue
 
@@ -22,6 +22,9 @@ PARTS = {
     "limits": svm_proofs.isotropic_data,
     "convex": svm_convex.beside_cone_solvers,
     "scaling": svm_convex.scaling,
+    "losses": svm_losses.beside_scikit_learn,
+    "losses-cvxpy": svm_losses.beside_cvxpy,
+    "losses-search": svm_losses.loose_instances,
     "paths": svm_convex.paths,
     "startup": svm_convex.startup,
 }

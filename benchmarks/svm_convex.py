@@ -28,7 +28,7 @@ def beside_cone_solvers(bench: Bench) -> None:
             for solver in svm_peers.cone_solvers()
         ]
         for budget, peers in ((0.5, cone_solvers), (0.0, [svm_peers.liblinear])):
-            make, name = _instance(rows, budget), f"{rows:,} × 50, budget {budget:g}"
+            make, name = mixed_users(rows, budget), f"{rows:,} × 50, budget {budget:g}"
             seconds, ours = bench.time(partial(_solve_new, make), repeats=7)
             checking = bench.time(lambda make=make, ours=ours: gsc.verify(make(), ours.certificate))
             row = {"solver": "gsc-cvx", "seconds": seconds, "status": str(ours.status)}
@@ -42,7 +42,7 @@ def beside_cone_solvers(bench: Bench) -> None:
 def scaling(bench: Bench) -> None:
     """Time and memory as the rows grow."""
     for rows in (3000,) if bench.quick else (10_000, 100_000, 1_000_000):
-        make = _instance(rows, 0.5)
+        make = mixed_users(rows, 0.5)
         seconds, result = bench.time(partial(_solve_new, make))
         tracemalloc.start()
         gsc.solve(make())
@@ -55,7 +55,7 @@ def paths(bench: Bench) -> None:
     """Twenty values, against the median of twenty separate solves."""
     lams, budgets = np.geomspace(0.1, 0.001, 20), np.linspace(0.1, 1, 20)
     for rows in (300,) if bench.quick else (10_000, 200_000):
-        make, repeats = _instance(rows, 0.5), 1 if bench.quick else 7
+        make, repeats = mixed_users(rows, 0.5), 1 if bench.quick else 7
         for name, path, values in (
             ("lam", gsc.solve_lam_path, lams),
             ("budget", gsc.solve_budget_path, budgets),
@@ -94,7 +94,7 @@ def _solve_new(make: Callable[..., gsc.SoftMarginProblem], **options: float) -> 
     return gsc.solve(make(**options))
 
 
-def _instance(rows: int, budget: float) -> Callable[..., gsc.SoftMarginProblem]:
+def mixed_users(rows: int, budget: float) -> Callable[..., gsc.SoftMarginProblem]:
     """Standard normal features, a noisy linear label, and 30% adversaries among aligned users."""
     generator = np.random.default_rng(0)
     X, direction = generator.normal(size=(rows, 50)), generator.normal(size=50)

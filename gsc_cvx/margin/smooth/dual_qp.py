@@ -15,6 +15,7 @@ from gsc_cvx.problem.validation import Array
 
 # By row. Rows are scaled to length 1, and SLOPE is the dual's slope at multipliers of 0.
 _LENGTH, _SLOPE, _CAP, _COMPLIANCE, _MULTIPLIER, _STEP, _COLUMNS = constants(range(7))
+(_NONE,) = constants([0])
 _LARGEST_MULTIPLIER = 1e6  # reached only where the rows have no common point
 _DAMPING = 1e-13  # keeps dependent rows from breaking the factorisation
 _TOLERANCE = 1e-11
@@ -127,7 +128,7 @@ def _scale_row(factor: Array, x: Array, scratch: _Scratch, i: int) -> None:
 @helper
 def _ascend(scratch: _Scratch, unit: float) -> None:
     """Maximise the dual. `scratch.point` is left as Σ multiplierᵢ·bᵢ."""
-    table, free, count = scratch.table, scratch.free, np.int64(0)
+    table, free, count = scratch.table, scratch.free, _NONE
     for j in range(len(scratch.point)):
         scratch.point[j] = 0.0
     for i in range(len(free)):
