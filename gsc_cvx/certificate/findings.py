@@ -1,8 +1,9 @@
 """What the checker establishes about a point, and the gap and status that follow."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 
 class Status(StrEnum):
@@ -31,6 +32,7 @@ class Findings:
     objective_error: float = 0.0  # rounding may have flattered the objective by this much
     outcome: Status | None = None  # NOT_SEPARABLE or UNATTAINED, where that is proven
     explanation: str = ""  # of the outcome, for the user
+    margins: Any = field(default=None, repr=False, compare=False)  # of a classifier's rows
 
     @property
     def gap(self) -> float:

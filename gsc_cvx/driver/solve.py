@@ -164,7 +164,7 @@ def _result(
         seconds=time.perf_counter() - began,
         details=attempt.details,
         feature_names=form.feature_names,
-        support_vectors=support_vectors(form, attempt.coef, attempt.intercept),
+        support_vectors=support_vectors(form, attempt.coef, attempt.intercept, findings.margins),
     )
 
 

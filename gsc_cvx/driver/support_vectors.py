@@ -1,5 +1,7 @@
 """The rows that hold a classifier in place."""
 
+from typing import Any
+
 import numpy as np
 
 from gsc_cvx.problem import Form, StandardForm
@@ -9,11 +11,11 @@ from gsc_cvx.problem.validation import Array
 _ON_THE_MARGIN = 1e-4  # as a share of the margin's width
 
 
-def support_vectors(form: Form, coef: Array, intercept: float) -> Array | None:
+def support_vectors(form: Form, coef: Array, intercept: float, margins: Any = None) -> Array | None:
     """The rows on or inside their margin: by complementary slackness, all others have α = 0."""
     if not isinstance(form, StandardForm):
         return None
-    margins = form.margins(coef, intercept)
+    margins = form.margins(coef, intercept) if margins is None else margins
     level = width = np.inf if form.loss is LOGISTIC else 1.0
     if form.is_hard:
         level = margins.min()

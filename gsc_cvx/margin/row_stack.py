@@ -81,6 +81,9 @@ def written_out(matrix: Matrix) -> Matrix:
         leading = sp.csr_array(matrix.leading)
         leading.resize(matrix.shape)
         return sp.vstack([matrix.data, matrix.extra], format="csr")[matrix.index] + leading
-    rows = np.vstack([matrix.data, matrix.extra.toarray()])[matrix.index]
+    rows = (
+        np.vstack([matrix.data, matrix.extra.toarray()]) if matrix.extra.shape[0] else matrix.data
+    )
+    rows = rows[matrix.index]
     rows[:, : matrix.leading.shape[1]] += matrix.leading
     return rows

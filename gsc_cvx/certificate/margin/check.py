@@ -64,27 +64,27 @@ def examine(
 ) -> Findings:
     """A classifier's objective beside the certificate's bound."""
     bound = proven_bound(form, certificate)
-    objective, error = evaluate(
-        form, *check.as_model(coef, intercept, form.features, form.has_intercept)
-    )
+    coef, intercept = check.as_model(coef, intercept, form.features, form.has_intercept)
+    margins = form.margins(coef, intercept)
+    objective, error = evaluate(form, coef, intercept, margins)
     if not form.is_hard:
-        return Findings(objective, bound, objective_error=error)
+        return Findings(objective, bound, objective_error=error, margins=margins)
     level = floor(form)
     if bound > level or objective > error:
-        return Findings(objective, bound, level, error)
+        return Findings(objective, bound, level, error, margins=margins)
     classifier = "classifier that meets the constraints" if form.terms else "classifier"
     explanation = (
         f"Proven not separable: no {classifier} labels every user rightly with a positive "
         "s-margin. The soft-margin problem has an answer for such data."
     )
-    return Findings(objective, bound, level, error, Status.NOT_SEPARABLE, explanation)
+    return Findings(objective, bound, level, error, Status.NOT_SEPARABLE, explanation, margins)
 
 
 def evaluate(
     form: StandardForm,
     coef: Array,
     intercept: float,
-    products: Array | None = None,
+    margins: Array | None = None,
 ) -> tuple[float, float]:
     """A classifier's objective, and how much worse rounding lets its true objective be."""
     if form.terms and form.constraints.violation(coef, intercept):
@@ -93,7 +93,7 @@ def evaluate(
     relative = (
         len(form.labels) + len(coef) * (1 + len(form.terms)) + 8
     ) * EPS + 3 * form.geometry.distortion
-    margins = form.margins(coef, intercept, products)
+    margins = form.margins(coef, intercept) if margins is None else margins
     objective = form.objective(coef, intercept, margins)
     if form.is_hard:
         return objective, error / form.geometry.size(coef) + relative * abs(objective)

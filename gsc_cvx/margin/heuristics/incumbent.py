@@ -51,7 +51,7 @@ class Incumbent:
         scores = form.centred.times(coef)
         before = self._cost
         model = (coef, self._intercept(coef, best_offset(form, coef, scores, hint)))
-        objective, error = check_margin.evaluate(form, *model, scores)
+        objective, error = check_margin.evaluate(form, *model, form.margins(*model, scores))
         self._consider(*model, objective, error)
         if not (form.is_hard or form.loss.is_smooth or form.terms):
             self._clear_the_kink(*model, scores, objective, error)
@@ -79,7 +79,8 @@ class Incumbent:
             rows = {"labels": labels, "weights": weights, "shifts": 0 * labels, "box_shifts": None}
             form = replace(form, X=np.zeros((2, form.features)), **rows)
             self.intercept = best_offset(form, self.coef, np.zeros(2))
-            self.objective = check_margin.evaluate(form, self.coef, self.intercept, np.zeros(2))[0]
+            margins = labels * self.intercept
+            self.objective = check_margin.evaluate(form, self.coef, self.intercept, margins)[0]
         # A tie goes to w = 0, not to the noise that a solver leaves around it.
         self._cost = self.objective * (1 - _NEGLIGIBLE)
 

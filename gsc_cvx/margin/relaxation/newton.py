@@ -5,6 +5,7 @@ Where the relaxation is exact its optimum has ‖w‖ = t, and the tie's multipl
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -14,9 +15,9 @@ from gsc_cvx.problem.validation import Array
 
 _MAX_STEPS = 50
 _ACCURACY, _ROUGH = 5e-10, 1e-3
-_SAMPLE_ROWS = 30  # per variable, for a Hessian
+_SAMPLE_ROWS = 40  # per variable, for a Hessian
 _THINNING = 10
-_QUICK = 0.03  # a step that leaves this share of the gap keeps its Hessian
+_QUICK = 0.1  # a step that leaves this share of the gap keeps its Hessian
 
 
 def solve_by_newton(
@@ -115,7 +116,7 @@ def class_difference(program: Program) -> Array | None:
 def _first_point(program: Program, should_stop: Callable[[], bool]) -> Array:
     """The rough optimum of a sample, which starts from the difference of the class means."""
     least = _SAMPLE_ROWS * program.size
-    if program.count > 4 * least:
+    if program.count > 3 * least:
         sample = program.sample(max(least, program.count // _THINNING))
         if rough := solve_by_newton(sample, None, should_stop, _ROUGH):
             return rough.x
@@ -133,8 +134,8 @@ def _curvatures(program: Program, residuals: Array) -> Array:
 
 def _sampled_hessian(program: Program, residuals: Array, count: int) -> Array:
     if count < program.count / 2:
-        rows, program = program.sample_rows(count)[0], program.sample(count)
-        residuals = residuals[rows]
+        rows, caps = program.sample_rows(count)
+        program, residuals = replace(program.subset(rows), caps=caps), residuals[rows]
     gram = program.gram(_curvatures(program, residuals))
     gram[program.b :, program.b :] += 1e-12  # no row may have any curvature
     return gram

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.problem.data.blocks import row_slices, shifted
 from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, as_matrix
 
 _BLOCK_ENTRIES = 2**16
@@ -32,7 +33,7 @@ class CentredRows:
         self.X = X
         self._in_blocks = bool(self.centre.any())
         if self._in_blocks and sp.issparse(X):
-            self.X = sp.csr_array((X.data - self.centre[X.indices], X.indices, X.indptr), X.shape)
+            self.X = shifted(X, self.centre)
             self._in_blocks = False
 
     def times(self, coef: Array) -> Array:
@@ -64,9 +65,7 @@ class CentredRows:
 
     def _blocks(self) -> Iterator[tuple[slice, Array]]:
         height = max(16, _BLOCK_ENTRIES // self.X.shape[1])
-        for first in range(0, self.X.shape[0], height):
-            rows = slice(first, first + height)
-            yield rows, self.rows(rows)
+        return ((rows, self.rows(rows)) for rows in row_slices(self.X.shape[0], height))
 
 
 def _column_range(X: Matrix) -> tuple[Array, Array]:
