@@ -164,6 +164,7 @@ def _result(
         seconds=time.perf_counter() - began,
         details=attempt.details,
         feature_names=form.feature_names,
+        classes=getattr(form, "classes", None),
         support_vectors=support_vectors(form, attempt.coef, attempt.intercept, findings.margins),
     )
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -42,6 +43,7 @@ class StandardForm:
     has_intercept: bool
     is_hard: bool
     feature_names: tuple[str, ...] | None
+    classes: tuple[Any, ...]  # the caller's labels for −1 and +1
 
     @property
     def features(self) -> int:

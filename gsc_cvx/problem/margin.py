@@ -202,6 +202,7 @@ def standard_form(problem: MarginProblem) -> StandardForm:
         has_intercept=problem.fit_intercept,
         is_hard=soft is None,
         feature_names=problem.feature_names,
+        classes=problem.classes,
     )
 
 

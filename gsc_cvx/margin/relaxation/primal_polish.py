@@ -10,6 +10,7 @@ import numpy as np
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
 from gsc_cvx.margin.program import Program
+from gsc_cvx.margin.relaxation.newton_polish import newton_polished
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.validation import Array
@@ -32,7 +33,7 @@ def polished(form: StandardForm, attempt: Attempt) -> Attempt:
     scaling, best = Scaling(form), Incumbent(form)
     program, x = scaling.program, scaling.point(attempt.coef, attempt.intercept)
     if not program.is_svm:
-        return attempt
+        return newton_polished(form, attempt)
     before = scaling.value(
         form.objective(
             attempt.coef, attempt.intercept, form.margins(attempt.coef, attempt.intercept)
