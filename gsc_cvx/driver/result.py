@@ -26,6 +26,7 @@ class Result:
         seconds: The time taken, check included.
         details: Unchecked figures from the method, such as `nodes` or `trace`.
         feature_names: The names of the weights, if X had any.
+        classes: A classifier's labels for −1 and +1, as the problem was given them.
         support_vectors: For a classifier, the indices of the rows on or inside their margin,
             to 1e-4 of its width. The logistic loss has no margin, so there every row counts.
     """
@@ -42,6 +43,7 @@ class Result:
     seconds: float = 0.0
     details: Mapping[str, Any] = field(default_factory=dict, repr=False)
     feature_names: tuple[str, ...] | None = field(default=None, repr=False)
+    classes: tuple[Any, ...] | None = field(default=None, repr=False)
     support_vectors: Array | None = field(default=None, repr=False)
 
     def _repr_html_(self) -> str:
