@@ -13,10 +13,11 @@ from gsc_cvx.problem.cost import Geometry, fit_cost
 from gsc_cvx.problem.display import html_table
 from gsc_cvx.problem.model_readers import model_inputs, read_model
 from gsc_cvx.problem.names import Names, require_same_rows
+from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.validation import Array, Matrix
 
 _GAMMAS = 0.01, 0.1, 1.0, 10.0, math.inf
-_FAR_ABOVE = 2.0  # times the constant's error
+_FAR_ABOVE = 4.0  # times the constant's error
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -139,7 +140,7 @@ def _evaluation(
 
     if geometry.p != 2:
         raise InvalidInput(f"cost must have p = 2 in a regression, not {geometry.p:g}")
-    gamma = _GAMMAS if gamma is None else gamma.values if hasattr(gamma, "shares") else gamma
+    gamma = _GAMMAS if gamma is None else gamma.values if isinstance(gamma, Prices) else gamma
     gammas = np.array(check.as_floats("gamma", gamma), ndmin=1)
     if gammas.ndim != 1 or not len(gammas) or not (gammas > 0).all():
         raise InvalidInput("gamma must be one or more positive numbers; inf is nobody moving")

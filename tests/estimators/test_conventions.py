@@ -14,6 +14,7 @@ import gsc_cvx as gsc
     [
         gsc.StrategicSVC(),
         gsc.StrategicSVC(hard=True),
+        gsc.StrategicSVC(loss="logistic", penalty=gsc.Penalty(lasso=0.001)),
         gsc.StrategicSVCCV(lams=(0.1, 0.01), cv=2),
         gsc.StackelbergRegressor(),
         gsc.StackelbergRegressorCV(gammas=(1.0, 0.1), cv=2),

@@ -111,3 +111,11 @@ def test_warnings(table, model, words):
     sentences = model_warnings(gsc.SoftMarginProblem(table, Y, 1, budget=1), model)
     assert len(sentences) == len(words)
     assert all(word in sentence for word, sentence in zip(words, sentences, strict=True))
+
+
+def test_a_result_knows_its_labels():
+    words = np.where(Y > 0, "grant", "deny")
+    result = gsc.solve(gsc.SoftMarginProblem(X, words, "grant", budget=0.3))
+    approved = responses.respond(X, result, z="grant", budget=0.3).label_after > 0
+    found = gsc.evaluate(result, X[Y > 0], words[Y > 0], "grant", budget=0.3)
+    assert found.after.accuracy == pytest.approx(approved[Y > 0].mean())

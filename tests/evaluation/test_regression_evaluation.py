@@ -46,3 +46,12 @@ def test_a_ruinous_price_is_named():
     assert not gsc.evaluate(([1, -2], 3), X, Y, Y, gamma=[0.1, np.inf]).warnings
     with pytest.raises(gsc.InvalidInput, match="gamma must be"):
         gsc.evaluate([1, 1], X, Y, Z, gamma=[0])
+
+
+def test_a_mixtures_objective_is_the_mean_of_its_errors():
+    prices = gsc.Prices([0.1, 1, np.inf])
+    problem = gsc.StackelbergProblem(X, Y, Z, gamma=prices)
+    result = gsc.solve(problem)
+    errors = gsc.evaluate(result, X, Y, Z, gamma=prices).errors
+    assert errors.mean() == pytest.approx(result.objective / 40)
+    assert gsc.certify(problem, result, proof=result).verdict == "optimal"
