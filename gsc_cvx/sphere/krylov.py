@@ -17,7 +17,6 @@ from gsc_cvx.control.stopping import Reason
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.quadratic import (
-    coefficients,
     evaluate,
     hessian_times,
     onto_sphere,
@@ -50,7 +49,7 @@ class KrylovSolver:
     `solve_hard_case` looks for a lower eigenvector from a random start, and solves again with it.
     """
 
-    def __init__(self, form: Reduction, control: Control, most_steps: int) -> None:
+    def __init__(self, form: Reduction, control: Control, most_steps: int, may_round: bool) -> None:
         self._form, self._control, self._most_steps = form, control, most_steps
         self._constant, gradient = evaluate(form, np.zeros(form.size))
         self._linear = -gradient  # Lᵀb
@@ -59,7 +58,8 @@ class KrylovSolver:
         self._accuracy = ROUNDING if form.design.is_cheap else 1e-9
         # Solving the small problem costs about as much as a product with this many entries.
         self._stride = 1 if form.design.entries > 2**16 else 4
-        self._hessian: Array | None = None
+        self._gram: Array | None = None
+        self._may_round, self.is_rounded = may_round, False
         self._solution: _Solution  # the latest
         self._lowest_bound = 0.0
         self._short_point: Array | None = None  # of wide data: a best fit inside the sphere
@@ -197,8 +197,8 @@ class KrylovSolver:
             self._solution = solution = self._solve_small(basis, length, value, along)
             if self._is_solved(basis, solution):
                 break
-            if self._hessian is None and self._is_hessian_worthwhile(basis, solution):
-                self._hessian = coefficients(self._form)[0]
+            if self._gram is None and self._is_gram_worthwhile(basis, solution):
+                self._form_gram(basis, solution)
             if self._control.report(solution.objective, nodes=self.steps):
                 self.reason = Reason.INTERRUPTED
         return solution
@@ -225,24 +225,41 @@ class KrylovSolver:
         weights, multiplier = solve_structured(matrix, slope)
         objective = self._constant + weights @ (matrix.times(weights) - 2 * slope)
         clearance = max(multiplier, 0)
-        if self._hessian is not None:
+        if self._gram is not None:
             clearance = max(clearance, (multiplier + matrix.lowest()[0]) / 10)
         residual = beside[-1] * abs(weights[-1])
         return _Solution(weights, multiplier, float(objective), residual, clearance)
 
     def _times(self, vector: Array) -> Array:
-        return (
-            hessian_times(self._form, vector) if self._hessian is None else self._hessian @ vector
-        )
+        return hessian_times(self._form, vector, self._gram)
 
-    def _is_hessian_worthwhile(self, basis: Lanczos, solution: _Solution) -> bool:
-        """Forming H costs some dozens of steps, and a negative μ needs it for the proof anyway."""
+    def _is_gram_worthwhile(self, basis: Lanczos, solution: _Solution) -> bool:
+        """Forming AᵀA costs dozens of steps, and a negative μ needs it for the proof anyway."""
         design = self._form.design
-        is_smaller = design.has_gram and design.width**2 < design.entries
+        is_smaller = design.has_gram and design.width**2 < design.entries and not design.is_cheap
         fits = 24 * design.width**2 <= self._control.max_memory and len(basis) + 1 < self._room
-        patience = 10 if solution.multiplier < 0 else max(design.width / 40, 10)
-        is_due = is_smaller and fits and not design.is_cheap and len(basis) >= patience
-        return is_due and self._form.deadline.allows(design.gram_flops)
+        if not (is_smaller and fits and len(basis) >= 3):
+            return False
+        patience = max(design.width / 40, 10)
+        if solution.multiplier < 0:
+            # If the best fit in the subspace is well inside the sphere, μ will stay negative.
+            fit = _projection(basis).solve(0.0, np.eye(1, len(basis))[0])
+            patience = 3 if norm(self._linear) * norm(fit, check_finite=False) < 0.6 else 10
+        return len(basis) >= patience and self._form.deadline.allows(design.gram_flops)
+
+    def _form_gram(self, basis: Lanczos, solution: _Solution) -> None:
+        """Steps are bound by memory, so single precision is taken where its error looks harmless.
+
+        A negative μ is checked before it is returned, and solved for again if that was wrong.
+        """
+        form, self._gram = self._form, self._form.design.moments.gram
+        noise = 1e-7 * max(basis.scale, form.norms.max() ** 2)
+        curvature = _projection(basis).lowest()[0] / 100
+        is_harmless = noise * noise <= self._accuracy * solution.objective * curvature
+        sizes = np.append(form.design.norms[form.design.norms > 0], np.abs(form.factor).max())
+        is_in_range = bool(sizes.min() > 1e-8 and sizes.max() < 1e8)
+        if self._may_round and solution.multiplier < 0 and is_harmless and is_in_range:
+            self._gram, self.is_rounded = self._gram.astype(np.float32), True
 
     def _is_solved(self, basis: Lanczos, solution: _Solution) -> bool:
         if solution.residual <= 32 * ROUNDING * (norm(self._linear) + basis.scale):
@@ -273,6 +290,11 @@ class KrylovSolver:
             if self.reason or len(basis) >= self._most_steps:
                 self.is_converged = False
                 return
+
+
+def _projection(basis: Lanczos) -> Tridiagonal:
+    diagonal, beside = basis.tridiagonal()
+    return Tridiagonal(diagonal, beside[:-1])
 
 
 def _loss(residual: float, clearance: float) -> float:

@@ -81,10 +81,11 @@ def _best_bound(form: Reduction, point: Array, multiplier: float, at: Residual) 
     best = max(0.0, _tangent_bound(form, point, at))
     enough = (1 - 3 * form.precision) * at.value - at.value_error
     if best < enough and form.design.has_gram and abs(multiplier) < _LARGEST_MULTIPLIER:
-        for curvature in form.curvatures():
+        for make_curvature in form.curvatures():
             for increment in _INCREMENTS:
                 if best >= min(enough, (1 - increment) * at.value):
                     break
+                curvature = make_curvature()
                 if increment and not form.deadline.allows(len(curvature.corner) ** 3 / 3):
                     return best
                 raised = multiplier + increment * at.value
@@ -116,7 +117,7 @@ def _projection(form: Reduction, at: Residual) -> float:
         square = free.gram.item() - (free.error + 8 * ROUNDING) * norms.item() ** 2
         return (abs(slope.item()) + at.gradient_error * norms.item()) / math.sqrt(square)
     lowest = np.linalg.eigvalsh(free.gram / np.outer(norms, norms))[0]
-    curvature = Curvature.dense(free.gram, norms, free.error)
+    curvature = Curvature.dense(free.gram.copy(), norms, free.error)
     return math.sqrt(largest_decrease(curvature, 0.0, slope, at.gradient_error, spare=lowest / 4))
 
 

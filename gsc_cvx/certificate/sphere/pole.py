@@ -62,7 +62,7 @@ def _noise(form: Scls) -> float:
 def _rises_off_pole(form: Scls, multiplier: float) -> bool:
     """Whether H + μI ⪰ 0, with no null vector that changes α̃. Others lead to no new minimiser."""
     curvature = form.curvature()
-    matrix, height = curvature.corner.copy(), form.size - 1
+    matrix, height = curvature.corner, form.size - 1
     sizes = curvature.norms**2 + abs(multiplier)
     ridge = len(matrix) * curvature.error * np.where(sizes > 0, sizes, 1.0)
     matrix[np.diag_indices(len(matrix))] += ridge

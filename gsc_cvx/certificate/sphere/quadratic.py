@@ -24,7 +24,7 @@ def largest_decrease(
 
     M is the curvature plus diag(shift). With sⱼ² = normsⱼ² + |shiftⱼ|, the true r is within
     slope_error · sⱼ of `slope` in entry j. The factorisation sets aside the curvature
-    spare · sⱼ² to pay for that error.
+    spare · sⱼ² to pay for that error, and may overwrite the curvature.
     """
     size, count = len(slope), len(curvature.diagonal)
     margin = size * (curvature.error + 4 * (size + 4) * ROUNDING)
@@ -36,7 +36,7 @@ def largest_decrease(
     roots = np.sqrt(pivots)
     with np.errstate(over="ignore", invalid="ignore"):
         border, leading = curvature.border / roots[:, None], slope[:count] / roots
-        corner = curvature.corner - border.T @ border if count else curvature.corner.copy()
+        corner = curvature.corner - border.T @ border if count else curvature.corner
         corner[np.diag_indices_from(corner)] += shift[count:]
         factor, failed = lapack.dpotrf(corner.T, lower=True, clean=False, overwrite_a=True)
         if failed:

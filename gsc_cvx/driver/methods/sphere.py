@@ -155,8 +155,13 @@ def _solve_directly(form: Reduction, control: Control) -> Attempt:
 def _solve_by_krylov(
     form: Reduction, control: Control, most_steps: int, *, may_give_up: bool = False
 ) -> Attempt:
-    solver = krylov.KrylovSolver(form, control, most_steps)
-    attempt = _krylov_attempt(form, solver, found := solver.solve())
+    for may_round in True, False:
+        solver = krylov.KrylovSolver(form, control, most_steps, may_round)
+        attempt = _krylov_attempt(form, solver, found := solver.solve())
+        if not solver.is_rounded or solver.reason or not solver.is_converged:
+            break
+        if _is_sharp(form, attempt):
+            return attempt
     if solver.reason or (solver.is_converged and not solver.may_be_hard):
         return attempt
     # On a point that is known to be poor, the checker would try all its factorisations in vain.

@@ -140,9 +140,9 @@ class StoredDesign(Design):
     def _norms(self, feature_squares: Array) -> Array:
         return np.sqrt(np.concatenate([feature_squares, self._weigh(self._extras**2).sum(axis=1)]))
 
-    def _join(self, features: Array, cross: Array, extras: Array, depth: int) -> Moments:
-        gram = np.block([[features, cross.T], [cross, extras]])
-        return Moments(gram, np.sqrt(np.diag(gram)), (depth + 8) * ROUNDING)
+
+def _as_moments(gram: Array, depth: int) -> Moments:
+    return Moments(gram, np.sqrt(np.diag(gram)), (depth + 8) * ROUNDING)
 
 
 class DenseDesign(StoredDesign):
@@ -200,16 +200,19 @@ class DenseDesign(StoredDesign):
 
     def _moments(self) -> Moments:
         height = max(_GRAM_ROWS, 4 * self.width)
-        sums: list[Any] = []
+        gram, split = np.empty((self.width, self.width)), self.features
         for X, rows in self._shifted(height):
             extras = self._extras[:, rows]
             if self._weights is not None:
                 roots = np.sqrt(self._weights[rows])
                 X, extras = X * roots[:, None], extras * roots
-            parts = [X.T @ X, extras @ X, extras @ extras.T]
-            sums = list(map(np.add, sums, parts)) if sums else parts
-        features, cross, extras = sums
-        return self._join(features, cross, extras, self._depth(height))
+            part = np.empty_like(gram) if rows.start else gram
+            np.matmul(X.T, X, out=part[:split, :split])
+            part[split:] = np.hstack([extras @ X, extras @ extras.T])
+            part[:split, split:] = part[split:, :split].T
+            if rows.start:
+                gram += part
+        return _as_moments(gram, self._depth(height))
 
 
 class SparseDesign(StoredDesign):
@@ -255,7 +258,8 @@ class SparseDesign(StoredDesign):
     def _moments(self) -> Moments:
         X, extras = self._shifted, self._weigh(self._extras)
         features = (self._weigh(X.T) @ X).toarray()
-        return self._join(features, extras @ X, extras @ self._extras.T, self.depth)
+        cross, corner = extras @ X, extras @ self._extras.T
+        return _as_moments(np.block([[features, cross.T], [cross, corner]]), self.depth)
 
 
 class OperatorDesign(StoredDesign):

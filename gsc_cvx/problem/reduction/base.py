@@ -6,7 +6,7 @@ Minimise ‖A(Tx + constant) + Fu‖² over ‖x‖ = 1 and free u. Once F is pr
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -145,19 +145,18 @@ class Reduction(ReducedForm):
             self._last = v.copy(), self.design.residual(v, precision)
         return self._last[1]
 
-    def curvatures(self) -> Iterator[Curvature]:
-        """The Hessian in (x, u), in each basis that is at hand, the cheapest to factorise first."""
+    def curvatures(self) -> Iterator[Callable[[], Curvature]]:
+        """The Hessian in (x, u), in each basis that is at hand, the cheapest to factorise first.
+
+        Each call makes a matrix of its own, for a factorisation to overwrite.
+        """
         if self.design.gram_flops and not self.deadline.allows(self.design.gram_flops):
             return
-        plain, free = self.curvature(), self.free.columns
-        yield plain
-        work = self.design.rows * self.size**2
+        yield self.curvature
+        work, free = self.design.rows * self.size**2, self.free.columns
         if work <= _LARGEST_REFINEMENT and self.deadline.allows(3 * work + 10 * self.size**3):
-            rows = (
-                np.hstack([self.lift_adjoint(block), block[:, free]])
-                for block in self.design.blocks()
-            )
-            yield plain.refined(self.size, rows)
+            rows = (np.hstack([self.lift_adjoint(x), x[:, free]]) for x in self.design.blocks())
+            yield self.curvature().refined(self.size, rows).copy
 
     def curvature(self) -> Curvature:
         """The Hessian in (x, u), from AᵀA."""

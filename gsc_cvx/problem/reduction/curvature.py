@@ -34,6 +34,10 @@ class Curvature:
         nothing = np.empty((0, 0))
         return cls(np.empty(0), np.empty((0, len(matrix))), matrix, norms, error, nothing, nothing)
 
+    def copy(self) -> "Curvature":
+        """The same, with a corner of its own."""
+        return replace(self, corner=self.corner.copy())
+
     def coordinates(self, gradient: Array) -> Array:
         """A gradient in this basis."""
         count, first_free = len(self.axes), len(gradient) - len(self.free_axes)

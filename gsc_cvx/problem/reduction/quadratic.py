@@ -17,10 +17,12 @@ def evaluate(form: Reduction, point: Array) -> tuple[float, Array]:
     return value, form.lift_adjoint(gradient)
 
 
-def hessian_times(form: Reduction, point: Array) -> Array:
-    """Hx, from the data."""
-    v = form.lift(point)
-    return form.lift_adjoint(form.design.normal(form.free.complete(v) if form.has_free else v)[1])
+def hessian_times(form: Reduction, point: Array, gram: Array | None = None) -> Array:
+    """Hx, from the data or from a copy of AᵀA in any precision."""
+    v = form.free.complete(form.lift(point)) if form.has_free else form.lift(point)
+    return form.lift_adjoint(
+        form.design.normal(v)[1] if gram is None else gram @ v.astype(gram.dtype)
+    )
 
 
 def coefficients(form: Reduction) -> tuple[Array, Array, float]:

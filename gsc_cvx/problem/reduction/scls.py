@@ -5,7 +5,7 @@ b = y − z/2. The pole α̃ = 1 is the limit of ever larger w, and belongs to n
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -120,9 +120,9 @@ class Scls(Reduction):
         spread = math.sqrt(design.residual(labels, 1e-3 * self.prefers_gram).value)
         return spread or float(abs(design.shift[self.y]) * design.norms[-1])
 
-    def curvatures(self) -> Iterator[Curvature]:
+    def curvatures(self) -> Iterator[Callable[[], Curvature]]:
         if self._arrowhead is not None:
-            yield self._arrowhead.stretched(math.sqrt(self.gamma))
+            yield self._arrowhead.stretched(math.sqrt(self.gamma)).copy
         yield from super().curvatures()
 
     def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:
