@@ -6,10 +6,12 @@ This is the generalised Lanczos method of Gould, Lucidi, Roma and Toint (1999), 
 import math
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import norm
+from threadpoolctl import threadpool_limits
 
 from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.control.limits import Control
@@ -64,6 +66,7 @@ class KrylovSolver:
         self._lowest_bound = 0.0
         self._short_point: Array | None = None  # of wide data: a best fit inside the sphere
         self.reason: Reason | None = None  # for stopping early
+        self._threads = ExitStack()
         self.steps = 0
         self.is_converged = True
 
@@ -71,7 +74,11 @@ class KrylovSolver:
         """The best point in the Krylov space, which is the optimum if its μ is positive."""
         # A wide L has a null vector. Leaving a place for it keeps μ from going below zero.
         is_wide = self._form.design.rows < self._form.size
-        return self._solve_with(0.0 if is_wide else None, None)
+        with self._threads:
+            found = self._solve_with(0.0 if is_wide else None, None)
+            if self.is_rounded:  # the checker's pass over the data, which the form keeps
+                self._form.residual(self._form.point_columns(found.point)[0])
+        return found
 
     @property
     def may_be_hard(self) -> bool:
@@ -260,6 +267,9 @@ class KrylovSolver:
         is_in_range = bool(sizes.min() > 1e-8 and sizes.max() < 1e8)
         if self._may_round and solution.multiplier < 0 and is_harmless and is_in_range:
             self._gram, self.is_rounded = self._gram.astype(np.float32), True
+            # NumPy's and SciPy's BLAS each have threads that spin after a call. These steps gain
+            # little from theirs, and the checker's factorisation then has the cores to itself.
+            self._threads.enter_context(threadpool_limits(1, "blas"))
 
     def _is_solved(self, basis: Lanczos, solution: _Solution) -> bool:
         if solution.residual <= 32 * ROUNDING * (norm(self._linear) + basis.scale):

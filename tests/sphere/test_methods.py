@@ -3,6 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.linalg
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
@@ -219,3 +220,21 @@ def test_an_operator_that_goes_bad_later_is_stopped_there(large_diagonal):
     problem = gsc.SphereProblem(L, np.ones(10_000))
     with pytest.raises(gsc.InvalidInput, match="returned NaN"):
         gsc.solve(problem)
+
+
+@pytest.mark.parametrize("damage", [0, 1e-2])
+def test_steps_in_single_precision_are_checked_and_done_again_if_poor(monkeypatch, damage):
+    random = np.random.default_rng(0)
+    L = random.normal(size=(1100, 300))
+    problem = gsc.SphereProblem(L, L @ random.normal(size=300) / 40 + random.normal(size=1100) / 10)
+    calls, ssymv = [], scipy.linalg.blas.ssymv
+
+    def product(scale, matrix, vector):
+        calls.append(None)
+        return ssymv(scale, matrix, vector) * (1 + damage * np.cos(np.arange(301)))
+
+    monkeypatch.setattr("scipy.linalg.blas.ssymv", product)
+    result, expected = gsc.solve(problem, "krylov"), gsc.solve(problem, "eigen")
+    assert calls
+    assert result.gap < 1e-8
+    assert result.coef == pytest.approx(expected.coef, abs=1e-4)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import norm
+from scipy.linalg import blas, norm
 
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.scls import Scls
@@ -20,9 +20,9 @@ def evaluate(form: Reduction, point: Array) -> tuple[float, Array]:
 def hessian_times(form: Reduction, point: Array, gram: Array | None = None) -> Array:
     """Hx, from the data or from a copy of AᵀA in any precision."""
     v = form.free.complete(form.lift(point)) if form.has_free else form.lift(point)
-    return form.lift_adjoint(
-        form.design.normal(v)[1] if gram is None else gram @ v.astype(gram.dtype)
-    )
+    if gram is None:
+        return form.lift_adjoint(form.design.normal(v)[1])
+    return form.lift_adjoint(gram @ v if gram.dtype == float else blas.ssymv(1.0, gram.T, v))
 
 
 def coefficients(form: Reduction) -> tuple[Array, Array, float]:
