@@ -191,9 +191,9 @@ def _beyond_relaxation(
     if scaling.program.t > MOST_DENSE_FEATURES:
         raise Stop(Reason.FEATURE_LIMIT, features=MOST_DENSE_FEATURES)
     if scaling.is_box:
-        from gsc_cvx.margin.bnb.signs import search_signs
+        from gsc_cvx.margin.bnb.signs import SignSearch
 
-        return search_signs(state, executor, relaxed, prove)
+        return SignSearch(state, executor, relaxed).run(prove)
     if math.isfinite(state.best.objective):
         scaling.regularise(state.best.objective, control.settings.tol / 50)
     if scaling.program.losses is None:

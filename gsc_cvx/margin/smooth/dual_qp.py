@@ -45,6 +45,7 @@ def solve_subproblems(
 
     A region has the rows lower, upper and cut, for lower·t ≤ w ≤ upper·t and cut·w ≥ cut[-1]·t.
     The multipliers are those of `shared`, the lower sides, the upper sides, the cut and t ≥ 0.
+    Under a box cost t has an entry for each weight.
     """
     count, size = multipliers.shape[1], rights.shape[1]
     shapes = (count, size), (_COLUMNS, count), (count, count)
@@ -105,11 +106,14 @@ def _write_rows(shared: Rows, region: Array, t: int, scratch: _Scratch) -> None:
         table[_SLOPE, i] = shared.levels[i] if is_shared else 0.0
         table[_CAP, i] = shared.caps[i] if is_shared else np.inf
         table[_COMPLIANCE, i] = shared.compliances[i] if is_shared else 0.0
+    cut = first + 2 * movable
+    norms = len(rows) - cut - 1
     for j in range(movable):
-        rows[first + j, j], rows[first + j, t] = 1.0, -region[0, j]
-        rows[first + movable + j, j], rows[first + movable + j, t] = -1.0, region[1, j]
-        rows[-2, j] = region[2, j]
-    rows[-2, t], rows[-1, t] = -region[2, movable], 1.0
+        own = t + j % norms
+        rows[first + j, j], rows[first + j, own] = 1.0, -region[0, j]
+        rows[first + movable + j, j], rows[first + movable + j, own] = -1.0, region[1, j]
+        rows[cut, j], rows[cut + 1 + j % norms, own] = region[2, j], 1.0
+    rows[cut, t] = -region[2, movable]
 
 
 @helper

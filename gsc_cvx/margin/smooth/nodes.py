@@ -48,15 +48,22 @@ class Nodes:
 
 
 class NodeSolver:
-    """A program with the movable weights in the basis `rotation`, and its users sorted by class."""
+    """A program with the movable weights in the basis `rotation`, and its users sorted by class.
 
-    def __init__(self, program: Program, q: float, rotation: Array) -> None:
+    `q` is the order of the norm, or None under a box cost, where a region only fixes signs.
+    """
+
+    def __init__(self, program: Program, q: float | None, rotation: Array) -> None:
         self.program, self.q, users = program, q, program.count - program.terms
         assert program.losses is not None
         self._loss, rows = LOSSES[program.losses[0]], program.dense()
         rows[:, : program.movable] = rows[:, : program.movable] @ rotation
         order = np.argsort(program.signs[:users], kind="stable")
-        self._rows, self._caps, first = rows[order], program.caps[order], np.sum(program.signs < 0)
+        self._rows, self._caps, first = (
+            rows[order],
+            program.caps[order],
+            np.sum(program.signs[:users] < 0),
+        )
         self._classes = slice(first), slice(first, None)
         self._weighted = self._rows * self._caps[:, None]
         self._diagonal = program.quadratic + _PROXIMAL * (self._weighted * self._rows).sum(axis=0)
@@ -79,7 +86,10 @@ class NodeSolver:
 
     def start(self, regions: Array, points: Array) -> Nodes:
         """Boxes of which nothing is known."""
-        count, rows = len(points), self.program.terms + 2 * self.program.movable + 2
+        count, rows = (
+            len(points),
+            self.program.terms + 2 * self.program.movable + 1 + self.program.norms,
+        )
         multipliers, bounds = np.zeros((count, rows)), np.full(count, -np.inf)
         links = np.full(count, -1)
         return Nodes(
@@ -178,9 +188,14 @@ class NodeSolver:
         # Fenchel's equality gives the dual value with no conjugate.
         value = (scales * (losses + np.einsum("cbj,bj->cb", aggregates, x))).sum(axis=0)
         aggregate = np.einsum("cb,cbj->bj", scales, aggregates) + alpha @ normals
-        support, mu = _support(aggregate[:, : program.movable], regions, self.q)
-        fixed = aggregate[:, program.movable : program.t]
-        squares = np.maximum(aggregate[:, program.t] + support, 0) ** 2 + np.vecdot(fixed, fixed)
+        weights, fixed, norms = np.split(aggregate[:, : program.b], [program.movable, program.t], 1)
+        if self.q is None:
+            ends = weights * regions[:, LOWER, :-1], weights * regions[:, UPPER, :-1]
+            support, mu = np.maximum(*ends), np.zeros(len(x))
+        else:
+            support, mu = _support(weights, regions, self.q)
+        sigma = np.maximum(norms + support.reshape(len(x), -1), 0)
+        squares = np.vecdot(sigma, sigma) + np.vecdot(fixed, fixed)
         return value + gains.sum(axis=1) - squares / (2 * program.curvature), mu
 
 
