@@ -42,7 +42,7 @@ def regress(**given: Any) -> None:
     \b
     Examples:
       gsc-cvx regress houses.csv --label price --target asking --standardize
-      gsc-cvx regress houses.csv --label price --target asking --gamma 0.5 \\
+      gsc-cvx regress houses.csv --label price --target asking --gamma 0.1,1,inf \\
           --immutable area,floors --out houses.gsc
     """
     _fit(regression_job(given))

@@ -23,6 +23,7 @@ from gsc_cvx.files.prepare.choices import prepare
 from gsc_cvx.files.prepare.preparation import Dataset, Preparation, Roles
 from gsc_cvx.files.readers.table import Table
 from gsc_cvx.files.results.sampling import Sampling, draw_held_out
+from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Description, Sample
 
@@ -44,9 +45,14 @@ regress_options = shared.bundle(
     shared.label,
     shared.target,
     shared.weight,
-    shared.option(
-        "--gamma", metavar="X", type=shared.POSITIVE, default=0.1, help="The price of moving."
+    shared.numbers(
+        "--gamma",
+        "The price of moving; each provider has one of several, and inf never moves.  "
+        "[default: 0.1]",
+        within=shared.POSITIVE,
     ),
+    costs.shares,
+    objective.ridge,
     objective.no_intercept,
     costs.movable,
     samples.held_out,
@@ -106,7 +112,9 @@ def svm_job(options: Options) -> Job:
 
 def regression_job(options: Options) -> Job:
     """The Stackelberg regression that the options describe."""
-    return _job(options, "stackelberg", gamma=options["gamma"])
+    values, shares = options["gamma"] or [0.1], costs.shares_of(options, "gamma")
+    gamma = Prices(values, shares) if len(values) > 1 else values[0]
+    return _job(options, "stackelberg", gamma=gamma, ridge=options["ridge"])
 
 
 def roles_of(options: Options, *, classify: bool) -> Roles:

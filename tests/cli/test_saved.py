@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 
 import gsc_cvx as gsc
 from gsc_cvx.files import save_result
@@ -135,3 +136,22 @@ def test_residues_rank_no_rows(run):
     assert model["coef"] == {"flag": pytest.approx(2), "noise": 0}
     scores = set(columns_of(run("predict r d").stdout)["score"])
     assert sorted(map(float, scores)) == pytest.approx([-1.2, 0.8])
+
+
+def test_a_regression_for_several_prices_with_a_ridge(run):
+    line = "regress exact.csv --label y --target z --gamma 1,inf --shares 3,1 --ridge 0.5"
+    model = run(f"{line} --out r --json").json
+    x, y, z = pd.read_csv("exact.csv").to_numpy().T
+
+    def outcomes(w, b):
+        return (w * x + b + w**2 * z) / (1 + w**2), w * x + b
+
+    def objective(point):
+        moved, unmoved = outcomes(*point)
+        return sum(0.75 * (moved - y) ** 2 + 0.25 * (unmoved - y) ** 2) + 0.5 * point[0] ** 2
+
+    least = min(minimize(objective, [w, 0]).fun for w in (-2, 0.1, 2))
+    assert run("verify r exact.csv --json").json["bound"] == pytest.approx(least, rel=1e-4)
+    moved, unmoved = outcomes(model["coef"]["x"], model["intercept"])
+    after = columns_of(run("predict r exact.csv").stdout)["prediction_after"]
+    assert list(map(float, after)) == pytest.approx(0.75 * moved + 0.25 * unmoved)

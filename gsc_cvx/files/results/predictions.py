@@ -17,7 +17,9 @@ from gsc_cvx.files.prepare.preparation import Preparation, Roles, Users, amounts
 from gsc_cvx.files.readers.table import Reading, Table, is_text
 from gsc_cvx.files.results.recheck import preparation_of
 from gsc_cvx.files.results.result_file import SavedResult
-from gsc_cvx.problem import Budgets, StackelbergProblem, geometry_of
+from gsc_cvx.problem import Budgets
+from gsc_cvx.problem.cost import fit_cost
+from gsc_cvx.problem.prices import expected_moves
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.preferences import respond
 from gsc_cvx.responses.response import label
@@ -138,10 +140,10 @@ def _regress(saved: SavedResult, X: Matrix, z: Array | None) -> dict[str, Any]:
     before = X @ saved.coef + saved.intercept
     if z is None:
         return {"prediction": before}
-    problem = StackelbergProblem(X, z, z, **saved.settings)  # a response does not depend on y
-    norm = geometry_of(problem).dual_norm(saved.coef)
-    distance = np.abs(z - before) * norm / (problem.gamma + norm**2)
-    after = problem.predict(saved.coef, saved.intercept)
+    settings = saved.settings
+    norm = fit_cost(settings["cost"], X.shape[1], None).dual_norm(saved.coef)
+    share, rate = expected_moves(settings["gamma"], norm)
+    after, distance = before + share * (z - before), rate * np.abs(z - before)
     return {
         "prediction": before,
         "prediction_after": after,

@@ -9,6 +9,7 @@ from gsc_cvx.files.results.container import Count, Figure, Record, figure
 from gsc_cvx.problem import BoxCost, Budgets, Constraints, NormCost, Penalty, geometry_of
 from gsc_cvx.problem.cost import by_position
 from gsc_cvx.problem.margin import box_of, constraints_of
+from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.validation import Array, as_vector
 
 
@@ -115,6 +116,9 @@ class Mixture(Record, frozen=True):
         if self.shares is not None:
             return Budgets(_floats(self.values), self.shares)
         return Budgets.between(*as_vector("a range", _floats(self.values), 2, per="end"))
+
+    def prices(self) -> Prices:
+        return Prices(_floats(self.values), self.shares)
 
     def is_close(self, other: object) -> bool:
         """Whether they are equal, but for what scaling the shares to a sum of 1 once more does."""

@@ -29,6 +29,7 @@ from gsc_cvx.problem import (
     SphereProblem,
     StackelbergProblem,
 )
+from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.regression import shape_of
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -67,6 +68,8 @@ class Statement(Record, frozen=True):
     constraints: StoredConstraints | None = None
     box: StoredBox | None = None  # in place of `cost`
     budgets: Mixture | None = None  # in place of `budget`
+    prices: Mixture | None = None  # in place of `gamma`
+    ridge: float | None = None
 
     @property
     def is_margin(self) -> bool:
@@ -78,7 +81,7 @@ class Statement(Record, frozen=True):
         settings = {}
         for name, value in self._given().items():
             if isinstance(value, Mixture):
-                value = value.budgets()
+                value = value.budgets() if name == "budgets" else value.prices()
             elif hasattr(value, "setting"):
                 value = value.setting()
             settings[_ARGUMENTS.get(name, name)] = value
@@ -130,7 +133,7 @@ def state(problem: Problem) -> Statement:
     kind: Any = next(name for name, cls in KINDS.items() if isinstance(problem, cls))
     given = {name: getattr(problem, name) for name in signature(KINDS[kind]).parameters}
     arrays = {name: given[name] for name in _ROW_ARRAYS if name in given}
-    budget, cost, loss = map(given.get, ("budget", "cost", "loss"))
+    budget, cost, loss, gamma = map(given.get, ("budget", "cost", "loss", "gamma"))
     if isinstance(budget, Budgets):
         del arrays["budget"]
     is_margin = isinstance(problem, MarginProblem)
@@ -140,7 +143,7 @@ def state(problem: Problem) -> Statement:
         rows=int(rows),
         features=int(features),
         lam=given.get("lam"),
-        gamma=given.get("gamma"),
+        gamma=None if isinstance(gamma, Prices) else gamma,
         radius=given.get("radius"),
         budget=float(budget[0]) if isinstance(budget, np.ndarray) and not np.ptp(budget) else None,
         fit_intercept=given.get("fit_intercept"),
@@ -151,6 +154,8 @@ def state(problem: Problem) -> Statement:
         constraints=StoredConstraints.of(problem) if is_margin else None,
         box=StoredBox.of(problem) if isinstance(cost, BoxCost) else None,
         budgets=Mixture.of(budget) if isinstance(budget, Budgets) else None,
+        prices=Mixture.of(gamma) if isinstance(gamma, Prices) else None,
+        ridge=given.get("ridge") or None,
     )
 
 

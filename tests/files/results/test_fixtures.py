@@ -96,3 +96,13 @@ def test_version_2_room_budgets_filled_cells_and_held_out_rows():
         scores = (X + directions * room - X.mean(axis=0)) / spread @ w + result.intercept
         expected += share * weights @ np.maximum(1 - y * scores, 0) ** 2
     assert result.objective == pytest.approx(expected)
+
+
+def test_version_2_prices_and_a_ridge():
+    result = verified("v2-prices.gsc", "people.csv")
+    w = result.coef
+    scores, expected = FEATURES.to_numpy(float) @ w + result.intercept, 2 * w @ w
+    for alpha in w[:3] @ w[:3] / np.array([0.1, 1, np.inf]):
+        errors = (alpha * PEOPLE["asked"] + scores) / (1 + alpha) - PEOPLE["limit"]
+        expected += errors @ errors / 3
+    assert result.objective == pytest.approx(expected)

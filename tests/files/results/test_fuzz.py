@@ -23,6 +23,7 @@ DATA = {  # of each fixture, unless it holds its own
     "v1-hard": "points.libsvm",
     "v2-audit": None,
     "v2-logistic": None,
+    "v2-prices": "people.csv",
     "v2-room": "people.csv",
 }
 RUNS = int(os.environ.get("GSC_FUZZ_RUNS", "80"))

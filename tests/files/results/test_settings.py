@@ -38,7 +38,14 @@ VARIANTS = {
         {"penalty": gsc.Penalty(ridge=0.1)},
         {"penalty": gsc.Penalty(lasso=0.1, norm=0.1, intercept_ridge=0.2, intercept_lasso=0.3)},
     ],
-    "stackelberg": [{"gamma": 1}, {"cost": gsc.NormCost(immutable="a")}, {"fit_intercept": False}],
+    "stackelberg": [
+        {"gamma": 1},
+        {"gamma": math.inf},
+        {"gamma": gsc.Prices([0.1, 1, math.inf], [0.1, 0.7, 0.3])},
+        {"ridge": 0.5},
+        {"cost": gsc.NormCost(immutable="a")},
+        {"fit_intercept": False},
+    ],
 }
 
 
