@@ -28,8 +28,12 @@ class Executor:
         self._pool.shutdown(cancel_futures=True)
         self.control.stop_flag[0], self.control.reserve = 0, 0.0
 
-    def run_anytime(self, task: Callable[[Callable[[], bool]], _Output]) -> _Output:
+    def run_anytime(
+        self, task: Callable[[Callable[[], bool]], _Output], flops: float = math.inf
+    ) -> _Output:
         """Run a task that asks whether to stop, and keep its output even after Ctrl-C."""
+        if flops <= 20 * _BRIEF:  # then Ctrl-C loses less than a new thread costs
+            return task(self.control.should_stop)
         future = self._pool.submit(task, self.control.should_stop)
         try:
             return future.result()

@@ -203,7 +203,10 @@ class Program:
         out: Array | None = None,
     ) -> Array:
         """Some rows nᵢ as a matrix, each times its factor."""
-        features, signs = self._mixed(written_out(self.features[rows])), self.signs[rows] * factors
+        features, signs = (
+            self._mixed(written_out(_rows_of(self.features, rows))),
+            self.signs[rows] * factors,
+        )
         features = features.toarray() if sp.issparse(features) else features
         out = np.empty((len(signs), self.size)) if out is None else out
         np.multiply(features, signs[:, None], out=out[:, : self.t])
@@ -222,7 +225,7 @@ class Program:
 
         The hinge of a mean is at most the mean of the hinges, so this is a relaxation.
         """
-        features, signs = self.features[rows], self.signs[rows]
+        features, signs = _rows_of(self.features, rows), self.signs[rows]
         tail, caps, levels = self.tail[:, rows], self.caps[rows], self.levels[rows]
         losses = None if self.losses is None else self.losses[rows]
         if folded is not None and folded.any():
@@ -275,6 +278,12 @@ class Program:
 
     def _mixed(self, features: Matrix) -> Matrix:
         return features if self.mixing is None else features @ self.mixing
+
+
+def _rows_of(matrix: Matrix, rows: Array | slice) -> Matrix:
+    """NumPy's `take` copies whole rows, and so is quicker than indexing."""
+    can_take = isinstance(matrix, np.ndarray) and matrix.flags.c_contiguous
+    return matrix.take(rows, 0) if can_take and isinstance(rows, np.ndarray) else matrix[rows]
 
 
 @dataclass(frozen=True)

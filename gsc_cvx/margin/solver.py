@@ -129,7 +129,9 @@ def _relax(state: SolverState, executor: Executor) -> Solution:
     else:
         guess = scaling.point(*start) if start and start[0].any() else None
         load_kernels(program, state.control)
-        relaxed = executor.run_anytime(partial(relax, program, guess))
+        relaxed = executor.run_anytime(
+            partial(relax, program, guess), program.count * program.size**2
+        )
     _take_relaxed(state, executor, relaxed)
     return relaxed
 
