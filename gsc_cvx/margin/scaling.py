@@ -36,9 +36,7 @@ class Scaling:
         self.is_box = form.box_shifts is not None
         self.offset = float(self.is_hard and not (len(form.geometry.immutable) or self.is_box))
         self.scale = form.unit
-        self._data: tuple[Matrix, Array | None] = (
-            earlier._data if earlier else _plain_features(form)
-        )
+        self.data: tuple[Matrix, Array | None] = earlier.data if earlier else _plain_features(form)
         # Rows of no weight change nothing, and an interior method has no room in them.
         self.kept: Array | None = None
         if not (form.is_hard or form.weights.all()):
@@ -50,7 +48,7 @@ class Scaling:
         self.regularise(1.0, 1e-9)
 
     def _users(self) -> Program:
-        form, (features, mixing) = self.form, self._data
+        form, (features, mixing) = self.form, self.data
         kept = slice(None) if self.kept is None else self.kept[self.kept < len(form.labels)]
         y, shifts = form.labels[kept], form.shift_matrix[kept].T
         leading = np.empty((len(y), 0))

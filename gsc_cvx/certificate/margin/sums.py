@@ -66,7 +66,7 @@ class Replay:
         total = None
         for terms, first, end in zip(form.terms, self._ends, self._ends[1:], strict=False):
             own = (first <= rows) & (rows < end)
-            alphas = _in_full(
+            alphas = in_full(
                 self._alpha[first:end], count, duals[own], rows[own] - first, values[own]
             )
             sums = self._term_sums(terms, within_limits(terms.loss, terms.weight, alphas))
@@ -76,7 +76,7 @@ class Replay:
         if certificate.points.size:
             alphas = form.weights * form.loss.slope(self._residuals(certificate.points[run]))
         elif form.loss.is_smooth:
-            alphas = _in_full(self._alpha[:users], count, duals, rows, values)
+            alphas = in_full(self._alpha[:users], count, duals, rows, values)
         else:
             values = within_limits(form.loss, form.weights[rows], values)
             return self._hinge_sums(count, duals, rows, values), total
@@ -178,7 +178,7 @@ def _conjugates(loss: Loss, weights: Array | float, alpha: Array) -> Array:
     return weights * loss.conjugate(alpha / np.where(weights, weights, 1))
 
 
-def _in_full(alpha: Array, count: int, duals: Array, rows: Array, values: Array) -> Array:
+def in_full(alpha: Array, count: int, duals: Array, rows: Array, values: Array) -> Array:
     """A row for each dual of a run. `alpha` is left as the last."""
     latest = np.tile(np.arange(len(alpha)), (count, 1))
     latest[duals, rows] = len(alpha) + np.arange(len(rows))

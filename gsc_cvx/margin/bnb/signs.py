@@ -50,12 +50,15 @@ class SignSearch:
         found = (
             self._root if is_known else self._solve(node.lower, node.upper, parent or self._root)
         )
-        if found.value < state.cutoff:
-            if not self._undecided(found.x).any():
-                state.offer(found.x)
-            elif next(self._visits) % _ROUNDING_PERIOD == 0:
-                rises = found.x[: self._program.movable] >= 0
-                state.offer(self._solve(rises - 1.0, rises + 0.0, found).x)
+        if found.value < state.cutoff and next(self._visits) % _ROUNDING_PERIOD == 0:
+            rises = found.x[: self._program.movable] >= 0
+            state.offer(self._solve(rises - 1.0, rises + 0.0, found).x)
+        # A point with one sign in each weight is a classifier. If it is the best so far, the box
+        # must be solved more closely than the last cutoff asked.
+        while found.value < state.cutoff and not self._undecided(found.x).any():
+            if not state.offer(found.x):
+                break
+            found = self._solve(node.lower, node.upper, found)
         if found.value < node.bound:  # the solve was cut short
             found = Solution(found.x, parent.alpha, node.bound)
         return found.value, found

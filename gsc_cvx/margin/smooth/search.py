@@ -1,11 +1,12 @@
 """Descend from many starts, tighten the root box, and branch on the boxes of least bound."""
 
+from functools import partial
 from itertools import islice
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from gsc_cvx.certificate.margin.format import MAX_DENSE_ENTRIES, MAX_DUAL_ENTRIES
+from gsc_cvx.certificate.margin.format import MAX_DENSE_ENTRIES, MAX_DUAL_ENTRIES, MarginCertificate
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.heuristics.descent import onto_sphere
@@ -22,7 +23,7 @@ _TANGENT_STEPS = 100
 _BISECTIONS, _TIGHTENINGS = 7, 3
 _ROUND_FLOPS = 2e9
 _ON_SPHERE = 1e-9
-_CHECK_SECONDS = 2e-8  # for each row of each leaf, on a 2 GHz core
+_LEAF_SECONDS, _ROW_SECONDS = 3e-6, 3e-8  # to check a leaf, and each row in it, on a 2 GHz core
 
 
 def search_smooth(state: SolverState, executor: Executor, inside: Array, prove: bool) -> None:
@@ -35,7 +36,10 @@ def search_smooth(state: SolverState, executor: Executor, inside: Array, prove: 
         starts = list(islice(starting_directions(program, settings.seed), count))
         search.descend(np.array([search.best_point()[: program.movable], *starts]))
         if prove and not state.is_closed:
-            _Search(state, executor, inside, search.best_basis()).prove()
+            earlier = settings.resume and settings.resume.certificate
+            tree = earlier if earlier and earlier.points.size else None
+            basis = tree.basis if tree and tree.basis.size else search.best_basis()
+            _Search(state, executor, inside, basis).prove(tree)
 
 
 class _Search:
@@ -64,9 +68,8 @@ class _Search:
         others = np.setdiff1d(np.arange(movable, program.size), program.t)
         cross, rest = hessian[others, :movable], hessian[np.ix_(others, others)]
         rest += np.diag(program.quadratic[others])
-        return np.linalg.eigh(hessian[:movable, :movable] - cross.T @ np.linalg.pinv(rest) @ cross)[
-            1
-        ]
+        profile = hessian[:movable, :movable] - cross.T @ np.linalg.pinv(rest) @ cross
+        return np.linalg.eigh(profile)[1]
 
     def descend(self, directions: Array) -> None:
         """Solve with a tangent plane for the sphere, move the plane, and repeat."""
@@ -87,29 +90,32 @@ class _Search:
             self._offer(nodes.latest[nodes.values.argmin()])
             state.report()
             gains = before - nodes.values
-            nodes = nodes[
-                (gains > 1e-11 * nodes.values) & (nodes.values - 10 * gains < state.upper)
-            ]
+            may_win = nodes.values - 10 * gains < state.upper
+            nodes = nodes[may_win & (gains > 1e-11 * nodes.values)]
             if not len(nodes):
                 return
 
-    def prove(self) -> None:
-        """Return with the proof, or raise `Stop`; the state gets the tree in either case."""
+    def prove(self, earlier: MarginCertificate | None) -> None:
+        """Return with the proof, or raise `Stop`. It goes on from an `earlier` tree."""
         state, tree = self._state, self._tree
-        pool = self._solve(self._with_secants(self._whole_boxes(1)), state.cutoff)
-        whole = pool, tree.mark(), -np.inf
-        try:
+        if earlier is None:
+            pool = self._solve(self._with_secants(self._whole_boxes(1)), state.cutoff)
             for _ in range(_TIGHTENINGS):
                 pool = self._tighten(pool)
-            while len(pool):
-                whole = pool, tree.mark(), min(tree.bound, pool.bounds.min())
-                state.report(whole[2])
-                self._keep_within_limits(pool)
-                pool = self._branch(pool)
-            whole = pool, tree.mark(), tree.bound
-        finally:
-            if whole[2] > state.lower:
-                state.take(tree.certificate(*whole[:2]), whole[2])
+        else:
+            boxes = self._whole_boxes(len(earlier.leaf_dual))
+            pool = tree.restore(earlier, boxes, state.resumed_values, state.cutoff)
+            pool = self._solve(self._with_secants(pool), state.cutoff)
+        while True:
+            seconds = (tree.splits + 1) * (_ROW_SECONDS * self._program.count + _LEAF_SECONDS)
+            bound = min(tree.bound, pool.bounds.min(initial=np.inf))
+            state.take_tree(partial(tree.certificate, pool, tree.mark()), bound, seconds)
+            state.report()
+            if not len(pool):
+                return
+            state.control.reserve = seconds
+            self._keep_within_limits(pool)
+            pool = self._branch(pool)
 
     def _tighten(self, root: Nodes) -> Nodes:
         """Cut off as much of each side as one leaf can close, found by bisection."""
@@ -118,9 +124,8 @@ class _Search:
         places = np.arange(2 * movable)
         slabs = root[0 * places]
         closes = root.regions[0, sides, axes]
-        fails = np.clip(self._direction(self.best_point()[None])[0], *root.regions[0, :CUT, :-1])[
-            axes
-        ]
+        incumbent = self._direction(self.best_point()[None])[0]
+        fails = np.clip(incumbent, *root.regions[0, :CUT, :-1])[axes]
         ends, best = closes.copy(), [root] * len(places)
         for _ in range(_BISECTIONS):
             slabs.regions[places, 1 - sides, axes] = middles = (closes + fails) / 2
@@ -208,7 +213,6 @@ class _Search:
 
     def _keep_within_limits(self, pool: Nodes) -> None:
         program, control, leaves = self._program, self._state.control, self._tree.splits + 1
-        control.reserve = leaves * (_CHECK_SECONDS * program.count + 2e-7 * program.size)
         held = sum(array.nbytes for array in vars(pool).values())
         control.require_memory(3 * held + leaves * (64 + 40 * (program.size + program.terms)))
         if 2 * leaves > min(MAX_DENSE_ENTRIES / program.count, MAX_DUAL_ENTRIES / program.size):
