@@ -47,8 +47,16 @@ plugins:
             docstring_options: { warn_unknown_params: false, warn_missing_types: false }
 
 nav:
-  - Start: index.md
-  - Which method do I pick?: methods.md
+  - Quick start: index.md
+  - Guides:
+      - lender.md
+      - audit.md
+      - svm.md
+      - costs.md
+      - regression.md
+      - scikit-learn.md
+      - changing-forms.md
+      - pictures.md
   - Lessons:
       - lessons/1_margin.md
       - lessons/2_hinge.md
@@ -57,16 +65,14 @@ nav:
       - lessons/5_audit.md
       - lessons/6_sphere.md
       - lessons/7_lender.md
-  - Guide:
-      - svm.md
-      - costs.md
-      - changing-forms.md
-      - regression.md
-      - audit.md
+  - Explanation:
+      - methods.md
+      - search.md
       - responses.md
-      - scikit-learn.md
-      - pictures.md
-      - catalogue.md
+      - performance.md
+      - experiments.md
+      - limits.md
+      - internals.md
   - Reference:
       - api.md
       - cli.md
@@ -74,8 +80,5 @@ nav:
       - files.md
       - certificates.md
       - certificates-sphere.md
-  - Evidence:
-      - performance.md
-      - experiments.md
-      - limits.md
+      - catalogue.md
   - contributing.md
