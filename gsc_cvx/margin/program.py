@@ -143,8 +143,15 @@ class Program:
             caps = np.where(caps == np.inf, 0.0, caps)
         return float((self.quadratic * x / 2 + self.linear) @ x + caps @ losses)
 
-    def of_smooth(self, function: Callable[[Loss, Array], Array], values: Array) -> Array:
-        """capsᵢ·function(ψᵢ, valuesᵢ) for the rows with a smooth loss, and 0 for the others."""
+    def slopes(self, residuals: Array) -> Array:
+        """capsᵢ·ψᵢ′ for the rows with a smooth loss, and 0 for the others."""
+        return self._of_smooth(lambda loss, r: loss.slope(r), residuals)
+
+    def curvatures(self, residuals: Array) -> Array:
+        """Likewise, capsᵢ·ψᵢ″."""
+        return self._of_smooth(lambda loss, r: loss.curvature(r), residuals)
+
+    def _of_smooth(self, function: Callable[[Loss, Array], Array], values: Array) -> Array:
         result = np.zeros(self.count)
         for rows, loss in self.smooth_rows:
             result[rows] = self.caps[rows] * function(loss, values[rows])

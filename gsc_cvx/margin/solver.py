@@ -143,7 +143,7 @@ def _take_relaxed(state: SolverState, executor: Executor, relaxed: Solution) -> 
         _take_hard_dual(state, relaxed)
     else:
         state.take_dual(relaxed.alpha, relaxed.value)
-    if not state.is_exact and state.scaling.program.count * len(relaxed.x) > _SLOW_ENTRIES:
+    if not state.is_closed and state.scaling.program.count * len(relaxed.x) > _SLOW_ENTRIES:
         for x in relaxed.iterates:  # or a shorter time limit could have given a better model
             state.offer(x)
     if not (state.is_exact or state.scaling.is_box):

@@ -94,7 +94,7 @@ class SignSearch:
         value, bound = nodes.values[0], nodes.bounds[0]
         if not (bound >= cutoff or value - bound <= 0.02 * (cutoff - value)):
             return None
-        alpha = program.of_smooth(lambda loss, r: loss.slope(r), program.residuals(nodes.points[0]))
+        alpha = program.slopes(program.residuals(nodes.points[0]))
         alpha[program.count - program.terms :] = nodes.multipliers[0, : program.terms]
         return Solution(nodes.latest[0] if value < np.inf else start, alpha, float(bound))
 
@@ -131,7 +131,7 @@ class SignSearch:
         """At the root, in (w⁺, w⁻) and then the other variables, with hinges rounded off."""
         program, units = self._program, np.eye(self._program.size)
         residuals, users = program.residuals(self._root.x), program.count - program.terms
-        curvatures = program.of_smooth(lambda loss, r: loss.curvature(r), residuals)
+        curvatures = program.curvatures(residuals)
         if not self._state.scaling.form.loss.is_smooth:
             distances = np.abs(residuals[:users])
             width = np.quantile(distances, min(3 * program.size / users, 1)) + 1e-9

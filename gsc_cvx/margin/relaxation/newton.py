@@ -30,7 +30,7 @@ def solve_by_newton(
     x = _first_point(program, should_stop) if start is None else start.copy()
     x[program.t] = math.sqrt(x[: program.movable] @ x[: program.movable])
     residuals = program.residuals(x)
-    alpha, value = _slopes(program, residuals), program.value(x, residuals)
+    alpha, value = program.slopes(residuals), program.value(x, residuals)
     sample = max(_SAMPLE_ROWS * program.size, program.count // _THINNING)
     gram, last_gap = None, math.inf
     for _ in range(_MAX_STEPS):
@@ -50,7 +50,7 @@ def solve_by_newton(
         step, slope, is_convex = tied_step(program, x, aggregate, gram)
         if not slope < 0 or (not is_convex and -slope < _ROUGH * value):
             return None
-        x, residuals, alpha = line_search(program, x, step, slope, residuals, _slopes)
+        x, residuals, alpha = line_search(program, x, step, slope, residuals, Program.slopes)
         last_gap = gap
     return None
 
@@ -124,19 +124,11 @@ def _first_point(program: Program, should_stop: Callable[[], bool]) -> Array:
     return np.zeros(program.size) if x is None else x
 
 
-def _slopes(program: Program, residuals: Array) -> Array:
-    return program.of_smooth(lambda loss, r: loss.slope(r), residuals)
-
-
-def _curvatures(program: Program, residuals: Array) -> Array:
-    return program.of_smooth(lambda loss, r: loss.curvature(r), residuals)
-
-
 def _sampled_hessian(program: Program, residuals: Array, count: int) -> Array:
     if count < program.count / 2:
         rows, caps = program.sample_rows(count)
         program, residuals = replace(program.subset(rows), caps=caps), residuals[rows]
-    gram = program.gram(_curvatures(program, residuals))
+    gram = program.gram(program.curvatures(residuals))
     gram[program.b :, program.b :] += 1e-12  # no row may have any curvature
     return gram
 
@@ -146,5 +138,5 @@ def _balanced(program: Program, alpha: Array, residuals: Array) -> Array:
     if not program.has_intercept:
         return alpha
     labels = program.tail[program.norms]
-    rates = _curvatures(program, residuals) * labels
+    rates = program.curvatures(residuals) * labels
     return np.maximum(alpha - rates * (labels @ alpha / (rates @ labels or 1.0)), 0)

@@ -10,12 +10,12 @@ import numpy as np
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
 from gsc_cvx.margin.program import Program
-from gsc_cvx.margin.relaxation.newton_polish import newton_polished
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.validation import Array
 
 _MOST_FEATURES, _MOST_KINKS = 200, 2000
+_STEPS = 3
 _AT_KINK = 1e-6
 _RANK_CUTOFF = 1e-10
 _ROUNDING = 1e-13  # relative to the value
@@ -23,35 +23,27 @@ _ROUNDING = 1e-13  # relative to the value
 
 def polished(form: StandardForm, attempt: Attempt) -> Attempt:
     """`attempt` with its model refined, where that is cheap and makes it no worse."""
-    geometry = form.geometry
-    if (
-        geometry.p != 2
-        or len(attempt.coef) > _MOST_FEATURES
-        or not geometry.dual_norm(attempt.coef)
-    ):
+    geometry, model = form.geometry, (attempt.coef, attempt.intercept)
+    is_euclidean = geometry.p == 2 and form.box_shifts is None
+    if not (is_euclidean and form.features <= _MOST_FEATURES and geometry.dual_norm(attempt.coef)):
         return attempt
     scaling, best = Scaling(form), Incumbent(form)
-    program, x = scaling.program, scaling.point(attempt.coef, attempt.intercept)
-    if not program.is_svm:
-        return newton_polished(form, attempt)
-    before = scaling.value(
-        form.objective(
-            attempt.coef, attempt.intercept, form.margins(attempt.coef, attempt.intercept)
-        )
-    )
+    program, x = scaling.program, scaling.point(*model)
+    before = scaling.value(form.objective(*model, form.margins(*model)))
     if scaling.is_hard:
-        if not before:
-            return attempt
         x *= np.sqrt(-2 * before) / scaling.scale
-        x[-1] = program.times(x).min()
+        x[-1] = program.times(x)[: program.count - program.terms].min()
     residuals = program.residuals(x)
-    kinks = np.flatnonzero(np.abs(residuals) <= _AT_KINK)
-    if len(kinks) > _MOST_KINKS:
+    is_hinge = True if program.losses is None else program.losses == 0
+    kinks = np.flatnonzero(is_hinge & (np.abs(residuals) <= _AT_KINK))
+    if len(kinks) > _MOST_KINKS or not before:
         return attempt
-    linear = program.linear - program.combine(program.caps * (residuals > _AT_KINK))
-    for _ in range(2):
+    at_caps = np.where(is_hinge & (residuals > _AT_KINK), program.caps, 0.0)
+    linear = program.linear - program.combine(at_caps)
+    for _ in range(_STEPS):
         x = x + _newton_step(program, kinks, linear, x)
-    best.offer(scaling.coef(x))
+    coef = np.where((attempt.coef == 0) & bool(form.terms), 0.0, scaling.coef(x))
+    best.offer(coef, x[program.b] if form.has_intercept else 0.0)
     if scaling.value(best.objective) > before + _ROUNDING * abs(before):
         return attempt
     return replace(attempt, coef=best.coef, intercept=best.intercept)
@@ -68,6 +60,10 @@ def _newton_step(program: Program, kinks: Array, linear: Array, x: Array) -> Arr
     inverse = np.linalg.pinv(constraints, _RANK_CUTOFF)
     onto = inverse @ (np.append(program.levels[kinks], 0.0) - constraints @ x)
     gradient, hessian = program.quadratic * x + linear, np.diag(program.quadratic)
+    if program.smooth_rows:
+        residuals = program.residuals(x)
+        gradient -= program.combine(program.slopes(residuals))
+        hessian += program.gram(program.curvatures(residuals))
     across = np.eye(movable) - np.outer(normal[:movable], normal[:movable])
     hessian[:movable, :movable] -= gradient @ inverse[:, -1] / length * across
     weights, axes = np.linalg.eigh(inverse @ constraints)

@@ -70,4 +70,5 @@ def solve_in_row_span(
     narrow = relax(
         replace(program, features=features, linear=linear, movable=count), None, should_stop
     )
-    return replace(narrow, x=np.concatenate([span @ narrow.x[:count], narrow.x[count:]]))
+    x, *iterates = (np.append(span @ v[:count], v[count:]) for v in (narrow.x, *narrow.iterates))
+    return replace(narrow, x=x, iterates=tuple(iterates))

@@ -64,7 +64,7 @@ class _Search:
         if self._q != 2:
             return np.eye(movable)
         residuals = program.residuals(self.best_point())
-        hessian = program.gram(program.of_smooth(lambda loss, r: loss.curvature(r), residuals))
+        hessian = program.gram(program.curvatures(residuals))
         others = np.setdiff1d(np.arange(movable, program.size), program.t)
         cross, rest = hessian[others, :movable], hessian[np.ix_(others, others)]
         rest += np.diag(program.quadratic[others])

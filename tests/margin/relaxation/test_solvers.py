@@ -98,3 +98,12 @@ def test_more_time_never_gives_a_worse_model(monkeypatch):
         )
     assert objectives == sorted(objectives, reverse=True)
     assert objectives[-1] < 0.1
+
+
+def test_the_iterates_of_few_wide_rows_are_models_of_all_the_features():
+    """The relaxation of aligned users is loose, so each of its iterates is tried."""
+    X = np.random.default_rng(0).normal(size=(60, 5000))
+    y = np.sign(X[:, 0])
+    result = gsc.solve(gsc.SoftMarginProblem(X, y, y, budget=20))
+    assert result.status == "optimal"
+    assert result.objective <= 0.01 / 20**2  # that of any weights that no row's score depends on
