@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from gsc_cvx.cli.job import Job
@@ -12,7 +12,6 @@ from gsc_cvx.cli.report import render
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.files import disk
-from gsc_cvx.files.results.result_file import write_result
 from gsc_cvx.report.summary import summarise
 
 
@@ -20,11 +19,6 @@ def deliver(job: Job, result: Result, audit: Audit | None = None) -> None:
     """Save the result, print it and write the report. A failure is raised once all were tried."""
     options = job.options
     summary = cache(lambda: summarise(job.problem, result, job.description, job.sample))
-
-    def save(path: Path) -> None:
-        write_result(
-            path, job.problem, result, options["tol"], job.preparation, sampling=job.sampling
-        )
 
     def show() -> None:
         if audit:
@@ -40,7 +34,7 @@ def deliver(job: Job, result: Result, audit: Audit | None = None) -> None:
     with ExitStack() as steps:  # which runs them last to first
         steps.callback(_write, report, options["report"])
         steps.callback(show)
-        steps.callback(_write, save, options["out"])
+        steps.callback(_write, partial(job.save, result=result), options["out"])
 
 
 def _write(write: Callable[[Path], None], path: Path | None) -> None:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -22,6 +23,7 @@ from gsc_cvx.errors import ModelWarning, UnprovenWarning
 from gsc_cvx.files.prepare.choices import prepare
 from gsc_cvx.files.prepare.preparation import Dataset, Preparation, Roles
 from gsc_cvx.files.readers.table import Table
+from gsc_cvx.files.results.result_file import write_result
 from gsc_cvx.files.results.sampling import Sampling, draw_held_out
 from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.validation import Array
@@ -102,6 +104,11 @@ class Job:
             outcome = search(self.problem, *arguments, callback=callback, **limits, **keywords)
             interrupts.let_finish()
         return outcome
+
+    def save(self, path: Path, result: Result) -> None:
+        """Write a result file, with all that it takes to make the problem again."""
+        tol = self.options["tol"]
+        write_result(path, self.problem, result, tol, self.preparation, sampling=self.sampling)
 
 
 def svm_job(options: Options) -> Job:
