@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLER ?= $(BIN)/python -m pip install -q
 
-.PHONY: demo install compile test lint docs api
+.PHONY: demo install compile test lint docs notebooks api
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -24,6 +24,16 @@ lint: install
 
 docs: install
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+# A notebook that is already there may hold someone's answers, so it is left alone.
+notebooks: install
+	$(INSTALLER) -e ".[notebooks]"
+	mkdir -p notebooks && cp -R examples/lessons/marking notebooks/
+	for lesson in examples/lessons/*.py; do \
+		book=notebooks/$$(basename $$lesson .py).ipynb; \
+		test -e $$book || $(BIN)/jupytext -q --to ipynb --set-kernel python3 -o $$book $$lesson; \
+	done
+	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks
 
 api: install
 	$(BIN)/python tests/packaging/public_api.py

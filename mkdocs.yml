@@ -5,7 +5,7 @@ use_directory_urls: false
 exclude_docs: hooks/
 hooks:
   - docs/hooks/pages.py
-watch: [examples/lessons, gsc_cvx]
+watch: [examples, gsc_cvx]
 
 theme:
   name: material
@@ -65,6 +65,10 @@ nav:
       - lessons/5_audit.md
       - lessons/6_sphere.md
       - lessons/7_lender.md
+      - lessons/8_search.md
+      - lessons/9_forms.md
+      - lessons/10_limits.md
+      - lessons/solutions.md
   - Explanation:
       - methods.md
       - search.md

@@ -28,7 +28,8 @@ def listing():
 def _commands(line, command):
     for parameter in command.params:
         is_option = isinstance(parameter, click.Option)
-        yield from (f"{line} {flag if is_option else flag.upper()}" for flag in parameter.opts)
+        flags = parameter.opts + parameter.secondary_opts
+        yield from (f"{line} {flag if is_option else flag.upper()}" for flag in flags)
     for name, subcommand in getattr(command, "commands", {}).items():
         yield from _commands(f"{line} {name}", subcommand)
 

@@ -7,8 +7,7 @@ from tests.packaging import public_api
 def test_the_public_names_are_as_promised():
     promised = set(public_api.FIXTURE.read_text(encoding="utf-8").splitlines())
     present = set(public_api.listing())
-    assert not promised - present, "what was public must go on working"
-    assert not present - promised, "if these are meant to be public for ever, run `make api`"
+    assert not present ^ promised, "if these are meant to be public for ever, run `make api`"
 
 
 def test_importing_the_package_loads_no_heavy_library():
