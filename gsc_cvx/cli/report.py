@@ -10,7 +10,7 @@ from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.report.summary import Summary
 
 
-def render(job: Job, summary: Summary, audit: Audit | None = None, _: object = None) -> str:
+def render(job: Job, summary: Summary, audit: Audit | None = None) -> str:
     """The page."""
     from gsc_cvx.report.page import Origin, as_html
 

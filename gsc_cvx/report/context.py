@@ -9,6 +9,7 @@ import numpy as np
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Budgets, MarginProblem, StackelbergProblem
 from gsc_cvx.problem.labels import SIGNS
+from gsc_cvx.problem.prices import as_prices
 from gsc_cvx.problem.validation import Array, Matrix
 
 Fact = tuple[str, str | list[str]]  # a name, and its value in one line or several
@@ -99,9 +100,6 @@ def largest_budget(problem: MarginProblem) -> float:
 
 def prices_of(problem: StackelbergProblem) -> tuple[Array, Array]:
     """Each γ that providers may have, and its share of them."""
-    gamma: Any = problem.gamma
-    return (
-        (gamma.values, gamma.shares)
-        if hasattr(gamma, "shares")
-        else (np.array([gamma]), np.ones(1))
-    )
+    prices = as_prices(problem.gamma)
+    order = np.argsort(prices.values)
+    return prices.values[order], prices.shares[order]

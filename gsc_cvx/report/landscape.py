@@ -55,7 +55,7 @@ def directions(
     _draw_leaves(ax, leaves, bounds[leaves], len(certificate.leaf_dual), values)
     ax.axhline(result.bound, color=INK, linestyle=":", linewidth=1, label="Proven bound")
     ax.plot(0, result.objective, "o", color=ORANGE, zorder=3, label="Result")
-    ax.set(xlim=_DEGREES[[0, -1]], xticks=_DEGREES[::180])
+    ax.set(xlim=_DEGREES[[0, -1]], xticks=_DEGREES[::90])
     return canvas.add_key(ax, 2)
 
 

@@ -73,8 +73,8 @@ def _model(problem: MarginProblem | StackelbergProblem, description: Description
         yield "Penalty", listed([f"{name} {weight:g}" for name, weight in terms.items() if weight])
     if isinstance(problem, MarginProblem):
         yield from _constraints(constraints_of(problem), description)
-    elif ridge := getattr(problem, "ridge", 0):
-        yield "Penalty", f"ridge {ridge:g}"
+    elif isinstance(problem, StackelbergProblem) and problem.ridge:
+        yield "Penalty", f"ridge {problem.ridge:g}"
     if not problem.fit_intercept:
         yield "Intercept", "none"
 
@@ -129,14 +129,19 @@ def _rooms(box: Box, columns: Array, description: Description) -> Iterator[str]:
             price = box.step[j] / box.up[j]
             yield f"{description.names[j]}: 0 or 1, and a budget of {price:.4g} switches it"
             continue
-        parts = []
-        for way, room, limit in zip(("up", "down"), (box.up[j], box.down[j]), limits, strict=True):
-            amount = f"{way} by {room * units[j]:.4g}" if room < np.inf else f"{way} freely"
-            if room:
-                parts.append(amount + (f", as far as {limit:.6g}" if np.isfinite(limit) else ""))
+        ways = {"up": box.up[j], "down": box.down[j]}
+        ways = {"either way": box.up[j]} if box.up[j] == box.down[j] else ways
+        parts = [
+            f"{way} by {room * units[j]:.4g}" if room < np.inf else f"{way} freely"
+            for way, room in ways.items()
+            if room
+        ]
+        for sign, limit, room in ("≥", limits[1], box.down[j]), ("≤", limits[0], box.up[j]):
+            if room and np.isfinite(limit):
+                parts.append(f"{sign} {limit:.6g}")
         if box.step[j]:
-            parts.append(f"in steps of {box.step[j] * units[j]:.6g}")
-        yield f"{description.names[j]}: {'; '.join(parts)}"
+            parts.append(f"steps of {box.step[j] * units[j]:.6g}")
+        yield f"{description.names[j]}: {', '.join(parts)}"
 
 
 def listed(items: Sequence[str]) -> str:

@@ -46,7 +46,7 @@ def summarise(
     """The summary of a result."""
     if isinstance(problem, StackelbergProblem):
         title, objective_name = "Stackelberg regression", "sum of squared errors"
-        objective_name = "penalised " * bool(getattr(problem, "ridge", 0)) + objective_name
+        objective_name = "penalised " * bool(problem.ridge) + objective_name
     elif isinstance(problem, SoftMarginProblem):
         title = "Soft-margin strategic SVM"
         objective_name = f"regularised {_LOSS_NAMES[problem.loss]} loss"

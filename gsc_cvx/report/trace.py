@@ -60,7 +60,7 @@ def trace(
     if bottom < level:
         ax.axhspan(level, top if is_maximum and not gap else bottom, color=PALE, label=label)
     ax.margins(x=0)
-    return canvas.add_key(ax, 2)
+    return canvas.add_key(ax, 1 if gap and len(runs) < 4 else 2)
 
 
 def _named(training: Any) -> dict[str, Any]:

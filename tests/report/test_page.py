@@ -80,3 +80,14 @@ def test_a_regression_is_judged_on_held_out_rows_at_other_prices(written):
     page = written(problem, gsc.solve(problem), [[0], [4]], [2, 3], [2, 2])
     assert "error of 0.5 if providers respond as assumed, and 2.5 if" in text_of(page, "lead")
     assert re.search(r"If nobody moved \S+ 2.5 0.41$", text_of(page, "rates"))  # the mean is 2.1
+
+
+def test_a_mixture_of_prices_has_a_page_without_the_sphere(written):
+    x, prices = np.array([0.0, 1, 2, 3, 5]), gsc.Prices([1, np.inf])
+    problem = gsc.StackelbergProblem(x[:, None], x**2, 30, gamma=prices, ridge=0.5)
+    result = gsc.solve(problem)
+    page = written(problem, result)
+    error = (result.objective - 0.5 * result.coef[0] ** 2) / 5
+    assert f"error of {error:.4g} if providers respond as assumed" in text_of(page, "lead")
+    assert re.search("gamma 1, inf, in equal shares.*ridge 0.5", text_of(page, "assumptions"))
+    assert page.count("<img") == 2

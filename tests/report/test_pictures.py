@@ -100,6 +100,35 @@ def test_the_curve_over_directions_passes_through_the_result(ax):
     assert [values.min(), *values[degrees == 0]] == pytest.approx([result.objective] * 2, rel=1e-4)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"loss": "logistic", "lam": 0, "penalty": gsc.Penalty(lasso=0.01, intercept_ridge=0.1)},
+        {"loss": "squared_hinge", "budget": gsc.Budgets([1, 4])},
+        {"constraints": gsc.Constraints(nonnegative=0), "budget": gsc.Budgets.between(3, 4)},
+        {"cost": gsc.BoxCost(1, 2, lower=-2, integer=0), "budget": gsc.Budgets([1, 3])},
+    ],
+    ids=["logistic", "squared", "signs", "box"],
+)
+def test_the_pictures_hold_under_other_terms(ax, settings):
+    features, y, _ = clouds()
+    problem = gsc.SoftMarginProblem(features, y, y, **{"budget": 4} | settings)
+    result = gsc.solve(problem)
+    degrees, values = drawn(plot.directions(problem, result, ax=ax), "Best").get_data()
+    assert np.nanmin(values) == pytest.approx(result.objective, rel=2e-4)
+    assert np.isnan(values).any() == ("constraints" in settings)
+    for (left, level), (right, _) in filter(
+        np.size, drawn(ax, ("Leaves", "The one")).get_segments()
+    ):
+        assert not (values[(left <= degrees) & (degrees < right)] < level - 1e-9).any()
+    ax.clear()
+    arrows = moves(plot.boundary(problem, result, ax=ax))
+    scores = [
+        (arrows[:, :2] + share * arrows[:, 2:]) @ result.coef + result.intercept for share in (0, 1)
+    ]
+    assert (scores[0] * scores[1] <= 1e-12).all()  # every arrow crosses the boundary
+
+
 @pytest.mark.parametrize("kind", [gsc.SoftMarginProblem, gsc.HardMarginProblem])
 @pytest.mark.parametrize("cost", [*COSTS, "immutable"])
 def test_each_leaf_lies_between_the_objective_and_the_proven_bound(ax, kind, cost):

@@ -93,8 +93,8 @@ def test_room_limits_and_rules_are_in_the_files_units():
     description = Description(["debt", "cards", "age"], None, [200, 0, 0], [100, 4, 1])
     settings = dict(settings_of(problem, description))
     assert settings["Room"][1:] == [
-        "debt: down by 50, as far as 0",
-        "cards: up freely, as far as 12; in steps of 1",
+        "debt: down by 50, ≥ 0",
+        "cards: up freely, ≤ 12, steps of 1",
     ]
     assert (settings["Budget"], settings["Penalty"]) == ("0 for 25.0%, 1 for 75.0%", "lasso 0.5")
     assert (settings["Loss"], settings["Immutable"]) == ("logistic", "age")
