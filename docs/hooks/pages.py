@@ -1,31 +1,42 @@
 """MkDocs hooks for the pages whose source is outside docs/.
 
-A lesson is a script in cells. Its page has the cells, and what each printed and drew just now.
+A lesson is a script in cells. Its page has the cells, and what each printed and drew just now. A
+widget appears as its still picture.
 """
 
+import ast
+import base64
 import contextlib
 import importlib
 import io
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import jupytext
 from matplotlib import pyplot
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).parents[2]
-BORROWED = {"catalogue.md": "problems/README.md", "contributing.md": "CONTRIBUTING.md"}
+LESSONS = ROOT / "examples" / "lessons"
+BORROWED = {
+    "catalogue.md": "problems/README.md",
+    "contributing.md": "CONTRIBUTING.md",
+    "lessons/solutions.md": "examples/solutions.md",
+}
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     """Add the borrowed pages and the lessons to the site."""
     pyplot.switch_backend("agg")
+    sys.path.append(str(LESSONS))  # as for a script, which finds the marking beside it
     contents = {page: (ROOT / source).read_bytes() for page, source in BORROWED.items()}
-    for script in sorted((ROOT / "examples" / "lessons").glob("*.py")):
+    for script in sorted(LESSONS.glob("*.py")):
         contents |= {f"lessons/{name}": content for name, content in _run(script).items()}
     for name, content in contents.items():
         files.append(File.generated(config, name, content=content))
@@ -48,33 +59,41 @@ def _run(script: Path) -> dict[str, bytes]:
     made: dict[str, bytes] = {}
     blocks: list[str] = []
     namespace: dict[str, Any] = {"__name__": "__main__"}
+    no_screen = mock.patch.object(pyplot, "show", return_value=None)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for is_prose, cell in _cells(script.read_text(encoding="utf-8")):
-            if is_prose:
-                blocks.append(re.sub(r"(?m)^# ?", "", cell))
+        for cell in jupytext.read(script).cells:
+            if cell.cell_type == "markdown":
+                blocks.append(cell.source)
                 continue
             printed = io.StringIO()
-            with contextlib.redirect_stdout(printed), mock.patch.object(pyplot, "show"):
-                exec(compile(cell, script.name, "exec"), namespace)
-            blocks.append(f"```python\n{cell}\n```")
-            if printed.getvalue():
+            with contextlib.redirect_stdout(printed), no_screen:
+                value = _execute(cell.source, script.name, namespace)
+            blocks.append(f"```python\n{cell.source}\n```")
+            if printed.getvalue() and "Not answered yet" not in printed.getvalue():
                 blocks.append(f'```text title="Output"\n{printed.getvalue()}```')
-            for picture in _take_pictures():
+            for picture in _take_pictures(value):
                 name = f"{script.stem}_{len(made) + 1}.png"
                 made[name] = picture
                 blocks.append(f"![What the code above draws]({name})")
         made |= {report.name: report.read_bytes() for report in Path().rglob("*.html")}
-    blocks.append(f"To run this lesson: `python {script.relative_to(ROOT).as_posix()}`")
+    blocks.append(
+        "[Worked solutions](solutions.md). `make notebooks` opens the lessons in Jupyter, and "
+        f"`python {script.relative_to(ROOT).as_posix()}` runs this one as a script."
+    )
     return made | {f"{script.stem}.md": "\n\n".join(blocks).encode()}
 
 
-def _cells(source: str) -> Iterator[tuple[bool, str]]:
-    _, *parts = re.split(r"(?m)^# %%(.*)\n", source)
-    for kind, cell in zip(parts[::2], parts[1::2], strict=True):
-        yield "[markdown]" in kind, cell.strip()
+def _execute(source: str, name: str, namespace: dict[str, Any]) -> Any:
+    """Run a cell and, as a notebook does, return the value of an expression at its end."""
+    cell = ast.parse(source)
+    last = cell.body.pop().value if isinstance(cell.body[-1], ast.Expr) else None
+    exec(compile(cell, name, "exec"), namespace)
+    return last and eval(compile(ast.Expression(last), name, "eval"), namespace)
 
 
-def _take_pictures() -> Iterator[bytes]:
+def _take_pictures(value: Any) -> Iterator[bytes]:
+    if hasattr(value, "_repr_mimebundle_"):
+        yield base64.b64decode(value._repr_mimebundle_()["image/png"])
     for number in pyplot.get_fignums():
         pyplot.figure(number).savefig(file := io.BytesIO(), format="png", dpi=130)
         pyplot.close(number)

@@ -26,6 +26,7 @@
 import cvxpy as cp
 import matplotlib.pyplot as plt
 import numpy as np
+from marking import check
 
 import gsc_cvx as gsc
 from gsc_cvx import plot
@@ -79,13 +80,34 @@ for users, z in wishes.items():
 #
 # ## The picture
 #
-# Everyone wants +1, so the boundary moves 2 towards the positive class. The positive users are
-# nearer to it than before, but could move back if they had to. The negative ones are out of reach.
+# Everyone wants +1, so everyone faces the dashed boundary, 2 to the left of the real one. That is
+# the plain SVM's boundary, and the dotted lines are its margin of 3 each way. The real boundary
+# has moved 2 towards the positive class. Those users are nearer to it than before, but could move
+# back if they had to. The negative ones are out of reach.
+#
+# The users on the margin are the **support vectors**: only their constraints can have a Lagrange
+# multiplier other than 0, so the other users could leave without changing the answer.
 
 # %%
 plot.boundary(gsc.HardMarginProblem(X, y, z=1, budget=2), proven["gaming"])
 plt.show()
+print("support vectors:", X[proven["gaming"].support_vectors].tolist())
 
 # %% [markdown]
-# **Try it.** Halve X. Which users can still be separated? `gsc_cvx.conic.hard_margin_form` builds
-# this cvxpy problem for any data and cost, for you to change.
+# ## Exercises
+#
+# Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+#
+# **1a.** What is the least budget with which adversaries leave these six users no s-margin?
+
+# %%
+budget = ...
+check("1a", budget)
+
+# %% [markdown]
+# **1b.** Now everyone wants −1, and has a budget of 1. Write down the best classifier, without a
+# solver, as a pair such as `([0, 1], 5)`.
+
+# %%
+classifier = ...
+check("1b", classifier)

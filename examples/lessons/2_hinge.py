@@ -19,6 +19,7 @@
 import cvxpy as cp
 import matplotlib.pyplot as plt
 import numpy as np
+from marking import check
 
 import gsc_cvx as gsc
 from gsc_cvx import plot, responses
@@ -76,15 +77,40 @@ for users, problem in problems.items():
 # model. Aligned users want their true label, and repair the classifier's mistakes themselves.
 #
 # ## The picture
+#
+# Each dashed line is the shifted boundary of the users who want one label, and each dotted line is
+# where a class's s-hinge starts. Adversaries push the dotted lines apart, and aligned users pull
+# them together, or even past each other.
 
 # %%
 figure, panels = plt.subplots(1, 3, figsize=(11, 4.6), layout="constrained")
 for ax, users in zip(panels, wishes, strict=True):
     plot.boundary(problems[users], results[users], ax=ax).get_legend().remove()
     ax.set_title(f"{users.capitalize()} users")
-figure.legend(*panels[1].get_legend_handles_labels(), loc="outside lower center", ncols=6)
+figure.legend(*panels[1].get_legend_handles_labels(), loc="outside lower center", ncols=5)
 plt.show()
 
 # %% [markdown]
-# **Try it.** Raise the adversaries' budget to 3. The optimum becomes w = 0: why is it better to
-# ignore the features?
+# ## Exercises
+#
+# **2a.** Write the s-hinge in NumPy. Return one loss for each user.
+
+
+# %%
+def s_hinges(X, y, z, w, b, budget):
+    return ...
+
+
+check("2a", s_hinges)
+
+# %% [markdown]
+# **2b.** Write Algorithm 2 in cvxpy so that it takes gaming users too, with the variable t of
+# lesson 1. Return the pair `(w, b)`. The checker audits your models on data of its own.
+
+
+# %%
+def fit(X, y, z, lam, budget):
+    return ...
+
+
+check("2b", fit)

@@ -19,8 +19,10 @@
 # Here are four clouds in which the labels alternate, with aligned users.
 
 # %%
+import cvxpy as cp
 import matplotlib.pyplot as plt
 import numpy as np
+from marking import check
 
 import gsc_cvx as gsc
 from gsc_cvx import conic, plot, responses
@@ -42,10 +44,30 @@ print(f"the objective of that w is {actual:.4f}")
 # The value is a true lower bound, but the weights are worthless.
 #
 # The repair starts from one fact: for a *fixed direction* u, with w = tu, the problem is convex in
-# t and b. All the difficulty lies in the choice of u. So `gsc.solve` cuts the directions into
-# boxes, and solves a convex problem that bounds each box from below. It drops a box whose bound
-# reaches the best classifier so far, and splits the others. Smaller boxes leave less room between
-# ‖w‖ and t, so the bounds rise until no box is left.
+# t and b. All the difficulty lies in the choice of u. So confine u to a box, l ≤ u ≤ h. There
+# (uⱼ − lⱼ)(hⱼ − uⱼ) ≥ 0, which says that the parabola uⱼ² lies below its **secant**,
+# (lⱼ + hⱼ)uⱼ − lⱼhⱼ. Sum over j, use ‖u‖ = 1, and multiply by t:
+#
+# > tl ≤ w ≤ th, and (l + h)·w ≥ (1 + l·h)t.
+#
+# These constraints are linear, and every classifier whose direction is in the box meets them. With
+# them, the relaxation is a **bound on the box**. As the box shrinks, they leave less and less room
+# between ‖w‖ and t. Here are boxes about the direction (0.6, −0.8).
+
+# %%
+w, t = form.coef, form.reach
+box_bounds = []
+for half_side in 1, 0.5, 0.25, 0.1, 0.01:
+    low, high = np.array([0.6, -0.8]) - half_side, np.array([0.6, -0.8]) + half_side
+    box = [t * low <= w, w <= t * high, (low + high) @ w >= (1 + low @ high) * t]
+    in_box = cp.Problem(form.program.objective, form.program.constraints + box)
+    box_bounds.append(in_box.solve(solver="CLARABEL"))
+    ratio = np.linalg.norm(w.value) / t.value
+    print(f"half side {half_side:<4}  bound {in_box.value:.4f}  ‖w‖/t = {ratio:.4f}")
+
+# %% [markdown]
+# `gsc.solve` covers all directions with such boxes. It drops a box whose bound reaches the best
+# classifier so far, and splits the others, until none is left. Lesson 8 follows it step by step.
 
 # %%
 result = gsc.solve(problem)
@@ -58,8 +80,10 @@ print(f"{result.certificate}, accuracy {accuracy:.0%}")
 #
 # On the left, no line separates the classes, yet everyone ends up right: the best boundary is one
 # that they can cross. On the right is the objective in every direction. It has several
-# valleys, so a local method can end in the wrong one. The boxes that the search left, its *leaves*,
-# are small only where they have to be.
+# valleys, so a local method can end in the wrong one. The boxes that the search left are its
+# *leaves*. Each stripe, shaded or white, is the range of directions in one leaf, and the green
+# step in it is that leaf's bound. No step is below the result, and that is the proof. The stripes
+# are narrow only where they have to be, near the optimum.
 
 # %%
 figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.4), layout="constrained")
@@ -70,4 +94,32 @@ right.annotate("The cone relaxation", (-85, relaxation), color="#d55e00", va="bo
 plt.show()
 
 # %% [markdown]
-# **Try it.** Give a third of the users the wrong wish, z = −y. Does the relaxation still lie?
+# ## Turn the knobs
+#
+# In a notebook, this picture has controls. Lower the budget, and see how far off the relaxation is.
+# Then let the users game, or change the cost, and watch the valleys.
+
+# %%
+plot.explore(problem)
+
+# %% [markdown]
+# ## Exercises
+#
+# **3a.** Place three aligned users on a line, so that the relaxation is at least 10% below the
+# optimum, with λ = 0.1 and a budget of 2. Give their places and labels, as `([0, 1, 2], [1, 1,
+# -1])`.
+
+# %%
+users = ...
+check("3a", users)
+
+# %% [markdown]
+# **3b.** By how much, at most, does the sum of the secants exceed ‖u‖² in a box?
+
+
+# %%
+def largest_error(low, high):
+    return ...
+
+
+check("3b", largest_error)

@@ -6,18 +6,24 @@
 #
 # ## The mathematics
 #
-# Give each of the m users a weight αᵢ between 0 and 1/m, with the same total in both classes.
-# Since max(0, h)/m ≥ αᵢh for any h, every classifier w = tu, with ‖u‖ = 1, has
+# Write the loss of each of the m users as a slack ξᵢ ≥ 0, with the constraint ξᵢ ≥ 1 − marginᵢ,
+# and give that constraint a multiplier αᵢ ≥ 0. For a classifier w = tu, with ‖u‖ = 1, the
+# **Lagrangian** is
 #
-# > objective ≥ λt² + Σαᵢ − t(c·α + g·u), where g = Σαᵢyᵢxᵢ.
+# > λt² + Σξᵢ(1/m − αᵢ) + Σαᵢ − bΣαᵢyᵢ − t(c·α + g·u), where g = Σαᵢyᵢxᵢ.
 #
-# The intercept has cancelled. If σ is any number with σ ≥ c·α + g·u, the right side is at least a
-# parabola in t ≥ 0, whose lowest point gives
+# It is never above the objective. If each αᵢ is at most 1/m, the slacks cannot lower it, and if
+# both classes have the same total α, the intercept cancels. If σ is any number with σ ≥ c·α + g·u,
+# what remains is at least a parabola in t ≥ 0, whose lowest point gives
 #
 # > objective ≥ Σαᵢ − max(σ, 0)²/4λ.
 #
-# This is weak duality. *Any* such α proves a bound, so it does not matter where α came from. The
-# value σ = c·α + ‖g‖ serves every direction at once.
+# This is **weak duality**. *Any* such α proves a bound, so it does not matter where α came from.
+# The value σ = c·α + ‖g‖ serves every direction at once.
+#
+# How good is the best α? This bound is also the dual of lesson 3's relaxation. That is convex, and
+# meets **Slater's condition**, since large t and ξ satisfy every constraint strictly. So **strong
+# duality** holds: the best α proves the relaxation's value, no less and no more.
 #
 # ## The code
 #
@@ -27,6 +33,7 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+from marking import check
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue
@@ -69,8 +76,11 @@ except gsc.InvalidCertificate as error:
 # %% [markdown]
 # ## The picture
 #
-# Why is this α so good? The first step, max(0, h)/m ≥ αᵢh, loses nothing when αᵢ is 1/m for the
-# users who have a loss and 0 for those who have none. Only users on the hinge's kink are free.
+# Why is this α so good? A classifier and an α meet exactly when they satisfy the
+# **Karush–Kuhn–Tucker (KKT) conditions**. Beside feasibility, there are two. *Stationarity* says
+# that w points along g, with t = σ/2λ. **Complementary slackness** says that αᵢ is 0 for a user
+# beyond the margin, and 1/m for one who has a loss. Only users on the hinge's kink are free, as
+# the picture shows. Those on or left of it are `result.support_vectors`.
 
 # %%
 shifts = problem.z * problem.budget * np.linalg.norm(result.coef)
@@ -86,6 +96,21 @@ plt.show()
 # Where the relaxation lies, as in lesson 3, no single α is enough. The certificate then has an α
 # for each leaf, with a σ that need hold only for that leaf's directions, and it proves the bound
 # of its worst leaf. [The specification](../certificates.md) has that σ.
+
+# %% [markdown]
+# ## Exercises
 #
-# **Try it.** Load `wine_red-budget2-noise10`, and solve it with `method="clarabel"`. How much
-# does its one α prove?
+# **4a.** Three adversaries are at x = −4, −1 and 3, with y = −1, −1 and +1, a budget of 1 and
+# λ = 0.1. Give three multipliers which prove that no classifier has an objective below 0.1.
+
+# %%
+multipliers = ...
+check("4a", multipliers)
+
+# %% [markdown]
+# **4b.** Three aligned users are at x = 0, 1 and 3, with y = +1, −1 and +1, a budget of 2 and
+# λ = 0.1. Give the multipliers that prove the most. Which g makes σ least?
+
+# %%
+multipliers = ...
+check("4b", multipliers)

@@ -5,8 +5,10 @@
 #
 # ## The mathematics
 #
-# A flat trace shows that the method has stopped making progress, and nothing else. The s-hinge has
-# kinks, which a fixed step size bounces across, and with aligned users it has local minima too.
+# A trace that no longer falls shows that the method has stopped making progress, and nothing else.
+# At the optimum some users sit on the s-hinge's kink, where the KKT conditions hold for a mix of
+# the slopes on either side, and for neither slope alone. So no gradient vanishes, and a fixed step
+# size bounces for ever. With aligned users there are local minima too.
 # A verdict needs a second model and a proven bound:
 #
 # > bound ≤ optimum ≤ objective of the best model found ≤ objective of the audited model.
@@ -20,6 +22,7 @@
 
 # %%
 import matplotlib.pyplot as plt
+from marking import check
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue, plot, responses
@@ -51,11 +54,33 @@ print(f"the best model: {last_audit.verdict}")
 
 # %% [markdown]
 # ## The picture
+#
+# On the left, the published step falls within a few epochs, and then bounces about a level well
+# above the bound. The smaller step seems to reach the bound. On the right is the gap, on a log
+# scale: the smaller step bounces too, only lower. `plot.trace` takes your own optimiser's
+# objectives or iterates in the same way.
 
 # %%
-plot.trace(adam, audit.best)
+runs = {"Step 0.05": adam, "Step 0.002": patient}
+figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4), layout="constrained")
+plot.trace(runs, audit.best, ax=left)
+plot.trace(runs, audit.best, gap=True, ax=right)
 plt.show()
 
 # %% [markdown]
-# **Try it.** Audit `train(problem, "standard-hinge")`, which ignores that users move. With
-# `stop_early=True`, how much sooner does the verdict come?
+# ## Exercises
+#
+# **5a.** Two aligned users are at x = −1 and 1, with y = −1 and +1, a budget of 2 and λ = 0.1.
+# Find a start, such as `([0.5], 0)`, from which Adam ends in the wrong valley.
+
+# %%
+start = ...
+check("5a", start)
+
+# %% [markdown]
+# **5b.** Find a `learning_rate`, `batch_size` and `epochs` with which Adam passes an audit on the
+# wine, at a tolerance of 0.1%. Give them as a dict. Where does the bouncing come from?
+
+# %%
+settings = ...
+check("5b", settings)

@@ -6,20 +6,20 @@
 #
 # ## The mathematics
 #
-# **The game.** We choose w first. A provider who wants the prediction z then reports the x′ that
-# minimises (w·x′ + b − z)² + γ‖x′ − x‖². That is a quadratic in x′, and its minimiser makes the
-# prediction (αz + w·x + b)/(1 + α), with α = ‖w‖²/γ. The larger our weights, the more it pays to
-# lie.
+# **The game.** We choose w first. A provider with the features Xᵢ, who wants the prediction zᵢ,
+# then reports the X′ that minimises (w·X′ + b − zᵢ)² + γ‖X′ − Xᵢ‖². That is a quadratic in X′, and
+# its minimiser makes the prediction (αzᵢ + w·Xᵢ + b)/(1 + α), with α = ‖w‖²/γ. The larger our
+# weights, the more it pays to lie.
 #
 # **The QFP.** Treat α as a variable, and our problem is a quadratic fractional program:
 #
-# > minimise Σ((αzᵢ + w·xᵢ + b)/(1 + α) − yᵢ)², subject to ‖w‖² = γα.
+# > minimise Σ((αzᵢ + w·Xᵢ + b)/(1 + α) − yᵢ)², subject to ‖w‖² = γα.
 #
 # **The sphere.** Put w̃ = 2w/(√γ(1 + α)) and α̃ = (α − 1)/(α + 1). The constraint becomes
-# ‖w̃‖² + α̃² = 1, and the predictions become linear in v = (w̃, α̃). Once centring has removed the
+# ‖w̃‖² + α̃² = 1, and the predictions become linear in x = (w̃, α̃). Once centring has removed the
 # intercept, what is left is
 #
-# > minimise ‖Lv − r‖², subject to ‖v‖ = 1, with L = [(√γ/2)X, z/2] and r = y − z/2.
+# > minimise f(x) = ‖Lx − r‖², subject to ‖x‖ = 1, with L = [(√γ/2)X, z/2] and r = y − z/2.
 #
 # ## The code
 #
@@ -28,6 +28,7 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+from marking import check
 from scipy.optimize import brentq
 
 import gsc_cvx as gsc
@@ -47,12 +48,21 @@ for form, error in errors.items():
     print(f"{form:7} {error:.6f}")
 
 # %% [markdown]
-# A sphere is not convex, but this problem can still be solved exactly. A stationary point has
-# (LᵀL + μI)v = Lᵀr for some multiplier μ, and it is the global minimum when LᵀL + μI is positive
-# semidefinite. With the eigenvalues e₁ ≤ e₂ ≤ … of LᵀL, and q for Lᵀr in its eigenvectors, μ is
-# the root above −e₁ of the **secular equation**
+# A sphere is not convex, but this problem can still be solved exactly. Its Lagrangian is
+# f(x) + μ(‖x‖² − 1), and the KKT conditions are (LᵀL + μI)x = Lᵀr and ‖x‖ = 1. Many points can
+# meet them. Expand the Lagrangian about one of them, x, and every other point x′ of the sphere has
 #
-# > ‖v(μ)‖² = Σ qⱼ²/(eⱼ + μ)² = 1.
+# > f(x′) − f(x) = (x′ − x)ᵀ(LᵀL + μI)(x′ − x).
+#
+# So x is the global minimum if LᵀL + μI is positive semidefinite. The converse holds too: x′ − x
+# can lie along any line that is not tangent to the sphere, and those come as near as we like to
+# the rest. This is a case of the **S-lemma**: with *one* quadratic constraint that takes both signs
+# (Slater's condition), a quadratic problem has no duality gap, convex or not.
+#
+# With the eigenvalues e₁ ≤ e₂ ≤ … of LᵀL, and q for Lᵀr in its eigenvectors, μ is therefore the
+# root above −e₁ of the **secular equation**
+#
+# > ‖x(μ)‖² = Σ qⱼ²/(eⱼ + μ)² = 1.
 
 # %%
 e, Q = np.linalg.eigh(sphere.L.T @ sphere.L)
@@ -64,7 +74,7 @@ print(f"μ by hand {mu:.6f}, and in the certificate {result.certificate.multipli
 print(f"the weights differ by {np.abs(by_hand - w).max():.0e}")
 
 # %% [markdown]
-# That needs the pole at −e₁, which is missing if q₁ = 0. This is the **hard case**: ‖v(μ)‖ may
+# That needs the pole at −e₁, which is missing if q₁ = 0. This is the **hard case**: ‖x(μ)‖ may
 # stay below 1. Then μ = −e₁, and the rest of the norm goes along the lowest eigenvector, with
 # either sign.
 
@@ -72,15 +82,19 @@ print(f"the weights differ by {np.abs(by_hand - w).max():.0e}")
 easy = gsc.SphereProblem(np.diag([1, 3]), [0.5, 1.6])
 hard = gsc.SphereProblem(np.diag([1, 3]), [0, 1.6])
 hard_result = gsc.solve(hard)
-print(f"v = {hard_result.coef.round(6)}, μ = {hard_result.certificate.multiplier:.6f}")
+print(f"x = {hard_result.coef.round(6)}, μ = {hard_result.certificate.multiplier:.6f}")
 
 # %% [markdown]
 # ## The pictures
+#
+# Both problems have e₁ = 1. Each crossing of the dotted line meets the KKT conditions, but in the
+# grey region, μ < −e₁, the matrix is not semidefinite. On the right the pole is gone, and with it
+# the crossing that we need.
 
 # %%
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
-plot.secular(easy, gsc.solve(easy), ax=left)
-plot.secular(hard, hard_result, ax=right)
+plot.secular(easy, gsc.solve(easy), ax=left).set_title("The easy case: q₁ ≠ 0", pad=48)
+plot.secular(hard, hard_result, ax=right).set_title("The hard case: q₁ = 0", pad=48)
 plt.show()
 
 # %% [markdown]
@@ -94,5 +108,27 @@ plot.path(gammas, path, parameter="γ", names=catalogue.read_table("wine_red").c
 plt.show()
 
 # %% [markdown]
-# **Try it.** Let every maker want their true score, z = y. The status becomes `unattained`: why is
-# no finite w the best?
+# ## Exercises
+#
+# **6a.** Write the report X′ of one provider.
+
+
+# %%
+def report(features, z, w, b, gamma):
+    return ...
+
+
+check("6a", report)
+
+# %% [markdown]
+# **6b.** Bisect the QFP, without an intercept. With v = (w, α, 1), its numerator, its denominator
+# (1 + α)² and its constraint are quadratic forms, vᵀAv, vᵀBv and vᵀCv. By the S-lemma, a level τ is
+# a lower bound exactly when A − τB + μC is positive semidefinite for some μ. Return the highest.
+
+
+# %%
+def bisect(X, y, z, gamma):
+    return ...
+
+
+check("6b", bisect)

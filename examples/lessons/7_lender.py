@@ -30,6 +30,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from marking import check
 
 from gsc_cvx import catalogue
 
@@ -50,7 +51,7 @@ settings = """
     --movable LoanDuration,LoanAmount,LoanRateAsPercentOfIncome,HasTelephone,HasGuarantor
 """
 summary = gsc_cvx(f"{settings} --budget 2 --out strategic.gsc --report lender.html")
-print(*summary.splitlines()[:17], sep="\n")
+print(summary[: summary.index("  Feature ")].rstrip())  # the weights follow
 
 # %% [markdown]
 # That wrote [a report](lender.html) for people, and a result file for auditors. Anyone who has the
@@ -90,4 +91,26 @@ ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
 plt.show()
 
 # %% [markdown]
-# **Try it.** Make `Age` movable too. How many more applicants move, and what does it cost them?
+# ## Exercises
+#
+# **7a.** By how much must the lender raise the threshold? `scale` holds each feature's cost, and
+# `movable` is true or false for each.
+
+
+# %%
+def increase(w, scale, movable, budget):
+    return ...
+
+
+check("7a", increase)
+
+# %% [markdown]
+# **7b.** An applicant needs `gain` more score. Which move of all the features costs least?
+
+
+# %%
+def cheapest_move(w, scale, gain):
+    return ...
+
+
+check("7b", cheapest_move)

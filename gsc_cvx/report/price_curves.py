@@ -1,6 +1,7 @@
 """A regression's error when providers' real price of moving is not the one assumed."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class PriceComparison:
 
     def rates(self) -> Table:
         """Each model's error as assumed, at its worst, and if nobody moves."""
-        cases = {"As assumed": self._as_assumed, "At the worst price below": np.max}
+        cases: dict[str, Any] = {"As assumed": self._as_assumed, "At the worst price below": np.max}
         rows = [
             [name, *(f"{case(each):.4g}" for each in self._errors.values())]
             for name, case in cases.items()

@@ -13,7 +13,6 @@ from gsc_cvx.problem.losses import Loss
 from gsc_cvx.problem.validation import Array
 
 _BLOCK_ENTRIES = 2**16
-_ACCURACY = 1e-6
 _MOST_CUTS = 400
 _SLACK = 1e-12  # in a constraint, for a direction that lies along its edge
 
@@ -33,18 +32,21 @@ class _Rows:
 
 
 def best_along(
-    form: StandardForm, directions: Array, ceiling: float = 1.0
+    form: StandardForm, directions: Array, ceiling: float = 1.0, accuracy: float = 1e-6
 ) -> tuple[Array, Array, Array]:
     """The objective, weights and intercept of the best classifier along each row of `directions`.
 
     The objective is NaN where no classifier meets the constraints. `ceiling` is the largest soft
-    objective of interest; that of w = 0 and b = 0 is at most 1.
+    objective of interest; that of w = 0 and b = 0 is at most 1. `accuracy` is relative.
     """
     rays = directions / np.array([[form.geometry.size(w)] for w in directions])
     blocks = np.array_split(
         rays, min(1 + len(rays) * len(form.labels) // _BLOCK_ENTRIES, len(rays))
     )
-    solved = [_hard(form, some) if form.is_hard else _soft(form, some, ceiling) for some in blocks]
+    solved = [
+        _hard(form, some) if form.is_hard else _soft(form, some, ceiling, accuracy)
+        for some in blocks
+    ]
     values, lengths, offsets = map(np.concatenate, zip(*solved, strict=True))
     coefs = lengths[:, None] * rays
     return values, coefs, offsets - coefs @ form.centred.centre
@@ -82,7 +84,9 @@ def _hard(form: StandardForm, rays: Array) -> tuple[Array, Array, Array]:
     return np.where(is_allowed, values, np.nan), np.ones(len(rays)), offsets
 
 
-def _soft(form: StandardForm, rays: Array, ceiling: float) -> tuple[Array, Array, Array]:
+def _soft(
+    form: StandardForm, rays: Array, ceiling: float, accuracy: float
+) -> tuple[Array, Array, Array]:
     """The ellipsoid method with deep cuts, over (t, b), in all the directions at once."""
     groups = list(_rows(form, rays))
     longest = np.sqrt(ceiling / form.lam) if form.lam else float(form.size_limit(np.array(ceiling)))
@@ -104,7 +108,7 @@ def _soft(form: StandardForm, rays: Array, ceiling: float) -> tuple[Array, Array
         normal = np.einsum("kij,ki->kj", axes[some], gradient)
         width = np.hypot(*normal.T)
         depth = np.where(is_feasible, value - values[some], excess)
-        going = width - depth > np.where(is_feasible, _ACCURACY * values[some], 0)
+        going = width - depth > np.where(is_feasible, accuracy * values[some], 0)
         is_open[some], some, width = going, some[going], width[going]
         _cut(centres, axes, some, normal[going] / width[:, None], depth[going] / width)
     return np.where(values <= ceiling * (1 + 1e-3), values, np.nan), points[:, 0], points[:, 1]

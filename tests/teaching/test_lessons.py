@@ -1,7 +1,10 @@
+import importlib
+import re
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
+import jupytext
 import numpy as np
 import pytest
 from sklearn.svm import SVC
@@ -10,15 +13,30 @@ import gsc_cvx as gsc
 from gsc_cvx import catalogue
 
 LESSONS = Path(__file__).parents[2] / "examples" / "lessons"
+SOLUTIONS = (LESSONS.parent / "solutions.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
-def take(shown):
+def take(shown, capsys):
+    """Run a lesson and then its worked solutions, which must answer each of its exercises."""
+
+    def marks(verdict):
+        printed = capsys.readouterr().out
+        found = re.findall(r"(?m)^(\d+[a-c])\. (.*)", printed)
+        assert all(text.startswith(verdict) for _, text in found), printed
+        return [exercise for exercise, _ in found]
+
     def take(number):
         (script,) = LESSONS.glob(f"{number}_*.py")
         names = runpy.run_path(str(script))
         assert shown
         assert all(ax.has_data() for figure in shown for ax in figure.axes)
+        exercises, scope = marks("Not answered yet."), dict(names)
+        section = SOLUTIONS.split(f"## Lesson {number}\n")[1].split("\n## ")[0]
+        for block in re.findall(r"(?s)```python\n(.*?)```", section):
+            exec(block, scope)
+        assert marks("Right.") == exercises
+        assert len(exercises) in (2, 3)
         return SimpleNamespace(**names)
 
     return take
@@ -32,6 +50,7 @@ def test_budgets_come_off_the_margin_or_add_to_it(take):
     assert lesson.relaxed == pytest.approx(margins)
     assert {key: value.objective for key, value in lesson.proven.items()} == pytest.approx(margins)
     assert lesson.proven["gaming"].intercept == pytest.approx(-2, abs=1e-4)
+    assert lesson.proven["gaming"].support_vectors.tolist() == [0, 1, 3, 4]
 
 
 def test_the_s_hinge_takes_back_what_gaming_gains(take):
@@ -56,6 +75,8 @@ def test_the_relaxation_lies_and_the_search_does_not(take):
     assert lesson.result.status == "optimal"
     assert 4 * lesson.relaxation < lesson.result.objective <= 0.1 / widest**2
     assert lesson.accuracy == 1
+    assert (np.diff([lesson.relaxation, *lesson.box_bounds]) > -1e-6).all()
+    assert lesson.box_bounds[-1] > lesson.result.bound
 
 
 def test_ten_lines_prove_the_optimum(take):
@@ -93,3 +114,68 @@ def test_the_lender_keeps_the_decisions_that_were_meant(take):
     assert gamed[0] > meant[0] + 0.15
     assert unmoved[1] < meant[1]
     assert "LoanAmount" in Path("out/lender.html").read_text(encoding="utf-8")
+
+
+def test_the_plain_search_closes_in_on_a_checked_optimum(take):
+    lesson = take(8)
+    bounds, incumbents, _ = zip(*lesson.history, strict=True)
+    assert list(bounds) == sorted(bounds)
+    assert bounds[0] == pytest.approx(0.025, abs=1e-4)  # lesson 3's relaxation
+    optimum = gsc.solve(lesson.problem).objective
+    assert [lesson.proven, bounds[-1], incumbents[-1]] == pytest.approx([optimum] * 3, rel=2e-4)
+    assert not any(is_open for _, is_open in lesson.history[-1][2])
+
+
+def test_only_the_global_search_finds_the_better_valley(take):
+    lesson = take(9)
+    w, b = lesson.global_model
+    hinges = np.maximum(1 - lesson.y * (lesson.X @ w + b) - 2 * np.linalg.norm(w), 0)
+    assert lesson.found.objective == pytest.approx(0.1 * w @ w + np.sort(hinges)[-6:].mean(), 1e-5)
+    assert 2 * lesson.relaxed < lesson.found.objective < 0.97 * lesson.local
+    assert w @ lesson.local_model[0] < 0
+
+
+def test_strategic_training_pays_only_under_the_mixture(take):
+    known, mixed = take(10).table.values()
+    assert known["Strategic"] == pytest.approx(known["Plain, tuned"], abs=0.015)
+    assert mixed["Strategic"] > mixed["Plain, tuned"] + 0.02 > mixed["Plain"] + 0.04
+
+
+@pytest.mark.parametrize(
+    ("exercise", "answer", "fault"),
+    [
+        ("1a", 2, "s-margin of 1 is still left"),
+        ("1a", 4, "a smaller budget"),
+        ("1a", "three", "one number"),
+        ("1b", ([1, 0], 0), r"2, and 3 is possible. The user at \[3, "),
+        ("2a", lambda X, y, z, w, b, budget: np.maximum(1 - y * (X @ w + b), 0), "standard hinge"),
+        ("2b", lambda *_: ([1, 0], 0), "adversarial users: The model is suboptimal"),
+        ("3a", ([0, 9, 10], [1, -1, -1]), "no threshold"),
+        ("3b", lambda low, high: np.sum((high - low) ** 2), "half of the side"),
+        ("4a", [0, 0.1, 0.2], "intercept does not cancel"),
+        ("4a", [0, 0.05, 0.05], "proves only 0.075"),
+        ("4b", [1, 2, 1], "1/3"),
+        ("5a", ([1], 0), "own valley"),
+        ("5b", {"epochs": 20}, "still bounces"),
+        ("6a", lambda x, *_: x, "does move"),
+        ("6b", lambda X, y, *_: y @ y, "no lower bound"),
+        ("6b", lambda *_: 0, "the checker proves"),
+        ("7a", lambda w, s, _, budget: budget * np.linalg.norm(w / s), "immutable"),
+        ("7b", lambda w, _, gain: gain * w / (w @ w), "costs"),
+        ("8a", lambda bounds, incumbent, _: bounds < incumbent, "pruned too"),
+        ("9a", lambda _: ([-1, 0], 0), "suboptimal"),
+        ("9b", lambda _: [1, 0], "is possible"),
+        ("10a", lambda *_: None, "returns nothing"),
+        ("10b", 0.25, "balanced accuracy is"),
+    ],
+)
+def test_a_wrong_answer_is_told_why(capsys, exercise, answer, fault):
+    importlib.import_module("marking").check(exercise, answer)
+    assert re.match(f"{exercise}. Not yet: .*{fault}", capsys.readouterr().out)
+
+
+def test_each_lesson_opens_as_a_notebook():
+    for script in LESSONS.glob("*.py"):
+        cells = jupytext.read(script).cells
+        assert len(cells) == script.read_text(encoding="utf-8").count("# %%")
+        assert cells[0].source.startswith(f"# {script.stem.split('_')[0]}. ")
