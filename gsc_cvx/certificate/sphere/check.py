@@ -70,7 +70,7 @@ def _bound(form: Reduction, point: Array, multiplier: float, at: Residual, drift
     drift += at.drift
     if at.value <= drift**2 or form.free.is_faint or form.free.doubtful is not None:
         return 0.0
-    key = np.append(point, multiplier).tobytes()  # a solver may have asked about it already
+    key = (point.tobytes(), multiplier)  # a solver may have asked about it already
     if key not in form.proven:
         form.proven[key] = _best_bound(form, point, multiplier, at)
     root = max(math.sqrt(form.proven[key]) * (1 - 4 * ROUNDING) - drift, 0.0)

@@ -22,7 +22,7 @@ def with_warning(form: object, attempt: Attempt) -> Attempt:
     elif isinstance(form, Scls) and certificate.point[-1] < 1:  # the pole has its own message
         # The checker needs this residual too, so the warning costs no pass over X.
         alpha, v = form.alpha(attempt.coef), form.point_columns(certificate.point)[0]
-        if not np.allclose(certificate.point, form.point(attempt.coef), rtol=1e-9, atol=1e-12):
+        if np.abs(certificate.point - form.point(attempt.coef)).max() > 1e-12:
             v = error_columns(form.design, attempt.coef, alpha, attempt.intercept)
     else:
         return attempt

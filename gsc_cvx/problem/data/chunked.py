@@ -15,7 +15,7 @@ from gsc_cvx.problem.data.stored import DenseDesign
 from gsc_cvx.problem.validation import Array
 
 _FAN_IN = 8
-_HASHED_ENTRIES = 2**15  # at a time, to stay in the cache
+_HASHED_ENTRIES = 2**14  # at a time, to stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +167,9 @@ def _fingerprint(arrays: Sequence[Array]) -> tuple[int, int]:
         for rows in row_slices(len(X), height):
             bits = part[rows].view(np.uint64)
             # A product carries bits only upwards, so the high ones are first copied down.
-            hashes[rows] += np.einsum("ij,j", bits ^ (bits >> 32), odd)
+            folded = bits >> 32
+            folded ^= bits
+            hashes[rows] += np.einsum("ij,j", folded, odd)
     hashes ^= hashes >> 32
     return len(X), int(hashes @ hashes)
 

@@ -112,7 +112,7 @@ class StoredDesign(Design):
         else:
             totals = np.cumsum(self._weights / self.weight_range[1])
             sample = totals.searchsorted(np.linspace(0, totals[-1], _SAMPLE_ROWS + 2)[1:-1])
-        extras = np.median(self._extras[:-1, sample], axis=1)
+        extras = _medians(self._extras[:-1, sample].T)
         return np.concatenate([self._feature_shift(sample), extras, [0.0]])
 
     def _live_blocks(self) -> list[Array]:
@@ -141,6 +141,10 @@ class StoredDesign(Design):
         return np.sqrt(np.concatenate([feature_squares, self._weigh(self._extras**2).sum(axis=1)]))
 
 
+def _medians(rows: Array) -> Array:
+    return np.partition(rows, len(rows) // 2, axis=0)[len(rows) // 2]
+
+
 def _as_moments(gram: Array, depth: int) -> Moments:
     return Moments(gram, np.sqrt(np.diag(gram)), (depth + 8) * ROUNDING)
 
@@ -158,9 +162,10 @@ class DenseDesign(StoredDesign):
 
     def _feature_shift(self, sample: Array) -> Array:
         rows = self.X[sample]
-        centre = np.median(rows, axis=0)
-        is_harmless = (np.abs(centre) <= _HARMLESS_OFFSET * rows.std(axis=0)).all()
-        return centre * (self.is_cheap or not is_harmless)
+        centre = _medians(rows)
+        return centre * (
+            self.is_cheap or (np.abs(centre) > _HARMLESS_OFFSET * rows.std(axis=0)).any()
+        )
 
     def _shifted(self, height: int) -> Iterator[tuple[Array, slice]]:
         centre = self.shift[: self.features]
@@ -234,7 +239,7 @@ class SparseDesign(StoredDesign):
     def _feature_shift(self, sample: Array) -> Array:
         full = np.flatnonzero(np.bincount(self.X.indices, minlength=self.features) == self.rows)
         shift = np.zeros(self.features)
-        shift[full] = np.median(self.X[sample][:, full].toarray(), axis=0)
+        shift[full] = _medians(self.X[sample][:, full].toarray())
         return shift
 
     def normal(self, v: Array) -> tuple[float, Array]:

@@ -48,16 +48,16 @@ def alpha_of(geometry: Geometry, coef: Array, gamma: float) -> float:
 
 def error_columns(design: Design, coef: Array, alpha: float, intercept: float) -> Array:
     """v such that Av = (αz + Xw + b)/(1 + α) − y, whether or not α belongs to w."""
-    v = np.append(np.append(coef, alpha) / (1 + alpha), -1.0)
-    if design.width == len(v):
-        return v
-    return np.append(v, _offset(design, coef, alpha, intercept) / (1 + alpha))
+    offset = [_offset(design, coef, alpha, intercept)] if design.width > len(coef) + 2 else []
+    v = np.concatenate([coef, [alpha, 0.0, *offset]]) / (1 + alpha)
+    v[len(coef) + 1] = -1.0
+    return v
 
 
 def _offset(design: Design, coef: Array, alpha: float, intercept: float) -> float:
     """(1 + α) times the error of a row at the shift, rounded once, as its terms cancel."""
-    left = np.append(design.shift[:-1], [design.shift[-2], intercept])
-    right = np.append(coef, [alpha, -alpha, -1, 1])
+    left = np.concatenate([design.shift[:-1], [design.shift[-2], intercept]])
+    right = np.concatenate([coef, [alpha, -alpha, -1, 1]])
     return exact_dot(left[left != 0], right[left != 0])
 
 
