@@ -9,8 +9,10 @@ import argparse
 import tempfile
 import time
 import tracemalloc
+import warnings
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,8 +51,8 @@ class Table:
     def ours(self, title: str, make: Callable[[], Any]) -> tuple[float, gsc.Result]:
         seconds, result = self.time(lambda: gsc.solve(make()), repeats=5)
         self.results.append(result)
-        steps = f", {result.details['steps']} steps" if result.details else ""
-        print(f"\n{title}: multiplier {result.certificate.multiplier:.3g}{steps}")
+        steps = f", {result.details['steps']} steps" if "steps" in result.details else ""
+        print(f"\n{title}: {result.certificate}{steps}")
         print(f"  {'gsc-cvx':<20}{seconds:>8.3f} s  {result.status}, gap {result.gap:.0e}")
         return seconds, result
 
@@ -140,6 +142,16 @@ def path(table: Table, rows: int, columns: int) -> None:
         table.beside("one eigensolve", one, many)
 
 
+def mixture(table: Table, rows: int, columns: int) -> None:
+    X = np.random.default_rng(0).normal(size=(rows, columns))
+    y, z = providers(X)
+    prices = gsc.Prices([GAMMA, 1, np.inf])
+    one, _ = table.time(lambda: gsc.solve(gsc.StackelbergProblem(X, y, z, gamma=GAMMA)), 5)
+    for name, options in ("three prices", {}), ("three prices and a ridge", {"ridge": 1.0}):
+        make = partial(gsc.StackelbergProblem, X, y, z, gamma=prices, **options)
+        table.beside("one γ", one, table.ours(f"{rows:,} × {columns:,}, {name}", make)[0])
+
+
 def out_of_core(table: Table, chunks: int, chunk_rows: int, memory_limit: int) -> None:
     import dask.array as da
     from distributed import Client, LocalCluster
@@ -177,6 +189,7 @@ PARTS: dict[str, tuple[Callable[..., None], tuple, tuple]] = {
     "square": (dense, (4000, 2000), (420, 210)),
     "sparse": (sparse, (15_000, 30_000, 1e-4), (150, 300, 1e-2)),
     "path": (path, (10_000, 500), (200, 10)),
+    "mixture": (mixture, (200_000, 200), (500, 5)),
     "dask": (out_of_core, (200, 50_000, 500_000_000), (4, 500, 0)),
 }
 
@@ -190,7 +203,8 @@ def main(arguments: list[str] | None = None) -> Table:
     table = Table(options.quick, not options.no_peers)
     for name in options.only:
         part, full, quick = PARTS[name]
-        part(table, *(quick if options.quick else full))
+        with warnings.catch_warnings(action="ignore", category=gsc.ModelWarning):
+            part(table, *(quick if options.quick else full))
     print("\nWrong answers:", ", ".join(f"{name} {count}" for name, count in table.wrong.items()))
     return table
 

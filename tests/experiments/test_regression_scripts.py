@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks import regression
+from benchmarks import regression, regression_prices
 
 FOLDER = Path(__file__).parents[2] / "examples" / "experiments"
 
@@ -36,3 +36,9 @@ def test_the_benchmark_runs_and_counts_wrong_answers():
     assert {result.status for result in table.results} == {"optimal"}
     assert table.wrong["SciPy trust-exact"] > 0
     assert table.wrong["SOCP, Clarabel"] == 0
+
+
+def test_a_fit_for_the_mixture_has_the_least_held_out_error():
+    errors = np.mean(regression_prices.main(splits=2), axis=1)
+    assert (errors.argmin(axis=1) == 2).all()
+    assert errors[:, 2] == pytest.approx([0.518, 0.652, 0.509], rel=0.1)

@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,7 @@ from scipy.sparse.linalg import aslinearoperator
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue, qfp
-from gsc_cvx.conic import bisection_form, sdp_form, socp_form
+from gsc_cvx.conic import bisection_form, sdp_form, socp_form, solve_globally
 
 METHODS = ["auto", "eigen", "krylov", "socp", "sdp", "bisection", "scs"]
 METRIC = np.eye(3) + 0.5
@@ -283,3 +284,18 @@ def test_a_solve_loads_neither_dask_nor_cvxpy():
         "sys.exit(bool({'dask', 'cvxpy', 'numba'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_sphere_form_takes_a_constraint_on_a_weight(providers):
+    X, y, z = providers(columns=2)
+    problem = gsc.StackelbergProblem(X, y, z)
+    cap, sphere, x = gsc.solve(problem).coef[0] - 0.2, qfp.sphere_problem(problem), cp.Variable(3)
+    capped = np.sqrt(problem.gamma) * x[0] <= cap * (1 - x[-1])
+    program = cp.Problem(cp.Minimize(cp.sum_squares(sphere.L @ x - sphere.b)), [capped])
+    assert solve_globally(program, x, 1).status == "converged"
+    coef, intercept = qfp.from_sphere(problem, x.value)
+    bounds = [(None, cap), (None, None), (None, None)]
+    starts = np.random.default_rng(0).normal(size=(4, 3))
+    best = min(scipy.optimize.minimize(loss, w, (problem, X), bounds=bounds).fun for w in starts)
+    assert coef[0] <= cap + 1e-6
+    assert problem.objective(coef, intercept) == pytest.approx(best, rel=2e-4)
