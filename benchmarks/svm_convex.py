@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from subprocess import DEVNULL
 
 import numpy as np
 
@@ -18,6 +21,12 @@ _FIRST_SOLVE = (
     "import gsc_cvx as gsc; "
     "gsc.solve(gsc.SoftMarginProblem([[0], [1], [3]], [1, -1, 1], {z}, lam=0.1))"
 )
+_TWO_FEATURES = (
+    "import gsc_cvx as gsc; from gsc_cvx import catalogue; "
+    "data = catalogue.load('banknote-budget2-noise0').problem; "
+    "gsc.solve(gsc.SoftMarginProblem(data.X[:, 2:], data.y, data.y))"
+)
+_WAIT_FOR_ALL = "import tests.compile_kernels"
 
 
 def beside_cone_solvers(bench: Bench) -> None:
@@ -71,15 +80,29 @@ def paths(bench: Bench) -> None:
 
 
 def startup(bench: Bench) -> None:
-    """A new process that imports the package and solves three rows."""
-    with tempfile.TemporaryDirectory() as empty:
-        cases = [("convex", "1", {}), ("with a search", "[1, -1, 1]", {})]
-        if not bench.quick:
-            cases.append(("with a search, compiling", "[1, -1, 1]", {"NUMBA_CACHE_DIR": empty}))
-        for name, z, variables in cases:
-            command = [sys.executable, "-c", _FIRST_SOLVE.format(z=z)]
-            run = partial(subprocess.run, command, env=os.environ | variables, check=True)
-            bench.add({"first solve": name, "seconds": bench.time(run)[0]})
+    """A new process, from its start to its exit, with the compiled cache full or empty."""
+    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    scripts = {
+        "convex": _FIRST_SOLVE.format(z="1"),
+        "three rows": _FIRST_SOLVE.format(z="[1, -1, 1]"),
+        "two features": _TWO_FEATURES,
+        "README": readme.split("```python")[1].split("```")[0],
+    }
+
+    def seconds(script: str, **variables: str) -> float:
+        environment = os.environ | {"GSC_CVX_WAIT_FOR_COMPILER": "0"} | variables
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-c", script], env=environment, check=True, stdout=DEVNULL)
+        return time.perf_counter() - began
+
+    seconds(_WAIT_FOR_ALL)
+    for name in list(scripts)[: 2 if bench.quick else None]:
+        bench.add({"first solve": name, "cache": "full", "seconds": seconds(scripts[name])})
+    for name in () if bench.quick else ("two features", "README"):
+        with tempfile.TemporaryDirectory() as empty:
+            first = seconds(scripts[name], NUMBA_CACHE_DIR=empty)
+            whole = first + seconds(_WAIT_FOR_ALL, NUMBA_CACHE_DIR=empty)
+        bench.add({"first solve": name, "cache": "empty", "seconds": first, "all compiled": whole})
 
 
 def _follow_new(

@@ -29,7 +29,7 @@ class Family(Enum):
     """Each value is a module whose `compile_kernels()` runs some kernels once."""
 
     SEARCH = "gsc_cvx.margin.bnb.nonconvex"
-    GRADIENT = "gsc_cvx.gradient.hinge"
+    GRADIENT = "gsc_cvx.gradient.margin"
     SMOOTH = "gsc_cvx.margin.smooth.dual_qp"
     WIDE = "gsc_cvx.margin.relaxation.dual_coordinate"
     PATH = "gsc_cvx.margin.relaxation.continuation_kernel"

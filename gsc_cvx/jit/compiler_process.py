@@ -4,6 +4,7 @@ It imports little until it holds a family's lock, since many copies may start to
 """
 
 import gc
+import os
 import sys
 import warnings
 from importlib import import_module
@@ -12,6 +13,12 @@ from pathlib import Path
 from filelock import FileLock
 
 _PATIENCE = 300  # seconds, for a copy that holds the lock
+# The kernels' loops are short. Unrolling them would double the time to compile, for no speed.
+_LLVM_OPTIONS = (
+    "--unroll-runtime=false",
+    "--enable-epilogue-vectorization=false",
+    "--force-vector-interleave=2",
+)
 
 
 def _compile(module: str) -> None:
@@ -19,14 +26,15 @@ def _compile(module: str) -> None:
 
     from gsc_cvx.jit.decorators import CompilationWarning
 
-    # The kernels' loops are short. Unrolling them would double the time to compile, for no speed.
-    binding.set_option("", "--unroll-runtime=false")
+    for option in _LLVM_OPTIONS:
+        binding.set_option("", option)
     warnings.simplefilter("error", CompilationWarning)
     import_module(module).compile_kernels()
 
 
 if __name__ == "__main__":
     gc.disable()
+    os.environ.setdefault("NUMBA_OPT", "2")
     for module, mark in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
         with FileLock(f"{mark}.lock", timeout=_PATIENCE):
             if not Path(mark).exists():

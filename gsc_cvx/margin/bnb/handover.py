@@ -10,7 +10,7 @@ from gsc_cvx.problem.validation import Array
 
 # The plain search often ends a small problem in less time than importing numba takes. So a process
 # gives it about that long in all, counted in steps so that a script's results do not vary.
-_FEW_FEATURES, _FEW_ROWS, _FREE_STEPS = 3, 2000, 1200
+_FEW_FEATURES, _FEW_ROWS, _FREE_STEPS = 3, 2000, 2000
 _steps = itertools.count()
 
 

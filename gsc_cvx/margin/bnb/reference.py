@@ -19,10 +19,12 @@ from gsc_cvx.margin.heuristics.descent import onto_sphere
 from gsc_cvx.margin.heuristics.spectral_starts import principal_axes, starting_directions
 from gsc_cvx.margin.program import Solution
 from gsc_cvx.margin.relaxation.interior_point import accuracy_for, solve_interior
+from gsc_cvx.margin.relaxation.solvers import relax
 from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem.validation import Array
 
 _DESCENT_STEPS = 50
+_MANY_ROWS = 4000  # from here on, a working set saves more than stopping at the cutoff
 _SETTLED = 1e-10  # a descent's last relative gain
 
 
@@ -120,6 +122,8 @@ class ReferenceSearch:
         normals[:, : program.movable] = np.vstack([axes, -axes, a @ axes])
         normals[:, program.t] = np.concatenate([-lower, upper, [-r]])
         boxed = program.constrained(normals)
+        if program.count > _MANY_ROWS:
+            return relax(boxed, None, self.check)
         return solve_interior(boxed, accuracy_for(program), self.check, cutoff=cutoff)
 
     def _offer(self, x: Array) -> bool:

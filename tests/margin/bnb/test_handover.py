@@ -11,7 +11,7 @@ import pytest
 import gsc_cvx as gsc
 from gsc_cvx import catalogue
 from gsc_cvx.control.stopping import Reason, Stop
-from gsc_cvx.gradient import hinge
+from gsc_cvx.gradient import margin
 from gsc_cvx.margin.bnb import handover
 from gsc_cvx.margin.relaxation import continuation
 
@@ -39,7 +39,7 @@ def test_training_that_waits_past_its_limit_returns_its_start(monkeypatch):
     def wait_in_vain(*_):
         raise Stop(Reason.TIME_LIMIT)
 
-    monkeypatch.setattr(hinge, "wait_for", wait_in_vain)
+    monkeypatch.setattr(margin, "wait_for", wait_in_vain)
     with pytest.warns(gsc.UnprovenWarning):
         result = gsc.solve(gsc.SoftMarginProblem([[0], [1]], [-1, 1], 1), "adam", start=[0.5])
     assert (result.status, result.coef[0]) == ("time_limit", 0.5)
