@@ -16,6 +16,7 @@ from gsc_cvx.cli.options import (
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Table
 from gsc_cvx.problem import Constraints, Penalty
+from gsc_cvx.problem.losses import LOSSES
 
 no_intercept = option("--no-intercept", is_flag=True, help="Fix the intercept at 0.")
 ridge = option(
@@ -29,7 +30,7 @@ classifier = bundle(
     option("--hard", is_flag=True, help="Maximise the margin, and allow no mistakes."),
     option(
         "--loss",
-        type=click.Choice(["hinge", "squared_hinge", "logistic"]),
+        type=click.Choice([loss.name for loss in LOSSES]),
         default="hinge",
         help="The loss of a margin.",
     ),

@@ -29,6 +29,7 @@ from gsc_cvx.problem import (
     SphereProblem,
     StackelbergProblem,
 )
+from gsc_cvx.problem.losses import LOSSES
 from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.regression import shape_of
 from gsc_cvx.problem.validation import Array, Matrix
@@ -63,7 +64,7 @@ class Statement(Record, frozen=True):
     fit_intercept: bool | None
     cost: Cost | None
     hashes: dict[str, str | None]
-    loss: Literal["squared_hinge", "logistic"] | None = None
+    loss: str | None = None  # None is the hinge
     penalty: StoredPenalty | None = None
     constraints: StoredConstraints | None = None
     box: StoredBox | None = None  # in place of `cost`
@@ -94,6 +95,7 @@ class Statement(Record, frozen=True):
         if (
             given.keys() - optional != required
             or len(settings) < len(given)
+            or self.loss not in (None, *(loss.name for loss in LOSSES))
             or ("cost" in settings) == (self.kind == "sphere")
             or ("gamma" in settings) != (self.kind == "stackelberg")
         ):
