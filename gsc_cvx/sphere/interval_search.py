@@ -23,8 +23,8 @@ _RAISES = 10.0 ** np.arange(-7, -1)  # of a multiplier, as the share of the boun
 class IntervalSearch:
     """An interval whose bound is too low is split if its width is to blame, else it gets a knot.
 
-    A split costs a few flops, and a knot a factorisation. `best` and `certificate` are valid
-    whenever the search stops.
+    A split costs a few flops, and a knot a factorisation. A new knot can lower the bound for a
+    while, so a search that stops early has its `best` model and its `strongest` certificate.
     """
 
     def __init__(self, form: Mixture, control: Control) -> None:
@@ -33,6 +33,7 @@ class IntervalSearch:
         self._edges, self._polished = np.zeros(1), math.nan
         self._provable = math.inf  # the least bound at a knot, which rounding may hold down
         self.best = self._slicer.at(self._slicer.least_squares_norm())
+        self._bound, self.strongest = 0.0, self.certificate
 
     @property
     def certificate(self) -> MixtureCertificate:
@@ -81,7 +82,9 @@ class IntervalSearch:
         starts = self._edges = np.union1d(self._edges, list(self._knots))
         ends = np.append(starts[1:], math.inf)
         bounds = self._bounds(starts, ends)
-        if self._control.report(self.best.objective, bounds.min(), len(starts)):
+        if bounds.min() >= self._bound:
+            self._bound, self.strongest = float(bounds.min()), self.certificate
+        if self._control.report(self.best.objective, self._bound, len(starts)):
             raise Stop(Reason.INTERRUPTED)
         if self._polish():
             return True

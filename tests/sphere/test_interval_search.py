@@ -232,3 +232,15 @@ def test_what_needs_one_sphere_or_a_dense_matrix_says_so(providers):
 def test_bad_prices_are_named(arguments, message):
     with pytest.raises(gsc.InvalidInput, match=message):
         gsc.Prices(*arguments)
+
+
+@pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
+def test_a_later_stop_never_gives_a_lower_bound():
+    given = catalogue.load("wine_red-floor6").problem
+    problem = gsc.StackelbergProblem(given.X, given.y, given.z, gamma=THREE, ridge=0.1)
+    bounds = [
+        gsc.solve(problem, callback=lambda progress, n=n: progress.nodes >= n).bound
+        for n in (5, 8, 15, 30)
+    ]
+    assert bounds == sorted(bounds)
+    assert bounds[0] > 0

@@ -22,12 +22,11 @@ def search(form: Mixture, control: Control) -> Attempt:
     intervals = IntervalSearch(form, control)
     try:
         intervals.run()
-        stop = _rounding_stop(form)
+        stop, certificate = _rounding_stop(form), intervals.certificate
     except Stop as error:
-        stop = error
+        stop, certificate = error, intervals.strongest
     except KeyboardInterrupt:
-        stop = Stop(Reason.INTERRUPTED)
-    certificate = intervals.certificate
+        stop, certificate = Stop(Reason.INTERRUPTED), intervals.strongest
     details = {"nodes": len(certificate.knots) + len(certificate.edges) + 1}
     return Attempt(*model_of(form, intervals.best.weights), certificate, stop, details=details)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.control.attempt import Attempt
-from gsc_cvx.errors import option
+from gsc_cvx.errors import names_flags, option
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.reduction.scls import Scls, error_columns
 
@@ -36,10 +36,11 @@ def with_warning(form: object, attempt: Attempt) -> Attempt:
     unmoved = sum(terms) - 2 * alpha * (1 + alpha) * at.gradient @ towards_z
     if not (constant and unmoved > _FAR_ABOVE * constant + 1e-6 * sum(terms)):
         return attempt
+    example = "" if names_flags.get() else ": Prices([0.1, 1, math.inf]), say"
     sentence = (
         f"The model relies on providers' moves: if they do not move, its mean squared error is "
         f"{unmoved / total:,.4g}, against {constant / total:,.4g} for a constant. Unless γ is "
-        f"known, give {option('gamma')} several prices, with inf among them."
+        f"known, give {option('gamma')} several prices, with inf among them{example}."
     )
     details = {**attempt.details, "warnings": (sentence,)}
     return replace(attempt, notes=(*attempt.notes, sentence), details=details)
