@@ -92,6 +92,8 @@ def _program(case, rays):
             program.solve(solver="SCS", eps=1e-9)
         if w.value is None or (case.is_hard and program.value > -1e-7):
             return np.inf, np.inf
+        if case.is_hard and np.linalg.norm(w.value) < 1e-3:  # its direction is the solver's noise
+            return program.value, np.inf
         return program.value, case.loss(case.objective(w.value, b.value * case.fit_intercept))
 
     return solve
