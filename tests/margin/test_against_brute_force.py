@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from gsc_cvx import conic
-from tests.margin.brute import USERS, Case, random_case
+from tests.margin.brute import USERS, WIDE, Case, random_case, wide_case
 
 pytestmark = pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
 
@@ -103,6 +103,28 @@ def test_a_public_form_is_dcp_and_exact_for_adversarial_users(cost, hard):
     assert value == pytest.approx(case.optimum(), rel=1e-3, abs=1e-7)
     reached = case.objective(form.coef.value, form.intercept.value)
     assert reached == pytest.approx(value, rel=1e-5, abs=1e-7)
+
+
+def assert_agrees_with_the_cones(case, result):
+    """Their model is feasible to 1e-8 only, and they tell no negative margins apart."""
+    optimum, objective = case.optimum(), case.objective(result.coef, result.intercept)
+    assert case.is_feasible(result.coef, result.intercept)
+    assert result.objective == pytest.approx(objective, abs=1e-10)
+    assert gsc.verify(case.problem(), result.certificate) == pytest.approx(result.bound, abs=1e-10)
+    if case.is_hard and not optimum:
+        assert result.status == "not_separable", result.message
+    else:
+        assert result.status == "optimal", result.message
+        assert case.loss(result.bound) <= case.loss(optimum) + 1e-6
+        assert objective == pytest.approx(optimum, rel=2e-4, abs=1e-6)
+
+
+@pytest.mark.parametrize(("features", "users"), [(2, "aligned"), (2, "gaming"), (3, "noisy")])
+@pytest.mark.parametrize(("hard", "terms"), WIDE)
+def test_every_loss_penalty_constraint_and_budget(hard, terms, features, users):
+    case = wide_case(len(terms + users), hard, terms.split(), users=users, features=features)
+    stored = replace(case, X=sp.csr_array(case.X)) if features == 3 else case
+    assert_agrees_with_the_cones(case, gsc.solve(stored.problem()))
 
 
 def test_columns_may_be_named(hard):
