@@ -7,6 +7,7 @@ import numpy as np
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.immutable import Immutable
+from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array
 
 MOST_VALUES = 1000
@@ -31,6 +32,7 @@ class Budgets(Immutable):
     is_range: bool = False
 
     def __init__(self, values: Any, shares: Any = None) -> None:
+        require_same_rows(values=values, shares=shares)
         values = np.atleast_1d(check.as_floats("values", values))
         if not 0 < values.size <= MOST_VALUES:
             raise InvalidInput(f"Budgets takes 1 to {MOST_VALUES:,} values, not {values.size:,}")

@@ -11,7 +11,14 @@ import scipy.sparse as sp
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.immutable import Immutable
-from gsc_cvx.problem.names import Names, by_column, column_index, column_title, snapshot
+from gsc_cvx.problem.names import (
+    Names,
+    by_column,
+    column_index,
+    column_title,
+    require_same_rows,
+    snapshot,
+)
 from gsc_cvx.problem.penalty import Terms
 from gsc_cvx.problem.validation import Array
 
@@ -49,6 +56,9 @@ class Constraints(Immutable):
     ) -> None:
         if (matrix is None) != (lower is None and upper is None):
             raise InvalidInput("Constraints takes a matrix together with lower, upper or both")
+        # A Series for the matrix is one rule, whose labels are columns.
+        rules = matrix if getattr(matrix, "ndim", 0) == 2 else None
+        require_same_rows(matrix=rules, lower=lower, upper=upper)
         matrix = _copy_rows(matrix)
         rows = 0 if matrix is None else len(matrix)
         self._set(
@@ -131,6 +141,8 @@ def fit_constraints(constraints: Constraints | None, columns: int, names: Names)
 
 
 def _as_keys(keys: Any) -> tuple[int | str, ...]:
+    if isinstance(keys, Mapping):  # whose values would be ignored
+        raise InvalidInput("nonnegative and nonpositive take a list of columns, not a mapping")
     return (keys,) if isinstance(keys, str | int | np.integer) else tuple(keys)  # type: ignore[return-value]
 
 
