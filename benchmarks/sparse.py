@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 import gsc_cvx as gsc
 
-PARTS = ("uniform", "zipf", "others", "credit")
+PARTS = ("uniform", "zipf", "dense", "others", "credit")
 ADVERSARIAL_BUDGET = 0.002  # w = 0 is optimal once it passes half the distance between class means
 LIBLINEAR_TOLERANCES = [10.0**-power for power in range(1, 10)]
 MATCHED_ACCURACY = 1e-8
@@ -55,14 +55,16 @@ def peak_bytes(work: Callable[[], object]) -> int:
     return peak
 
 
-def time_liblinear(X: Any, y: np.ndarray, lam: float) -> float:
+def time_liblinear(
+    X: Any, y: np.ndarray, lam: float, tolerances: Any = LIBLINEAR_TOLERANCES
+) -> float:
     """Its seconds at the loosest tolerance whose point is within `MATCHED_ACCURACY` of optimal.
 
     LIBLINEAR penalises an intercept, so it gets the problem without one, which is also easier.
     """
     problem = gsc.SoftMarginProblem(X, y, 1, lam=lam, budget=0, fit_intercept=False)
     optimum = gsc.solve(problem).objective
-    for tol in LIBLINEAR_TOLERANCES:
+    for tol in tolerances:
         model = LinearSVC(loss="hinge", C=1 / (2 * lam * len(y)), tol=tol, fit_intercept=False)
         model.set_params(max_iter=100_000, random_state=0)
         _, seconds = timed(lambda model=model: model.fit(X, y))
@@ -89,12 +91,29 @@ def beside_liblinear(shape: tuple[int, int, int], zipf: bool) -> list[gsc.Result
     return results
 
 
+def dense_data(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Standard normal features, and a noisy linear label."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, columns))
+    return X, np.sign(X @ rng.normal(size=columns) + 0.3 * columns**0.5 * rng.normal(size=rows))
+
+
+def dense_beside_liblinear(quick: bool) -> list[gsc.Result]:
+    """At the smaller λ, nearly as many rows lie on the margin as there are features."""
+    (X, y), results = dense_data(*(50, 1600) if quick else (5000, 2000)), []
+    for lam in (0.01, 1.0):
+        print(f"dense {X.shape[0]:,} × {X.shape[1]:,}, λ = {lam:g}")
+        peer = time_liblinear(X, y, lam, (1e-4, 1e-7))
+        for users, z, budget in (("gaming", 1, 2.0), ("adversarial", -y, 0.1)):
+            problem = gsc.SoftMarginProblem(X, y, z, lam=lam, budget=budget)
+            result, seconds = timed(lambda problem=problem: gsc.solve(problem))
+            results.append(show(f"  {users}", result, seconds, f"{seconds / peer:.2f} × LIBLINEAR"))
+    return results
+
+
 def other_shapes(quick: bool, data: Path | None) -> list[gsc.Result]:
-    instances, rng = {}, np.random.default_rng(0)
-    for shape in [(20, 2000), (50, 1600)] if quick else [(200, 20_000), (5000, 2000)]:
-        X = rng.normal(size=shape)
-        y = np.sign(X @ rng.normal(size=shape[1]) + 0.3 * shape[1] ** 0.5 * rng.normal(size=len(X)))
-        instances[f"dense {shape[0]:,} × {shape[1]:,}"] = X, y
+    shape = (20, 2000) if quick else (200, 20_000)
+    instances = {f"dense {shape[0]:,} × {shape[1]:,}": dense_data(*shape)}
     if data:
         instances["a1a"] = load_svmlight_file(data / "a1a")
     results = []
@@ -141,6 +160,8 @@ def main(arguments: list[str] | None = None) -> list[gsc.Result]:
     for part in options.only:
         if part in ("uniform", "zipf"):
             results += beside_liblinear(shape, zipf=part == "zipf")
+        elif part == "dense":
+            results += dense_beside_liblinear(options.quick)
         elif part == "others":
             results += other_shapes(options.quick, options.data)
         elif options.data:

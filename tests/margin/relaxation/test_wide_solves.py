@@ -133,5 +133,5 @@ def test_a_search_keeps_sparse_rows_sparse(cost):
 
 def test_the_benchmark_runs():
     results = sparse.main(["--quick"])
-    assert len(results) == 6
+    assert len(results) == 9
     assert all(result.status == "optimal" and result.coef.any() for result in results)
