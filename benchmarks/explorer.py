@@ -32,7 +32,7 @@ def main() -> None:
     }
     cycles = {name: itertools.cycle(values) for name, values in changes.items()}
     seconds = []
-    for name in list(changes) * 8:
+    for name in list(changes) * 5:
         began = time.perf_counter()
         explorer.controls[name].value = next(cycles[name])
         seconds.append(time.perf_counter() - began)

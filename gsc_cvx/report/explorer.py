@@ -28,11 +28,12 @@ try:
 except ModuleNotFoundError as error:
     raise MissingExtra("The explorer", "notebooks") from error
 
-_DEGREES = np.linspace(-180, 180, 121)
+_DEGREES = np.linspace(-180, 180, 97)
 _MOST_ROWS = 10_000
 _VALLEYS = 3
 _ACCURACIES = 1e-3, 1e-4, 1e-5  # of the whole circle, and of each closer look at its valleys
 _EXACT = 1e-3  # the relative distance at which the relaxation is said to meet the best classifier
+_KEYED = "Shifted", "Margin", "True", "Support", "Mislabelled"  # the other marks need no key
 _KEPT = "fit_intercept", "sample_weight", "penalty", "constraints"
 _COSTS: dict[str, NormCost | BoxCost] = {
     "2-norm": NormCost(2),
@@ -57,10 +58,13 @@ class Explorer(ipywidgets.VBox):
         self._picture = ipywidgets.Image(format="png", layout={"max_width": "100%"})
         self._caption = ipywidgets.Label().add_class("mathjax_ignore")
         self._figure = canvas.Figure(figsize=(10, 4.6), dpi=90)
-        spacing = {"left": 0.06, "right": 0.98, "bottom": 0.11, "top": 0.8, "wspace": 0.2}
+        spacing = {"left": 0.06, "right": 0.98, "bottom": 0.13, "top": 0.87, "wspace": 0.2}
         self._axes = self._figure.subplots(1, 2, gridspec_kw=spacing)
-        for ax in self._axes:
-            ax.locator_params(nbins=5)  # drawing text takes much of an update
+        for ax in self._axes:  # measuring and drawing text would take most of an update
+            ax.locator_params(nbins=5)
+            ax.set_title("", y=1)
+            ax.xaxis.set_label_coords(0.5, -0.1)
+            ax.yaxis.set_label_coords(-0.1, 0.5)
         row = ipywidgets.Box([*self.controls.values()], layout={"flex_flow": "row wrap"})
         super().__init__([row, self._picture, self._caption])
         self._update()
@@ -80,7 +84,7 @@ class Explorer(ipywidgets.VBox):
             for artist in (*ax.lines, *ax.collections, *ax.patches, *ax.texts):
                 artist.remove()  # several times quicker than clearing the axes
             ax.relim()
-            ax.set(autoscale_on=True, aspect="auto")
+            ax.set(autoscale_on=True, aspect="auto", anchor="N")
         try:
             self.shown = self._stated()
             self._caption.value = self._draw(self.shown)
@@ -110,9 +114,12 @@ class Explorer(ipywidgets.VBox):
         canvas.prepare(right, "Direction of the weights, in degrees", "Objective")
         draw_objectives(right, _DEGREES, values)
         right.plot(degrees, objective, "o", color=ORANGE, zorder=3, label="Best classifier")
-        right.set(xlim=_DEGREES[[0, -1]], xticks=_DEGREES[::30])
+        right.set(xlim=_DEGREES[[0, -1]], xticks=_DEGREES[::24])
         remark = self._draw_relaxation(problem, objective)
-        canvas.add_key(left)
+        key = dict(zip(*left.get_legend_handles_labels()[::-1], strict=True))
+        key = {name: artist for name, artist in key.items() if name.startswith(_KEYED)}
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "columnspacing": 0.5}
+        canvas.add_legend(left, [*key.values()], [*key], **place)
         canvas.add_key(right, 2)
         movers = np.count_nonzero(respond_in(problem, coef, intercept).moved)
         return f"Best objective {objective:.4g}; {movers} of {len(problem.y)} users move. {remark}"

@@ -26,7 +26,7 @@ from gsc_cvx.responses.preferences import respond_in
 _Line = tuple[str, float, str | None]  # its name, its score, and the colour of its class, if any
 _MOST_USERS = 400
 _MOST_BUDGETS = 4  # of a mixture, that get a shifted boundary each
-_BAND = "Within the budget"
+_BAND = "Within the longest move"
 _LINES: dict[str, dict[str, Any]] = {
     "Boundary": {"color": INK, "linewidth": 1.5, "linestyle": "-"},
     "Shifted boundary": {"color": GREY, "linewidth": 1.2, "linestyle": "--"},
