@@ -40,7 +40,7 @@ def main(arguments: list[str] | None = None) -> Bench:
     options.out.mkdir(parents=True, exist_ok=True)
     bench = Bench(options.out, options.data_dir, options.quick)
     gsc.solve(catalogue.load("loose-relaxation").problem)  # compiles, or loads compiled code
-    with warnings.catch_warnings(action="ignore", category=gsc.UnprovenWarning):
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
         for part in options.only:
             with bench.table(part):
                 PARTS[part](bench)

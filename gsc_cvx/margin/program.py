@@ -13,6 +13,7 @@ from gsc_cvx.problem.losses import LOSSES, Loss
 from gsc_cvx.problem.validation import Array, Matrix
 
 _BLOCK_ENTRIES = 2**16
+_STACK_ENTRIES = 2**20  # up to here, a stack is written out once instead of at each use
 _WIDE_IF_SPARSE, _WIDE_IF_DENSE = 400, 1500  # features
 _BALANCED = 1e-6  # a larger imbalance in α costs more than an estimate can tell
 _FEASIBLE = 1e-10  # a constraint's violation, relative to x
@@ -108,6 +109,14 @@ class Program:
                 groups.append((slice(rows[0], rows[-1] + 1) if is_run else rows, loss))
         return groups
 
+    @property
+    def limits(self) -> Array:
+        """The most that each row's α may be."""
+        limits = self.caps.copy()
+        for rows, loss in self.smooth_rows:
+            limits[rows] *= loss.limit
+        return limits
+
     @cached_property
     def constraints(self) -> Array:
         """The rows that must hold."""
@@ -116,7 +125,9 @@ class Program:
     @cached_property
     def _whole(self) -> Array | None:
         """The rows as one matrix if that is small, which saves calls."""
-        return self.dense() if self.count * self.size <= _BLOCK_ENTRIES else None
+        is_stack = isinstance(self.features, RowStack) and not self.is_sparse
+        most = _STACK_ENTRIES if is_stack else _BLOCK_ENTRIES
+        return self.dense() if self.count * self.size <= most else None
 
     def times(self, x: Array) -> Array:
         """nᵢ·x for every row."""
@@ -192,14 +203,12 @@ class Program:
 
     def gram(self, weights: Array) -> Array:
         """Σ weightsᵢ nᵢnᵢᵀ, for weights that are not negative."""
-        if self._whole is not None:
-            block = self._whole * np.sqrt(weights)[:, None]
-            return block.T @ block
         total = np.zeros((self.size, self.size))
         height = max(256, _BLOCK_ENTRIES // self.size)
         for first in range(0, self.count, height):
             rows = slice(first, first + height)
-            block = self.dense(rows, np.sqrt(weights[rows]))
+            roots, whole = np.sqrt(weights[rows]), self._whole
+            block = self.dense(rows, roots) if whole is None else whole[rows] * roots[:, None]
             total += block.T @ block
         return total
 

@@ -65,7 +65,7 @@ def round_relaxation(
     def steps(state: SolverState, executor: Executor) -> None:
         scaling = state.scaling
         kept = alpha if scaling.kept is None else alpha[scaling.kept]
-        feasible = np.clip(kept, 0, scaling.program.caps)
+        feasible = np.clip(kept, 0, scaling.program.limits)
         value = _proven_value(state, feasible)
         x = scaling.point(coef, 0.0)
         x[scaling.program.t : scaling.program.b] = reach * scaling.scale

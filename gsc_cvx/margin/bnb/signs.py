@@ -17,7 +17,7 @@ from gsc_cvx.margin.smooth.nodes import LOWER, UPPER, NodeSolver
 from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem.validation import Array
 
-_NEARLY_ZERO = -1e-8  # a hard program's value
+_NEARLY_ZERO = -1e-5  # a hard program's value
 _ROUNDING_PERIOD = 24  # nodes
 _NEWTON_STEPS = 12
 _SETTLED = 1e-6  # a smaller part of a weight, relative to the largest, counts as 0

@@ -81,7 +81,7 @@ def solve_interior(
 def _start(program: Program) -> _Iterate:
     """An iterate with t about as large as the optimum's can be: t falls fast, but rises slowly."""
     x, t = np.zeros(program.size), program.t
-    x[t] = min(1 / math.sqrt(program.curvature), program.largest_t, _LARGEST_START)
+    x[t] = min(1 / math.sqrt(program.curvature), program.largest_t / 8, _LARGEST_START)
     x[t : program.b] = x[t] / program.norms
     room = max(1.0, x[t] / 100)
     residuals = program.residuals(x)
@@ -89,8 +89,7 @@ def _start(program: Program) -> _Iterate:
     limits, is_open = program.caps.copy(), program.caps == np.inf
     limits[is_open] = limits[~is_open].mean()
     alpha = limits / max(2.0, limits[~is_open].sum() * program.is_hard)
-    for rows, loss in program.smooth_rows:
-        is_open[rows] = loss.limit == np.inf
+    is_open = program.limits == np.inf
     limits[is_open] *= _NO_LIMIT
     slacks[1, is_open] /= _NO_LIMIT
     cone_dual = np.zeros(program.movable * program.has_cone + 1)

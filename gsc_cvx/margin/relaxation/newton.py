@@ -39,7 +39,8 @@ def solve_by_newton(
         aggregate = program.combine(alpha)
         # By Fenchel's equality, the losses drop out of the duality gap.
         gap = (program.quadratic * x / 2 - aggregate) @ x + program.dual_penalty(aggregate)
-        gap += aggregate[program.b :] @ x[program.b :]
+        imbalance = aggregate[program.b :]  # its cost is about that of a Newton step in b
+        gap += imbalance @ (x[program.b :] + 4 * imbalance / (alpha.sum() or 1.0))
         if gap <= accuracy * value or should_stop():
             value = program.value(x, residuals)
             if gap <= accuracy * value or should_stop():

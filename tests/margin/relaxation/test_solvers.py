@@ -107,3 +107,12 @@ def test_the_iterates_of_few_wide_rows_are_models_of_all_the_features():
     result = gsc.solve(gsc.SoftMarginProblem(X, y, y, budget=20))
     assert result.status == "optimal"
     assert result.objective <= 0.01 / 20**2  # that of any weights that no row's score depends on
+
+
+def test_newtons_method_goes_on_until_the_intercept_is_right_too():
+    """With one feature that says nothing, any w looks optimal for some wrong b."""
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        y = np.where(rng.random(300) < 0.5, 1, -1)
+        problem = gsc.SoftMarginProblem(rng.normal(size=(300, 1)), y, 1, budget=1, loss="logistic")
+        assert gsc.solve(problem).gap < 1e-8

@@ -5,6 +5,7 @@ import pytest
 import scipy.optimize
 
 import gsc_cvx as gsc
+from tests.margin.brute import wide_case
 
 pytestmark = pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
 
@@ -79,3 +80,14 @@ def test_the_search_over_signs_finds_the_best_orthant(loss):
     assert result.status == "optimal"
     assert len(result.certificate.split_axis) > 0
     assert result.objective == pytest.approx(min(optima), rel=1e-4)
+
+
+def test_a_box_cost_whose_best_margin_is_exactly_zero():
+    result = gsc.solve(wide_case(81, True, ["box", "signs"]).problem())
+    assert (result.status, result.objective) == ("not_separable", pytest.approx(0, abs=1e-12))
+
+
+def test_a_cone_solvers_multipliers_may_exceed_the_weights_of_a_squared_loss():
+    case = wide_case(2225, False, ["squared_hinge", "ridge", "intercept_lasso"])
+    result = gsc.solve(case.problem(), "clarabel")
+    assert (result.status, result.objective) == ("optimal", pytest.approx(case.optimum(), rel=1e-6))
