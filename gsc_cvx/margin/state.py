@@ -34,6 +34,7 @@ class SolverState:
         self._build = self._build_quick = lambda: MarginCertificate.from_dual(np.zeros(0))
         self._floor = check_margin.floor(form) if self.scaling.is_hard else 0.0
         self._untried_start = control.settings.start
+        self.checking_seconds = 0.0  # for `certificate`
         self._checking_pace = 1.0  # beside that of `checking_time_for`'s core
         self.resumed_values = np.zeros(0)  # of the leaves of `settings.resume.certificate`
         if (earlier := control.settings.resume) is not None:
@@ -110,6 +111,7 @@ class SolverState:
         """
         if value >= self.lower - _EXACT * abs(self.lower):
             self._build, self.lower = cache(build), max(value, self.lower)
+            self.checking_seconds = seconds
             if seconds < _PROMPT_SECONDS:
                 self._build_quick = self._build
 

@@ -1,6 +1,8 @@
-"""Optimisation-based bound tightening: cut from each side of the root box what a cutoff allows."""
+"""Optimisation-based bound tightening: cut from each side of a box what a cutoff allows."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,68 +22,80 @@ _AXES_AT_ONCE = 3
 
 @dataclass(frozen=True)
 class Slab:
-    """The directions with sign·u[axis] ≥ `level`, and an α that proves the cutoff for them."""
+    """An α that proves `value` for the box's directions with sign·u[axis] ≥ `level`."""
 
     axis: int
     sign: int
     level: float
+    value: float
+    sigma: float
+    slope: float  # how fast σ grows as the level falls
+    curvature: float
     alpha: tuple[Array, Array]  # the rows and values of its nonzeros
 
+    def level_for(self, cutoff: float) -> float:
+        """The lowest level at which this α still proves `cutoff`; 1 if there is none."""
+        square = self.sigma**2 + 2 * self.curvature * (self.value - cutoff)
+        if not (0 <= square < math.inf and self.slope > 0):
+            return 1.0
+        return min(self.level - (math.sqrt(square) - self.sigma) / self.slope, 1.0)
 
-def find_slabs(root: Node, cutoff: float, executor: Executor) -> list[Slab]:
+
+def find_slabs(node: Node, cutoff: float, executor: Executor) -> list[Slab]:
     """Both sides of every axis. Flat axes come first, so each level is a guess for the next."""
     slabs: list[Slab] = []
     guess = 1.0
-    for first in range(0, root.shape.movable, _AXES_AT_ONCE):
-        axes = range(first, min(first + _AXES_AT_ONCE, root.shape.movable))
-        sides = [(root, axis, sign, cutoff, guess) for axis in axes for sign in (-1, 1)]
-        slabs += executor.map(lambda side: _widest_slab(*side), sides)
-        levels = sorted(slab.level for slab in slabs[-len(sides) :])
-        guess = min(max(levels[len(levels) // 2], _PRECISION), 1.0)
-    return [slab for slab in slabs if slab.level < 1]
+    for first in range(0, node.shape.movable, _AXES_AT_ONCE):
+        axes = range(first, min(first + _AXES_AT_ONCE, node.shape.movable))
+        sides = [(node, axis, sign, cutoff, guess) for axis in axes for sign in (-1, 1)]
+        found = list(filter(None, executor.map(lambda side: _widest_slab(*side), sides)))
+        levels = sorted([slab.level_for(cutoff) for slab in found] + [1.0] * len(sides))
+        slabs, guess = slabs + found, max(levels[len(sides) // 2], _PRECISION)
+    return slabs
 
 
-def first_tree(root: Node, slabs: list[Slab], cutoff: float) -> Subtree:
-    """A split and a closed leaf for each slab, and then the rest of the box as an open leaf."""
-    box, nodes = root.region.copy(), []
-    for slab in slabs:
-        value = float(np.clip(slab.sign * slab.level, *box[[LOWER, UPPER], slab.axis]))
-        box[UPPER if slab.sign > 0 else LOWER, slab.axis] = value
-        nodes += [(2 * slab.axis + (slab.sign > 0), value, math.inf), (LEAF, 0.0, cutoff)]
-    kinds, numbers, bounds = np.array([*nodes, (LEAF, 0.0, -math.inf)]).T.copy()
-    count = len(root.packed.caps)
-    ends, rows, values = dual_changes([*(slab.alpha for slab in slabs), root.sparse_alpha()], count)
-    changes = rows, values / root.packed.row_scales[rows]
+def tree_of_slabs(node: Node, slabs: list[Slab], cutoffs: Sequence[float]) -> Subtree:
+    """For each cutoff, from the highest, a split and a leaf for each slab; then what is left."""
+    box, nodes, alphas = node.region.copy(), [], []
+    for cutoff, slab in itertools.product(cutoffs, slabs):
+        side, level = UPPER if slab.sign > 0 else LOWER, slab.level_for(cutoff)
+        if level < slab.sign * box[side, slab.axis]:
+            value = box[side, slab.axis] = np.clip(slab.sign * level, *box[:2, slab.axis])
+            nodes += [(2 * slab.axis + (slab.sign > 0), value, math.inf), (LEAF, 0.0, cutoff)]
+            alphas.append(slab.alpha)
+    rest = (LEAF, 0.0, np.fmax(node.value, -math.inf))
+    kinds, numbers, bounds = np.array([*nodes, rest]).T.copy()
+    ends, rows, values = dual_changes([*alphas, node.sparse_alpha()], len(node.packed.caps))
     ends = np.append(0, ends)[np.cumsum(kinds == LEAF)]
-    capped = np.zeros(count, bool)
-    return Subtree(root.region, capped, kinds.astype(np.int32), numbers, bounds, ends, *changes)
+    capped, changes = (
+        np.zeros(len(node.packed.caps), bool),
+        (rows, values / node.packed.row_scales[rows]),
+    )
+    return Subtree(node.region, capped, kinds.astype(np.int32), numbers, bounds, ends, *changes)
 
 
-def _widest_slab(root: Node, axis: int, sign: int, cutoff: float, level: float) -> Slab:
+def _widest_slab(box: Node, axis: int, sign: int, cutoff: float, level: float) -> Slab | None:
     """Newton's method on the level, with bisection where it stalls. Each step's α proves a slab."""
-    node, direction = root.branch(), sign * np.eye(1, root.shape.movable, axis)[0]
-    best, tried, too_low = Slab(axis, sign, 1.0, (np.zeros(0, int), np.zeros(0))), [], -1.0
+    node, shape = box.branch(), box.shape
+    direction = sign * np.eye(1, shape.movable, axis)[0]
+    too_low, proven = sorted(sign * box.region[[LOWER, UPPER], axis])
+    best, tried, level = None, [], min(max(level, too_low), proven)
     for _ in range(_MAX_STEPS):
-        outcome = node.solve_beyond(direction, level, cutoff + 2 * (cutoff - root.value))
+        outcome = node.solve_beyond(direction, level, cutoff + 2 * abs(cutoff - box.value))
         if outcome not in (SOLVED, CLOSED):
             break
-        if (proven := level - _excess(node, cutoff)) < best.level:
-            best = Slab(axis, sign, proven, node.sparse_alpha())
+        t = max(node.x[shape.t], 0)
+        tangent = node.value, shape.curvature * t, node.cut_multiplier, shape.curvature
+        slab = Slab(axis, sign, level, *tangent, node.sparse_alpha())
+        # A slab that is too weak for this cutoff may do for a lower one.
+        if best is None or slab.level_for(cutoff) < proven:
+            best, proven = slab, min(slab.level_for(cutoff), proven)
         tried.append(level)
         too_low = max(too_low, level) if node.value < cutoff else too_low
-        has_converged = outcome == SOLVED and abs(best.level - level) < _PRECISION
-        if has_converged or best.level - too_low < _PRECISION:
+        # At t = 0, as where a hard margin cannot be positive, α says nothing of lower levels.
+        has_slope = outcome == SOLVED and t > 1e-9 * node.packed.least_x
+        if (has_slope and abs(proven - level) < _PRECISION) or proven - too_low < _PRECISION:
             break
-        is_new = min(abs(best.level - other) for other in tried) > _PRECISION / 4
-        level = best.level if is_new else (too_low + best.level) / 2
+        is_new = min(abs(proven - other) for other in tried) > _PRECISION / 4
+        level = proven if is_new else (too_low + proven) / 2
     return best
-
-
-def _excess(node: Node, cutoff: float) -> float:
-    """How far the cut's level can fall before the node's α no longer proves `cutoff`."""
-    curvature, slope = node.shape.curvature, node.cut_multiplier  # of σ, as the level falls
-    sigma = curvature * max(node.x[node.shape.t], 0)
-    square = sigma**2 + 2 * curvature * (node.value - cutoff)
-    return (
-        (math.sqrt(square) - sigma) / slope if 0 <= square < math.inf and slope > 0 else -math.inf
-    )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gsc_cvx.control.executor import Executor
-from gsc_cvx.margin.bnb.bound_tightening import first_tree
+from gsc_cvx.margin.bnb.bound_tightening import tree_of_slabs
 from gsc_cvx.margin.bnb.facets import solve_faces
 from gsc_cvx.margin.bnb.search import FEW_FEATURES, Search, root_node
 from gsc_cvx.margin.bnb.worker import Job, Worker
@@ -65,4 +65,4 @@ def compile_kernels() -> None:
     node.solve()
     for sign in (-1.0, 1.0):
         node.solve_beyond(np.array([sign]), 1.0)
-    Worker(node.packed, node.work.stop).run(Job(first_tree(node, [], 0.0), True, 0.0, 0.0, 0))
+    Worker(node.packed, node.work.stop).run(Job(tree_of_slabs(node, [], []), True, 0.0, 0.0, 0))

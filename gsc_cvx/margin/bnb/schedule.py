@@ -1,4 +1,7 @@
-"""Which bound the leaves should reach next, while the full proof is out of reach."""
+"""Which bound to aim for next, while the full proof is out of reach.
+
+The work grows about exponentially with the bound, and both classes count on that.
+"""
 
 import math
 
@@ -6,41 +9,59 @@ import numpy as np
 
 from gsc_cvx.margin.bnb.tree import Tree
 
-_HEAD_START = 3e9  # flops that go straight for the full proof
-_YOUNG = 2e10  # flops, or a few seconds, during which the bound may rise in long steps
-_YOUNG_GROWTH, _GROWTH, _LEAST_GROWTH = 8.0, 2.0, 1.05
-_OVERRUN = 2.0
-_LEAST_STEP = 0.002  # of the gap, for leaves that are tied
+_NEGLIGIBLE = 5e7  # flops
+_TRIAL_GROWTH, _GROWTH, _LEAST_GROWTH = 4.0, 2.0, 1.05
+_OVERRUN = 3.0
+_LEAST_STEP, _LONGEST_STEP = 0.002, 0.25  # of the gap
+_LOOKAHEAD = 2.0
 _SAMPLE = 20_000
 
 
-class Schedule:
+class Forecast:
+    """The flops that it takes to close a share of the gap, from small trials."""
+
+    def __init__(self) -> None:
+        self.share, self.flops = 0.0, _NEGLIGIBLE  # of the last trial that finished
+        self._rate = math.log(_TRIAL_GROWTH) / _LONGEST_STEP  # of log flops, per unit of share
+
+    def reach(self, flops: float) -> float:
+        """The share that `flops` should close; 1 or more for the full proof."""
+        return self.share + math.log(max(flops / self.flops, 1.0)) / self._rate
+
+    def next_trial(self) -> tuple[float, float]:
+        """A share, and the flops at which to give it up."""
+        step = np.clip(math.log(_TRIAL_GROWTH) / self._rate, _LEAST_STEP, _LONGEST_STEP)
+        return self.share + float(step), _OVERRUN * _TRIAL_GROWTH * self.flops
+
+    def learn(self, share: float, flops: float, finished: bool) -> None:
+        """Note a trial. One that was given up may have been far from its end."""
+        flops = max(flops if finished else _TRIAL_GROWTH * flops, _NEGLIGIBLE)
+        self._rate = max(math.log(flops / self.flops) / (share - self.share), self._rate / 2)
+        if finished:
+            self.share, self.flops = share, flops
+
+
+class Passes:
     """A best-first search in passes, each of which is depth first below one target.
 
-    A tree grows about exponentially with its bound. So a pass that opens all but a share 1/g of
-    the leaves makes it about g times larger. Short passes raise the bound steadily, but each leaf
-    that is opened again costs a crossover.
+    A pass that opens all but a share 1/g of the leaves makes the tree about g times larger. Short
+    passes raise the bound steadily, but each leaf that is opened again costs a crossover.
     """
 
-    def __init__(self, tree: Tree, is_new: bool) -> None:
-        self._tree, self._is_new = tree, is_new
-        self._target, self._most_nodes = math.inf, 0.0
+    def __init__(self, tree: Tree) -> None:
+        self._tree, self._longest_step = tree, 0.0
 
-    def target(self, cutoff: float, flops: float, affordable: float) -> float:
-        """The target after `flops`, if the limits let the tree grow by a share `affordable`."""
-        tree, target = self._tree, min(self._target, cutoff)
-        if self._is_new and flops < _HEAD_START and affordable > _GROWTH:
-            return cutoff
-        if tree.nodes < self._most_nodes and (tree.least_idle < target or target == cutoff):
-            return target
-        growth = _YOUNG_GROWTH if self._is_new and flops < _YOUNG else _GROWTH
-        if not flops:  # the pace is not known yet
-            growth = _LEAST_GROWTH
-        growth = min(growth, max(1 + affordable / 2, _LEAST_GROWTH))
-        least = tree.least_open
+    def next(self, cutoff: float, affordable: float) -> tuple[float, float, float]:
+        """A pass's target, how far to solve its boxes, and the nodes at which to give it up.
+
+        The limits let the tree grow by the share `affordable`.
+        """
+        tree, least = self._tree, self._tree.least_open
+        growth = min(max(1 + affordable / 2, _LEAST_GROWTH), _GROWTH)
         bounds = np.append(tree.open_bounds(cutoff, _SAMPLE), least)
-        target = float(np.quantile(bounds, 1 - 1 / growth, method="higher"))
-        target = max(target, least + _LEAST_STEP * (cutoff - least))
-        self._target = min(target, cutoff) if target > least else cutoff
-        self._most_nodes = tree.nodes * (1 + _OVERRUN * (growth - 1))
-        return self._target
+        step = float(np.quantile(bounds, 1 - 1 / growth, method="higher")) - least
+        self._longest_step = max(self._longest_step, _LONGEST_STEP * (cutoff - least))
+        step = max(min(step, self._longest_step), _LEAST_STEP * (cutoff - least))
+        target = least + step if least + step > least else cutoff
+        horizon = target + _LOOKAHEAD * max(self._longest_step / 2, target - least)
+        return target, horizon, tree.nodes * (1 + _OVERRUN * (growth - 1))

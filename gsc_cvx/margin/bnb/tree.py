@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gsc_cvx.margin.bnb.subtree import Subtree, children
+from gsc_cvx.margin.bnb.subtree import LEAF, Subtree, children
 from gsc_cvx.problem.validation import Array
 
 # The way from the root: a byte for each split, 0 for its first child. Paths sort into preorder.
@@ -65,11 +65,25 @@ class Tree:
             if not (is_large or (has_all and np.count_nonzero(tree.bounds < target) > 1)):
                 self._lent[path] = least
                 return path
-            self._remove(path)
-            self.splits[path] = int(tree.kinds[0]), float(tree.numbers[0])
-            self.nodes += 1
-            for step, child in zip((b"\0", b"\1"), children(tree, self._caps), strict=True):
-                self._add(path + step, child)
+            self._divide(path)
+
+    def slabs(self, depth: int) -> list[Path]:
+        """Set apart the leaves without a secant that the first `depth` splits in a row cut off."""
+        found = []
+        for path in (b"\1" * k for k in range(depth)):
+            if path in self.subtrees and len(self.subtrees[path].kinds) > 1:
+                self._take_idle(path)
+                self._divide(path)
+            first = self.subtrees.get(path + b"\0")
+            if first and first.kinds[0] == LEAF and not first.numbers[0]:
+                found.append(path + b"\0")
+        return found
+
+    def replace(self, path: Path, tree: Subtree) -> None:
+        """Put `tree` in the place of one that is idle."""
+        self._take_idle(path)
+        self._remove(path)
+        self._add(path, tree)
 
     def give_back(self, path: Path, tree: Subtree, final_bound: float = math.inf) -> None:
         """Put `tree` in the place of one that was lent."""
@@ -82,6 +96,17 @@ class Tree:
         """Take back, as they were, all the subtrees that are lent."""
         for path in list(self._lent):
             self.give_back(path, self.subtrees[path])
+
+    def _take_idle(self, path: Path) -> None:
+        self._idle = sorted(entry for entry in self._idle if entry[1] != path)
+
+    def _divide(self, path: Path) -> None:
+        tree = self.subtrees[path]
+        self._remove(path)
+        self.splits[path] = int(tree.kinds[0]), float(tree.numbers[0])
+        self.nodes += 1
+        for step, child in zip((b"\0", b"\1"), children(tree, self._caps), strict=True):
+            self._add(path + step, child)
 
     def _add(self, path: Path, tree: Subtree) -> None:
         self.subtrees[path] = tree

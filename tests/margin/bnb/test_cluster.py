@@ -22,6 +22,7 @@ def local_client(**options):
         threads_per_worker=1,
         host="127.0.0.1",
         protocol="tcp",
+        set_as_default=False,
         dashboard_address="127.0.0.1:0",
         **options,
     )

@@ -8,7 +8,7 @@ import pytest
 import gsc_cvx as gsc
 from gsc_cvx import catalogue
 from gsc_cvx.files import load_result, save_result
-from gsc_cvx.margin.bnb import schedule
+from gsc_cvx.margin.bnb import search
 
 
 def round_problem(kind="soft", seed=0):
@@ -123,16 +123,24 @@ def test_each_checkpoint_is_proven_and_can_be_resumed():
     assert gsc.solve(problem, resume=middle).status == "optimal"
 
 
-def test_the_bound_rises_in_many_steps_and_the_checker_agrees(monkeypatch):
-    monkeypatch.setattr(schedule, "_HEAD_START", 0)
-    problem, seen = catalogue.load("heart-budget2-noise0").problem, []
-
-    def watch(now):
-        seen.append(now.bound)
-        return now.nodes > 60_000
-
-    with pytest.warns(gsc.UnprovenWarning):
-        result = gsc.solve(problem, callback=watch, checkpoint=print, checkpoint_interval=None)
-    assert (np.diff(seen) >= 0).all()
-    assert len(set(np.round(seen, 6))) > 3
+def test_a_tree_made_for_a_lower_bound_rises_in_many_steps_to_the_proof(monkeypatch):
+    problem, seen = round_problem(), []
+    whole = gsc.solve(problem)
+    # With so few flops in sight, the search settles for a tree whose slabs prove less.
+    monkeypatch.setattr(search, "_HEAD_START", 1)
+    monkeypatch.setattr(search, "_UNLIMITED", 1e7)
+    result = gsc.solve(problem, callback=lambda now: seen.append(now.bound), time_limit=None)
+    assert (result.status, result.objective) == (
+        "optimal",
+        pytest.approx(whole.objective, rel=1e-4),
+    )
     assert result.bound == pytest.approx(seen[-1], rel=1e-6)
+    assert (np.diff(seen) >= 0).all()
+    assert len(set(np.round(seen, 6))) > 10
+
+
+def test_trials_give_a_bound_long_before_the_proof(stopped, monkeypatch):
+    monkeypatch.setattr(search, "_HEAD_START", 1)
+    problem = catalogue.load("heart-budget2-noise0").problem
+    relaxed, early = stopped(problem, 0), stopped(problem, 30_000, time_limit=None)
+    assert early.gap < 0.8 * relaxed.gap
