@@ -192,6 +192,12 @@ def _box_cost(features: _Features, scaling: Standardisation | None, X: Matrix) -
     )
     deviation = np.multiply(Standardisation.of(X, may_shift=False).spread, unit) * (least < most)
     binary = features.named("binary")
+    ends = np.array([least, most]) * unit + centre
+    for j in np.flatnonzero(binary & ~(np.isclose(ends, 0) | np.isclose(ends, 1)).all(axis=0))[:1]:
+        raise InvalidInput(
+            f"--binary names {features.sources[j]!r}, which runs from {ends[0, j]:g} to "
+            f"{ends[1, j]:g}; for other whole numbers, give --room with --integer"
+        )
     up, down = np.zeros(count), np.zeros(count)
     for named in (False, True):
         if named:

@@ -41,6 +41,7 @@ def test_costs_follow_the_encoding(run, loans, flags, p, immutable, scale):
         ("--scale 'home town=2'", "is immutable; add --movable-text"),
         ("--scale 'home town=2' --movable age", "add it to --movable\n"),
         ("--scale 'home town=2' --immutable 'home town'", "out of --immutable"),
+        ("--binary debt", "'debt', which runs from 1 to 5"),
         ("--scale 2", "'2' is not COL=COST"),
         ("--room debt=-1", "'debt=-1' is not [COL=]AMOUNT"),
         ("--room 1 --lower debt=1sd", "is not [COL=]VALUE"),
@@ -69,7 +70,6 @@ INF = math.inf
         ("--down debt=2sd --lower debt=0", {"down": [0, math.sqrt(35) / 2], "lower": [-INF, 0]}),
         ("--up inf --within-range --upper age=48", {"lower": [30, 1], "upper": [48, 5]}),
         ("--room 2 --integer debt", {"integer": [0, 1]}),
-        ("--binary debt", {"up": [0, 1], "lower": [-INF, 0], "upper": [INF, 1], "integer": [0, 1]}),
     ],
 )
 def test_room_is_in_the_files_units(run, loans, standardize, flags, expected):
@@ -126,3 +126,12 @@ def test_a_range_of_budgets(run, base):
 
 def test_room_for_less_than_a_step_gets_a_note(run, loans):
     assert "whole step in 'debt'" in run(f"{loans} --room age=2,debt=0.9 --integer age,debt").stderr
+
+
+@pytest.mark.parametrize("standardize", ["", "--standardize"])
+def test_a_flag_is_switched_whole_or_not_at_all(run, standardize):
+    Path("d").write_text("flag,y\n0,0\n0,0\n1,1\n")
+    run(f"svm d --label y --users gaming --hard --binary flag --budget 0.9 {standardize} --out r")
+    found = run("evaluate r d --budget 0.9,1,5 --json").json
+    assert [point["moved"] for point in found["budgets"]] == pytest.approx([0, 2 / 3, 2 / 3])
+    assert found["features"]["flag"]["mean_change"] == pytest.approx(1)
