@@ -54,7 +54,10 @@ summary = gsc_cvx(f"{settings} --budget 2 --out strategic.gsc --report lender.ht
 print(summary[: summary.index("  Feature ")].rstrip())  # the weights follow
 
 # %% [markdown]
-# That wrote [a report](lender.html) for people, and a result file for auditors. Anyone who has the
+# The command also warns that movers end with half a telephone, or more than one: a norm knows no
+# limits. Lesson 10 gives moves their limits.
+#
+# It wrote [a report](lender.html) for people, and a result file for auditors. Anyone who has the
 # data can check the result file, and needs no solver to do so.
 
 # %%
