@@ -8,6 +8,7 @@ import numpy as np
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.immutable import Immutable
+from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array
 
 MOST_PRICES = 100
@@ -27,6 +28,7 @@ class Prices(Immutable):
     shares: Array
 
     def __init__(self, values: Any, shares: Any = None) -> None:
+        require_same_rows(values=values, shares=shares)
         values = np.array(check.as_floats("values", values), ndmin=1)
         if values.ndim != 1 or not 0 < len(values) <= MOST_PRICES:
             raise InvalidInput(f"Prices takes 1 to {MOST_PRICES} values, not shape {values.shape}")

@@ -9,7 +9,7 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.design import Design
 from gsc_cvx.problem.data.holder import RegressionProblem
-from gsc_cvx.problem.data.partitions import is_chunked
+from gsc_cvx.problem.data.partitions import computed, is_chunked
 from gsc_cvx.problem.data.stored import as_data
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import require_same_rows
@@ -38,6 +38,7 @@ class SphereProblem(RegressionProblem):
     def __init__(self, L: Any, b: Any, *, radius: float = 1.0) -> None:
         self._set(radius=check.as_positive("radius", radius), feature_names=check.column_names(L))
         if not is_chunked(L):
+            (b,) = computed(b=b)
             require_same_rows(L=L, b=b)
             L = as_data("L", L)
             b = check.as_vector("b", b, L.shape[0], per="row of L")

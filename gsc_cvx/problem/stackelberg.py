@@ -12,7 +12,7 @@ from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
 from gsc_cvx.problem.data.holder import RegressionProblem
 from gsc_cvx.problem.data.operator import is_operator
-from gsc_cvx.problem.data.partitions import is_chunked
+from gsc_cvx.problem.data.partitions import computed, is_chunked
 from gsc_cvx.problem.data.stored import as_data
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import require_same_rows
@@ -70,6 +70,7 @@ class StackelbergProblem(RegressionProblem):
         self._set(fit_intercept=bool(fit_intercept))
         self._set(feature_names=check.column_names(X), cost=NormCost() if cost is None else cost)
         if not is_chunked(X):
+            y, z, sample_weight = computed(y=y, z=z, sample_weight=sample_weight)
             require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight)
             X = as_data("X", X)
             y = check.as_vector("y", y, X.shape[0])

@@ -227,6 +227,7 @@ def test_what_needs_one_sphere_or_a_dense_matrix_says_so(providers):
         (([1, 2], [1]), "needs 2, one per price"),
         (([1, 2], [1, -1]), "must not be negative"),
         (([1, 2], [0, 0]), "zero for every price"),
+        ((pd.Series([1, 2]), pd.Series([1, 3])[::-1]), "in another order"),
     ],
 )
 def test_bad_prices_are_named(arguments, message):

@@ -70,10 +70,10 @@ def _bound(form: Reduction, point: Array, multiplier: float, at: Residual, drift
     drift += at.drift
     if at.value <= drift**2 or form.free.is_faint or form.free.doubtful is not None:
         return 0.0
-    key = (point.tobytes(), multiplier)  # a solver may have asked about it already
-    if key not in form.proven:
-        form.proven[key] = _best_bound(form, point, multiplier, at)
-    root = max(math.sqrt(form.proven[key]) * (1 - 4 * ROUNDING) - drift, 0.0)
+    key = point.tobytes(), multiplier  # a solver may have asked about it already
+    if form.proven is None or form.proven[:2] != key:
+        form.proven = *key, _best_bound(form, point, multiplier, at)
+    root = max(math.sqrt(form.proven[2]) * (1 - 4 * ROUNDING) - drift, 0.0)
     return max(root**2 * (1 - 4 * ROUNDING) - form.underflow, 0.0)
 
 

@@ -12,10 +12,11 @@ from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING, Design, Moments, distinct
 from gsc_cvx.problem.data.partitions import aligned_chunks
 from gsc_cvx.problem.data.stored import DenseDesign
+from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array
 
 _FAN_IN = 8
-_HASHED_ENTRIES = 2**14  # at a time, to stay in the cache
+_HASHED_ENTRIES = 2**16  # at a time, to stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,8 +150,9 @@ class _Reader:
 
     def _checked(self, index: int, X: Any, *vectors: Any) -> list[Array]:
         try:
+            named = list(zip((*self.extras, "sample_weight"), vectors, strict=True))
+            require_same_rows(**{self.name: X}, **dict(named))
             X = check.as_matrix(self.name, X) if len(X) else np.empty(X.shape)
-            named = zip((*self.extras, "sample_weight"), vectors, strict=True)
             *extras, weights = (check.as_row_values(key, vector, len(X)) for key, vector in named)
             check.require_rows("sample_weight", weights, weights >= 0, "must not be negative")
         except InvalidInput as error:
@@ -161,14 +163,15 @@ class _Reader:
 def _fingerprint(arrays: Sequence[Array]) -> tuple[int, int]:
     """The number of rows, and a sum of their hashes, which no reordering of the rows changes."""
     X, random = arrays[0], np.random.default_rng(0)
-    hashes, height = np.zeros(len(X), np.uint64), max(_HASHED_ENTRIES // X.shape[1], 256)
+    hashes = np.zeros(len(X), np.uint64)
     for part in X, np.array(arrays[1:]).T:
         odd = random.integers(2**64, size=part.shape[1], dtype=np.uint64) | 1
+        bits, height = part.view(np.uint64), _HASHED_ENTRIES // part.shape[1]
+        scratch = np.empty_like(bits[:height])
         for rows in row_slices(len(X), height):
-            bits = part[rows].view(np.uint64)
             # A product carries bits only upwards, so the high ones are first copied down.
-            folded = bits >> 32
-            folded ^= bits
+            folded = np.right_shift(bits[rows], 32, out=scratch[: len(bits[rows])])
+            folded ^= bits[rows]
             hashes[rows] += np.einsum("ij,j", folded, odd)
     hashes ^= hashes >> 32
     return len(X), int(hashes @ hashes)

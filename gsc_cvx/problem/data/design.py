@@ -143,7 +143,7 @@ class Design(ABC):
 
     def residual(self, v: Array, precision: float = 0.0) -> Residual:
         """The residual Av: from AᵀA if that gives ‖Av‖² to `precision`, else from the data."""
-        if known := self._known.get(v.tobytes()):
+        if self._known and (known := self._known.get(v.tobytes())):
             return known
         if precision and not self.is_cheap:
             size = float(np.abs(v) @ self.norms)

@@ -38,6 +38,12 @@ def require_fixed_order(**tables: Any) -> None:
             )
 
 
+def computed(**tables: Any) -> list[Any]:
+    """Each in memory, with any row labels that it has."""
+    require_fixed_order(**tables)
+    return [table.compute() if is_chunked(table) else table for table in tables.values()]
+
+
 def aligned_chunks(name: str, X: Any, vectors: Mapping[str, Any]) -> tuple[list[Any], bool]:
     """For each chunk of rows, a lazy sequence of its part of X and of each vector.
 

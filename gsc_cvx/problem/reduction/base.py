@@ -69,7 +69,7 @@ class Reduction(ReducedForm):
         self.distortion, self.precision = distortion, precision
         self.prefers_gram = design.is_tall
         self._last: tuple[Array, Residual] | None = None
-        self.proven: dict[tuple[bytes, float], float] = {}  # the checker's own record of its bounds
+        self.proven: tuple[bytes, float, float] | None = None  # the checker's last bound
         self.roundings = 4 if factor.ndim == 1 else 2 * self.size + 4  # in a product with T
         is_leading = np.array_equal(columns, np.arange(self.size))
         self._index = slice(self.size) if is_leading else columns

@@ -114,3 +114,14 @@ def test_a_column_of_wishes_gives_one_prediction_a_row():
     for wishes in z, da.from_array(z, chunks=70):
         problem = gsc.StackelbergProblem(da.from_array(X, chunks=100), y, wishes, gamma=1)
         assert problem.predict([1, 1, 1]).compute() == pytest.approx(expected)
+
+
+def test_row_labels_in_another_order_are_refused():
+    rows, one = dd.from_pandas(WHOLE, 4), dd.from_pandas(WHOLE, 1)
+    for X, y in (
+        (rows.sample(frac=1, random_state=0), rows.y),
+        (one.sort_values("a"), one.y),
+        (WHOLE[::-1], rows.y),
+    ):
+        with pytest.raises(gsc.InvalidInput, match="row labels of X in another order"):
+            gsc.StackelbergProblem(X[list("abc")], y, 1)
