@@ -40,3 +40,4 @@ if __name__ == "__main__":
             if not Path(mark).exists():
                 _compile(module)
                 Path(mark).touch()
+    os._exit(0)  # every file is closed, and collecting the compiler's garbage takes a second
