@@ -99,11 +99,14 @@ def dense_data(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def dense_beside_liblinear(quick: bool) -> list[gsc.Result]:
-    """At the smaller λ, nearly as many rows lie on the margin as there are features."""
+    """At the smaller λ, nearly as many rows lie on the margin as there are features.
+
+    There LIBLINEAR gets its default tolerance, since it needs several times as long to match ours.
+    """
     (X, y), results = dense_data(*(50, 1600) if quick else (5000, 2000)), []
-    for lam in (0.01, 1.0):
+    for lam, tol in ((0.01, 1e-4), (1.0, 1e-7)):
         print(f"dense {X.shape[0]:,} × {X.shape[1]:,}, λ = {lam:g}")
-        peer = time_liblinear(X, y, lam, (1e-4, 1e-7))
+        peer = time_liblinear(X, y, lam, [tol])
         for users, z, budget in (("gaming", 1, 2.0), ("adversarial", -y, 0.1)):
             problem = gsc.SoftMarginProblem(X, y, z, lam=lam, budget=budget)
             result, seconds = timed(lambda problem=problem: gsc.solve(problem))
