@@ -52,11 +52,15 @@ def leaf_bounds(form: StandardForm, certificate: MarginCertificate) -> Array:
 
 def _soft_bounds(form: StandardForm, value: Array, length: Array) -> Array:
     """The least of value + λs² − length·s, over the sizes s of the models that matter."""
-    drop = (length**2 + TINY**2) / (4 * form.lam) * (1 + 8 * EPS)
-    if form.terms:  # a model that is better than `value` has a small penalty
-        drop = np.fmin(drop, length * form.size_limit(value) + TINY)
+    bounds = value - (length**2 + TINY**2) / (4 * form.lam) * (1 + 8 * EPS)
+    if form.terms:
+        # A model whose objective is below any level has a small penalty. This level is the best
+        # one for a lasso.
+        level = value / (1 + length * form.size_limit(value) / value)
+        below = value - length * form.size_limit(level)
+        bounds = np.fmax(bounds, np.minimum(level, below) - TINY)
     # The weights C are rounded as well, and the objective is never negative.
-    return np.fmax(value - drop, 0) * (1 - (len(form.labels) + 4) * EPS)
+    return np.fmax(bounds, 0) * (1 - (len(form.labels) + 4) * EPS)
 
 
 def examine(

@@ -318,10 +318,11 @@ class ExactChecker:
         square = max(sigma, 0) ** 2 + fixed_square
         if not self.is_soft:
             return root_above(square) if self.fixed else sigma
-        drops = [square / (4 * self.lam)] if self.lam else []
-        if len(self.rows) > self.users:
-            drops += [root_above(square) * size for size in self._size_limits(max(value, 0))]
-        return value - min(drops)
+        bounds, length = [value - square / (4 * self.lam) if self.lam else 0], root_above(square)
+        if len(self.rows) > self.users and value > 0 and any(self._size_limits(value)):
+            level = value**2 / (value + length * min(self._size_limits(value)))
+            bounds.append(min(level, value - length * min(self._size_limits(level))))
+        return max(bounds)
 
     def _size_limits(self, level):
         """Each T that the penalty gives."""

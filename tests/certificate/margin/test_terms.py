@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from gsc_cvx.certificate import examine
+from gsc_cvx.certificate.margin.duals import sum_duals
 from gsc_cvx.problem import standard_form
 from tests.certificate.margin.exact import ExactChecker, Refused
 from tests.certificate.margin.samples import changed, comb, from_duals
@@ -32,6 +33,7 @@ def rule(*row, lower=0):
 
 
 LASSO = soft(lam=0, penalty=gsc.Penalty(lasso=0.25))
+RIDGE, LOG_2 = gsc.Penalty(ridge=0.25), math.log(2)
 SIGNED = gsc.Constraints(nonpositive=[0])
 RISING = gsc.BoxCost(up=[1], down=[0])
 
@@ -42,13 +44,20 @@ RISING = gsc.BoxCost(up=[1], down=[0])
         # w²/4 + (1 − w)² is least at w = 4/5.
         (soft(loss="squared_hinge"), [0.2, 0.2], 0.2),
         # The slopes at w = 0 have the value log 2, and g = ½.
-        (soft(loss="logistic"), [0.25, 0.25], math.log(2) - 0.25),
-        (soft(loss="logistic", x=0 * X), [0.5, 0.5], 0),
+        (soft(loss="logistic"), [0.25, 0.25], LOG_2 - 0.25),
+        # A row at its limit is worth 0, and one halfway log 2 times its weight.
+        (soft(0 * X, gsc.Budgets([0, 0]), loss="logistic"), [2 / 8] * 2 + [1 / 8] * 2, LOG_2 / 2),
+        # Under p = 1, t is 1 at w = (1, 1), and a ridge is no multiple of t².
+        (
+            soft(np.c_[X, X], lam=0, penalty=RIDGE, cost=gsc.NormCost(1)),
+            [1 / 8] * 2 + [0] * 2 + [1 / 4] * 2,
+            1 / 8,
+        ),
         # |w|/4 + (1 − w)₊ is least at w = 1. The rows are +w and then −w.
         (LASSO, [0.125, 0.125, 0, 0.25], 0.25),
-        # Here g = 1/16 is left over, and a model below ¼ has |w| ≤ 1.
-        (LASSO, [0.125, 0.125, 0, 0.1875], 0.25 - 1.01 / 16),
-        (LASSO, [0.25, 0.25, 0, 9], 0),  # cut back to ¼, so that g = ¼ and T = 2
+        # Here g = 1/16 is left over, and a model below U has |w| ≤ 4U.
+        (LASSO, [0.125, 0.125, 0, 0.1875], 0.25 / (1 + 1.01 / 4)),
+        (LASSO, [0.25, 0.25, 0, 9], 0.5 / 2.01),  # cut back to ¼, so that g = ¼
         (soft(lam=0, penalty=gsc.Penalty(norm=0.25)), [0.125, 0.125, 0.25], 0.25),
         (soft(lam=0, penalty=gsc.Penalty(ridge=0.25)), [0.25, 0.25], 0.25),  # a part of λ
         (soft(constraints=SIGNED), [0.5, 0.5, 1], 1),
@@ -57,6 +66,7 @@ RISING = gsc.BoxCost(up=[1], down=[0])
         # b ≥ 3: the second user is free, and w²/4 + (4 − w)/2 is least at w = 1.
         (soft(constraints=rule(0, 2, lower=6)), [0.5, 0, 0.25], 1.75),
         (soft(constraints=rule(0, 2, lower=6)), [0.5, 0, 8], 1.75),  # balanced first
+        (soft(constraints=rule(0, -2, lower=6)), [0, 0.5, 0.25], 1.75),
         # Budgets of 0 and 2 give c·α = 1/16 and g = 3/32.
         (soft(budget=gsc.Budgets([0, 2])), [1 / 32] * 2 + [1 / 64] * 2, 3 / 32 - (5 / 32) ** 2),
         (hard(constraints=SIGNED), [1, 1, 2], 0),
@@ -121,15 +131,55 @@ def test_the_allowances_of_a_soft_bound(problem, alpha, exact, epsilons):
     assert float(given) == pytest.approx(epsilons, abs=0.6)
 
 
+SIZE = 1 / 4 + LOG_2 / 2  # of a class under the logistic loss
+
+
+@pytest.mark.parametrize(
+    ("problem", "alpha", "epsilons"),
+    [
+        (soft(loss="logistic"), [0.25] * 2, (1 + 4 * SIZE) * 2 * 18 * SIZE + 9 * 2 * SIZE),
+        (soft(budget=gsc.Budgets([0, 0])), [1 / 8] * 4, 2 * 2 * (4 + 2 + 2 + 1) / 4 + 9 / 2),
+        # With no users, n terms have e = 2(n + 16 + 1) + 9 times their size.
+        (soft(constraints=rule(1, 0, lower=-4)), [0, 0, 2], 45 * (2 + 8)),
+        (soft(4 * X, constraints=SIGNED), [0, 0, 2], 45 * 2 / 4),
+        (soft(budget=4, penalty=gsc.Penalty(norm=1)), [0, 0, 1], 45 / 4),
+        (LASSO, [0, 0, 0.25, 0.25], 47 / 2),
+        (soft(penalty=RIDGE, cost=gsc.NormCost(scale=[2])), [0, 0, 0.5, 0], 47 * (0.5 + 0.25)),
+        (LASSO, [0] * 4, 2 * 1e-150 / EPS),
+    ],
+)
+def test_the_error_of_a_duals_sums(problem, alpha, epsilons):
+    error = sum_duals(standard_form(problem), from_duals(alpha)).error
+    assert error / EPS == pytest.approx([epsilons], abs=0)
+
+
+def test_changes_that_cancel_still_drift():
+    problem = gsc.SoftMarginProblem(np.r_[X, X], np.r_[Y, Y], 1)
+    duals = from_duals([0.25, 0.25, 0, 0], [0, 0.25, 0.25, 0])
+    drift = 2 * HINGE_DRIFT + (2 + 3) / 2 + 2 / 4
+    assert sum_duals(standard_form(problem), duals).error[1] / EPS == 2 * drift + 9 / 2
+
+
+def test_the_ceiling_takes_each_features_largest_room():
+    problem = gsc.HardMarginProblem(np.zeros((2, 2)), Y, -Y, budget=1, cost=gsc.BoxCost([3, 4]))
+    assert gsc.verify(problem, from_duals([0, 0])) == pytest.approx(5)
+
+
 def test_the_allowances_of_a_hard_bound():
     error = 2 * 2 * 2 * HINGE_DRIFT + 9
     # Under a box cost: three errors in each of g and of the room's sum, whose unit is 2.
     boxed = gsc.verify(hard(budget=2, cost=RISING), from_duals([0.5, 0.5]))
     assert (boxed - 2) / EPS == pytest.approx(3 * error * (1 + 2) + 2 * 5, abs=2)
+    falling = hard(-X, budget=2, cost=gsc.BoxCost(down=1))
+    assert gsc.verify(falling, from_duals([0.5, 0.5])) == boxed
     # With a term, the error comes once for g and once for the users' mass.
     error = 2 * (2 * 2 * (HINGE_DRIFT + 1 / 4) + (17 + 1) / 2) + 9 * 1.5
     signed = gsc.verify(hard(constraints=SIGNED), from_duals([0.5, 0.5, 0.5]))
     assert (signed - 0.5) / EPS == pytest.approx(error + 5 / 2 + error / 2, abs=1)
+    # A negative bound is divided by the larger mass.
+    fleeing = gsc.HardMarginProblem(X, Y, -Y, budget=4, constraints=SIGNED)
+    signed = gsc.verify(fleeing, from_duals([0.5, 0.5, 0.5]))
+    assert (signed + 3.5) / EPS == pytest.approx(error * (1 + 2 * 4 + 3.5) + 5 / 2, abs=6)
 
 
 def test_the_error_of_an_objective_follows_the_slope_of_its_loss():
@@ -140,8 +190,16 @@ def test_the_error_of_an_objective_follows_the_slope_of_its_loss():
     assert found.objective_error / EPS == pytest.approx(9 / 2 + (2 + 2 + 8) * found.objective)
 
 
+def test_a_ridge_that_is_no_part_of_lam_limits_the_size():
+    """With t = 2|w| and g = ¼ in plain coordinates, T(U) is 4.04√U."""
+    problem = soft(lam=0, penalty=RIDGE, cost=gsc.NormCost(scale=[0.5]))
+    level = 0.5 / (1 + 1.01 * math.sqrt(2))
+    expected = min(level, 0.5 - 1.01 * math.sqrt(level))
+    assert gsc.verify(problem, from_duals([0.25, 0.25, 0, 0])) == pytest.approx(expected)
+
+
 def test_a_negative_value_proves_nothing_where_lam_is_zero():
-    """The bound is value·(1 − 1.01·g/lasso), and here both factors are negative."""
+    """Nor does the negative limit on the size that would follow from it."""
     problem = soft(loss="squared_hinge", lam=0, penalty=gsc.Penalty(lasso=0.25))
     assert gsc.verify(problem, from_duals([8, 8, 0, 0])) == 0
 
@@ -256,6 +314,8 @@ def test_sizes_past_a_limit_are_refused_at_once():
     nothing = gsc.MarginCertificate(np.zeros(2**15 + 3, int), np.empty(0, int), np.empty(0))
     with pytest.raises(gsc.InvalidCertificate, match="duals times rows exceed"):
         gsc.verify(gsc.SoftMarginProblem(x, y, y, loss="logistic"), nothing)
+    with pytest.raises(gsc.InvalidCertificate, match="duals times rows exceed"):
+        gsc.verify(soft(constraints=gsc.Constraints(matrix=np.ones((rows, 2)), lower=0)), nothing)
     with pytest.raises(gsc.InvalidInput, match="131,072 × 1,000 is above the limit"):
         gsc.verify(gsc.SoftMarginProblem(x, y, y, budget=gsc.Budgets(range(1000))), nothing)
     with pytest.raises(gsc.InvalidInput, match="held in full"):
