@@ -9,7 +9,7 @@ import warnings
 from pathlib import Path
 
 import gsc_cvx as gsc
-from benchmarks import svm_convex, svm_losses, svm_proofs
+from benchmarks import svm_convex, svm_long_searches, svm_losses, svm_proofs
 from benchmarks.svm_bench import Bench
 from gsc_cvx import catalogue
 
@@ -20,6 +20,8 @@ PARTS = {
     "hard": svm_proofs.hard_margins,
     "other": svm_proofs.other_data,
     "limits": svm_proofs.isotropic_data,
+    "resumed": svm_long_searches.resumed,
+    "cluster": svm_long_searches.on_a_cluster,
     "convex": svm_convex.beside_cone_solvers,
     "scaling": svm_convex.scaling,
     "losses": svm_losses.beside_scikit_learn,

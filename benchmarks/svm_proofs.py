@@ -70,17 +70,23 @@ def hard_margins(bench: Bench) -> None:
 
 
 def other_data(bench: Bench) -> None:
-    """Problems of the same sizes on which nothing was tuned: other columns as the label."""
-    generator, settings = np.random.default_rng(0), ((0, 2, 0), (3, 0.5, 0), (7, 1, 0.05))
-    for data in ("heart", "wine_red", "wine_white")[: 1 if bench.quick else None]:
+    """Problems of the same sizes on which nothing was tuned."""
+    for name, problem in list(variants().items())[: 1 if bench.quick else None]:
+        bench.add({"instance": name} | _proof_row(bench, problem, repeats=1))
+
+
+def variants() -> dict[str, gsc.SoftMarginProblem]:
+    """The catalogue's data with other columns as the label."""
+    generator, problems = np.random.default_rng(0), {}
+    for data in ("heart", "wine_red", "wine_white"):
         source = catalogue.load(f"{data}-budget2-noise0").problem
         table = np.column_stack([source.X, (source.y - source.y.mean()) / source.y.std()])
-        for label, budget, noise in settings[: 1 if bench.quick else None]:
+        for label, budget, noise in ((0, 2, 0), (3, 0.5, 0), (7, 1, 0.05)):
             y = np.where(table[:, label] > np.median(table[:, label]), 1, -1)
             z = np.where(generator.random(len(y)) < noise, -y, y)
-            problem = gsc.SoftMarginProblem(np.delete(table, label, axis=1), y, z, budget=budget)
             name = f"{data}, column {label} as label, budget {budget}, noise {noise}"
-            bench.add({"instance": name} | _proof_row(bench, problem, repeats=1))
+            problems[name] = gsc.SoftMarginProblem(np.delete(table, label, 1), y, z, budget=budget)
+    return problems
 
 
 def isotropic_data(bench: Bench) -> None:

@@ -13,6 +13,7 @@ from gsc_cvx.errors import InvalidCertificate, InvalidInput, option
 from gsc_cvx.problem import Problem, StandardForm, prepare
 from gsc_cvx.problem.model_readers import checked_model
 
+_OTHER_DATA = "the result is for other data or settings"
 _SAME = 1e-7  # a relative difference that another machine's rounding may cause
 
 
@@ -30,7 +31,8 @@ def earlier_search(problem: Problem, resume: Any) -> EarlierSearch:
             problem, form, resume if isinstance(resume, Result) else resume.verify(problem)
         )
     except (InvalidCertificate, InvalidInput) as error:
-        raise InvalidInput(f"{name}: the result is for other data or settings: {error}") from None
+        cause = str(error).removeprefix(_OTHER_DATA).lstrip(": ")
+        raise InvalidInput(f"{name}: {_OTHER_DATA}: {cause}") from None
 
 
 def _checked(problem: Problem, form: StandardForm, result: Result) -> EarlierSearch:

@@ -1,0 +1,60 @@
+"""The parts of the SVM benchmark on searches that are resumed, or spread over a cluster."""
+
+import importlib.util
+import time
+from typing import Any
+
+import gsc_cvx as gsc
+from benchmarks.svm_bench import Bench
+from benchmarks.svm_proofs import variants
+from gsc_cvx import catalogue
+
+_MANY_WORKERS = 64
+
+
+def resumed(bench: Bench) -> None:
+    """Four short runs, each resuming the last, beside one long run. It needs `--data-dir`."""
+    name = "credit-budget2-noise0" if bench.data_dir and not bench.quick else "heart-budget2-noise0"
+    problem, result = catalogue.load(name, bench.data_dir).problem, None
+    for run in range(1, 5):
+        result = gsc.solve(problem, time_limit=bench.time_limit / 4, resume=result)
+        bench.add({"run": f"{run} of 4", "seconds": result.seconds, "gap": result.gap})
+    result = gsc.solve(problem, time_limit=bench.time_limit)
+    bench.add({"run": "in one piece", "seconds": result.seconds, "gap": result.gap})
+
+
+def on_a_cluster(bench: Bench) -> None:
+    """One and two workers of one thread each, in processes of their own on this machine."""
+    if not importlib.util.find_spec("distributed"):
+        bench.add({"workers": "Dask is not installed"})
+        return
+    from distributed import Client
+
+    small = catalogue.load("wine_red-budget2-noise0").problem
+    problem = small if bench.quick else list(variants().values())[1]
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
+    for workers in (1,) if bench.quick else (1, 2):
+        with Client(n_workers=workers, threads_per_worker=1, **options) as client:
+            if not bench.quick:  # so that each worker has loaded the kernels
+                gsc.solve(catalogue.load("heart-budget2-noise0").problem, client=client)
+            bench.add({"workers": workers} | _cluster_row(problem, client))
+
+
+def _cluster_row(problem: gsc.SoftMarginProblem, client: Any) -> dict[str, Any]:
+    """The estimate shares the subtrees' time out evenly, and leaves this process's as it is."""
+    from distributed import get_task_stream
+
+    began = time.process_time()
+    with get_task_stream(client) as stream:
+        result = gsc.solve(problem, client=client, threads=1, time_limit=None)
+    here = time.process_time() - began
+    steps = (step for task in stream.data for step in task["startstops"])
+    jobs = [step["stop"] - step["start"] for step in steps if step["action"] == "compute"]
+    return {
+        "seconds": result.seconds,
+        "status": str(result.status),
+        "jobs": len(jobs),
+        "seconds in subtrees": sum(jobs),
+        "seconds in client and scheduler": here,
+        f"estimate for {_MANY_WORKERS} workers": here + sum(jobs) / _MANY_WORKERS,
+    }
