@@ -11,7 +11,7 @@ from gsc_cvx.control.executor import Executor
 from gsc_cvx.jit.background import Family, is_ready
 from gsc_cvx.margin.program import Program, Solution
 from gsc_cvx.margin.relaxation.dual_polish import sharper_duals
-from gsc_cvx.margin.relaxation.polyhedral import sign_rows
+from gsc_cvx.margin.relaxation.polyhedral import with_signs
 from gsc_cvx.margin.relaxation.solvers import relax
 from gsc_cvx.margin.smooth.nodes import LOWER, UPPER, NodeSolver
 from gsc_cvx.margin.state import SolverState
@@ -72,8 +72,11 @@ class SignSearch:
         is_smooth = is_smooth and is_ready(Family.SMOOTH, state.control)
         if is_smooth and (found := self._solve_warm(lower, upper, start.x)):
             return found
-        node = program.constrained(sign_rows(program, lower, upper))
+        signs = lower + upper
+        node = with_signs(program, signs)
         found = self._executor.run_anytime(partial(relax, node, None))
+        fixed = np.flatnonzero(signs)
+        found.x[fixed] = signs[fixed] * found.x[program.t + fixed]
         state.offer(found.x)
         if not program.is_hard:
             return Solution(found.x, found.alpha[: program.count], found.value)

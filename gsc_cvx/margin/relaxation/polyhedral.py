@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from gsc_cvx.margin.program import Program, Solution
 from gsc_cvx.margin.relaxation.solvers import relax
+from gsc_cvx.margin.row_stack import written_out
 from gsc_cvx.problem.validation import Array
 
 
@@ -24,10 +26,19 @@ def relax_by_rows(program: Program, q: float, should_stop: Callable[[], bool]) -
     return replace(found, x=found.x[:size], alpha=found.alpha[: program.count])
 
 
-def sign_rows(program: Program, lower: Array, upper: Array) -> Array:
-    """Under a box cost: |wⱼ| ≤ tⱼ, with equality where a box leaves wⱼ one sign."""
-    rows = _within(program, program.t + np.arange(program.movable))
-    return np.vstack([rows, -rows[np.append(lower >= 0, upper <= 0)]])
+def with_signs(program: Program, signs: Array) -> Program:
+    """Under a box cost, the relaxation with wⱼ = signsⱼ·tⱼ wherever signsⱼ is not 0.
+
+    Such a weight's column joins that of tⱼ, as an equation would leave the program no interior.
+    """
+    features, tail, movable = written_out(program.features), program.tail.copy(), program.movable
+    columns = features[:, :movable].toarray() if program.is_sparse else features[:, :movable]
+    tail[:movable] += (columns * signs).T * program.signs
+    features = features * np.append(signs == 0, np.ones(program.t - movable))
+    merged = replace(
+        program, features=sp.csr_array(features) if program.is_sparse else features, tail=tail
+    )
+    return merged.constrained(_within(program, program.t + np.arange(movable)))
 
 
 def _within(program: Program, limits: Array) -> Array:

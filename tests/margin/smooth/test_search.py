@@ -91,3 +91,12 @@ def test_a_cone_solvers_multipliers_may_exceed_the_weights_of_a_squared_loss():
     case = wide_case(2225, False, ["squared_hinge", "ridge", "intercept_lasso"])
     result = gsc.solve(case.problem(), "clarabel")
     assert (result.status, result.objective) == ("optimal", pytest.approx(case.optimum(), rel=1e-6))
+
+
+def test_room_that_dwarfs_the_margin():
+    """Everyone can reach either end of each range, so the objective is 1e-5 or so."""
+    X, y = aligned(3).X * [20, 3, 1], aligned(3).y
+    cost = gsc.BoxCost(np.inf, np.inf, lower=X.min(axis=0), upper=X.max(axis=0))
+    result = gsc.solve(gsc.SoftMarginProblem(X, y, y, cost=cost))
+    assert result.status == "optimal"
+    assert result.objective <= 0.01 * (2 / np.ptp(X[:, 0])) ** 2 * (1 + 1e-9)  # from one feature
