@@ -34,7 +34,9 @@ class Slicer:
         self._is_shared = not form.ridge or (is_even and not len(form.geometry.immutable))
         self._shared = self._decompose(0.0)
         values, _, _, corner = self._shared
-        self.noise = 8 * math.sqrt(form.movable + 1) * ROUNDING * values.max(initial=0)
+        # Fitting the fixed columns may leave nothing of H but its rounding.
+        largest = np.append(values, form.moments.norms[: form.movable] ** 2).max(initial=0)
+        self.noise = 8 * math.sqrt(form.movable + 1) * ROUNDING * largest
         self.objective_noise = 64 * ROUNDING * abs(corner[1, 1])
 
     def _decompose(self, kappa: float) -> tuple[Array, Array, Array, Array]:

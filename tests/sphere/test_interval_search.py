@@ -245,3 +245,12 @@ def test_a_later_stop_never_gives_a_lower_bound():
     ]
     assert bounds == sorted(bounds)
     assert bounds[0] > 0
+
+
+def test_the_only_movable_column_may_repeat_an_immutable_one():
+    x, y, noise = np.random.default_rng(0).normal(size=(3, 11))
+    cost = gsc.NormCost(immutable=[1])
+    problem = gsc.StackelbergProblem(np.c_[x, x], y, y + noise, gamma=THREE, cost=cost)
+    result = gsc.solve(problem)
+    assert result.status.is_proven
+    assert result.objective == pytest.approx(brute_force(problem), rel=1e-4)
