@@ -1,6 +1,6 @@
 """The strategic SVM for many values of λ or of the budget, each started from the last."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from gsc_cvx.certificate import Status
@@ -27,7 +27,7 @@ def solve_lam_path(problem: SoftMarginProblem, lams: Any, **options: Any) -> lis
     Ctrl-C ends the path, which then holds the results so far.
     """
     check.require_kind("problem", problem, SoftMarginProblem)
-    results = follow(problem, at_lams(standard_form(problem), lams), options)
+    results = along_lams(problem, lams, options)
     for result in results:
         warn_if_unproven(result)
     return results
@@ -40,20 +40,19 @@ def solve_budget_path(
     check.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
     form = standard_form(problem)
     forms = [at_budget(problem, form, each) for each in _as_values("budgets", budgets)]
-    results = follow(problem, forms, options)
+    results = _along(problem, forms, options)
     for result in results:
         warn_if_unproven(result)
     return results
 
 
-def at_lams(form: StandardForm, lams: Any) -> list[StandardForm]:
-    """The form at each λ."""
-    return [at_lam(form, lam) for lam in _as_values("lams", lams)]
+def along_lams(problem: SoftMarginProblem, lams: Any, options: dict[str, Any]) -> list[Result]:
+    """`solve_lam_path` without its warnings."""
+    form = standard_form(problem)
+    return _along(problem, [at_lam(form, lam) for lam in _as_values("lams", lams)], options)
 
 
-def follow(
-    problem: Problem, forms: Sequence[StandardForm], options: dict[str, Any]
-) -> list[Result]:
+def _along(problem: Problem, forms: list[StandardForm], options: dict[str, Any]) -> list[Result]:
     """A checked result for each variant of a problem, up to the first that is interrupted."""
     from gsc_cvx.margin.relaxation.continuation import Continuation
     from gsc_cvx.margin.solver import solve_globally

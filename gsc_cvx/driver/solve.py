@@ -97,9 +97,8 @@ def make_control(
     problem: Problem, *, start: Any = None, resume: Any = None, **options: Any
 ) -> Control:
     """Validate the options of `solve`, and start the clock."""
-    control = Control(
-        Settings(start=None if start is None else _as_start(problem, start), **options)
-    )
+    start = None if start is None else _as_start(problem, start)
+    control = Control(Settings(start=start, **options))
     if resume is not None:
         if start is not None:
             raise InvalidInput(f"{option('resume')} has its own model; leave out {option('start')}")

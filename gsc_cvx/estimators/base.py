@@ -4,10 +4,12 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gsc_cvx.certificate import Certificate, Status
@@ -15,7 +17,7 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput, ModelWarning
 from gsc_cvx.problem.cost import by_position
 from gsc_cvx.problem.names import Names, require_same_rows
-from gsc_cvx.problem.validation import Matrix, column_names, require_unmasked
+from gsc_cvx.problem.validation import Array, Matrix, column_names, require_unmasked
 
 FEATURES: dict[str, Any] = {"accept_sparse": "csr", "dtype": float}  # for `validate_data`
 
@@ -73,6 +75,13 @@ class ProvenEstimator(BaseEstimator):
             f"scorers and cross_val_predict never pass {name}. For features that have already "
             "moved, use predict_reported."
         )
+
+
+def class_weights(model: Any, signs: Array, counts: Array | None) -> Array:
+    """Each row's factor from a fitted classifier's `class_weight`, if it counts `counts` times."""
+    classes, codes = model.classes_, (signs > 0).astype(np.intp)
+    arguments = {"classes": classes, "y": classes[codes], "sample_weight": counts}
+    return compute_class_weight(model.class_weight, **arguments)[codes]
 
 
 def report(result: Result, suspicions: Iterable[str] = ()) -> None:

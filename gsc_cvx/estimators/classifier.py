@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 
-from gsc_cvx.driver.margin_path import at_lams, follow
+from gsc_cvx.driver.margin_path import along_lams
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import report
@@ -21,7 +21,6 @@ from gsc_cvx.problem import (
     NormCost,
     Penalty,
     SoftMarginProblem,
-    standard_form,
 )
 from gsc_cvx.problem.validation import Array
 
@@ -190,7 +189,7 @@ class StrategicSVCCV(StrategicClassifier):
 
         def solve_path(rows: Array) -> list[Result]:
             problem = self._soft_problem(data.take(rows), lam=1.0)
-            return follow(problem, at_lams(standard_form(problem), self.lams_), self._options())
+            return along_lams(problem, self.lams_, self._options())
 
         def mistakes(rows: Array, path: list[Result]) -> list[Array]:
             X, y, z, _, budget = data.take(rows)

@@ -6,14 +6,13 @@ import numpy as np
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.estimators.base import ProvenEstimator, warn_unless_routed
+from gsc_cvx.estimators.base import ProvenEstimator, class_weights, warn_unless_routed
 from gsc_cvx.evaluation.sample import Sample
 from gsc_cvx.problem import (
     Budgets,
@@ -52,8 +51,7 @@ class Rows(NamedTuple):
         return Rows._make(each if isinstance(each, Budgets) else each[rows] for each in self)
 
 
-def _is_logistic(model: "StrategicClassifier") -> bool:
-    return model.loss == "logistic"
+_if_logistic = available_if(lambda model: model.loss == "logistic")
 
 
 class StrategicClassifier(ClassifierMixin, ProvenEstimator):
@@ -96,7 +94,7 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
         scene, z = self._users(X, z, budget)
         return scene.scores + z * moves_of(scene, z).gains(scene.median_budget(None))
 
-    @available_if(_is_logistic)
+    @_if_logistic
     def predict_proba(self, X: Any, z: Any = None, *, budget: Any = None) -> Array:
         """Each class's probability at **unmoved** features, from `decision_function`.
 
@@ -104,7 +102,7 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
         """
         return _probabilities(self.decision_function(X, z, budget=budget))
 
-    @available_if(_is_logistic)
+    @_if_logistic
     def predict_proba_reported(self, X: Any) -> Array:
         """The same curve at **reported** features. Movers stop at the boundary, and so get ½."""
         return _probabilities(self.decision_function_reported(X))
@@ -175,10 +173,7 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
         y, weights = self._signs("y", y, rows), check.as_weights(sample_weight, rows)
         z = self._z_per_y * y if z is None and self._z_per_y else self._wishes(z, rows)
         if self.class_weight is not None:
-            by_class = compute_class_weight(
-                self.class_weight, classes=self.classes_, y=self._labels(y), sample_weight=weights
-            )
-            weights = weights * by_class[(y > 0).astype(np.intp)]
+            weights = weights * class_weights(self, y, weights)
         return Rows(X, y, z, weights, self._budgets(budget, rows))
 
     def _users(self, X: Any, z: Any, budget: Any) -> tuple[Scene, Array]:

@@ -3,12 +3,11 @@
 import math
 from typing import Any
 
-import numpy as np
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
 from sklearn.svm import SVC, LinearSVC
-from sklearn.utils.class_weight import compute_class_weight
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.estimators.base import class_weights
 from gsc_cvx.problem import BoxCost, NormCost, Penalty, SoftMarginProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import as_labels, as_signs
@@ -55,17 +54,13 @@ def problem_like(
     rows, coef = X.shape[0], read_model(estimator, names=names)[0]
     check.as_model(coef, 0.0, X.shape[1], has_intercept=False)
     signs, weights = as_signs("y", y, rows, classes), check.as_weights(sample_weight, rows)
-    labels = as_labels(signs, classes)
     # Only these two let the rows' weights into "balanced".
     counts = weights if isinstance(estimator, LogisticRegression | LinearSVC) else None
-    by_class = compute_class_weight(
-        estimator.class_weight, classes=estimator.classes_, y=labels, sample_weight=counts
-    )
-    weights = weights * by_class[(signs > 0).astype(np.intp)]
+    weights = weights * class_weights(estimator, signs, counts)
     strength = estimator.alpha * rows if isinstance(estimator, SGDClassifier) else 1 / estimator.C
     return SoftMarginProblem(
         check.NamedMatrix(X, names),
-        labels,
+        as_labels(signs, classes),
         z,
         lam=0.0,
         budget=budget,
@@ -91,9 +86,8 @@ def _loss_and_lasso_share(estimator: Any) -> tuple[str, float]:
             raise InvalidInput(f"the {kind} has no penalty, and a proof needs one, however small")
         return {"l2": 0.0, "l1": 1.0}.get(penalty, getattr(estimator, "l1_ratio", None) or 0.0)
 
-    if isinstance(estimator, LogisticRegression) and not isinstance(
-        estimator, LogisticRegressionCV
-    ):
+    is_cv = isinstance(estimator, LogisticRegressionCV)
+    if isinstance(estimator, LogisticRegression) and not is_cv:
         return "logistic", lasso_share(getattr(estimator, "penalty", "elasticnet"))
     if isinstance(estimator, LinearSVC):
         require("multi_class", "ovr")

@@ -108,46 +108,35 @@ class Evaluation(GroupOutcome):
     def _rates_table(self) -> list[tuple[str, str, str]]:
         titles = "Accuracy", "Balanced accuracy", "AUC", f"Labelled {approval_name(self.classes)}"
         figures = zip(titles, astuple(self.before), astuple(self.after), strict=True)
-        return [
-            (
-                f"{self.rows:,} rows, {'weighted' if self.weighted else 'unweighted'}",
-                "Before",
-                "After",
-            ),
-            *((title, _percent(before), _percent(after)) for title, before, after in figures),
-        ]
+        rows = [(title, _percent(before), _percent(after)) for title, before, after in figures]
+        kind = "weighted" if self.weighted else "unweighted"
+        return [(f"{self.rows:,} rows, {kind}", "Before", "After"), *rows]
 
     def _sentences(self) -> list[str]:
+        share = self.majority_accuracy
         lines = [
-            f"Always giving the commoner label has an accuracy of {self.majority_accuracy:.1%}."
+            f"Always giving the commoner label has an accuracy of {share:.1%}.",
+            *self._moves(),
         ]
-        if self.moved:
-            changed = sorted(
-                self.features, key=lambda each: (-each.changed, -abs(each.mean_change))
-            )
-            shown = [
-                f"{each.name} by {each.mean_change:+.3g} ({each.changed:.0%} of them)"
-                for each in changed[:_MOST_SHOWN]
-                if each.changed
-            ]
-            others = sum(each.changed > 0 for each in changed) - len(shown)
-            lines.append(
-                f"{self.moved:.1%} of users move, and spend {self.mean_cost:.3g} on average."
-            )
-            if shown:
-                lines.append(
-                    f"They change {', '.join(shown)}{f' and {others} more' * (others > 0)}."
-                )
-        else:
-            lines.append("Nobody moves.")
         lines += [f"Group {name}: {self._describe(group)}" for name, group in self.groups.items()]
         return lines + [f"Warning: {each}" for each in self.warnings]
 
-    def _describe(self, group: GroupOutcome) -> str:
-        approved = _percent(group.after.approval_rate)
-        text = (
-            f"{group.rows:,} rows, {approved} labelled {approval_name(self.classes)} after moving."
+    def _moves(self) -> list[str]:
+        if not self.moved:
+            return ["Nobody moves."]
+        movers = f"{self.moved:.1%} of users move, and spend {self.mean_cost:.3g} on average."
+        changed = [each for each in self.features if each.changed]
+        changed.sort(key=lambda each: (-each.changed, -abs(each.mean_change)))
+        shown = ", ".join(
+            f"{each.name} by {each.mean_change:+.3g} ({each.changed:.0%} of them)"
+            for each in changed[:_MOST_SHOWN]
         )
+        more = f" and {len(changed) - _MOST_SHOWN} more" if len(changed) > _MOST_SHOWN else ""
+        return [movers, f"They change {shown}{more}."] if changed else [movers]
+
+    def _describe(self, group: GroupOutcome) -> str:
+        approved, name = _percent(group.after.approval_rate), approval_name(self.classes)
+        text = f"{group.rows:,} rows, {approved} labelled {name} after moving."
         if not np.isnan(group.burden):
             text += f" Those who deserve that must spend {group.burden:.3g} on average."
         if group.unreachable > 0:

@@ -105,11 +105,9 @@ def rates_in(problem: MarginProblem, model: Any, *, budget: Any = None, rows: An
     return _sample_in(problem, model, budget, rows).after()
 
 
-def tune_threshold_in(
-    problem: MarginProblem, model: Any, *, budget: Any = None, rows: Any = None
-) -> float:
-    """`tune_threshold` on the users of `evaluate_in`."""
-    return _sample_in(problem, model, budget, rows).best_intercept()
+def tune_threshold_in(problem: MarginProblem, model: Any) -> float:
+    """`tune_threshold` on a problem's users."""
+    return _sample_in(problem, model, None, None).best_intercept()
 
 
 def _is_regression(model: Any) -> bool:

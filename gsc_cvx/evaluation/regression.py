@@ -67,9 +67,8 @@ class RegressionEvaluation:
         return "\n".join([self.to_frame().to_string(float_format="{:.4g}".format), *self._notes()])
 
     def _repr_html_(self) -> str:
-        table = html_table(
-            self.to_frame().itertuples(), ["γ", "Model", "Least squares", "Constant"]
-        )
+        header = "γ", "Model", "Least squares", "Constant"
+        table = html_table(self.to_frame().itertuples(), header)
         return table + html_table([note] for note in self._notes())
 
     def _notes(self) -> list[str]:

@@ -46,11 +46,10 @@ class Sample:
     @cached_property
     def changes(self) -> tuple[Array, Array, Array]:
         """All users' scores if they move; and by column, who changes it and by how much in all."""
+        moved, changers, totals = self.moves.summary(self.movers, self.spent, self.mover_weights)
         scores = self.scene.scores.copy()
-        scores[self.movers], *by_column = self.moves.summary(
-            self.movers, self.spent, self.mover_weights
-        )
-        return scores, by_column[0], by_column[1]
+        scores[self.movers] = moved
+        return scores, changers, totals
 
     @property
     def errors(self) -> Array:

@@ -6,15 +6,15 @@ Every solve asks, so a few hundred rows are screened first, and all are read onl
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from gsc_cvx.errors import names_flags, option
 from gsc_cvx.evaluation.rates import TIE, dense_ranks
+from gsc_cvx.evaluation.sample import Sample
 from gsc_cvx.problem import Budgets, MarginProblem
+from gsc_cvx.problem.data.blocks import spread_rows
 from gsc_cvx.problem.labels import SIGNS, Classes
 from gsc_cvx.problem.names import column_title
-from gsc_cvx.problem.validation import Array, Matrix
-from gsc_cvx.responses.moves import moves_of
+from gsc_cvx.problem.validation import Array, dense
 from gsc_cvx.responses.scene import Scene
 
 _FEWEST_ROWS = 50  # fewer say little about a column's range
@@ -23,7 +23,6 @@ _FEW_VALUES = 5
 _HARDLY_ANY = 0.01  # of those who truly have the label
 _MANY_OF_MOVERS, _MANY_OF_ALL = 0.25, 0.05
 _CLEARLY = 0.05  # of a column's standard deviation, or of the step between its two values
-_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, whatever period the rows have
 
 
 def model_warnings(problem: Any, model: Any) -> tuple[str, ...]:
@@ -37,15 +36,13 @@ def scene_warnings(scene: Scene, y: Array, z: Array) -> tuple[str, ...]:
     """`model_warnings` for users with the signs y and z."""
     if scene.users < _FEWEST_ROWS:
         return ()
-    rows = np.arange(min(scene.users, _SCREENED_ROWS))
-    if scene.users > _SCREENED_ROWS:
-        rows = np.sort((rows * _GOLDEN % 1 * scene.users).astype(np.intp))
+    rows = spread_rows(scene.users, _SCREENED_ROWS)
     screened = scene.on_rows(rows)
     found = []
     for test in _one_label, _few_values:
         if test(screened, y[rows], 5.0) and (sentence := test(scene, y, 1.0)):
             found.append(sentence)
-    return (*found, *_impossible_moves(scene, screened, y[rows], z[rows]))
+    return (*found, *_impossible_moves(scene, Sample(screened, y[rows], z[rows], None)))
 
 
 def approval_name(classes: Classes | None) -> str:
@@ -82,18 +79,13 @@ def _few_values(scene: Scene, y: Array, leniency: float) -> str:
     return f"The score takes {amount} on {scene.users:,} rows, so it can hardly rank them."
 
 
-def _impossible_moves(scene: Scene, screened: Scene, y: Array, z: Array) -> list[str]:
-    moves, budgets = moves_of(screened, z), screened.budgets(y * z)
-    chances = sum(share * moves.moved(each) for share, each in budgets)
-    movers, columns = np.flatnonzero(chances), moves.columns[:_SCREENED_COLUMNS]
-    weights = np.asarray(chances)[movers]
-    many = max(_MANY_OF_MOVERS * weights.sum(), _MANY_OF_ALL * screened.users)
+def _impossible_moves(scene: Scene, screened: Sample) -> list[str]:
+    weights, columns = screened.mover_weights, screened.moves.columns[:_SCREENED_COLUMNS]
+    many = max(_MANY_OF_MOVERS * weights.sum(), _MANY_OF_ALL * screened.scene.users)
     if weights.sum() < many:
         return []
-    seen = _dense(screened.X[:, columns])
-    most = np.max([each[movers] for _, each in budgets], axis=0)
-    spent = np.minimum(moves.least_budgets(movers), most)
-    points = seen[movers] + moves.steps(movers, spent, columns)
+    seen, movers = dense(screened.scene.X[:, columns]), screened.movers
+    points = seen[movers] + screened.moves.steps(movers, screened.spent, columns)
     spread = seen.std(axis=0)
 
     def outside(X: Array, points: Array, spread: Array) -> Array:
@@ -112,11 +104,12 @@ def _impossible_moves(scene: Scene, screened: Scene, y: Array, z: Array) -> list
         (outside, "take {} beyond any value in the data", limits),
         (fractional, "leave {} between the only two values in the data", steps),
     ):
-        suspects = np.flatnonzero(weights @ test(seen, points, spread) >= many)
-        suspects = suspects[np.argsort(-(weights @ test(seen, points, spread))[suspects])][:3]
+        counts = weights @ test(seen, points, spread)
+        suspects = np.flatnonzero(counts >= many)
+        suspects = suspects[np.argsort(-counts[suspects])][:3]
         faults = {}
         for place in suspects:  # one column at a time, so as to copy little of X
-            whole = _dense(scene.X[:, [columns[place]]])
+            whole = dense(scene.X[:, [columns[place]]])
             faulty = test(whole, points[:, [place]], spread[[place]])[:, 0]
             if weights @ faulty >= many:
                 faults[column_title(columns[place], scene.names)] = faulty
@@ -128,7 +121,3 @@ def _impossible_moves(scene: Scene, screened: Scene, y: Array, z: Array) -> list
                 f"If real users cannot, give {remedy}, or {option('immutable')}."
             )
     return sentences
-
-
-def _dense(X: Matrix) -> Array:
-    return X.toarray() if sp.issparse(X) else X

@@ -130,7 +130,7 @@ def read_data(
         )
     preparation = like._preparation
     table = preparation.read(Path(path), choices.reading)
-    present = [name for name in preparation.roles.columns() if _has_values(table, name)]
+    present = [name for name in preparation.roles.columns() if table.has_values(name)]
     table = preparation.complete_rows(table, present, drop=drop_incomplete)
     X = preparation.standardised(preparation.features.matrix(table))
     return _data(preparation, table, X, has_z=like.z is not None)
@@ -141,11 +141,12 @@ def _data(preparation: Preparation, table: Table, X: Matrix, *, has_z: bool) -> 
 
     roles, features, scaling = preparation.roles, preparation.features, preparation.standardisation
     label, side, weight, budget = (
-        name if name and _has_values(table, name) else None
+        name if name and table.has_values(name) else None
         for name in (roles.label, roles.side, roles.weight, roles.budget)
     )
     has_z = has_z and bool(side if roles.side else label or roles.users == "gaming")
     names = features.names()
+    sources = zip(names, features.sources(), strict=True)
     fixed = {c.name for c in preparation.columns() if c.categories} | set(features.indicators())
     if not sp.issparse(X):
         X = pd.DataFrame(X, pd.Index(table.rows, name="row"), names, copy=False)
@@ -156,18 +157,12 @@ def _data(preparation: Preparation, table: Table, X: Matrix, *, has_z: bool) -> 
         sample_weight=amounts(table, weight),
         budget=amounts(table, budget),
         feature_names=names,
-        immutable=[
-            n for n, source in zip(names, features.sources(), strict=True) if source in fixed
-        ],
+        immutable=[name for name, source in sources if source in fixed],
         centre=np.array(scaling.centre) if scaling else np.zeros(len(names)),
         spread=np.array(scaling.spread) if scaling else np.ones(len(names)),
         notes=list(dict.fromkeys(table.notes)),
         _preparation=preparation,
     )
-
-
-def _has_values(table: Table, name: str) -> bool:
-    return table.has(name) and table.cells(name).null_count < len(table.rows)
 
 
 def _texts(values: Any) -> tuple[str, ...]:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.cost import Geometry
+from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
 from gsc_cvx.problem.immutable import Immutable
-from gsc_cvx.problem.names import Names, by_column, column_title, snapshot
-from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix
+from gsc_cvx.problem.names import Names, as_keys, by_column, column_title, snapshot
+from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, dense, require_kind
 
 LARGEST_ROOM = 2**27  # rows, times budgets, times the features that can move
 _STEP_SLACK = 1e-9  # 0.3/0.1 is three whole steps, though it rounds to less
@@ -48,9 +47,7 @@ class BoxCost(Immutable):
     ) -> None:
         for name, values in ("up", up), ("down", down), ("lower", lower), ("upper", upper):
             self._set(**{name: snapshot(name, values)})
-        if isinstance(integer, str | int | np.integer):
-            integer = (integer,)
-        self._set(integer=dict(integer) if hasattr(integer, "keys") else tuple(integer))
+        self._set(integer=dict(integer) if hasattr(integer, "keys") else as_keys(integer))
 
     def __repr__(self) -> str:
         shown = {name: getattr(v, "tolist", lambda v=v: v)() for name, v in vars(self).items()}
@@ -78,7 +75,7 @@ class Box:
         """How far each row can raise each movable feature, and how far it can lower it."""
         movable = self.geometry.movable
         self.require_fits(X.shape[0])
-        values = X[:, movable].toarray() if sp.issparse(X) else X[:, movable]
+        values = dense(X[:, movable])
         whole = self.step[movable] > 0
         step, rooms = self.step[movable][whole], []
         for rate, distance in (
@@ -101,8 +98,10 @@ class Box:
             )
 
 
-def fit_box(cost: BoxCost, columns: int, names: Names) -> Box:
-    """Check `cost` against the data's columns."""
+def fit_any_cost(cost: Any, columns: int, names: Names) -> tuple[Geometry, Box | None]:
+    """Check a `NormCost` or a `BoxCost` against the data's columns."""
+    if isinstance(require_kind("cost", cost, NormCost, BoxCost), NormCost):
+        return fit_cost(cost, columns, names), None
     steps = cost.integer if isinstance(cost.integer, Mapping) else dict.fromkeys(cost.integer, 1.0)
     box = Box(
         by_column("up", cost.up, columns, names, default=0.0),
@@ -126,4 +125,4 @@ def fit_box(cost: BoxCost, columns: int, names: Names) -> Box:
     ):
         if not is_valid.all():
             raise InvalidInput(f"for the column {column_title(is_valid.argmin(), names)}, {rule}")
-    return box
+    return box.geometry, box

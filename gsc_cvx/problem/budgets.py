@@ -36,15 +36,10 @@ class Budgets(Immutable):
         values = np.atleast_1d(check.as_floats("values", values))
         if not 0 < values.size <= MOST_VALUES:
             raise InvalidInput(f"Budgets takes 1 to {MOST_VALUES:,} values, not {values.size:,}")
-        shares = np.ones(values.size) if shares is None else shares
-        for name, given in ("values", values), ("shares", shares):
-            numbers = check.as_vector(name, given, values.size, per="budget")
-            if (numbers < 0).any():
-                raise InvalidInput(f"{name} must not be negative, but has {numbers.min():g}")
-            self._set(**{name: numbers})
-        if not self.shares.any():
-            raise InvalidInput("shares is zero for every budget")
-        self._set(shares=check.read_only(self.shares / self.shares.sum()))
+        values = check.as_vector("values", values, values.size, per="budget")
+        if (values < 0).any():
+            raise InvalidInput(f"values must not be negative, but has {values.min():g}")
+        self._set(values=values, shares=check.as_shares(shares, len(values), per="budget"))
 
     @classmethod
     def between(cls, low: float, high: float) -> "Budgets":

@@ -13,6 +13,7 @@ from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.immutable import Immutable
 from gsc_cvx.problem.names import (
     Names,
+    as_keys,
     by_column,
     column_index,
     column_title,
@@ -59,20 +60,21 @@ class Constraints(Immutable):
         # A Series for the matrix is one rule, whose labels are columns.
         rules = matrix if getattr(matrix, "ndim", 0) == 2 else None
         require_same_rows(matrix=rules, lower=lower, upper=upper)
+        if isinstance(nonnegative, Mapping) or isinstance(nonpositive, Mapping):
+            raise InvalidInput("nonnegative and nonpositive take a list of columns, not a mapping")
         matrix = _copy_rows(matrix)
         rows = 0 if matrix is None else len(matrix)
         self._set(
-            nonnegative=_as_keys(nonnegative),
-            nonpositive=_as_keys(nonpositive),
+            nonnegative=as_keys(nonnegative),
+            nonpositive=as_keys(nonpositive),
             matrix=matrix,
             lower=_as_limits("lower", lower, rows, -math.inf),
             upper=_as_limits("upper", upper, rows, math.inf),
         )
 
     def __repr__(self) -> str:
-        shown = ["nonnegative", "nonpositive"] + ["matrix", "lower", "upper"] * bool(
-            self.lower.size
-        )
+        rules = ("matrix", "lower", "upper") if self.lower.size else ()
+        shown = "nonnegative", "nonpositive", *rules
         return f"Constraints({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
 
@@ -111,10 +113,8 @@ class Polyhedron:
         model = np.append(coef, intercept)
         values, slack = self.matrix @ model, TOLERANCE * (np.abs(self.matrix) @ np.abs(model))
         for i in np.flatnonzero(~((self.lower - slack <= values) & (values <= self.upper + slack))):
-            limits = f"from {self.lower[i]:g} to {self.upper[i]:g}"
-            return (
-                f"row {i} of the constraints' matrix must give {limits}, but gives {values[i]:.10g}"
-            )
+            rule = f"must give from {self.lower[i]:g} to {self.upper[i]:g}"
+            return f"row {i} of the constraints' matrix {rule}, but gives {values[i]:.10g}"
         return ""
 
 
@@ -140,12 +140,6 @@ def fit_constraints(constraints: Constraints | None, columns: int, names: Names)
     return Polyhedron(nonnegative, nonpositive, matrix, given.lower, given.upper, names)
 
 
-def _as_keys(keys: Any) -> tuple[int | str, ...]:
-    if isinstance(keys, Mapping):  # whose values would be ignored
-        raise InvalidInput("nonnegative and nonpositive take a list of columns, not a mapping")
-    return (keys,) if isinstance(keys, str | int | np.integer) else tuple(keys)  # type: ignore[return-value]
-
-
 def _copy_rows(matrix: Any) -> Any:
     """An array or a frame with a row for each rule, or a list of labelled rows."""
     if isinstance(matrix, Mapping) or (check.is_pandas(matrix) and matrix.ndim == 1):
@@ -157,7 +151,7 @@ def _copy_rows(matrix: Any) -> Any:
             f"a sparse matrix of constraints is held in full, and its shape {matrix.shape} is "
             f"above the limit of {MOST_ENTRIES:,} entries; signs need no matrix"
         )
-    matrix = snapshot("matrix", matrix.toarray() if sp.issparse(matrix) else matrix)
+    matrix = snapshot("matrix", check.dense(matrix))
     return np.atleast_2d(matrix) if isinstance(matrix, np.ndarray) else matrix
 
 

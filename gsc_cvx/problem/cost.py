@@ -11,17 +11,18 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.immutable import Immutable
-from gsc_cvx.problem.names import Names, as_flat, by_column, column_index, column_title, snapshot
-from gsc_cvx.problem.validation import (
-    Array,
-    Matrix,
-    as_floats,
-    as_matrix,
-    as_vector,
-    column_names,
-    is_pandas,
+from gsc_cvx.problem.names import (
+    Names,
+    as_flat,
+    as_keys,
+    by_column,
+    column_index,
+    column_title,
+    snapshot,
 )
+from gsc_cvx.problem.validation import Array, Matrix
 
 _DUAL_ORDER = {1.0: math.inf, 2.0: 2.0, math.inf: 1.0}
 _LARGEST_CONDITION = 1e10
@@ -60,11 +61,9 @@ class NormCost(Immutable):
                 raise InvalidInput("scale and metric exclude each other; give one of them")
             if p != 2:
                 raise InvalidInput(f"metric needs p = 2, not p = {p}")
-            as_matrix("metric", as_floats("metric", metric))
+            check.as_matrix("metric", check.as_floats("metric", metric))
         scale, metric = snapshot("scale", scale), snapshot("metric", metric)
-        if isinstance(immutable, str | int | np.integer):
-            immutable = (immutable,)
-        self._set(p=float(p), scale=scale, metric=metric, immutable=tuple(immutable))
+        self._set(p=float(p), scale=scale, metric=metric, immutable=as_keys(immutable))
 
     def __repr__(self) -> str:
         return (
@@ -120,11 +119,9 @@ class Geometry:
 
     def user_coef(self, plain: Array) -> Array:
         """The inverse of `plain_coef`."""
-        movable, immutable = np.split(plain, [len(self.movable)])
+        factor, (movable, immutable) = self.factor, np.split(plain, [len(self.movable)])
         coef = np.empty(len(plain))
-        coef[self.movable] = (
-            self.factor * movable if self.factor.ndim == 1 else self.factor @ movable
-        )
+        coef[self.movable] = factor * movable if factor.ndim == 1 else factor @ movable
         coef[self.immutable] = immutable
         return coef
 
@@ -198,7 +195,7 @@ def by_position(cost: NormCost | None, columns: int, names: Names) -> NormCost:
 
 def _scales(scale: Any, columns: int, names: Names) -> Array:
     scales = by_column("scale", as_flat(scale), columns, names, default=1.0)
-    scales = as_vector("scale", scales, columns, per="column of X")
+    scales = check.as_vector("scale", scales, columns, per="column of X")
     least, most = _SCALE_RANGE
     for column in np.flatnonzero((scales < least) | (scales > most))[:1]:
         raise InvalidInput(
@@ -211,12 +208,12 @@ def _scales(scale: Any, columns: int, names: Names) -> Array:
 def _metric(metric: Any, columns: int, names: Names) -> Array:
     if metric.shape != (columns, columns):
         raise InvalidInput(f"metric must have shape {(columns, columns)}, not {metric.shape}")
-    if not is_pandas(metric):
+    if not check.is_pandas(metric):
         return metric
     # An axis that has only pandas' default labels follows the other.
-    if column_names(metric.T) is None:
+    if check.column_names(metric.T) is None:
         metric = metric.set_axis(metric.columns, axis=0)
-    elif column_names(metric) is None:
+    elif check.column_names(metric) is None:
         metric = metric.set_axis(metric.index, axis=1)
     ordered = metric.copy().astype(float)
     ordered.iloc[:] = by_column("metric", metric, columns, names)

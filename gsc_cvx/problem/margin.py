@@ -7,10 +7,10 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.box_cost import Box, BoxCost, fit_box
+from gsc_cvx.problem.box_cost import Box, BoxCost, fit_any_cost
 from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
 from gsc_cvx.problem.constraints import Constraints, Polyhedron, fit_constraints
-from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
+from gsc_cvx.problem.cost import Geometry, NormCost
 from gsc_cvx.problem.data.centred import CentredRows
 from gsc_cvx.problem.feasibility import feasible_model
 from gsc_cvx.problem.form import StandardForm, folds_ridge
@@ -71,17 +71,13 @@ class MarginProblem(ImmutableProblem):
         )
         self._derive()
         if constraints is not None:
-            feasible_model(
-                self._polyhedron, self.fit_intercept, isinstance(self, HardMarginProblem)
-            )
+            is_hard = isinstance(self, HardMarginProblem)
+            feasible_model(self._polyhedron, self.fit_intercept, is_hard)
 
     def _derive(self) -> None:
         columns = self.X.shape[1], self.feature_names
-        if isinstance(check.require_kind("cost", self.cost, NormCost, BoxCost), NormCost):
-            self._set(_box=None, _geometry=fit_cost(self.cost, *columns))  # type: ignore[arg-type]
-        else:
-            box = fit_box(self.cost, *columns)  # type: ignore[arg-type]
-            self._set(_box=box, _geometry=box.geometry)
+        geometry, box = fit_any_cost(self.cost, *columns)
+        self._set(_geometry=geometry, _box=box)
         self._set(_polyhedron=fit_constraints(self.constraints, *columns))
 
     def objective(self, coef: Any, intercept: Any = 0.0) -> float:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
@@ -186,8 +185,6 @@ def _require_plain_weights(model: Any) -> None:
 
 
 def _numbers(name: str, values: Any) -> Array:
-    if sp.issparse(values):
-        values = values.toarray()
-    elif hasattr(values, "detach"):  # a tensor, of any type and on any device
+    if hasattr(values, "detach"):  # a tensor, of any type and on any device
         values = values.tolist()
-    return check.as_floats(name, values)
+    return check.as_floats(name, check.dense(values))

@@ -38,9 +38,7 @@ def by_column(
             return np.full(columns, given)
         places = list(range(given.shape[-1] if given.ndim else 1))
         if len(places) != columns:
-            raise InvalidInput(
-                f"{option} has {len(places)} entries but needs {columns}, one per column of X"
-            )
+            raise _wrong_count(option, len(places), columns)
     counts = np.bincount(np.array(places, dtype=int), minlength=columns)
     for column in np.flatnonzero(counts > 1)[:1]:
         raise InvalidInput(f"{option} gives the column {column_title(column, names)} twice")
@@ -92,6 +90,11 @@ def as_flat(values: Any) -> Any:
     return values.iloc[0] if is_row else values.iloc[:, 0]
 
 
+def as_keys(keys: Any) -> tuple[Any, ...]:
+    """One column's name or index, or several, as a tuple."""
+    return (keys,) if isinstance(keys, str | int | np.integer) else tuple(keys)
+
+
 def snapshot(option: str, values: Any) -> Any:
     """A copy, with its labels, of what `by_column` will read once X is known."""
     if isinstance(values, Mapping):
@@ -133,7 +136,9 @@ def _places(option: str, labels: list[Any], columns: int, names: Names) -> list[
     if names is None and len(labels) == columns:
         return in_order
     if labels == list(range(len(labels))):  # pandas' default, which labels nothing
-        raise InvalidInput(
-            f"{option} has {len(labels)} entries but needs {columns}, one per column of X"
-        )
+        raise _wrong_count(option, len(labels), columns)
     return [column_index(option, key, columns, names) for key in (texts if names else labels)]
+
+
+def _wrong_count(option: str, count: int, columns: int) -> InvalidInput:
+    return InvalidInput(f"{option} has {count} entries but needs {columns}, one per column of X")

@@ -36,6 +36,11 @@ def read_only(array: Array) -> Array:
     return view
 
 
+def dense(matrix: Matrix) -> Array:
+    """A sparse matrix in full; anything else as it is."""
+    return matrix.toarray() if sp.issparse(matrix) else matrix
+
+
 def as_floats(name: str, values: Any) -> Array:
     """`values` in double precision, without a copy if they already are."""
     require_unmasked(name, values)
@@ -156,6 +161,16 @@ def as_weights(values: Any, rows: int) -> Array:
     if not weights.any():
         raise InvalidInput("sample_weight is zero in every row")
     return weights
+
+
+def as_shares(values: Any, count: int, *, per: str) -> Array:
+    """The shares of a mixture, scaled to a sum of 1. `None` makes them equal."""
+    shares = as_vector("shares", np.ones(count) if values is None else values, count, per=per)
+    if (shares < 0).any():
+        raise InvalidInput(f"shares must not be negative, but has {shares.min():g}")
+    if not shares.any():
+        raise InvalidInput(f"shares is zero for every {per}")
+    return read_only(shares / shares.sum())
 
 
 def as_budgets(values: Any, rows: int) -> Array:

@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.problem.box_cost import Box
-from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix
+from gsc_cvx.problem.data.blocks import row_slices
+from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, dense
 from gsc_cvx.responses.response import label
 from gsc_cvx.responses.scene import RESIDUE, Scene, rounding_allowance
 
@@ -33,10 +34,8 @@ class BoxMoves:
 
     def gains(self, budget: Array) -> Array:
         """How far each user can shift their score towards z."""
-        blocks = self._blocks(np.arange(self.scene.users))
-        return np.concatenate(
-            [self._room(rows, budget[rows]) @ np.abs(self._coef) for _, rows in blocks]
-        )
+        blocks, sizes = self._blocks(np.arange(self.scene.users)), np.abs(self._coef)
+        return np.concatenate([self._room(rows, budget[rows]) @ sizes for _, rows in blocks])
 
     def moved(self, budget: Array) -> Array:
         """Who needs to move, and can. Nobody can aim past a limit, and a score of 0 is +1."""
@@ -71,15 +70,12 @@ class BoxMoves:
         # Continuous features aim a little further, so that rounding leaves nobody short.
         magnitudes = abs(X) @ np.abs(scene.coef) + abs(scene.intercept) + self._gaps[rows]
         further = self.least_budgets(rows, rounding_allowance(magnitudes, scene.columns))
-        steps = np.where(
-            box.step[columns] > 0,
-            self.steps(rows, spent, columns),
-            self.steps(rows, np.minimum(further, budget), columns),
-        )
+        exact, beyond = (self.steps(rows, b, columns) for b in (spent, np.minimum(further, budget)))
+        steps = np.where(box.step[columns] > 0, exact, beyond)
         # Only those who cannot cross without it move a feature whose weight is a residue.
         crosses = np.abs(steps) @ self._worth >= self._needed(rows)
         steps[np.ix_(crosses, ~self._helps)] = 0
-        old = X[:, columns].toarray() if sp.issparse(X) else X[:, columns]
+        old = dense(X[:, columns])
         limits = np.minimum(box.lower[columns], old), np.maximum(box.upper[columns], old)
         new = np.clip(old + steps, *limits)
         if not sp.issparse(X):
@@ -124,5 +120,4 @@ class BoxMoves:
 
     def _blocks(self, rows: Array) -> Iterator[tuple[slice, Array]]:
         height = max(16, _BLOCK_ENTRIES // max(len(self._movable), 1))
-        for first in range(0, len(rows), height):
-            yield slice(first, first + height), rows[first : first + height]
+        return ((part, rows[part]) for part in row_slices(len(rows), height))

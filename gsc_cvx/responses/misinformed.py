@@ -10,7 +10,7 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Budgets, NormCost
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import by_column, require_same_rows
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.proximal import proximal_points
 from gsc_cvx.responses.response import Response, as_stack, label
 from gsc_cvx.responses.scene import Scene, rounding_allowance
@@ -85,12 +85,12 @@ class _Beliefs:
         moves = scene.geometry.best_moves(coefs)
         reach = np.vecdot(moves, coefs)
         self.scene, self.coefs, self.budget = scene, coefs, scene.budget
-        self.scores = _row_products(scene.X, coefs) + intercepts
+        self.scores = (scene.X * coefs).sum(axis=1) + intercepts
         self.span = scene.budget * reach
         self.reach = np.where(reach, reach, 1)
         self.moves = moves / self.reach[:, None]  # each adds 1 to the believed score
         self.moved = (self.scores < 0) & (-self.scores <= self.span)
-        magnitudes = _row_products(abs(scene.X), np.abs(coefs)) + np.abs(intercepts)
+        magnitudes = (abs(scene.X) * np.abs(coefs)).sum(axis=1) + np.abs(intercepts)
         magnitudes += self.span * np.vecdot(np.abs(self.moves), np.abs(coefs))
         self.allowance = rounding_allowance(magnitudes, scene.columns)
 
@@ -151,10 +151,5 @@ def _distance_to_zero(value: Array, along: Array, across: Array, low: Any, high:
         free_u = np.where(slope > 0, -free_distance * along / slope, 0)
         u = np.clip(free_u, low, high)
         left = value + along * u
-        return np.where(
-            u == free_u, free_distance, np.hypot(u, np.where(left > 0, left / across, 0))
-        )
-
-
-def _row_products(X: Matrix, coefs: Array) -> Array:
-    return (X * coefs).sum(axis=1)
+        v = np.where(left > 0, left / across, 0)
+        return np.where(u == free_u, free_distance, np.hypot(u, v))

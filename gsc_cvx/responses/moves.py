@@ -1,12 +1,12 @@
 """The cheapest way for each user across a linear boundary, under each kind of cost."""
 
-import copy
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.box_moves import BoxMoves
 from gsc_cvx.responses.response import label
@@ -62,9 +62,7 @@ class NormMoves:
 
     def points(self, moved: Array, budget: Array) -> Matrix:
         """Everyone's features once `moved` have moved."""
-        scene = copy.copy(self.scene)
-        scene.budget = budget
-        return moved_points(scene, self.z * moved, self._dual_norm)
+        return moved_points(self.scene, self.z * moved, self._dual_norm, budget)
 
 
 Moves: TypeAlias = NormMoves | BoxMoves
@@ -75,12 +73,11 @@ def moves_of(scene: Scene, z: Any) -> Moves:
     return BoxMoves(scene, scene.box, z) if scene.box else NormMoves(scene, z)
 
 
-def moved_points(scene: Any, directions: Array, dual_norm: float) -> Matrix:
+def moved_points(scene: Any, directions: Array, dual_norm: float, budget: Any = None) -> Matrix:
     """`directions` is z for those who move, and 0 for the rest."""
+    gains = (scene.budget if budget is None else budget) * dual_norm
     move = scene.geometry.best_moves(scene.coef[None])[0] / (dual_norm or 1)  # adds 1 to the score
-    fixed_terms = abs(scene.intercept) + scene.budget * dual_norm * (
-        np.abs(move) @ np.abs(scene.coef)
-    )
+    fixed_terms = abs(scene.intercept) + gains * (np.abs(move) @ np.abs(scene.coef))
 
     def steps(rows: slice) -> Array:
         magnitudes = abs(scene.X[rows]) @ np.abs(scene.coef) + fixed_terms[rows]
@@ -91,8 +88,7 @@ def moved_points(scene: Any, directions: Array, dual_norm: float) -> Matrix:
         return scene.X + sp.csr_array(steps(slice(None))[:, None]) @ sp.csr_array(move[None])
     points = np.empty(scene.X.shape)
     height = max(1, _BLOCK_ENTRIES // scene.columns)  # a block stays in the processor's cache
-    for first in range(0, scene.users, height):
-        rows = slice(first, first + height)
+    for rows in row_slices(scene.users, height):
         np.einsum("i,j->ij", steps(rows), move, out=points[rows])
         points[rows] += scene.X[rows]
     return points

@@ -10,6 +10,7 @@ import numpy as np
 import scipy  # loads scipy.special on first use
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.validation import Array
 
 _BLOCK_ENTRIES = 2**20
@@ -23,7 +24,7 @@ def proximal_points(loss: str, rows: Array, origins: Array) -> Array:
         raise InvalidInput(f"loss must be one of {', '.join(_SOLVERS)}, not {loss!r}")
     users, examples, columns = rows.shape
     height = max(1, _BLOCK_ENTRIES // (columns * max(examples, columns)))
-    blocks = (slice(first, first + height) for first in range(0, users, height))
+    blocks = row_slices(users, height)
     return np.concatenate([_SOLVERS[loss](rows[block], origins[block]) for block in blocks])
 
 
@@ -50,9 +51,8 @@ def _logistic(rows: Array, origins: Array) -> Array:
         slopes = scipy.special.expit(-margins)
         probabilities = np.maximum(1 - slopes, _TOLERANCE)
         gradients = points - origins - _combine(rows, slopes / examples)
-        steps = _newton_step(
-            rows, slopes * probabilities / examples, 1 / probabilities, origins - points
-        )
+        weights = slopes * probabilities / examples
+        steps = _newton_step(rows, weights, 1 / probabilities, origins - points)
         current, decrement = values(points), -(gradients * steps).sum(axis=1)
         unfinished = decrement > _TOLERANCE * current
         if not unfinished.any():
@@ -96,9 +96,8 @@ def _interior_step(
     target = 0.2 * (duals * slacks).mean(axis=(0, 2))[:, None]
     weights = 1 / (slacks / duals).sum(axis=0)
     right_side = 1 - _margins(rows, points) + target / duals[0] - target / duals[1]
-    point_step = _newton_step(
-        rows, weights, right_side, origins - points + _combine(rows, duals[0])
-    )
+    centres = origins - points + _combine(rows, duals[0])
+    point_step = _newton_step(rows, weights, right_side, centres)
     alpha_step = weights * (right_side - _margins(rows, point_step))
     dual_step = np.stack([alpha_step, -alpha_step])
     slack_step = (target - slacks * (duals + dual_step)) / duals
@@ -114,10 +113,8 @@ def _newton_step(rows: Array, weights: Array, targets: Array, centres: Array) ->
     """
     users, _, columns = rows.shape
     identity = np.broadcast_to(np.eye(columns), (users, columns, columns))
-    roots = np.sqrt(weights)[:, :, None]
-    system = np.block(
-        [[roots * rows, roots * targets[:, :, None]], [identity, centres[:, :, None]]]
-    )
+    roots, targets, centres = (each[:, :, None] for each in (np.sqrt(weights), targets, centres))
+    system = np.block([[roots * rows, roots * targets], [identity, centres]])
     triangle = np.asarray(np.linalg.qr(system, mode="r"))[:, :columns]
     return np.linalg.solve(triangle[:, :, :columns], triangle[:, :, columns:])[:, :, 0]
 

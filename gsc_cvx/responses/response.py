@@ -65,9 +65,7 @@ class Response:
     def gs_hinge(self, y: Any) -> Array:
         """The loss max(0, 1 − y · label_after · distance · ‖w‖) of each label."""
         y, outcomes = self._truth(y), self._outcomes()
-        losses = [
-            share * np.maximum(1 - y * after * margin(), 0) for share, after, margin in outcomes
-        ]
+        losses = [p * np.maximum(1 - y * after * margin(), 0) for p, after, margin in outcomes]
         return np.sum(losses, axis=0)
 
     def _outcomes(self) -> list[tuple[float, Array, Callable[[], Array]]]:

@@ -9,9 +9,9 @@ import numpy as np
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import MarginProblem, geometry_of
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.box_cost import Box, BoxCost, fit_box
+from gsc_cvx.problem.box_cost import Box, fit_any_cost
 from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
-from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
+from gsc_cvx.problem.cost import Geometry, NormCost
 from gsc_cvx.problem.labels import Classes, as_signs, classes_for
 from gsc_cvx.problem.margin import box_of
 from gsc_cvx.problem.model_readers import model_classes, model_inputs, read_model
@@ -41,20 +41,17 @@ class Scene:
         X, names = model_inputs(model, X)
         X = check.as_matrix("X", X)
         coef, intercept = check.as_model(*read_model(model, intercept, names), X.shape[1], True)
-        cost = check.require_kind("cost", NormCost() if cost is None else cost, NormCost, BoxCost)
-        box = fit_box(cost, X.shape[1], names) if isinstance(cost, BoxCost) else None
-        geometry = box.geometry if box else fit_cost(cost, X.shape[1], names)
+        geometry, box = fit_any_cost(NormCost() if cost is None else cost, X.shape[1], names)
         budget = as_budget(budget, X.shape[0])
         return cls(X, coef, intercept, budget, geometry, box, names, model_classes(model))
 
     @classmethod
     def of_problem(cls, problem: MarginProblem, model: Any, intercept: Any = 0.0) -> Self:
         """The users of a problem."""
-        X, names, geometry = problem.X, problem.feature_names, geometry_of(problem)
+        X, names, box = problem.X, problem.feature_names, box_of(problem)
         coef, intercept = check.as_model(*read_model(model, intercept, names), X.shape[1], True)
-        return cls(
-            X, coef, intercept, problem.budget, geometry, box_of(problem), names, problem.classes
-        )
+        budget, geometry = problem.budget, geometry_of(problem)
+        return cls(X, coef, intercept, budget, geometry, box, names, problem.classes)
 
     @property
     def users(self) -> int:

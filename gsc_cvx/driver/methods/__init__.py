@@ -1,6 +1,6 @@
 """Which solvers each `method=` runs. This is the only place that combines solver packages.
 
-Each module here has `names(problem)` and `run(problem, method, settings)`, and imports its
+Each family here has `names(form)` and `run(form, method, control)`, and imports its
 solvers on first use, so that importing the package stays quick.
 """
 
@@ -13,9 +13,7 @@ from gsc_cvx.problem import Form
 
 def run(form: Form, method: str, control: Control) -> Attempt:
     """Run `method`, or say which methods this problem has."""
-    families = {
-        name: family for family in (margin, sphere, gradient) for name in family.names(form)
-    }
+    families = {name: one for one in (margin, sphere, gradient) for name in one.names(form)}
     if not isinstance(method, str) or method not in families:
         raise InvalidInput(
             f"method {method!r} does not solve this problem; choose from {', '.join(families)}"

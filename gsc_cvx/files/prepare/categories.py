@@ -63,9 +63,8 @@ def codes_of(table: Table, name: str, categories: Sequence[str], known_as: str) 
     for code, (text, position) in enumerate(zip(written, found, strict=True)):
         if position is None:
             unknown = f"{quote(text)} is not a value of {known_as}; {suggest(text, categories)}"
-            raise table.fault(
-                name, int((codes == code).argmax()), spreadsheet_fault(text) or unknown
-            )
+            first = int((codes == code).argmax())
+            raise table.fault(name, first, spreadsheet_fault(text) or unknown)
         if value_key(spelt[code]) != value_key(categories[position]):
             taken_for = quote(categories[position])
             table.notes.append(f"In column {name!r}, {quote(text)} was taken for {taken_for}.")
@@ -114,8 +113,7 @@ def _spellings(table: Table, cells: pa.Array) -> tuple[list[str], list[str], Arr
     spelt = list(written)
     for code, value in enumerate(parse(encoded.dictionary, table.decimal).tolist()):
         is_code = is_text(cells) and _LIKE_CODE.fullmatch(written[code])
-        if pa.types.is_floating(cells.type) or (
-            abs(value) < _LARGEST_EXACT_INTEGER and not is_code
-        ):
+        is_exact = pa.types.is_floating(cells.type) or abs(value) < _LARGEST_EXACT_INTEGER
+        if is_exact and not is_code:
             spelt[code] = repr(value + 0.0).removesuffix(".0")
     return written, spelt, encoded.indices.fill_null(-1).to_numpy()

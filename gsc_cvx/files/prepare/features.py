@@ -14,6 +14,7 @@ from gsc_cvx.files.prepare.units import unit_key
 from gsc_cvx.files.readers.libsvm import SparseTable
 from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.files.results.container import Count, Record
+from gsc_cvx.problem.data.centred import column_range
 from gsc_cvx.problem.validation import Array, Matrix
 
 
@@ -180,9 +181,9 @@ class Standardisation(Record, frozen=True):
             squares = np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, X.shape[1])
             zeros = X.shape[0] - np.bincount(X.indices, minlength=X.shape[1])
             spread = np.sqrt((squares + zeros * mean**2) / X.shape[0])
-            low, high = (end.toarray().ravel() for end in (X.min(axis=0), X.max(axis=0)))
         else:
-            mean, spread, low, high = X.mean(axis=0), X.std(axis=0), X.min(axis=0), X.max(axis=0)
+            mean, spread = X.mean(axis=0), X.std(axis=0)
+        low, high = column_range(X)
         varies = (low < high) & (spread > 0)
         centre = np.where(varies, mean, low) * may_shift
         return cls(centre.tolist(), np.where(varies, spread, 1.0).tolist())
@@ -197,13 +198,8 @@ class Standardisation(Record, frozen=True):
                 X /= self.spread
         return X
 
-    def to_own_units(self, coef: Array, intercept: float) -> tuple[Array, float]:
-        """The model that gives the same scores on the features as they are in the file."""
-        coef = coef / self.spread
-        return coef, float(intercept - coef @ self.centre)
-
     def from_own_units(self, coef: Array, intercept: float) -> tuple[Array, float]:
-        """The inverse of `to_own_units`."""
+        """The model with the same scores as one on the features as they are in the file."""
         return coef * self.spread, float(intercept + coef @ self.centre)
 
 

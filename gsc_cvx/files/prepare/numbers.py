@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -53,10 +54,8 @@ def parse(cells: pa.Array, decimal: str | None) -> Array:
             return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
     cells = pc.if_else(_is_number(cells, decimal), cells, None)
-    cells = pc.replace_substring(
-        pc.replace_substring_regex(cells, _GROUPING[decimal], ""), ",", "."
-    )
-    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    cells = pc.replace_substring_regex(cells, _GROUPING[decimal], "")
+    return pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def numbers(table: Table, name: str) -> Array:
@@ -154,23 +153,18 @@ def _not_numbers(
     table: Table, name: str, values: Array, unread: Array, *, is_feature: bool
 ) -> InvalidInput:
     cells, index = table.cells(name), int(unread.argmax())
-    text = str(cells[index].as_py())
+    text, fault = str(cells[index].as_py()), partial(table.fault, name, index)
     if not np.isnan(values[index]):
-        return table.fault(
-            name, index, f"{quote(text)} is too large; the limit is {LARGEST_ENTRY:g}"
-        )
+        return fault(f"{quote(text)} is too large; the limit is {LARGEST_ENTRY:g}")
     if complaint := spreadsheet_fault(text):
-        return table.fault(name, index, complaint)
-    cell = cells[index : index + 1]
-    digits = (
-        Amounts.of(cell).numbers if re.search("[.,]", text) and holds_amounts(table, name) else cell
-    )
+        return fault(complaint)
+    digits = cells[index : index + 1]
+    if re.search("[.,]", text) and holds_amounts(table, name):
+        digits = Amounts.of(digits).numbers
     if any(_is_number(digits, mark).any() for mark in _GROUPING):
-        return table.fault(
-            name,
-            index,
+        return fault(
             f"it is not clear which number {quote(text)} is. Use one decimal mark throughout, and "
-            f"name it: {option('decimal', '.')} or {option('decimal', ',')}",
+            f"name it: {option('decimal', '.')} or {option('decimal', ',')}"
         )
     if _is_row_of_words(table, index):
         return InvalidInput(
@@ -180,16 +174,14 @@ def _not_numbers(
     words = cells.filter(pa.array(unread)).unique()
     complaint = f"{quote(text)} is not a number"
     if len(words) > 1:
-        more = " and others" * (len(words) > 4)
-        complaint += (
-            f", nor {'is' if len(words) == 2 else 'are'} {listing(words[1:4].to_pylist())}{more}"
-        )
+        verb, more = "is" if len(words) == 2 else "are", " and others" * (len(words) > 4)
+        complaint += f", nor {verb} {listing(words[1:4].to_pylist())}{more}"
     if len(words) <= 4 and not pc.match_substring_regex(words, r"\d").true_count:
         code = passing("missing", ",".join(words.to_pylist()))
         complaint += f". Correct it or, if it marks a missing value, pass {code}"
     elif len(words) > 4 and is_feature:
         complaint += f". If the column is not needed, fit with {passing('drop', name)}"
-    return table.fault(name, index, complaint + (_as_categories(table, name) if is_feature else ""))
+    return fault(complaint + (_as_categories(table, name) if is_feature else ""))
 
 
 def _is_row_of_words(table: Table, index: int) -> bool:

@@ -85,9 +85,8 @@ def read_delimited(source: str, text: str, wanted: Wanted, reading: Reading) -> 
 def _split_top(source: str, text: str, wanted: Wanted, reading: Reading) -> _Top:
     """By the separator that gives the names asked for, or else the most regular rows."""
     lines = text.split("\n", TOP_ROWS)[:TOP_ROWS]
-    limits.require_at_most(
-        limits.ROW_CHARACTERS, max(map(len, lines)), "characters in one row", source
-    )
+    longest = max(map(len, lines))
+    limits.require_at_most(limits.ROW_CHARACTERS, longest, "characters in one row", source)
     text = "\n".join(lines)
     if reading.separator:
         return _Top.of(text, _BY_NAME.get(reading.separator, reading.separator))

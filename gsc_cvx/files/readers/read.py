@@ -78,6 +78,5 @@ def _decode(source: str, data: bytearray, encoding: str) -> str:
             f"{option('encoding', 'utf-16')}"
         ) from None
     except (LookupError, ValueError):
-        raise InvalidInput(
-            f"{option('encoding')} {encoding!r} is not a known text encoding"
-        ) from None
+        named = f"{option('encoding')} {encoding!r}"
+        raise InvalidInput(f"{named} is not a known text encoding") from None

@@ -72,9 +72,7 @@ class Table:
         self.known_decimal: str | None = None  # the mark, if the user or the cells have settled it
         self.empty = "the cell is empty"  # what a null may stand for
         self.aliases: list[tuple[str, str]] = []  # a second name, and the column's own
-        self.categorical: set[str] = (
-            set()
-        )  # the columns that the file or the user declares as categories
+        self.categorical: set[str] = set()  # as the file or the user declares
         self.set_aside: dict[str, str] = {}  # why a column is no feature unless it is asked for
         self.notes: list[str] = []
         self.names = list(names)
@@ -83,6 +81,10 @@ class Table:
     def has(self, name: str) -> bool:
         """Whether some column goes by this name."""
         return name_key(name) in self._positions
+
+    def has_values(self, name: str) -> bool:
+        """Whether there is such a column, and it is not empty."""
+        return self.has(name) and self.cells(name).null_count < len(self.rows)
 
     def find(self, name: str) -> str:
         """The file's own spelling of a column's name."""

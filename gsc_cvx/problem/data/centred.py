@@ -23,7 +23,7 @@ class CentredRows:
     """
 
     def __init__(self, X: Matrix, *, may_shift: bool, counted: Array | None = None) -> None:
-        low, high = _column_range(X if counted is None or counted.all() else X[counted])
+        low, high = column_range(X if counted is None or counted.all() else X[counted])
         if not np.abs([low, high]).max() <= LARGEST_ENTRY:  # X has changed since it was checked
             as_matrix("X", X)
         middle = (low + high) / 2
@@ -68,7 +68,8 @@ class CentredRows:
         return ((rows, self.rows(rows)) for rows in row_slices(self.X.shape[0], height))
 
 
-def _column_range(X: Matrix) -> tuple[Array, Array]:
+def column_range(X: Matrix) -> tuple[Array, Array]:
+    """The least entry of each column, and the largest."""
     if sp.issparse(X):
         by_column = X.tocsc()
         return by_column.min(axis=0).toarray().ravel(), by_column.max(axis=0).toarray().ravel()

@@ -139,5 +139,5 @@ def test_standardisation(read, fit_intercept, x):
     content = "x,constant,label\n2,0.1,1\n6,0.1,0\n"
     preparation, data, _ = read(content, standardize=True, fit_intercept=fit_intercept)
     assert data.X[:, 0].tolist() == x
-    coef, intercept = preparation.standardisation.to_own_units(np.array([3.0, 5.0]), 0.5)
-    np.testing.assert_allclose([[2, 0.1], [6, 0.1]] @ coef + intercept, data.X @ [3, 5] + 0.5)
+    coef, intercept = preparation.standardisation.from_own_units(np.array([3.0, 5.0]), 0.5)
+    np.testing.assert_allclose(data.X @ coef + intercept, [7, 19])
