@@ -62,28 +62,22 @@ def train(
         _require_option("learning_rate", method, isinstance(problem, SoftMarginProblem))
         options["learning_rate"] = check.as_positive("learning_rate", learning_rate)
     if batch_size is not None:
-        _require_option("batch_size", method, method == "adam" or method.endswith("hinge"))
+        _require_option("batch_size", method, method in margin.RESPONSES)
         options["batch_size"] = check.as_count("batch_size", batch_size, least=1)
-    settings = Settings(
-        time_limit=math.inf,
-        start=None if start is None else checked_model(problem, start),
-        seed=seed,
-    )
+    start = None if start is None else checked_model(problem, start)
+    settings = Settings(time_limit=math.inf, start=start, seed=seed)
     training = run(form, method, Control(settings), **options)
     if training.ending is Status.INTERRUPTED:
         raise KeyboardInterrupt
     return training
 
 
-def run(problem: Any, method: str, control: Control, **options: Any) -> Training:
+def run(form: Any, method: str, control: Control, **options: Any) -> Training:
     """Run one of `names(form)`."""
-    if method == "riemannian":
-        return regression.riemannian(problem, control, **options)
-    if method == "qfp":
-        return regression.qfp(problem, control, **options)
-    if method == "subgradient":
-        return margin.subgradient(problem, control, **options)
-    return margin.adam(problem, method, control, **options)
+    if method in margin.RESPONSES:
+        return margin.adam(form, method, control, **options)
+    others: dict[str, Any] = {"riemannian": regression.riemannian, "qfp": regression.qfp}
+    return others.get(method, margin.subgradient)(form, control, **options)
 
 
 def _require_option(option: str, method: str, applies: bool) -> None:

@@ -9,8 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.margin.row_stack import RowStack, is_sparse, written_out
-from gsc_cvx.problem.losses import LOSSES, Loss
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.data.blocks import row_slices, spread_rows
+from gsc_cvx.problem.losses import HINGE, LOSSES, Loss
+from gsc_cvx.problem.validation import Array, Matrix, dense
 
 _BLOCK_ENTRIES = 2**16
 _STACK_ENTRIES = 2**20  # up to here, a stack is written out once instead of at each use
@@ -60,6 +61,11 @@ class Program:
     def count(self) -> int:
         """The number of rows."""
         return len(self.caps)
+
+    @property
+    def users(self) -> int:
+        """The number of rows before the terms."""
+        return self.count - self.terms
 
     @property
     def size(self) -> int:
@@ -204,9 +210,7 @@ class Program:
     def gram(self, weights: Array) -> Array:
         """Σ weightsᵢ nᵢnᵢᵀ, for weights that are not negative."""
         total = np.zeros((self.size, self.size))
-        height = max(256, _BLOCK_ENTRIES // self.size)
-        for first in range(0, self.count, height):
-            rows = slice(first, first + height)
+        for rows in row_slices(self.count, max(256, _BLOCK_ENTRIES // self.size)):
             roots, whole = np.sqrt(weights[rows]), self._whole
             block = self.dense(rows, roots) if whole is None else whole[rows] * roots[:, None]
             total += block.T @ block
@@ -219,11 +223,8 @@ class Program:
         out: Array | None = None,
     ) -> Array:
         """Some rows nᵢ as a matrix, each times its factor."""
-        features, signs = (
-            self._mixed(written_out(_rows_of(self.features, rows))),
-            self.signs[rows] * factors,
-        )
-        features = features.toarray() if sp.issparse(features) else features
+        features = dense(self._mixed(written_out(_rows_of(self.features, rows))))
+        signs = self.signs[rows] * factors
         out = np.empty((len(signs), self.size)) if out is None else out
         np.multiply(features, signs[:, None], out=out[:, : self.t])
         out[:, self.t :] = (self.tail[:, rows] * factors).T
@@ -258,10 +259,7 @@ class Program:
 
     def sample_rows(self, count: int) -> tuple[Array, Array]:
         """About `count` users from all over the data, and every term, with caps that make up."""
-        users = self.count - self.terms
-        # Steps of the golden ratio fall in with no period that the rows may have.
-        places = np.arange(count) * (5**0.5 - 1) / 2 % 1
-        rows = np.sort(places * users).astype(np.intp) if count < users else np.arange(users)
+        users, rows = self.users, spread_rows(self.users, count)
         caps = self.caps[rows] * (self.caps[:users].sum() / self.caps[rows].sum())
         return np.append(rows, np.arange(users, self.count)), np.append(caps, self.caps[users:])
 
@@ -270,25 +268,32 @@ class Program:
         rows, caps = self.sample_rows(count)
         return replace(self.subset(rows), caps=caps, terms=self.terms)
 
-    def constrained(self, normals: Matrix) -> "Program":
-        """The program with the further rows normals·x ≥ 0, which take the place of the cone."""
-        count, (features, tail) = normals.shape[0], (normals[:, : self.t], normals[:, self.t :])
-        if self.mixing is not None:
-            features = features @ np.linalg.inv(self.mixing)
-        program = replace(
+    def with_terms(
+        self, features: Matrix, sign: float, tail: Array, cap: float, levels: Array, loss: Loss
+    ) -> "Program":
+        """The program with further rows, which share a sign, a cap and a loss."""
+        count = len(levels)
+        losses = np.zeros(self.count, np.int8) if self.losses is None else self.losses
+        losses = np.append(losses, np.full(count, LOSSES.index(loss), np.int8))
+        return replace(
             self,
             features=RowStack.of(self.features).above(features),
-            signs=np.append(self.signs, np.ones(count)),
-            tail=np.hstack([self.tail, (tail.toarray() if sp.issparse(tail) else tail).T]),
-            caps=np.append(self.caps, np.full(count, np.inf)),
-            levels=np.append(self.levels, np.zeros(count)),
-            losses=None
-            if self.losses is None
-            else np.append(self.losses, np.zeros(count, np.int8)),
+            signs=np.append(self.signs, np.full(count, sign)),
+            tail=np.hstack([self.tail, tail]),
+            caps=np.append(self.caps, np.full(count, cap)),
+            levels=np.append(self.levels, levels),
+            losses=losses if losses.any() else None,
             terms=self.terms + count,
-            has_cone=False,
         )
-        if self._whole is not None and not sp.issparse(normals):
+
+    def constrained(self, normals: Array) -> "Program":
+        """The program with the further rows normals·x ≥ 0, which take the place of the cone."""
+        features, tail = normals[:, : self.t], normals[:, self.t :].T
+        if self.mixing is not None:
+            features = features @ np.linalg.inv(self.mixing)
+        program = self.with_terms(features, 1.0, tail, np.inf, np.zeros(len(normals)), HINGE)
+        program = replace(program, has_cone=False)
+        if self._whole is not None:
             vars(program)["_whole"] = np.vstack([self._whole, normals])
         return program
 

@@ -45,9 +45,8 @@ class RowStack:
 
     def __matmul__(self, v: Array) -> Array:
         products = np.concatenate([self.data @ v, self.extra @ v])[self.index]
-        return (
-            products + self.leading @ v[: self.leading.shape[1]] if self.leading.size else products
-        )
+        width = self.leading.shape[1]
+        return products + self.leading @ v[:width] if width else products
 
     def __rmatmul__(self, weights: Array) -> Array:
         first = self.data.shape[0]
@@ -81,9 +80,7 @@ def written_out(matrix: Matrix) -> Matrix:
         leading = sp.csr_array(matrix.leading)
         leading.resize(matrix.shape)
         return sp.vstack([matrix.data, matrix.extra], format="csr")[matrix.index] + leading
-    rows = (
-        np.vstack([matrix.data, matrix.extra.toarray()]) if matrix.extra.shape[0] else matrix.data
-    )
-    rows = rows[matrix.index]
+    data, extra = matrix.data, matrix.extra
+    rows = (np.vstack([data, extra.toarray()]) if extra.shape[0] else data)[matrix.index]
     rows[:, : matrix.leading.shape[1]] += matrix.leading
     return rows

@@ -64,6 +64,7 @@ class Scaling:
         tail = np.vstack([shifts / self.scale + self.offset, *free])
         linear = np.zeros(form.features + len(tail))
         linear[-1] -= self.is_hard
+        losses = np.full(len(y), LOSSES.index(form.loss), np.int8)
         return Program(
             features=features,
             signs=y / self.scale,
@@ -75,9 +76,7 @@ class Scaling:
             movable=len(form.geometry.movable),
             mixing=mixing,
             is_hard=self.is_hard,
-            losses=np.full(len(y), LOSSES.index(form.loss), np.int8)
-            if form.loss.is_smooth
-            else None,
+            losses=losses if form.loss.is_smooth else None,
             norms=len(shifts),
         )
 
@@ -89,18 +88,8 @@ class Scaling:
         tail = np.zeros((len(program.tail), count))
         tail[0] = shift / self.scale
         tail[program.norms : program.norms + program.has_intercept] = intercept
-        losses = np.zeros(program.count, np.int8) if program.losses is None else program.losses
-        losses = np.append(losses, np.full(count, LOSSES.index(terms.loss), np.int8))
-        return replace(
-            program,
-            features=RowStack.of(program.features).above(features),
-            signs=np.append(program.signs, np.full(count, 1 / self.scale)),
-            tail=np.hstack([program.tail, tail]),
-            caps=np.append(program.caps, np.full(count, terms.weight)),
-            levels=np.append(program.levels, terms.levels),
-            losses=losses if losses.any() else None,
-            terms=program.terms + count,
-        )
+        sign = 1 / self.scale
+        return program.with_terms(features, sign, tail, terms.weight, terms.levels, terms.loss)
 
     def regularise(self, objective: float, share: float) -> None:
         """Where λ is 0 or tiny, raise it by what costs at most `share` of `objective`.
@@ -137,9 +126,8 @@ class Scaling:
         form, program = self.form, self.program
         x = np.zeros(program.size)
         x[: program.t] = form.geometry.plain_coef(coef) * self.scale
-        x[program.t : program.b] = (
-            np.abs(x[: program.movable]) if self.is_box else self.dual_norm(x)
-        )
+        norms = np.abs(x[: program.movable]) if self.is_box else self.dual_norm(x)
+        x[program.t : program.b] = norms
         if form.has_intercept:
             x[program.b] = form.centred.score_at_centre(coef, intercept)
         return x

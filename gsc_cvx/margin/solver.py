@@ -54,11 +54,7 @@ def solve_globally(
 
 
 def round_relaxation(
-    form: StandardForm,
-    control: Control,
-    coef: Array,
-    reach: Array,
-    alpha: Array,
+    form: StandardForm, control: Control, coef: Array, t: Array, alpha: Array
 ) -> Attempt:
     """Another solver's relaxed answer as a real classifier, with that solver's α as certificate."""
 
@@ -68,7 +64,7 @@ def round_relaxation(
         feasible = np.clip(kept, 0, scaling.program.limits)
         value = _proven_value(state, feasible)
         x = scaling.point(coef, 0.0)
-        x[scaling.program.t : scaling.program.b] = reach * scaling.scale
+        x[scaling.program.t : scaling.program.b] = t * scaling.scale
         if scaling.is_hard:
             # The cone program's weights have norm 1; this program's have the margin's size.
             x *= math.sqrt(-2 * value) / scaling.scale
@@ -129,9 +125,8 @@ def _relax(state: SolverState, executor: Executor) -> Solution:
     else:
         guess = scaling.point(*start) if start and start[0].any() else None
         load_kernels(program, state.control)
-        relaxed = executor.run_anytime(
-            partial(relax, program, guess), program.count * program.size**2
-        )
+        flops = program.count * program.size**2
+        relaxed = executor.run_anytime(partial(relax, program, guess), flops)
     _take_relaxed(state, executor, relaxed)
     return relaxed
 
@@ -175,11 +170,9 @@ def _fill_null_direction(state: SolverState, executor: Executor, x: Array) -> No
     if scaling.q != 2 or not program.movable or scaling.dual_norm(x) > t * (1 - 1e-6):
         return
     if (direction := null_direction(program, executor.control.check)) is not None:
-        along = weights @ direction
-        filled = x.copy()
-        filled[: program.movable] += direction * (
-            math.sqrt(t**2 - weights @ weights + along**2) - along
-        )
+        along, filled = weights @ direction, x.copy()
+        step = math.sqrt(t**2 - weights @ weights + along**2) - along
+        filled[: program.movable] += direction * step
         if state.offer(filled):
             state.notes.append(_NULL_NOTE)
 

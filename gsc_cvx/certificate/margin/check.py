@@ -13,6 +13,7 @@ from gsc_cvx.certificate.margin.tree import leaf_boxes
 from gsc_cvx.certificate.margin.validation import require, well_formed
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.data.centred import CentredRows
 from gsc_cvx.problem.validation import Array
 
@@ -94,9 +95,8 @@ def evaluate(
     if form.terms and form.constraints.violation(coef, intercept):
         return -math.inf if form.is_hard else math.inf, 0.0
     error = margin_error(form, coef, intercept)
-    relative = (
-        len(form.labels) + len(coef) * (1 + len(form.terms)) + 8
-    ) * EPS + 3 * form.geometry.distortion
+    roundings = len(form.labels) + len(coef) * (1 + len(form.terms)) + 8
+    relative = roundings * EPS + 3 * form.geometry.distortion
     margins = form.margins(coef, intercept) if margins is None else margins
     objective = form.objective(coef, intercept, margins)
     if form.is_hard:
@@ -115,10 +115,8 @@ def margin_error(form: StandardForm, coef: Array, intercept: float) -> float:
 
 def ceiling(form: StandardForm) -> float:
     """A number that no s-margin exceeds in size, given the best intercept."""
-    geometry = form.geometry
-    movable, immutable = np.split(
-        _feature_sizes(form, form.centred.radius)[None], [len(geometry.movable)], axis=1
-    )
+    geometry, sizes = form.geometry, _feature_sizes(form, form.centred.radius)
+    movable, immutable = np.split(sizes[None], [len(geometry.movable)], axis=1)
     reach = _norms(movable, geometry.p) * (1 + geometry.distortion) + _norms(immutable, 2)
     return float(reach[0] + form.largest_shift) * (1 + 4 * EPS)
 
@@ -172,9 +170,8 @@ def _leaf_sigmas(form: StandardForm, certificate: MarginCertificate, sums: DualS
         dual, mu = certificate.leaf_dual[leaves], certificate.leaf_mu[leaves]
         if form.box_shifts is not None:
             error = aggregate_error[dual, None] * (sizes + sums.shift_size) + TINY
-            support[leaves] = _orthant_support(
-                aggregate[dual], sums.shifts[dual], error, lower, upper
-            )
+            shifts = sums.shifts[dual]
+            support[leaves] = _orthant_support(aggregate[dual], shifts, error, lower, upper)
             continue
         turned = aggregate[dual] @ basis if basis.size else aggregate[dual]
         in_box = _box_support(turned, mu, lower, upper, geometry.q)
@@ -190,14 +187,9 @@ def _leaf_sigmas(form: StandardForm, certificate: MarginCertificate, sums: DualS
 def _aggregate_norms(form: StandardForm, sums: DualSums, features: slice, order: float) -> Array:
     """For each dual, an upper bound on the norm of some features of g."""
     aggregate, sizes = sums.aggregate[:, features], _feature_sizes(form, sums.radius)[features]
-    height = 1 + _BATCH_ENTRIES // form.features
-    batches = (slice(first, first + height) for first in range(0, len(aggregate), height))
-    return np.concatenate(
-        [
-            _norms(np.abs(aggregate[some]) + sums.error[some, None] * sizes, order)
-            for some in batches
-        ]
-    )
+    batches = row_slices(len(aggregate), 1 + _BATCH_ENTRIES // form.features)
+    largest = (np.abs(aggregate[some]) + sums.error[some, None] * sizes for some in batches)
+    return np.concatenate([_norms(rows, order) for rows in largest])
 
 
 def _box_support(aggregate: Array, mu: Array, lower: Array, upper: Array, q: float) -> Array:

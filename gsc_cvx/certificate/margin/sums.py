@@ -9,7 +9,7 @@ from gsc_cvx.certificate.margin.format import MarginCertificate
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.losses import Loss
 from gsc_cvx.problem.penalty import Terms
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import Array, dense
 
 EPS = float(np.finfo(np.float64).eps)  # twice the unit roundoff, which covers second-order terms
 TINY = 1e-150  # underflow cannot add up to this
@@ -57,18 +57,13 @@ class Replay:
         """The sums of the next duals over the users' rows, and over the terms."""
         form, certificate, users = self._form, self._certificate, self._ends[0]
         edges = certificate.starts[run.start : run.stop + 1]
-        rows, values = (
-            certificate.rows[edges[0] : edges[-1]],
-            certificate.values[edges[0] : edges[-1]],
-        )
-        count = len(edges) - 1
+        changes, count = slice(edges[0], edges[-1]), len(edges) - 1
+        rows, values = certificate.rows[changes], certificate.values[changes]
         duals = np.repeat(np.arange(count), np.diff(edges))
         total = None
         for terms, first, end in zip(form.terms, self._ends, self._ends[1:], strict=False):
-            own = (first <= rows) & (rows < end)
-            alphas = in_full(
-                self._alpha[first:end], count, duals[own], rows[own] - first, values[own]
-            )
+            own, alpha = (first <= rows) & (rows < end), self._alpha[first:end]
+            alphas = in_full(alpha, count, duals[own], rows[own] - first, values[own])
             sums = self._term_sums(terms, within_limits(terms.loss, terms.weight, alphas))
             total = sums if total is None else total.plus(sums)
         if form.terms:
@@ -87,9 +82,8 @@ class Replay:
         form, count = self._form, len(alphas)
         parts = (alphas[:, None] * self._in_class).reshape(2 * count, -1)
         mass = parts.sum(axis=1, keepdims=True)
-        folded = (
-            parts.reshape(2 * count, form.repeats, -1).sum(axis=1) if form.repeats > 1 else parts
-        )
+        repeats = parts.reshape(2 * count, form.repeats, -1)
+        folded = repeats.sum(axis=1) if form.repeats > 1 else parts
         aggregate = np.tile(_CLASSES[:2], (count, 1)) * form.centred.combine(folded)
         return np.hstack([mass, mass, parts @ form.shift_matrix, aggregate]).reshape(count, 2, -1)
 
@@ -100,8 +94,7 @@ class Replay:
         mass = np.bincount(group, values, groups)[:, None]
         shifts = sp.coo_array((values, (group, rows)), (groups, len(y))) @ form.shift_matrix
         places, shape = (group, rows % form.X.shape[0]), (groups, form.X.shape[0])
-        aggregate = sp.coo_array((values * y[rows], places), shape) @ self._features
-        aggregate = aggregate.toarray() if sp.issparse(aggregate) else aggregate
+        aggregate = dense(sp.coo_array((values * y[rows], places), shape) @ self._features)
         sums = np.hstack([mass, mass, shifts, aggregate]).reshape(count, 2, -1)
         size = np.bincount(group, np.abs(values), groups).reshape(count, 2)
         return self._with_drift(sums, size, np.bincount(duals, minlength=count)[:, None])

@@ -23,9 +23,8 @@ _SLACK = 0.1
 
 def well_formed(form: StandardForm, certificate: MarginCertificate) -> MarginCertificate:
     """The certificate with plain arrays for fields, every index in range and every sign right."""
-    certificate = MarginCertificate(
-        *(_as_field(field.name, getattr(certificate, field.name)) for field in fields(certificate))
-    )
+    given = {field.name: getattr(certificate, field.name) for field in fields(certificate)}
+    certificate = MarginCertificate(*map(_as_field, given, given.values()))
     _check_size(form, certificate)
     _check_duals(form, certificate)
     _check_tree(form, certificate)
@@ -58,14 +57,10 @@ def _as_field(name: str, value: object) -> Array:
 
 def _check_size(form: StandardForm, certificate: MarginCertificate) -> None:
     """A small certificate for wide data could otherwise ask for any amount of time and memory."""
-    for name, count in (
-        ("duals", len(certificate.starts) - 1),
-        ("leaves", len(certificate.leaf_dual)),
-    ):
-        require(
-            (count - 1) * form.features <= MAX_DUAL_ENTRIES,
-            f"{name} times features exceed the limit of {MAX_DUAL_ENTRIES:,}",
-        )
+    counts = {"duals": len(certificate.starts) - 1, "leaves": len(certificate.leaf_dual)}
+    for name, count in counts.items():
+        fits = (count - 1) * form.features <= MAX_DUAL_ENTRIES
+        require(fits, f"{name} times features exceed the limit of {MAX_DUAL_ENTRIES:,}")
 
 
 def _check_duals(form: StandardForm, certificate: MarginCertificate) -> None:
@@ -82,14 +77,10 @@ def _check_duals(form: StandardForm, certificate: MarginCertificate) -> None:
     require(_within(values, -_SLACK * values.max(initial=0), np.inf), "α has a negative entry")
     if not form.is_hard and form.loss.limit < np.inf:
         limits = (form.weights + _SLACK * form.weights.max()) * form.loss.limit
-        require(
-            (values <= np.append(limits, [np.inf] * terms)[rows]).all(),
-            "α exceeds its row's weight",
-        )
-    require(
-        (len(starts) - 2) * (terms + users * form.loss.is_smooth) <= MAX_DENSE_ENTRIES,
-        f"duals times rows exceed the limit of {MAX_DENSE_ENTRIES:,}",
-    )
+        limits = np.append(limits, [np.inf] * terms)
+        require((values <= limits[rows]).all(), "α exceeds its row's weight")
+    fits = (len(starts) - 2) * (terms + users * form.loss.is_smooth) <= MAX_DENSE_ENTRIES
+    require(fits, f"duals times rows exceed the limit of {MAX_DENSE_ENTRIES:,}")
     if certificate.points.size:
         require(form.loss.is_smooth, "only a smooth loss takes points")
         shape = len(starts) - 1, form.features + 1 + form.shift_matrix.shape[1]
@@ -101,10 +92,8 @@ def _check_tree(form: StandardForm, certificate: MarginCertificate) -> None:
     p, dimension = form.geometry.p, len(form.geometry.movable)
     splits, leaves = len(certificate.split_axis), len(certificate.leaf_dual)
     children = certificate.children
-    require(
-        len(certificate.split_value) == splits and children.shape == (splits, 2),
-        "each split needs an axis, a value and two children",
-    )
+    is_whole = len(certificate.split_value) == splits and children.shape == (splits, 2)
+    require(is_whole, "each split needs an axis, a value and two children")
     require(len(certificate.leaf_mu) == leaves, "each leaf needs a dual and a multiplier")
     require(p != 1 or not splits, "p = 1 takes no splits")
     if p == 1 and leaves > 1:

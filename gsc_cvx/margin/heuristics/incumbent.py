@@ -44,10 +44,10 @@ class Incumbent:
             return False
         if form.terms and not math.isnan(hint):
             coef, hint = repaired(form, coef, hint)
-        if form.is_hard and coef.any():
+        if form.is_hard:
+            if not coef.any():
+                return False
             coef = coef / form.geometry.size(coef)
-        elif form.is_hard:
-            return False
         scores = form.centred.times(coef)
         before = self._cost
         model = (coef, self._intercept(coef, best_offset(form, coef, scores, hint)))

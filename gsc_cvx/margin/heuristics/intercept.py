@@ -25,9 +25,8 @@ def best_offset(form: StandardForm, coef: Array, scores: Array, hint: float = ma
     if form.is_hard:
         offset = -float(moved[y > 0].min() + moved[y < 0].max()) / 2
     elif form.loss.is_smooth or form.penalty.intercept_ridge or form.penalty.intercept_lasso:
-        offset = _root_of_slope(
-            form, form.loss.level - y * moved, 0.0 if math.isnan(hint) else hint
-        )
+        guess = 0.0 if math.isnan(hint) else hint
+        offset = _root_of_slope(form, form.loss.level - y * moved, guess)
     else:
         offset = _weighted_middle(y - moved, form.weights, float(form.weights @ (y > 0)), hint)
     return _within_constraints(form, coef, offset) if form.terms else offset

@@ -1,4 +1,4 @@
-"""The hunt for a good classifier: descents from many starts, a few at a time."""
+"""Multistart local search: descents from many starts, a few at a time."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -12,7 +12,7 @@ from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem.validation import Array
 
 _BATCH = 2
-_CHEAP = 5e7  # effort that is spent on new starts whatever the features
+_CHEAP = 5e7  # flops that are spent on new starts whatever the features
 
 
 class LocalSearch:

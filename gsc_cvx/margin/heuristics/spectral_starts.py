@@ -34,7 +34,7 @@ def null_direction(program: Program, check_clock: Callable[[], None]) -> Array |
     """A unit vector of movable weights that gives every row the same score, if there is one."""
     centre, movable = program.has_intercept, program.movable
     if isinstance(program.features, RowStack):
-        program = program.subset(slice(program.count - program.terms))
+        program = program.subset(slice(program.users))
         program = replace(program, features=written_out(program.features))
     if program.mixing is None and (program.is_wide or movable > 2 * program.count):
         direction = _off_the_row_span(program.features[:, :movable], centre, check_clock)
@@ -71,7 +71,7 @@ def _off_the_row_span(features: Matrix, centre: bool, check_clock: Callable[[], 
 def starting_directions(program: Program, seed: int) -> Iterator[Array]:
     """Movable weights to descend from, the likeliest first, without end."""
     axes, movable = principal_axes(program), program.movable
-    # A hinge charges by distance, not its square, so a rare feature can be the flattest of all.
+    # A hinge grows with distance, not its square, so a rare feature can be the flattest of all.
     candidates = np.hstack([axes, np.eye(movable)])
     sample = program.sample(min(program.count, _SAMPLE_ROWS))
     scores = sample.scores(np.pad(candidates, ((0, program.t - movable), (0, 0))))

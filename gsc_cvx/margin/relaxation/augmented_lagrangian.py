@@ -30,7 +30,7 @@ def solve_by_multipliers(
     program: Program, start: Array | None, should_stop: Callable[[], bool]
 ) -> Solution:
     """Solve a wide program of any losses and terms, as far as time and rounding allow."""
-    best, users = BestIterate(program), program.subset(slice(program.count - program.terms))
+    best, users = BestIterate(program), program.subset(slice(program.users))
     x = np.zeros(program.size) if start is None else start
     best.offer_point(x, program.residuals(x))
     row_square = float(np.sum(users.signs**2 @ users.features**2)) / users.count

@@ -18,7 +18,7 @@ class BestIterate:
         self.program = program
         self.x, self.upper = np.zeros(program.size), math.inf
         self.alpha, self.lower = np.zeros(program.count), -math.inf
-        self._users = slice(program.count - program.terms)
+        self._users = slice(program.users)
         labels = program.tail[program.norms] * program.has_intercept if program.tail[1:].size else 0
         self._labels = np.broadcast_to(labels, program.count)
 

@@ -1,4 +1,4 @@
-"""What the solves of a path hand on to the next: the rows, and where the optimum is heading."""
+"""Predictor-corrector continuation: a path's next solve starts in line with the last two."""
 
 import math
 from collections import deque
@@ -16,7 +16,7 @@ from gsc_cvx.problem.validation import Array
 
 _LEAST_VALUES = 5  # a shorter path does not repay loading the compiled step
 _MOST_VARIABLES = 256  # beyond this, the interior method's LAPACK calls are quicker
-_FIRST_MISS = 0.02  # in the rows' shortfalls
+_FIRST_MISS = 0.02  # in the rows' residuals
 _REACH = 5.0  # times the last guess's miss: the rows this near their kinks are solved for
 _LEAST_ROWS = 12  # per variable
 _TRIES = 3
@@ -46,10 +46,8 @@ class Continuation:
         self.scaling, best = state.scaling, state.best
         form, program = self.scaling.form, self.scaling.program
         fits = self._is_long and program.size <= _MOST_VARIABLES and not sp.issparse(form.X)
-        is_smooth = (
-            program.is_svm and self.scaling.q == 2 and not self.scaling.is_hard and best.coef.any()
-        )
-        if fits and is_smooth and state.is_exact:
+        is_soft_svm = program.is_svm and self.scaling.q == 2 and not self.scaling.is_hard
+        if fits and is_soft_svm and best.coef.any() and state.is_exact:
             model = np.append(best.coef, best.intercept)
             self._optima.append(_Optimum(_place(form), model, best.scores, best.objective))
         else:
@@ -61,7 +59,7 @@ class Continuation:
             return False
         if not is_ready(Family.PATH, state.control):
             return False
-        from gsc_cvx.margin.relaxation import continuation_kernel as tighten
+        from gsc_cvx.margin.relaxation.continuation_kernel import correct
 
         scaling, program = state.scaling, state.scaling.program
         goal = _ACCURACY * self._optima[-1].objective
@@ -72,7 +70,7 @@ class Continuation:
             executor.control.check()
             rows, alpha = np.flatnonzero(distances <= reach), program.caps * (residuals > reach)
             aggregate = self._aggregate(scaling, alpha)
-            if found := tighten.tighten(program, rows, guess, aggregate, reach / 10, goal):
+            if found := correct(program, rows, guess, aggregate, reach / 10, goal):
                 alpha[rows] = found.alpha
                 state.offer(found.x)
                 state.take_dual(alpha, program.likely_bound(alpha, found.aggregate, found.x))
@@ -107,7 +105,7 @@ class Continuation:
         return np.concatenate([self._sum / scaling.scale, program.tail @ alpha])
 
     def _guess(self, scaling: Scaling) -> tuple[Array, Array]:
-        """The next point on the line through the last two optima, and its shortfalls."""
+        """The next point on the line through the last two optima, and its residuals."""
         first, last, onward = self._optima[0], self._optima[-1], 0.0
         if (stride := last.place - first.place).any():
             ahead = _place(scaling.form) - last.place

@@ -1,4 +1,4 @@
-"""The compiled step of a path: from a guess to the soft optimum, on the rows near their kinks.
+"""A path's compiled corrector: from a guess to the soft optimum, on the rows near their kinks.
 
 This is the method of multipliers with t tied to ‖w‖. Each round rounds the hinges off about the
 present α, over a narrower width than the last, and minimises by Newton's method.
@@ -16,7 +16,7 @@ from gsc_cvx.margin.qp.arrays import aligned_zeros, padded
 from gsc_cvx.margin.qp.basis_updates import Shape
 from gsc_cvx.problem.validation import Array
 
-# Vectors as long as x. PULL is Σαᵢnᵢ, UNIT is w/‖w‖, and MIXED is the hinges' Hessian's row t.
+# Vectors as long as x. AGGREGATE is Σαᵢnᵢ, UNIT is w/‖w‖, and MIXED the hinges' Hessian's row t.
 _X, _AGGREGATE, _UNIT, _MIXED, _GRADIENT, _STEP, _CURVATURE, _VECTORS = constants(range(8))
 # Numbers for each row. CENTRE is α at the start of the round, and IN_GRAM the row's weight there.
 _CAP, _ALPHA, _CENTRE, _RESIDUAL, _ALONG, _IN_GRAM, _COLUMNS = constants(range(7))
@@ -29,7 +29,7 @@ _FLAT = 0.1  # a line search ends at this share of its first slope
 _WATCHED = 3.0  # widths from the kink, within which a row's α may change during a round
 
 
-class Tightened(NamedTuple):
+class Correction(NamedTuple):
     """The optimum over some rows."""
 
     x: Array
@@ -47,9 +47,9 @@ class _State(NamedTuple):
     factor: Array
 
 
-def tighten(
+def correct(
     program: Program, rows: Array, x: Array, aggregate: Array, width: float, goal: float
-) -> Tightened | None:
+) -> Correction | None:
     """Solve from x to a duality gap of about `goal`, or give up.
 
     `aggregate` is Σαᵢnᵢ over the other rows, whose α stays as it is.
@@ -67,14 +67,13 @@ def tighten(
     shape = Shape(size, program.movable, program.t, float(program.curvature), program.level)
     if not _run_rounds(shape, state, max(float(width), _NARROWEST), float(goal)):
         return None
-    return Tightened(
-        vectors[_X, :size], vectors[_AGGREGATE, :size], table[_ALPHA], table[_RESIDUAL]
-    )
+    x, aggregate = vectors[[_X, _AGGREGATE], :size]
+    return Correction(x, aggregate, table[_ALPHA], table[_RESIDUAL])
 
 
 def compile_kernels() -> None:
     """Run once."""
-    tighten(smallest_program(), np.arange(2), np.ones(2), np.zeros(2), 1.0, 1.0)
+    correct(smallest_program(), np.arange(2), np.ones(2), np.zeros(2), 1.0, 1.0)
 
 
 @kernel
@@ -96,13 +95,13 @@ def _run_rounds(shape: Shape, state: _State, width: float, goal: float) -> bool:
 @helper
 def _minimise(shape: Shape, state: _State, count: int, width: float, enough: float) -> float:
     """One round of Newton steps. Returns the last one's gain, or infinity if they do not settle."""
-    _charge(state, count, width)
+    _update_duals(state, count, width)
     for _ in range(_NEWTON_STEPS):
         gain = -_newton_step(shape, state, width)
         if not gain > 0:
             return abs(gain)
         _line_search(shape, state, count, width, -gain)
-        if gain <= max(_SETTLED * _charge(state, count, width), enough):
+        if gain <= max(_SETTLED * _update_duals(state, count, width), enough):
             return gain
     return np.inf
 
@@ -144,7 +143,7 @@ def _alpha(table: Array, row: int, residual: float, steepness: float) -> float:
 
 
 @helper
-def _charge(state: _State, count: int, width: float) -> float:
+def _update_duals(state: _State, count: int, width: float) -> float:
     """Bring α, its sum and the Gram matrix up to date. Returns how far this round has moved α."""
     normals, table, travel = state.normals, state.table, 0.0
     for row in state.watched[:count]:
@@ -241,9 +240,8 @@ def _slope(shape: Shape, state: _State, count: int, width: float, share: float) 
     for row in state.watched[:count]:
         along, shift = table[_ALONG, row], state.normals[row, t]
         there = table[_RESIDUAL, row] - share * along - growth * shift
-        slope -= (_alpha(table, row, there, 1 / width) - table[_ALPHA, row]) * (
-            along + rate * shift
-        )
+        change = _alpha(table, row, there, 1 / width) - table[_ALPHA, row]
+        slope -= change * (along + rate * shift)
     return slope
 
 

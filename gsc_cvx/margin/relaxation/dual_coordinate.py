@@ -110,7 +110,7 @@ class _Ascent:
         self.aggregate, self.imbalance = np.split(aggregate, [self.program.t + 1])
 
     def sweep(self, order: Array, clearance: float) -> tuple[Array, float, float]:
-        """Pass over `order`; returns the rows that stay, their gap, and the worst shortfall."""
+        """Pass over `order`; returns the rows that stay, their gap, and the largest residual."""
         program, count = self.program, len(self.imbalance)
         gain = max(self._reach_and_gain()[1], 0.01 / program.curvature)
         slope = gain * self.squares[0] + (self.squares[1] + self.shift_square) / program.curvature

@@ -115,7 +115,7 @@ def sweep(
     `aggregate` is g followed by c·α. `free` is the intercept and a hard margin, which each move by
     `stiffness` times the change in their own constraint on α. A row held at a limit by more than
     `clearance` is dropped from `order`. Returns how many rows stay, their estimate of the duality
-    gap, and the largest shortfall that called for a step.
+    gap, and the largest residual that called for a step.
     """
     square, shift = 0.0, aggregate[-1]
     for column in range(movable):

@@ -57,10 +57,8 @@ def solve_interior(
     points, best_alpha, upper, lower = [now.x], now.duals[0], math.inf, -math.inf
     stalled = 0
     for _ in range(_WARM_ITERATIONS if warm else _COLD_ITERATIONS):
-        residuals, aggregate = (
-            program.residuals(now.x),
-            program.combine(now.duals[0]) - program.linear,
-        )
+        residuals = program.residuals(now.x)
+        aggregate = program.combine(now.duals[0]) - program.linear
         before = upper - lower
         if (value := program.value(now.x, residuals)) <= upper:
             points.append(now.x)
@@ -110,9 +108,8 @@ def _start_near(program: Program, guess: Array) -> _Iterate | None:
         return None
     duals = products / slacks
     duals *= program.caps / duals.sum(axis=0)
-    cone_multiplier = max(
-        program.curvature * x[t] - duals[0] @ program.tail[0], 0.1 * program.curvature * x[t]
-    )
+    slope = program.curvature * x[t]
+    cone_multiplier = max(slope - duals[0] @ program.tail[0], 0.1 * program.curvature * x[t])
     x[t] += _cone_weight(program) * products / (2 * cone_multiplier)
     cone_dual = np.append(x[t], -x[: program.movable]) * cone_multiplier / x[t]
     return _Iterate(x, slacks, duals, cone_dual) if cone.depth(cone_dual) > 0 else None

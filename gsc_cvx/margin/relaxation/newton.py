@@ -104,7 +104,7 @@ def line_search(
 def class_difference(program: Program) -> Array | None:
     """The difference of the class means, at a length that gives the scores a spread of 1."""
     weights = program.caps.copy()
-    weights[program.count - program.terms :] = 0
+    weights[program.users :] = 0
     if program.has_intercept:
         labels = program.tail[program.norms]
         weights *= 1 - labels * (weights @ labels) / weights.sum()

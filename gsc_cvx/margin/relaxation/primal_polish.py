@@ -32,7 +32,7 @@ def polished(form: StandardForm, attempt: Attempt) -> Attempt:
     before = scaling.value(form.objective(*model, form.margins(*model)))
     if scaling.is_hard:
         x *= np.sqrt(-2 * before) / scaling.scale
-        x[-1] = program.times(x)[: program.count - program.terms].min()
+        x[-1] = program.times(x)[: program.users].min()
     residuals = program.residuals(x)
     is_hinge = True if program.losses is None else program.losses == 0
     kinks = np.flatnonzero(is_hinge & (np.abs(residuals) <= _AT_KINK))

@@ -65,9 +65,8 @@ def _newton(program: Program, x: Array, band_rows: int) -> tuple[Array | None, A
     for _ in range(_MAX_STEPS):
         if not (x[t] > 1e-9 or not movable):
             return None, residuals
-        step, slope, is_convex = tied_step(
-            program, x, program.combine(alpha), _hessian(program, residuals, width)
-        )
+        gram = _hessian(program, residuals, width)
+        step, slope, is_convex = tied_step(program, x, program.combine(alpha), gram)
         if not slope <= 0:
             return None, residuals
         before = residuals

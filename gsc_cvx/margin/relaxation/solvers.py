@@ -67,8 +67,7 @@ def solve_in_row_span(
     span, coordinates = scipy.linalg.qr(program.features[:, :movable].T, mode="economic")
     features = np.hstack([coordinates.T, program.features[:, movable:]])
     linear = program.linear[movable - count :]
-    narrow = relax(
-        replace(program, features=features, linear=linear, movable=count), None, should_stop
-    )
+    spanned = replace(program, features=features, linear=linear, movable=count)
+    narrow = relax(spanned, None, should_stop)
     x, *iterates = (np.append(span @ v[:count], v[count:]) for v in (narrow.x, *narrow.iterates))
     return replace(narrow, x=x, iterates=tuple(iterates))

@@ -18,7 +18,7 @@ def solve_on_working_set(
     program: Program, start: Array | None, should_stop: Callable[[], bool]
 ) -> Solution | None:
     """None means that solving on all rows is quicker, or surer."""
-    count, users = _ROWS_PER_VARIABLE * program.size + 50, program.count - program.terms
+    count, users = _ROWS_PER_VARIABLE * program.size + 50, program.users
     if users <= max(_FEW_ROWS, 4 * count):
         return None
     guess, folded = None, np.zeros(program.count, bool)
@@ -57,10 +57,8 @@ def _grow_working_set(
         room[rows] = np.inf
         wrong = int(np.count_nonzero(room < -accuracy))
         # Where w = 0, a whole class is at its kink, and noise puts half of it on the wrong side.
-        is_optimal = not wrong or (
-            not program.is_hard and _gap(program, part, residuals) < 5 * accuracy
-        )
-        if is_optimal or should_stop():
+        is_closed = not program.is_hard and wrong and _gap(program, part, residuals) < 5 * accuracy
+        if not wrong or is_closed or should_stop():
             alpha = np.where(folded, program.caps, 0.0)
             if len(part.alpha) > len(rows):
                 alpha *= min(part.alpha[-1] / alpha.sum(), 1.0)

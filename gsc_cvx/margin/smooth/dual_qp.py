@@ -59,9 +59,8 @@ def solve_subproblems(
 def compile_kernels() -> None:
     """Solve one QP."""
     shared = Rows(np.zeros((0, 2)), np.zeros(0), np.zeros(0), np.zeros(0))
-    solve_subproblems(
-        shared, np.eye(2)[None], np.ones((1, 2)), np.ones((1, 3, 2)), 1, np.zeros((1, 4))
-    )
+    hessians, regions = np.eye(2)[None], np.ones((1, 3, 2))
+    solve_subproblems(shared, hessians, np.ones((1, 2)), regions, 1, np.zeros((1, 4)))
 
 
 @kernel
@@ -93,12 +92,8 @@ def _solve_all(
 
 @helper
 def _write_rows(shared: Rows, region: Array, t: int, scratch: _Scratch) -> None:
-    rows, table, first, movable = (
-        scratch.rows,
-        scratch.table,
-        len(shared.levels),
-        len(region[0]) - 1,
-    )
+    rows, table = scratch.rows, scratch.table
+    first, movable = len(shared.levels), len(region[0]) - 1
     for i in range(len(rows)):
         is_shared = i < first
         for j in range(rows.shape[1]):

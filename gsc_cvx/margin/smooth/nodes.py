@@ -11,6 +11,7 @@ import numpy as np
 
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.smooth.dual_qp import Rows, solve_subproblems
+from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.losses import LOSSES
 from gsc_cvx.problem.validation import Array
 
@@ -42,9 +43,8 @@ class Nodes:
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         """All of the boxes."""
-        return cls(
-            *(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0]))
-        )
+        by_field = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, by_field))
 
 
 class NodeSolver:
@@ -54,26 +54,20 @@ class NodeSolver:
     """
 
     def __init__(self, program: Program, q: float | None, rotation: Array) -> None:
-        self.program, self.q, users = program, q, program.count - program.terms
+        self.program, self.q, users = program, q, program.users
         assert program.losses is not None
         self._loss, rows = LOSSES[program.losses[0]], program.dense()
         rows[:, : program.movable] = rows[:, : program.movable] @ rotation
         order = np.argsort(program.signs[:users], kind="stable")
-        self._rows, self._caps, first = (
-            rows[order],
-            program.caps[order],
-            np.sum(program.signs[:users] < 0),
-        )
+        self._rows, self._caps = rows[order], program.caps[order]
+        first = np.sum(program.signs[:users] < 0)
         self._classes = slice(first), slice(first, None)
         self._weighted = self._rows * self._caps[:, None]
         self._diagonal = program.quadratic + _PROXIMAL * (self._weighted * self._rows).sum(axis=0)
         self._diagonal[self._diagonal == 0] = _PROXIMAL
-        self._lower_half = np.tril_indices(program.size)
-        self._products = None
-        if users * program.size**2 <= 2 * _MOST_PRODUCTS:
-            self._products = (
-                self._weighted[:, self._lower_half[0]] * self._rows[:, self._lower_half[1]]
-            )
+        i, j = self._lower_half = np.tril_indices(program.size)
+        fits = users * program.size**2 <= 2 * _MOST_PRODUCTS
+        self._products = self._weighted[:, i] * self._rows[:, j] if fits else None
         is_squared, caps = program.losses[users:] > 0, program.caps[users:]
         compliances = np.where(is_squared, 1 / (2 * caps), 0.0)
         limits = np.where(is_squared, np.inf, caps)
@@ -86,15 +80,10 @@ class NodeSolver:
 
     def start(self, regions: Array, points: Array) -> Nodes:
         """Boxes of which nothing is known."""
-        count, rows = (
-            len(points),
-            self.program.terms + 2 * self.program.movable + 1 + self.program.norms,
-        )
-        multipliers, bounds = np.zeros((count, rows)), np.full(count, -np.inf)
-        links = np.full(count, -1)
-        return Nodes(
-            regions, points, multipliers, np.zeros(count), bounds, points.copy(), -bounds, links
-        )
+        count, program = len(points), self.program
+        multipliers = np.zeros((count, program.terms + 2 * program.movable + 1 + program.norms))
+        mu, bounds, links = np.zeros(count), np.full(count, -np.inf), np.full(count, -1)
+        return Nodes(regions, points, multipliers, mu, bounds, points.copy(), -bounds, links)
 
     def solve(self, nodes: Nodes, cutoff: float, steps: int, slack: float) -> Nodes:
         """Iterate until each box closes, or is below `cutoff` by more than its gap over `slack`."""
@@ -123,10 +112,8 @@ class NodeSolver:
             rights = aggregates[:, newton].sum(axis=0) + self._times(hessians, x[newton])
             rights -= program.quadratic * x[newton]
             updated, regions = multipliers[newton], nodes.regions[active[newton]]
-            x[newton] = solve_subproblems(
-                self._terms, hessians, rights, regions, program.t, updated
-            )
-            multipliers[newton] = updated
+            points = solve_subproblems(self._terms, hessians, rights, regions, program.t, updated)
+            x[newton], multipliers[newton] = points, updated
             active, x, multipliers = active[goes_on], x[goes_on], multipliers[goes_on]
         return nodes
 
@@ -140,10 +127,9 @@ class NodeSolver:
         hessians = np.zeros((len(residuals), size, size))
         if self._products is not None:
             hessians[:, *self._lower_half] = curvatures @ self._products
-        for hessian, weights in zip(
-            hessians, curvatures if self._products is None else (), strict=False
-        ):
-            hessian += np.tril((self._weighted.T * weights) @ self._rows)
+        else:
+            for hessian, weights in zip(hessians, curvatures, strict=True):
+                hessian += np.tril((self._weighted.T * weights) @ self._rows)
         hessians.reshape(-1, size * size)[:, :: size + 1] += self._diagonal
         return hessians
 
@@ -156,8 +142,7 @@ class NodeSolver:
         losses, aggregates = np.empty((2, len(x))), np.empty((2, *x.shape))
         residuals = -x @ self._rows.T
         residuals += self._loss.level
-        height = max(1, _BLOCK_ENTRIES // len(self._rows))
-        for boxes in (slice(first, first + height) for first in range(0, len(x), height)):
+        for boxes in row_slices(len(x), max(1, _BLOCK_ENTRIES // len(self._rows))):
             values, slopes = self._loss.value(residuals[boxes]), self._loss.slope(residuals[boxes])
             for side, rows in enumerate(self._classes):
                 losses[side, boxes] = values[:, rows] @ self._caps[rows]
@@ -228,6 +213,5 @@ def _support(aggregate: Array, regions: Array, q: float) -> tuple[Array, Array]:
     boxes = np.arange(len(lower))
     mu = np.minimum(kinks[boxes, order[boxes, last]] * (shortage > 0), 1e30)
     rises = np.maximum(aggregate + mu[:, None] * slopes, 0)
-    return np.vecdot(aggregate, lower) + mu * (heights.sum(axis=1) - 1) + np.vecdot(
-        rises, widths
-    ), mu
+    at_lower = np.vecdot(aggregate, lower) + mu * (heights.sum(axis=1) - 1)
+    return at_lower + np.vecdot(rises, widths), mu

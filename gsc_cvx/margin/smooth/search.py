@@ -14,6 +14,7 @@ from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
 from gsc_cvx.margin.smooth.nodes import CUT, LOWER, UPPER, Nodes, NodeSolver, chords, set_secants
 from gsc_cvx.margin.smooth.tree import Tree
 from gsc_cvx.margin.state import SolverState
+from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.validation import Array
 
 _NEWTON_STEPS = 12
@@ -132,10 +133,7 @@ class _Search:
             slabs.bounds[:] = -np.inf
             slabs = self._solve(self._with_secants(slabs), self._state.cutoff)
             is_closed = slabs.bounds >= self._state.cutoff
-            closes, fails = (
-                np.where(is_closed, middles, closes),
-                np.where(is_closed, fails, middles),
-            )
+            closes[is_closed], fails[~is_closed] = middles[is_closed], middles[~is_closed]
             best = [slabs[np.array([i])] if is_closed[i] else best[i] for i in places]
         for i in np.flatnonzero(closes != ends):
             halves = self._tree.split(root, axes[[i]], closes[[i]])
@@ -147,9 +145,8 @@ class _Search:
     def _branch(self, pool: Nodes) -> Nodes:
         """Cut the boxes of least bound, and return those that are then open."""
         state = self._state
-        count = int(
-            np.clip(len(pool) // 4, 32, max(_ROUND_FLOPS // self._solver.flops, len(pool) // 16))
-        )
+        most = max(_ROUND_FLOPS // self._solver.flops, len(pool) // 16)
+        count = int(np.clip(len(pool) // 4, 32, most))
         is_chosen = np.zeros(len(pool), bool)
         is_chosen[np.argpartition(pool.bounds, min(count, len(pool)) - 1)[:count]] = True
         chosen = pool[is_chosen]
@@ -185,7 +182,7 @@ class _Search:
         self, nodes: Nodes, cutoff: float, steps: int = _NEWTON_STEPS, slack: float = _SLACK
     ) -> Nodes:
         solver, height = self._solver, min(self._solver.block(), max(len(nodes) // 4, 8))
-        blocks = [nodes[first : first + height] for first in range(0, len(nodes), height)]
+        blocks = [nodes[some] for some in row_slices(len(nodes), height)]
         flops = solver.flops * height / 4
         if flops < 2e6:
             blocks = [nodes] * bool(blocks)

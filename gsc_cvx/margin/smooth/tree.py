@@ -50,7 +50,7 @@ class Tree:
         duals, terms = np.nonzero(np.diff(alpha, axis=0, prepend=0))
         return MarginCertificate(
             starts=np.searchsorted(duals, np.arange(len(alpha) + 1)),
-            rows=scaling.form_rows((program.count - program.terms + terms).astype(np.int32)),
+            rows=scaling.form_rows((program.users + terms).astype(np.int32)),
             values=alpha[duals, terms],
             basis=self._rotation if scaling.q == 2 else np.empty((0, 0)),
             split_axis=axes.astype(np.int32),
