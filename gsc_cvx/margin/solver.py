@@ -201,5 +201,7 @@ def _beyond_relaxation(
 
         if not search_plainly(state, relaxed.x, prove, Family.SMOOTH):
             search_smooth(state, executor, relaxed.x, prove)
+            if prove and not state.is_closed:  # Newton steps stall where a loss has no curvature
+                ReferenceSearch(state, relaxed.x).run()
     else:
         ReferenceSearch(state, relaxed.x).run(prove=prove)
