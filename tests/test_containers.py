@@ -196,11 +196,7 @@ def test_dask_frames_after_each_shuffle(shuffle):
         pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=4)
     )
     assert_same("regression", 0, lazy[names], lazy, names)
-    if shuffle in ("none", "sample"):
-        assert_same("soft", 0, lazy[names], lazy, names)
-    else:  # a classifier computes each argument on its own
-        with pytest.raises(gsc.InvalidInput, match="no fixed order"):
-            answer("soft", lazy[names], lazy, names)
+    assert_same("soft", 0, lazy[names], lazy, names)
 
 
 @SEEDS

@@ -14,6 +14,10 @@ class Reason(Enum):
     INTERRUPTED = ""
     MEMORY_LIMIT = "The search needs {mebibytes:,} MiB or more; raise {max_memory} to go on."
     FEATURE_LIMIT = "The search takes at most {features:,} features."
+    CHUNKED_DATA = (
+        "The convex relaxation is not exact here, and the search that closes the gap needs X in "
+        "memory, not in Dask chunks. Pass X.compute(), or a sample of the rows."
+    )
     CERTIFICATE_LIMIT = "The proof outgrew the checker's limit; raise {tol}."
     RELAXATION_ONLY = "This method bounds by the convex relaxation only; {auto} closes the gap."
     LOCAL_METHOD = "Use {auto} for the optimum, or certify for how far this is from it."

@@ -13,7 +13,8 @@ from gsc_cvx.control.stopping import Stop
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import Form, MarginProblem, Problem
+from gsc_cvx.problem import Form, Problem, StandardForm
+from gsc_cvx.problem.data.chunked_rows import ChunkedRows
 
 _NO_PROOF = Stop.for_status(Status.UNPROVEN)
 _CHECKED: "WeakKeyDictionary[Any, tuple[bytes, Result]]" = WeakKeyDictionary()
@@ -28,8 +29,10 @@ class Proof:
             kind = type(holder).__name__
             raise InvalidInput(f"proof must be a Result, an Audit or an estimator, not {kind}")
         self._given, self._problem, self._tol = given, problem, tol
+        # The check is short for a regression, and for any data that is not in memory.
+        self._has_digest = isinstance(form, StandardForm) and not isinstance(form.X, ChunkedRows)
         digest, best = _CHECKED.get(given, (None, given))
-        if digest is None or digest != self._digest(best):
+        if digest is None or not self._has_digest or digest != self._digest(best):
             attempt = Attempt(given.coef, given.intercept, given.certificate, _NO_PROOF)
             best = judge(form, attempt, "auto", tol, time.perf_counter())
             self.remember(best)
@@ -37,8 +40,7 @@ class Proof:
 
     def remember(self, best: Result) -> None:
         """Let later calls use this checked result in place of the caller's."""
-        # A regression's check is short, and its data need not be in memory.
-        if isinstance(self._problem, MarginProblem):
+        if self._has_digest:
             _CHECKED[self._given] = self._digest(best), best
 
     def _digest(self, best: Result) -> bytes:

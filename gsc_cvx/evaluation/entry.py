@@ -133,7 +133,7 @@ def _sample_in(problem: MarginProblem, model: Any, budget: Any, rows: Any) -> Sa
         if np.ptp(budget):
             raise InvalidInput("the problem has a budget for each row, so other rows need theirs")
         budget = budget[0]
-    X = check.as_matrix("X", rows.X)
+    X = problem.X if rows is problem else check.as_matrix("X", rows.X)
     scene = replace(Scene.of_problem(problem, model), X=X, budget=as_budget(budget, X.shape[0]))
     y, z = (as_signs(name, getattr(rows, name), scene.users, SIGNS) for name in "yz")
     return Sample(scene, y, z, getattr(rows, "sample_weight", None))

@@ -1,6 +1,7 @@
 """One convex program that stands for every margin problem, hard or soft."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.margin.row_stack import RowStack, is_sparse, written_out
+from gsc_cvx.margin.row_stack import RowStack, is_sparse, with_row, written_out
 from gsc_cvx.problem.data.blocks import row_slices, spread_rows
 from gsc_cvx.problem.losses import HINGE, LOSSES, Loss
 from gsc_cvx.problem.validation import Array, Matrix, dense
@@ -88,6 +89,16 @@ class Program:
         return is_sparse(self.features)
 
     @property
+    def is_chunked(self) -> bool:
+        """Whether the data is with Dask's workers, so that each product is a pass over it."""
+        return isinstance(self.features, RowStack) and self.features.is_chunked
+
+    @property
+    def most_rows(self) -> int:
+        """How many rows a subset may have and be in memory."""
+        return self.features.data.most_rows if self.is_chunked else sys.maxsize
+
+    @property
     def is_wide(self) -> bool:
         """Whether products with the rows cost less than a matrix of features × features."""
         most = _WIDE_IF_SPARSE if self.is_sparse else _WIDE_IF_DENSE
@@ -133,7 +144,7 @@ class Program:
         """The rows as one matrix if that is small, which saves calls."""
         is_stack = isinstance(self.features, RowStack) and not self.is_sparse
         most = _STACK_ENTRIES if is_stack else _BLOCK_ENTRIES
-        return self.dense() if self.count * self.size <= most else None
+        return self.dense() if self.count * self.size <= most and not self.is_chunked else None
 
     def times(self, x: Array) -> Array:
         """nᵢ·x for every row."""
@@ -209,6 +220,10 @@ class Program:
 
     def gram(self, weights: Array) -> Array:
         """Σ weightsᵢ nᵢnᵢᵀ, for weights that are not negative."""
+        if self.is_chunked:
+            tail = self.tail * weights
+            left = self.features.gram(weights * self.signs**2, tail * self.signs)
+            return np.hstack([left, np.vstack([left[self.t :].T, tail @ self.tail.T])])
         total = np.zeros((self.size, self.size))
         for rows in row_slices(self.count, max(256, _BLOCK_ENTRIES // self.size)):
             roots, whole = np.sqrt(weights[rows]), self._whole
@@ -248,8 +263,7 @@ class Program:
         if folded is not None and folded.any():
             weights = np.where(folded, self.caps, 0.0)
             mass = weights.sum()
-            parts = [written_out(features), ((weights * self.signs) @ self.features / mass)[None]]
-            features = sp.vstack(parts, format="csr") if self.is_sparse else np.vstack(parts)
+            features = with_row(features, (weights * self.signs) @ self.features / mass)
             tail = np.column_stack([tail, self.tail @ weights / mass])
             signs, caps = np.append(signs, 1.0), np.append(caps, mass)
             levels = np.append(levels, self.levels @ weights / mass)
@@ -264,8 +278,8 @@ class Program:
         return np.append(rows, np.arange(users, self.count)), np.append(caps, self.caps[users:])
 
     def sample(self, count: int) -> "Program":
-        """The program on `sample_rows`."""
-        rows, caps = self.sample_rows(count)
+        """The program on `sample_rows`, in memory."""
+        rows, caps = self.sample_rows(min(count, self.most_rows))
         return replace(self.subset(rows), caps=caps, terms=self.terms)
 
     def with_terms(

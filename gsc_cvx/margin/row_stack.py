@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.problem.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.validation import Array, Matrix
 
 
@@ -32,6 +33,18 @@ class RowStack:
     def shape(self) -> tuple[int, int]:
         """Rows and columns."""
         return len(self.index), self.data.shape[1]
+
+    @property
+    def is_chunked(self) -> bool:
+        """Whether the data is with Dask's workers."""
+        return isinstance(self.data, ChunkedRows)
+
+    def gram(self, weights: Array, others: Array) -> Array:
+        """For chunked data, in one pass: Σ weightsᵢ fᵢfᵢᵀ above `others` @ the stack."""
+        first, count = self.data.shape[0], self.data.shape[0] + self.extra.shape[0]
+        totals = np.array([np.bincount(self.index, each, count) for each in (weights, *others)])
+        own = self.data.total(_gram, totals[:, :first])
+        return own + _gram(self.extra.toarray(), totals[:, first:])
 
     def above(self, rows: Matrix) -> "RowStack":
         """The stack with more rows at its end."""
@@ -62,14 +75,29 @@ class RowStack:
     def __getitem__(self, rows: Any) -> "RowStack":
         index, first = self.index[rows], self.data.shape[0]
         is_extra = index >= first
+        if self.is_chunked and np.count_nonzero(~is_extra) > self.data.most_rows:
+            return replace(self, index=index, leading=self.leading[rows])
         parts = self.data[index[~is_extra]], self.extra[index[is_extra] - first]
         places = np.where(is_extra, parts[0].shape[0] + np.cumsum(is_extra), np.cumsum(~is_extra))
         return RowStack(*parts, places - 1, self.leading[rows])
 
 
+def _gram(rows: Array, totals: Array) -> Array:
+    weighted = rows * np.sqrt(totals[0])[:, None]
+    return np.vstack([weighted.T @ weighted, totals[1:] @ rows])
+
+
 def is_sparse(matrix: Matrix) -> bool:
     """Whether a matrix, or the data of a stack, is sparse."""
     return bool(sp.issparse(matrix.data if isinstance(matrix, RowStack) else matrix))
+
+
+def with_row(matrix: Matrix, row: Array) -> Matrix:
+    """A matrix or a stack with one more row, written out unless it is chunked."""
+    if isinstance(matrix, RowStack) and matrix.is_chunked:
+        return matrix.above(row[None])
+    parts = [written_out(matrix), row[None]]
+    return sp.vstack(parts, format="csr") if is_sparse(matrix) else np.vstack(parts)
 
 
 def written_out(matrix: Matrix) -> Matrix:

@@ -10,6 +10,7 @@ from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack
 from gsc_cvx.problem import StandardForm
+from gsc_cvx.problem.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.losses import LOSSES
 from gsc_cvx.problem.penalty import Terms
 from gsc_cvx.problem.validation import Array, Matrix
@@ -156,6 +157,8 @@ class Scaling:
 def _plain_features(form: StandardForm) -> tuple[Matrix, Array | None]:
     """The centred features in plain coordinates, and a mixing where that would fill them in."""
     geometry, features = form.geometry, form.centred.whole()
+    if isinstance(features, ChunkedRows):
+        return RowStack.of(features.mapped(geometry.plain_features)), None
     if sp.issparse(features) and geometry.factor.ndim == 2:
         return features, geometry.to_user_matrix().toarray()
     features = geometry.plain_features(features)

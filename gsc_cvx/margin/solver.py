@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from gsc_cvx.jit.background import Family
 from gsc_cvx.margin.bnb.handover import is_compiled, search_plainly
 from gsc_cvx.margin.bnb.reference import ReferenceSearch
 from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES, null_direction
+from gsc_cvx.margin.heuristics.subsample import subsample
 from gsc_cvx.margin.program import Solution
 from gsc_cvx.margin.relaxation.continuation import Continuation
 from gsc_cvx.margin.relaxation.polyhedral import relax_by_rows
@@ -23,6 +25,7 @@ from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem import StandardForm
+from gsc_cvx.problem.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.validation import Array
 
 _NULL_NOTE = (
@@ -43,6 +46,8 @@ def solve_globally(
         if continuation.extend(state, executor):
             state.report()
             return
+        if isinstance(form.X, ChunkedRows) and not form.is_hard:
+            _descend_on_sample(state)  # first, as the passes may use up the time
         relaxed = _relax(state, executor)
         if not state.is_closed:
             _beyond_relaxation(state, executor, relaxed, prove=True)
@@ -177,12 +182,33 @@ def _fill_null_direction(state: SolverState, executor: Executor, x: Array) -> No
             state.notes.append(_NULL_NOTE)
 
 
+def _descend_on_sample(state: SolverState, alpha: Array | None = None) -> None:
+    """Offer the best model that local descents find for a sample of the rows."""
+
+    def steps(part: SolverState, executor: Executor) -> None:
+        inside = _relax(part, executor)
+        if not part.is_closed:
+            _beyond_relaxation(part, executor, inside, prove=False)
+
+    form, settings = state.scaling.form, state.control.settings
+    sample, seconds = subsample(form, alpha, settings.seed), min(state.control.remaining / 3, 60)
+    control = Control(replace(settings, time_limit=max(seconds, 0), callback=None, resume=None))
+    found = _run(SolverState(Scaling(sample), control), steps)
+    state.best.offer(found.coef, form.centred.score_at_centre(found.coef, found.intercept))
+    if found.stop.reason is Reason.INTERRUPTED:
+        raise found.stop
+
+
 def _beyond_relaxation(
     state: SolverState, executor: Executor, relaxed: Solution, prove: bool
 ) -> None:
     """Hand over to the search that suits the loss and the cost."""
     scaling, control = state.scaling, state.control
     control.check()
+    if isinstance(scaling.form.X, ChunkedRows):
+        if scaling.is_hard:
+            _descend_on_sample(state, relaxed.alpha)
+        raise Stop(Reason.CHUNKED_DATA)
     if scaling.program.t > MOST_DENSE_FEATURES:
         raise Stop(Reason.FEATURE_LIMIT, features=MOST_DENSE_FEATURES)
     if scaling.is_box:

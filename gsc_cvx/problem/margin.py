@@ -12,6 +12,8 @@ from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
 from gsc_cvx.problem.constraints import Constraints, Polyhedron, fit_constraints
 from gsc_cvx.problem.cost import Geometry, NormCost
 from gsc_cvx.problem.data.centred import CentredRows
+from gsc_cvx.problem.data.chunked_rows import ChunkedRows, needs_memory, read_rows
+from gsc_cvx.problem.data.partitions import is_chunked
 from gsc_cvx.problem.feasibility import feasible_model
 from gsc_cvx.problem.form import StandardForm, folds_ridge
 from gsc_cvx.problem.immutable import ImmutableProblem
@@ -50,9 +52,12 @@ class MarginProblem(ImmutableProblem):
         fit_intercept: bool = True,
         constraints: Constraints | None = None,
     ) -> None:
+        if is_chunked(X):
+            X, (y, z, budget) = read_rows(X, y=y, z=z, budget=budget)
         require_same_rows(X=X, y=y, z=z, budget=budget)
         names = check.column_names(X)
-        X = check.as_matrix("X", X)
+        bare = X.matrix if isinstance(X, check.NamedMatrix) else X
+        X = bare if isinstance(bare, ChunkedRows) else check.as_matrix("X", X)
         rows = X.shape[0]
         classes = two_classes("y", y)
         y = as_signs("y", y, rows, classes)
@@ -77,6 +82,8 @@ class MarginProblem(ImmutableProblem):
     def _derive(self) -> None:
         columns = self.X.shape[1], self.feature_names
         geometry, box = fit_any_cost(self.cost, *columns)
+        if box and isinstance(self.X, ChunkedRows):
+            raise needs_memory("a BoxCost")
         self._set(_geometry=geometry, _box=box)
         self._set(_polyhedron=fit_constraints(self.constraints, *columns))
 
@@ -102,7 +109,8 @@ class HardMarginProblem(MarginProblem):
 
     Args:
         X: The users' features before they move: an array, a data frame or a sparse matrix.
-            An array of doubles is not copied: each call reads it as it then stands.
+            An array of doubles is not copied: each call reads it as it then stands. A large Dask
+            array or data frame stays with its workers.
         y: The true labels: any two values. The greater becomes +1, and `classes` keeps both.
         z: The label that each user wants, in y's values, or one value for all.
         budget: ρ, the most that a user spends on moving: one number, one per row, or `Budgets`.
@@ -117,7 +125,8 @@ class SoftMarginProblem(MarginProblem):
 
     Args:
         X: The users' features before they move: an array, a data frame or a sparse matrix.
-            An array of doubles is not copied: each call reads it as it then stands.
+            An array of doubles is not copied: each call reads it as it then stands. A large Dask
+            array or data frame stays with its workers.
         y: The true labels: any two values. The greater becomes +1, and `classes` keeps both.
         z: The label that each user wants, in y's values, or one value for all.
         lam: λ, the weight of the regulariser.
@@ -150,6 +159,9 @@ class SoftMarginProblem(MarginProblem):
         penalty: Penalty | None = None,
         constraints: Constraints | None = None,
     ) -> None:
+        if is_chunked(X):
+            X, vectors = read_rows(X, y=y, z=z, budget=budget, sample_weight=sample_weight)
+            y, z, budget, sample_weight = vectors
         require_same_rows(X=X, y=y, sample_weight=sample_weight)
         super().__init__(
             X, y, z, budget=budget, cost=cost, fit_intercept=fit_intercept, constraints=constraints

@@ -35,7 +35,8 @@ def null_direction(program: Program, check_clock: Callable[[], None]) -> Array |
     centre, movable = program.has_intercept, program.movable
     if isinstance(program.features, RowStack):
         program = program.subset(slice(program.users))
-        program = replace(program, features=written_out(program.features))
+        if not program.is_chunked:
+            program = replace(program, features=written_out(program.features))
     if program.mixing is None and (program.is_wide or movable > 2 * program.count):
         direction = _off_the_row_span(program.features[:, :movable], centre, check_clock)
     else:

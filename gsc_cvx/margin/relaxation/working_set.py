@@ -24,13 +24,14 @@ def solve_on_working_set(
     guess, folded = None, np.zeros(program.count, bool)
     if program.is_hard:
         rows = _spread_rows(program.signs[:users], count)
-    elif program.terms:
+    elif not program.terms and (guess := guess_optimum(program, start)) is not None:
+        rows, folded = near_kink(program.residuals(guess), count)
+    elif program.terms or program.is_chunked:
         # Smoothing knows nothing of terms, so a sample is solved instead, which errs by more.
         count = max(count, int((users * program.size) ** (2 / 3) / 2))
         rough = solve_interior(program.sample(count), 1e-3, should_stop)
+        count = min(count, program.most_rows // 2)  # which leaves the set room to grow
         rows, folded[:users] = near_kink(program.residuals(rough.x)[:users], min(count, users - 1))
-    elif (guess := guess_optimum(program, start)) is not None:
-        rows, folded = near_kink(program.residuals(guess), count)
     else:
         return None
     rows = np.append(rows, np.arange(users, program.count))
@@ -46,7 +47,7 @@ def _grow_working_set(
 ) -> Solution | None:
     """Solve on `rows`, and add those whose side was guessed wrongly, until that closes the gap."""
     accuracy = accuracy_for(program)
-    while len(rows) < program.count / 2:
+    while len(rows) < min(program.count / 2, program.most_rows):
         subset = program.subset(rows, folded)
         part = solve_interior(subset, accuracy, should_stop, guess)
         converged = program.is_hard or _gap(subset, part, subset.residuals(part.x)) <= _CONVERGED

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.problem.data.blocks import row_slices, shifted
+from gsc_cvx.problem.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, as_matrix
 
 _BLOCK_ENTRIES = 2**16
@@ -23,7 +25,7 @@ class CentredRows:
     """
 
     def __init__(self, X: Matrix, *, may_shift: bool, counted: Array | None = None) -> None:
-        low, high = column_range(X if counted is None or counted.all() else X[counted])
+        low, high = column_range(X, counted)
         if not np.abs([low, high]).max() <= LARGEST_ENTRY:  # X has changed since it was checked
             as_matrix("X", X)
         middle = (low + high) / 2
@@ -35,6 +37,9 @@ class CentredRows:
         if self._in_blocks and sp.issparse(X):
             self.X = shifted(X, self.centre)
             self._in_blocks = False
+        elif self._in_blocks and isinstance(X, ChunkedRows):
+            self.X = X.mapped(partial(shifted, centre=self.centre))
+            self._in_blocks = False
 
     def times(self, coef: Array) -> Array:
         """(xᵢ − centre)·coef for every row."""
@@ -44,7 +49,7 @@ class CentredRows:
 
     def combine(self, weights: Array) -> Array:
         """Σᵢ weights[i] (xᵢ − centre), for one vector of weights or for each row of them."""
-        is_narrow = not sp.issparse(self.X) and self.X.shape[1] <= _NARROW
+        is_narrow = isinstance(self.X, np.ndarray) and self.X.shape[1] <= _NARROW
         if not (self._in_blocks or is_narrow):
             return weights @ self.X
         return np.sum([weights[..., rows] @ block for rows, block in self._blocks()], axis=0)
@@ -68,8 +73,11 @@ class CentredRows:
         return ((rows, self.rows(rows)) for rows in row_slices(self.X.shape[0], height))
 
 
-def column_range(X: Matrix) -> tuple[Array, Array]:
-    """The least entry of each column, and the largest."""
+def column_range(X: Matrix, counted: Array | None = None) -> tuple[Array, Array]:
+    """The least entry of each column, and the largest, among the rows of a mask."""
+    if isinstance(X, ChunkedRows):
+        return tuple(X.column_range(counted))
+    X = X if counted is None or counted.all() else X[counted]
     if sp.issparse(X):
         by_column = X.tocsc()
         return by_column.min(axis=0).toarray().ravel(), by_column.max(axis=0).toarray().ravel()

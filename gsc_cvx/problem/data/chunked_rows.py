@@ -1,0 +1,216 @@
+"""A Dask array or data frame as a matrix whose rows stay with the workers.
+
+Vectors with an entry for each row are held by the caller, so every pass must find the same rows in
+the same order. A shuffled chunk is therefore sorted, and every chunk is held to its first checksum.
+"""
+
+import sys
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NoReturn
+
+import numpy as np
+
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.data.blocks import row_slices
+from gsc_cvx.problem.data.partitions import aligned_chunks, is_chunked, is_shuffled
+from gsc_cvx.problem.validation import Array
+
+_SMALL_ENTRIES = 2**20  # an X of up to this size is better off in memory
+_FETCHED_ENTRIES = 2**24  # at a time, unless a Hessian's sample needs more
+_FETCHED_PER_COLUMN = 50
+_MOST_COLUMNS = 1500
+_FAN_IN = 8
+
+
+class _Chunks:
+    """For each chunk, a lazy sequence of its part of X and of each vector."""
+
+    def __init__(self, X: Any, vectors: dict[str, Any]) -> None:
+        self._given = X.copy(), {name: vector.copy() for name, vector in vectors.items()}
+        self.parts, self.may_part = aligned_chunks("X", X, vectors)
+        self.is_shuffled = is_shuffled(X)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Chunks, self._given
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ChunkedRows:
+    """Each product, and each choice of rows, is one pass over the chunks that it needs."""
+
+    chunks: _Chunks
+    checksums: Sequence[int]
+    edges: Array  # the first row of each chunk, and then the number of rows
+    extremes: Array  # the least and the greatest entry of each column, before `steps`
+    steps: tuple[Callable[[Array], Array], ...] = ()
+
+    __array_ufunc__ = None  # so that NumPy leaves `weights @ X` to this class
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return int(self.edges[-1]), self.extremes.shape[1]
+
+    @property
+    def most_rows(self) -> int:
+        """How many rows may be fetched at once."""
+        return max(_FETCHED_ENTRIES // self.shape[1], _FETCHED_PER_COLUMN * (self.shape[1] + 3))
+
+    def copy(self) -> "ChunkedRows":
+        """Itself, as it cannot change."""
+        return self
+
+    def mapped(self, step: Callable[[Array], Array]) -> "ChunkedRows":
+        """The matrix after a function that maps each row to one of the same length."""
+        return replace(self, steps=(*self.steps, step))
+
+    def column_range(self, counted: Array | None) -> Array:
+        """`extremes`, over the rows of a mask."""
+        if counted is None or counted.all():
+            return self.extremes
+        return _extremes(np.vstack(self._on_rows(_extremes, np.flatnonzero(counted))))
+
+    def total(self, function: Callable[[Array, Array], Array], weights: Array) -> Array:
+        """The sum over the chunks of `function(rows, their part of weights' last axis)`."""
+        import dask
+
+        shares = np.split(weights, self.edges[1:-1], axis=-1)
+        parts = [self._task(k, function, share) for k, share in enumerate(shares)]
+        while len(parts) > _FAN_IN:
+            parts = [dask.delayed(sum)(parts[some]) for some in row_slices(len(parts), _FAN_IN)]
+        return np.sum(_compute(parts), axis=0)
+
+    def __matmul__(self, v: Array) -> Array:
+        tasks = [self._task(k, np.matmul, v) for k in range(len(self.checksums))]
+        return np.concatenate(_compute(tasks))
+
+    def __rmatmul__(self, weights: Array) -> Array:
+        return self.total(lambda rows, share: share @ rows, weights)
+
+    def __getitem__(self, key: Any) -> Array:
+        """Some rows or some columns, in memory."""
+        rows, columns = key if isinstance(key, tuple) else (key, slice(None))
+        rows, places = np.unique(np.arange(self.shape[0])[rows], return_inverse=True)
+        width = len(np.arange(self.shape[1])[columns])
+        if width > 1 and len(rows) * width > self.most_rows * self.shape[1]:
+            raise needs_memory("this")
+        blocks = self._on_rows(lambda block: block[:, columns], rows)
+        return np.vstack([np.empty((0, width)), *blocks])[places]
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise needs_memory("this")
+
+    def __repr__(self) -> str:
+        return f"<{self.shape[0]} rows and {self.shape[1]} columns in Dask chunks>"
+
+    def _on_rows(self, function: Callable[[Array], Array], rows: Array) -> Sequence[Array]:
+        """`function` of each chunk's share of some sorted rows, if it has any."""
+        shares = enumerate(np.split(rows, np.searchsorted(rows, self.edges[1:-1])))
+        places = {k: own - self.edges[k] for k, own in shares if len(own)}
+        return _compute([self._task(k, lambda X, own: function(X[own]), places[k]) for k in places])
+
+    def _task(self, k: int, function: Callable[[Array, Array], Array], argument: Array) -> Any:
+        import dask
+
+        read = partial(_read_again, k, self.chunks.is_shuffled, self.checksums[k], self.steps)
+        return dask.delayed(read, pure=False)(self.chunks.parts[k], function, argument)
+
+
+def read_rows(X: Any, **vectors: Any) -> tuple[check.NamedMatrix, list[Any]]:
+    """Check a Dask X in one pass, which also brings those of `vectors` that are lazy to memory."""
+    import dask
+
+    lazy = {name: each for name, each in vectors.items() if is_chunked(each) and np.ndim(each)}
+    chunks = _Chunks(X, lazy)
+    for name, each in vectors.items():
+        if chunks.is_shuffled and name not in lazy and np.ndim(each):
+            raise InvalidInput(
+                f"the rows of {name} cannot be matched to those of X, as a Dask shuffle, merge or "
+                "sort leaves rows in no fixed order. Take both from one Dask data frame"
+            )
+    read = dask.delayed(partial(_read_first, chunks.is_shuffled, tuple(lazy)), pure=False)
+
+    def first_pass() -> list[Any]:
+        return list(zip(*_compute([read(*each) for each in enumerate(chunks.parts)]), strict=True))
+
+    heights, checksums, extremes, *columns = first_pass()
+    if chunks.may_part:  # then a task that was run twice may have given X and y different orders
+        for name, first, second in zip(lazy, columns, first_pass()[3:], strict=True):
+            if not all(map(np.array_equal, map(_sortable, first), map(_sortable, second))):
+                raise InvalidInput(f"{name} lines up with X in another way each time it is read")
+    if not sum(heights):
+        raise InvalidInput("X has no rows")
+    rows = ChunkedRows(chunks, checksums, np.cumsum([0, *heights]), _extremes(np.vstack(extremes)))
+    vectors |= {name: np.concatenate(parts) for name, parts in zip(lazy, columns, strict=True)}
+    is_small = rows.shape[0] * rows.shape[1] <= _SMALL_ENTRIES
+    if rows.shape[1] > _MOST_COLUMNS and not is_small:
+        raise needs_memory(f"a classifier of more than {_MOST_COLUMNS:,} columns")
+    named = check.NamedMatrix(rows[:] if is_small else rows, check.column_names(X))
+    return named, list(vectors.values())
+
+
+def needs_memory(what: str) -> InvalidInput:
+    """The error for something that cannot work on chunks."""
+    return InvalidInput(
+        f"{what} needs X in memory, but X is a Dask collection; make the problem from "
+        "X.compute(), or from a sample of its rows"
+    )
+
+
+def _compute(tasks: Sequence[Any]) -> Sequence[Any]:
+    import dask
+
+    # Vectors travel in the graph, since scattered data would be lost with its worker.
+    # Setting the key before `distributed` is imported would later delete that package's defaults.
+    key = "distributed.admin.large-graph-warning-threshold"
+    with dask.config.set({key: 2**62} if "distributed" in sys.modules else {}):
+        return dask.compute(*tasks)
+
+
+def _read_first(must_sort: bool, names: Sequence[str], k: int, part: Sequence[Any]) -> Any:
+    """A chunk's height, checksum and extremes, and its part of each vector."""
+    X, *vectors = part
+    try:
+        block = np.ascontiguousarray(check.as_matrix("X", X) if X.shape[0] else X, float)
+        for name, vector in zip(names, vectors, strict=True):
+            check.require_unmasked(name, vector)
+            if len(vector) != len(block):
+                raise InvalidInput(f"{name} has {len(vector)} entries but X has {len(block)} rows")
+    except InvalidInput as error:
+        raise InvalidInput(f"in chunk {k}, {error}") from None
+    vectors = [np.asarray(vector).ravel() for vector in vectors]
+    if must_sort:  # equal rows go by their vectors, so that a certificate fits any later reading
+        order = np.lexsort([*map(_sortable, vectors), _row_bytes(block)])
+        block, vectors = block[order], [vector[order] for vector in vectors]
+    return len(block), zlib.crc32(block.data), _extremes(block), *vectors
+
+
+def _read_again(
+    k: int, must_sort: bool, checksum: int, steps: Any, part: Any, function: Any, argument: Array
+) -> Array:
+    block = np.ascontiguousarray(check.as_floats("X", part[0]))
+    block = block[np.argsort(_row_bytes(block))] if must_sort else block
+    if zlib.crc32(block.data) != checksum:
+        raise InvalidInput(
+            f"chunk {k} of X has other rows, or another order, than when the problem was made. If "
+            "its files have changed, make a new problem; if it is random, call persist() first"
+        )
+    for step in steps:
+        block = step(block)
+    return function(block, argument)
+
+
+def _row_bytes(block: Array) -> Array:
+    return block.view(f"S{8 * block.shape[1]}").ravel()
+
+
+def _sortable(vector: Array) -> Array:
+    return vector.astype(str) if vector.dtype == object else vector
+
+
+def _extremes(block: Array) -> Array:
+    return np.array([block.min(axis=0), block.max(axis=0)]) if len(block) else block
