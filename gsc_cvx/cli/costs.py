@@ -7,7 +7,6 @@ from itertools import combinations
 
 import click
 import numpy as np
-import scipy.sparse as sp
 
 from gsc_cvx.cli.options import (
     NONNEGATIVE,
@@ -27,6 +26,7 @@ from gsc_cvx.files.prepare.features import Standardisation
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.problem import BoxCost, Budgets, NormCost
+from gsc_cvx.problem.data.centred import column_range
 from gsc_cvx.problem.validation import Array, Matrix
 
 _ROOMS = ("room", "up", "down", "binary")
@@ -131,9 +131,8 @@ def cost_of(
     """The cost on the features X of the fitted rows. Notes for the user go to the table's."""
     features = _Features(options, table, preparation)
     if has_room(options):
-        refuse(
-            options, ("scale", "norm"), "it is for a norm's cost, and room takes the place of that"
-        )
+        why = "it is for a norm's cost, and room takes the place of that"
+        refuse(options, ("scale", "norm"), why)
         return _box_cost(features, preparation.standardisation, X)
     refuse(options, _LIMITS, "limits need room to move; give --room, --up or --down")
     scale = np.ones(len(features.sources))
@@ -186,10 +185,7 @@ def _box_cost(features: _Features, scaling: Standardisation | None, X: Matrix) -
     """Built in the file's units, and then standardised as the features were."""
     count, options = X.shape[1], features.options
     centre, unit = (scaling.centre, scaling.spread) if scaling else ([0] * count, [1] * count)
-    least, most = (
-        np.ravel(end.toarray() if sp.issparse(end) else end)
-        for end in (X.min(axis=0), X.max(axis=0))
-    )
+    least, most = column_range(X)
     deviation = np.multiply(Standardisation.of(X, may_shift=False).spread, unit) * (least < most)
     binary = features.named("binary")
     ends = np.array([least, most]) * unit + centre

@@ -91,14 +91,8 @@ def _classifier(subject: Subject, given: options.Options) -> None:
         fields = evaluation_fields(evaluation, description)
         show_json(fields | {"budgets": points, "notes": subject.notes})
     else:
-        header = [
-            key.replace("_", " ").capitalize(),
-            "Accuracy",
-            "Balanced",
-            "AUC",
-            "Approved",
-            "Moved",
-        ]
+        first = key.replace("_", " ").capitalize()
+        header = [first, "Accuracy", "Balanced", "AUC", "Approved", "Moved"]
         lines = [[f"{step:g}", *map(percent, figures.values())] for step, figures in curve.items()]
         title = (
             f"{evaluation.rows:,} rows, {weighting(evaluation.weighted)}, once users respond. "
@@ -111,9 +105,8 @@ def _classifier(subject: Subject, given: options.Options) -> None:
 
 
 def _regression(subject: Subject, given: options.Options) -> None:
-    options.refuse(
-        given, ("budget", "shares", "group", *costs.FOR_CLASSIFIERS), "this is a regression"
-    )
+    for_classifiers = "budget", "shares", "group", *costs.FOR_CLASSIFIERS
+    options.refuse(given, for_classifiers, "this is a regression")
     description, fitted = description_of(subject.preparation), subject.settings.get("gamma", 1.0)
     training = with_names(subject.training or subject.data, subject.preparation)
     problem: Any = training.problem("stackelberg", gamma=fitted, cost=subject.settings["cost"])

@@ -79,8 +79,7 @@ class Program(click.Group):
             if interrupts.received.is_set():  # an import that was cut short fails in many ways
                 leave(Exit.INTERRUPTED, "Interrupted.")
             remark(traceback.format_exc())
-            leave(
-                Exit.INTERNAL_ERROR, "This is a fault in gsc-cvx, and says nothing of the result."
-            )
+            message = "This is a fault in gsc-cvx, and says nothing of the result."
+            leave(Exit.INTERNAL_ERROR, message)
         finally:
             names_flags.reset(before)

@@ -82,9 +82,8 @@ class Job:
     @property
     def description(self) -> Description:
         """The data in the file's own words and units."""
-        return description_of(
-            self.preparation, self.sampling, self.options["test"], self.options.get("group")
-        )
+        test, group = self.options["test"], self.options.get("group")
+        return description_of(self.preparation, self.sampling, test, group)
 
     def run(self, search: Callable[..., Outcome], *arguments: Any, **keywords: Any) -> Outcome:
         """Call `solve` or `certify`. The exit status and the summary stand in for warnings."""
@@ -180,11 +179,10 @@ def _read(
     exclude(options, "test", "holdout")
     sampling = Sampling(balanced=options.get("balanced", False))
 
-    def training(_: Table, y: Array) -> Array:
+    def training(y: Array) -> Array:
         nonlocal sampling
-        held_out = draw_held_out(
-            y if classify else np.zeros(len(y)), options["holdout"], options["seed"]
-        )
+        strata = y if classify else np.zeros(len(y))
+        held_out = draw_held_out(strata, options["holdout"], options["seed"])
         sampling = replace(sampling, held_out=held_out)
         return ~held_out
 

@@ -9,6 +9,7 @@ import click
 from gsc_cvx.cli import interrupts, options, reading
 from gsc_cvx.cli.output import show_notes
 from gsc_cvx.files import disk, load_result
+from gsc_cvx.files.readers.table import Reading
 from gsc_cvx.files.results import predictions
 
 
@@ -39,9 +40,7 @@ def predict(result: Path, file: Path, **given: Any) -> None:
     options.exclude(given, "side", "users")
     options.require_writable(given["out"], result, file)
     names = ("side", "users", "budget", "keep", "drop_incomplete")
-    request = predictions.Request(
-        reading=reading.reading_of(given), **{name: given[name] for name in names}
-    )
+    request = predictions.Request(reading=Reading.of(given), **{k: given[k] for k in names})
     columns, table = predictions.predict(load_result(result), file, request)
     interrupts.raise_if_received()
     show_notes(table.notes)

@@ -61,14 +61,9 @@ preparing = bundle(
 )
 
 
-def reading_of(options: Options) -> Reading:
-    """The options of `file_form` as one record."""
-    return Reading.of(options)
-
-
 def reading_flags(options: Options) -> list[str]:
     """The options of `file_form` as they are typed, for a command that reads the same file."""
-    given = {k: v for k, v in asdict(reading_of(options)).items() if v is not None}
+    given = {k: v for k, v in asdict(Reading.of(options)).items() if v is not None}
     flags = ["--header" if given.pop("header") else "--no-header"] if "header" in given else []
     for name, value in given.items():
         flags.append(f"--{name}={','.join(value) if isinstance(value, list) else value}")
@@ -79,7 +74,7 @@ def choices_of(options: Options, roles: Roles, *, classify: bool) -> Choices:
     """The options of `preparing`, with --positive, --threshold and --no-intercept."""
     names = ("features", "drop", "categorical", "n_features", "standardize", "drop_incomplete")
     return Choices(
-        reading=reading_of(options),
+        reading=Reading.of(options),
         roles=roles,
         classify=classify,
         positive=options.get("positive"),

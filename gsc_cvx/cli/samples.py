@@ -39,14 +39,12 @@ def sample_of(
     """The held-out rows or, for --group alone, the fitted ones. Notes go to the table's."""
     column = options.get("group")
     if column and table.find(column) in preparation.features.sources():
-        table.notes.append(
-            f"The group {column!r} is a feature too; to keep it from the model, --drop it."
-        )
+        advice = "to keep it from the model, --drop it"
+        table.notes.append(f"The group {column!r} is a feature too; {advice}.")
     if options["test"]:
         other, X = read_prepared(options["test"], preparation, Reading())
-        table.notes += [
-            f"{other.source}: {note}" for note in other.notes if note not in table.notes
-        ]
+        new = [note for note in other.notes if note not in table.notes]
+        table.notes += [f"{other.source}: {note}" for note in new]
         return as_sample(preparation.dataset(other, X), groups_in(other, column))
     groups = groups_in(table, column)
     if test := sampling.test(data):
@@ -56,7 +54,7 @@ def sample_of(
 
 def as_sample(data: Dataset, groups: Array | None = None, *, is_held_out: bool = True) -> Sample:
     """Rows of a file, for a summary."""
-    return Sample(data.X, data.y, data.z, data.sample_weight, data.budget, groups, is_held_out)
+    return Sample(**vars(data), groups=groups, is_held_out=is_held_out)
 
 
 def groups_in(table: Table, column: str | None) -> Array | None:

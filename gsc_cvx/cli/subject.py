@@ -47,9 +47,8 @@ def from_json(path: Path, file: Path, given: Options) -> Subject:
     preparation, data, table = prepare(file, choices)
     model = model_in(path, preparation)
     settings = {"cost": costs.cost_of(given, table, preparation, data.X)}
-    return Subject(
-        model, preparation, data, groups_in(table, given["group"]), settings, table.notes
-    )
+    groups = groups_in(table, given["group"])
+    return Subject(model, preparation, data, groups, settings, table.notes)
 
 
 def from_result(path: Path, file: Path, given: Options) -> Subject:
@@ -57,26 +56,24 @@ def from_result(path: Path, file: Path, given: Options) -> Subject:
     refuse(given, given.keys() - _FOR_ANY_MODEL, "the result says how its data is prepared")
     saved = load_result(path)
     preparation = _with_given_roles(preparation_of(saved), given)
-    table, X = read_prepared(file, preparation, reading.reading_of(given))
+    table, X = read_prepared(file, preparation, Reading.of(given))
     data, settings = preparation.dataset(table, X), saved.settings
     if set(typed(given)) & set(costs.NAMES):
         settings["cost"] = costs.cost_of(given, table, preparation, data.X)
         table.notes.append("The options about moving replace all of the fit's.")
     groups, sampling = groups_in(table, given["group"]), sampling_of(saved)
     mask, training = sampling.held_out, None
+    can_match = mask is None or len(mask) == len(data.y)
     fitted_X = content_of(saved).problem.hashes.get("X")
-    if (mask is None or len(mask) == len(data.y)) and digest(
-        data.X[sampling.training_rows]
-    ) == fitted_X:
+    if can_match and digest(data.X[sampling.training_rows]) == fitted_X:
         if test := sampling.test(data):
             training = sampling.training(data)
             data, groups = test, None if groups is None else groups[mask]
             table.notes.append("This is the file of the fit, so only its held-out rows are used.")
         else:
             table.notes.append("The model was fitted on these very rows; new rows may fare worse.")
-    return Subject(
-        (saved.coef, saved.intercept), preparation, data, groups, settings, table.notes, training
-    )
+    model = saved.coef, saved.intercept
+    return Subject(model, preparation, data, groups, settings, table.notes, training)
 
 
 def _with_given_roles(preparation: Preparation, given: Options) -> Preparation:

@@ -97,7 +97,7 @@ def _data(saved: SavedResult, file: Path | None, given: options.Options) -> _Dat
         return _as_options_say(saved, file, given)
     options.refuse(given, given.keys() - _ALWAYS, "the result says how its data is prepared")
     if file is not None and content.preparation is not None:
-        problem, table, test = rebuild_problem(saved, file, reading.reading_of(given))
+        problem, table, test = rebuild_problem(saved, file, Reading.of(given))
         description = description_of(content.preparation, sampling_of(saved))
         return problem, description, as_sample(test) if test else None, table.notes
     if (held := saved.problem) is None:
@@ -114,9 +114,8 @@ def _as_options_say(saved: SavedResult, file: Path, given: options.Options) -> _
     else:
         roles = roles_of(given, classify=statement.is_margin)
     given = given | {"no_intercept": not statement.fit_intercept}
-    preparation, data, table = prepare(
-        file, reading.choices_of(given, roles, classify=statement.is_margin)
-    )
+    choices = reading.choices_of(given, roles, classify=statement.is_margin)
+    preparation, data, table = prepare(file, choices)
     names = preparation.features.names()
     if len(names) != statement.features:
         raise InvalidInput(

@@ -49,4 +49,4 @@ class Result:
     def _repr_html_(self) -> str:
         names = ("status", "objective", "bound", "gap", "seconds", "message")
         figures = html_table((name, getattr(self, name)) for name in names)
-        return figures + html_models(self.feature_names, {"Weight": (self.coef, self.intercept)})
+        return figures + html_models(self.feature_names, {"Weight": self})

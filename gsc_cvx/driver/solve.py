@@ -150,21 +150,24 @@ def _result(
     if not status.is_proven:
         status = attempt.stop.status
     sentences = (_describe(status, findings, attempt.stop.advice), *attempt.notes)
+    account = {"message": " ".join(sentences), "method": method, "details": attempt.details}
+    return result_of(form, attempt, findings, began, status=status, **account)
+
+
+def result_of(form: Form, found: Any, findings: Findings, began: float, **account: Any) -> Result:
+    """The model and the certificate in `found`, with the checker's findings on them."""
     return Result(
-        status=status,
-        coef=attempt.coef,
-        intercept=float(attempt.intercept),
+        coef=found.coef,
+        intercept=float(found.intercept),
         objective=findings.objective,
         bound=findings.bound,
         gap=findings.gap,
-        certificate=attempt.certificate,
-        message=" ".join(sentences),
-        method=method,
+        certificate=found.certificate,
         seconds=time.perf_counter() - began,
-        details=attempt.details,
         feature_names=form.feature_names,
         classes=getattr(form, "classes", None),
-        support_vectors=support_vectors(form, attempt.coef, attempt.intercept, findings.margins),
+        support_vectors=support_vectors(form, found.coef, found.intercept, findings.margins),
+        **account,
     )
 
 

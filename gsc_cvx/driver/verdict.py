@@ -71,10 +71,7 @@ class Audit:
 
     def _repr_html_(self) -> str:
         names = "verdict", "objective", "bound", "gap", "excess", "message"
-        models = {
-            "Audited": (self.coef, self.intercept),
-            "Best": (self.best.coef, self.best.intercept),
-        }
+        models = {"Audited": self, "Best": self.best}
         figures = html_table((name, getattr(self, name)) for name in names)
         return figures + html_models(self.best.feature_names, models)
 

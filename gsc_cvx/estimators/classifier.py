@@ -9,7 +9,7 @@ from gsc_cvx.driver.margin_path import along_lams
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import report
-from gsc_cvx.estimators.classifier_base import ROUTED, Rows, StrategicClassifier
+from gsc_cvx.estimators.classifier_base import ROUTED, StrategicClassifier
 from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
 from gsc_cvx.evaluation import model_warnings
 from gsc_cvx.evaluation.sample import Sample
@@ -22,6 +22,7 @@ from gsc_cvx.problem import (
     Penalty,
     SoftMarginProblem,
 )
+from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
 
 
@@ -116,7 +117,7 @@ class StrategicSVC(StrategicClassifier):
             raise InvalidInput(
                 "a hard margin has no loss or penalty; leave them out, or hard=False"
             )
-        counted = rows if rows.weights.all() else rows.take(rows.weights > 0)
+        counted = rows if rows.sample_weight.all() else rows.take(rows.sample_weight > 0)
         return HardMarginProblem(**self._shared(counted))
 
 
@@ -192,11 +193,12 @@ class StrategicSVCCV(StrategicClassifier):
             return along_lams(problem, self.lams_, self._options())
 
         def mistakes(rows: Array, path: list[Result]) -> list[Array]:
-            X, y, z, _, budget = data.take(rows)
-            return [Sample(self._scene(X, fit, budget), y, z, None).errors for fit in path]
+            test = data.take(rows)
+            scenes = (self._scene(test.X, fit, test.budget) for fit in path)
+            return [Sample(scene, test.y, test.z, None).errors for scene in scenes]
 
         splits = check_cv(self.cv, data.y, classifier=True).split(data.X, data.y, groups)
-        losses = held_out_losses(splits, data.weights, solve_path, mistakes)
+        losses = held_out_losses(splits, data.sample_weight, solve_path, mistakes)
         self.scores_, self.lam_ = 1 - losses, best_value(self.lams_, losses)
         problem = self._problem(data)
         result = self._fit_to(problem, "auto")

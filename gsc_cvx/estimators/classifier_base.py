@@ -1,6 +1,6 @@
 """What the classifiers share: labels, what users want, and predictions that allow for moves."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
@@ -26,6 +26,7 @@ from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import as_budget
 from gsc_cvx.problem.labels import as_signs
 from gsc_cvx.problem.names import Names, require_same_rows
+from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses import Response
 from gsc_cvx.responses.moves import moves_of
@@ -35,20 +36,6 @@ from gsc_cvx.responses.scene import Scene
 
 _Z_PER_Y = {"gaming": None, "adversarial": -1, "aligned": 1}
 ROUTED = {"z": True, "budget": True}
-
-
-class Rows(NamedTuple):
-    """The arguments of a fit, with signs for labels and with the classes' weights applied."""
-
-    X: Matrix
-    y: Array
-    z: Array
-    weights: Array
-    budget: Array | Budgets
-
-    def take(self, rows: Array) -> "Rows":
-        """Some of them."""
-        return Rows._make(each if isinstance(each, Budgets) else each[rows] for each in self)
 
 
 _if_logistic = available_if(lambda model: model.loss == "logistic")
@@ -169,6 +156,7 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
         self._cost, self._names = self.cost, names
 
     def _rows(self, X: Matrix, y: Any, z: Any, sample_weight: Any, budget: Any) -> Rows:
+        """The arguments of a fit, with the classes' weights applied."""
         rows = X.shape[0]
         y, weights = self._signs("y", y, rows), check.as_weights(sample_weight, rows)
         z = self._z_per_y * y if z is None and self._z_per_y else self._wishes(z, rows)
@@ -193,7 +181,7 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
         return SoftMarginProblem(
             **self._shared(rows),
             lam=lam,
-            sample_weight=rows.weights,
+            sample_weight=rows.sample_weight,
             loss=self.loss,
             penalty=self.penalty,
         )

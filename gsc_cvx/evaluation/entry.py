@@ -93,7 +93,7 @@ def evaluate_in(
 ) -> Any:
     """`evaluate` on a problem's users, perhaps with another budget.
 
-    `rows` stands in for the problem's: it has X, the signs y and z, `sample_weight` and `budget`.
+    Any `Rows` in `rows` stand in for the problem's.
     """
     if isinstance(problem, StackelbergProblem):
         return evaluate_regression_in(problem, model, gamma, rows)

@@ -14,7 +14,8 @@ from gsc_cvx.problem.display import html_table
 from gsc_cvx.problem.model_readers import model_inputs, read_model
 from gsc_cvx.problem.names import Names, require_same_rows
 from gsc_cvx.problem.prices import Prices
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.rows import Rows
+from gsc_cvx.problem.validation import Array
 
 _GAMMAS = 0.01, 0.1, 1.0, 10.0, math.inf
 _FAR_ABOVE = 4.0  # times the constant's error
@@ -79,13 +80,7 @@ class RegressionEvaluation:
         return [note, *(f"Warning: {each}" for each in self.warnings)]
 
 
-@dataclass(frozen=True, eq=False)
-class _Providers:
-    X: Matrix
-    y: Array
-    z: Array
-    weights: Array
-
+class _Providers(Rows):
     @classmethod
     def read(cls, X: Any, y: Any, z: Any, sample_weight: Any) -> "_Providers":
         X = check.as_matrix("X", X)
@@ -101,7 +96,7 @@ class _Providers:
         return np.array([self.error(scores + share * (self.z - scores)) for share in shares])
 
     def error(self, predictions: Any) -> float:
-        return float(np.average((predictions - self.y) ** 2, weights=self.weights))
+        return float(np.average((predictions - self.y) ** 2, weights=self.sample_weight))
 
 
 def evaluate_regression(
@@ -143,13 +138,13 @@ def _evaluation(
     gammas = np.array(check.as_floats("gamma", gamma), ndmin=1)
     if gammas.ndim != 1 or not len(gammas) or not (gammas > 0).all():
         raise InvalidInput("gamma must be one or more positive numbers; inf is nobody moving")
-    fit = LinearRegression(tol=1e-12).fit(train.X, train.y, train.weights)
+    fit = LinearRegression(tol=1e-12).fit(train.X, train.y, train.sample_weight)
     return RegressionEvaluation(
         gammas=gammas,
         errors=test.errors(model, names, geometry, gammas),
         least_squares_errors=test.errors(fit, None, geometry, gammas),
-        constant_error=test.error(np.average(train.y, weights=train.weights)),
+        constant_error=test.error(np.average(train.y, weights=train.sample_weight)),
         held_out=train is not test,
         rows=len(test.y),
-        weighted=bool(np.ptp(test.weights)),
+        weighted=bool(np.ptp(test.sample_weight)),
     )

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
+from typing import Any
 
 import numpy as np
-
-from gsc_cvx.problem.validation import Array
 
 _WEIGHTS_SHOWN = 12
 
@@ -19,14 +18,14 @@ def html_table(rows: Iterable[Sequence[object]], header: Sequence[object] = ()) 
     return f'<table class="mathjax_ignore tex2jax_ignore">{body}</table>'
 
 
-def html_models(names: Sequence[str] | None, models: dict[str, tuple[Array, float]]) -> str:
+def html_models(names: Sequence[str] | None, models: dict[str, Any]) -> str:
     """A table of models side by side; of many weights, the largest."""
-    weights = np.column_stack([coef for coef, _ in models.values()])
+    weights = np.column_stack([model.coef for model in models.values()])
     largest = np.sort(np.argsort(-np.abs(weights).max(axis=1), kind="stable")[:_WEIGHTS_SHOWN])
     rows = [[names[index] if names else f"x{index}", *weights[index]] for index in largest]
     if len(largest) < len(weights):
         rows.append([f"and {len(weights) - len(largest):,} more"])
-    rows.append(["(intercept)", *(intercept for _, intercept in models.values())])
+    rows.append(["(intercept)", *(model.intercept for model in models.values())])
     return html_table(rows, ["Feature", *models])
 
 

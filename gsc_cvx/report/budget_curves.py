@@ -11,7 +11,7 @@ from gsc_cvx.problem import Budgets, MarginProblem
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, ORANGE, PALE, Axes
-from gsc_cvx.report.context import Sample
+from gsc_cvx.report.context import Sample, some_rows
 
 _MOST_ROWS = 20_000
 _POINTS = 17
@@ -31,14 +31,13 @@ def budget_curves(
         title, own = "Everyone's real budget", np.ones(len(sample.y))
     else:
         assumed, title = np.ones(1), "Multiple of each user's budget"
-    rows, sample = len(sample.y), _some_rows(replace(sample, budget=own))
+    rows = len(sample.y)
+    sample = replace(sample, budget=own).take(some_rows(rows, _MOST_ROWS))
     budgets = np.linspace(0, 2 * assumed.max() or 2, _POINTS)
     budgets = np.union1d(budgets, assumed[:: 1 + len(assumed) // _POINTS])
     styles = [*[(ORANGE, "-"), (ORANGE, "--")][: len(models) - 1], (BLUE, "-")]
     for (name, model), (colour, dashes) in zip(models.items(), styles, strict=True):
-        rates = [
-            rates_in(problem, model, budget=one * sample.budget, rows=sample) for one in budgets
-        ]
+        rates = [rates_in(problem, model, budget=b * sample.budget, rows=sample) for b in budgets]
         ax[0].plot(budgets, [one.accuracy for one in rates], dashes, color=colour, label=name)
         ax[1].plot(budgets, [one.balanced_accuracy for one in rates], dashes, color=colour)
     majority = (1 + abs(np.average(sample.y, weights=sample.sample_weight))) / 2
@@ -50,11 +49,3 @@ def budget_curves(
     note = f"On {len(sample.y):,} of the {rows:,} rows" if len(sample.y) < rows else None
     key = ax[0].get_legend_handles_labels()
     ax[0].figure.legend(*key, loc="outside upper left", ncols=3, frameon=False, title=note)
-
-
-def _some_rows(sample: Sample) -> Sample:
-    rows = np.sort(np.random.default_rng(0).permutation(len(sample.y))[:_MOST_ROWS])
-    weights, budget = (
-        None if each is None else each[rows] for each in (sample.sample_weight, sample.budget)
-    )
-    return Sample(sample.X[rows], sample.y[rows], sample.z[rows], weights, budget)

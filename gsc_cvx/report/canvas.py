@@ -15,14 +15,8 @@ except ModuleNotFoundError as error:
 __all__ = ["Axes", "Figure"]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, PINK, SKY, AMBER = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    "#e69f00",
-)
+BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"
+PINK, SKY, AMBER = "#cc79a7", "#56b4e9", "#e69f00"
 INK, GREY, PALE = "#222222", "#8a8a8a", "#ececec"
 COLOURS = BLUE, ORANGE, GREEN, PINK, SKY, AMBER, INK
 SIZE = 7.2, 4.2  # inches

@@ -55,9 +55,7 @@ class Comparison:
         }
         self._ours = self._evaluations[ours]
         # The others are yardsticks, and nobody's models, so they get no details.
-        self._detailed = {
-            name: one for name, one in self._evaluations.items() if name in (_AUDITED, ours)
-        }
+        self._detailed = [one for k, one in self._evaluations.items() if k in (_AUDITED, ours)]
 
     def lead(self) -> str:
         """The main figures in words."""
@@ -65,7 +63,7 @@ class Comparison:
         found = (
             f"{name} has {'a weighted' if one.weighted else 'an'} accuracy of "
             f"{one.after.accuracy:.1%} (balanced, {percent(one.after.balanced_accuracy)})"
-            for name, one in zip(names, self._detailed.values(), strict=True)
+            for name, one in zip(names, self._detailed, strict=True)
         )
         return (
             f"On {self.sample.in_words()}, once users respond, {', and '.join(found)}. Always "
@@ -93,9 +91,8 @@ class Comparison:
             note += " The plain model has the same settings, but is fitted as if nobody moved."
         if len(self.models) > 1:
             note += " The tuned threshold is the most accurate on the rows and weights of the fit."
-        return Table(
-            "rates", "", ["", *self.models, "Commoner label"], rows, note, len(self.models)
-        )
+        header = ["", *self.models, "Commoner label"]
+        return Table("rates", "", header, rows, note, len(self.models))
 
     def tables(self) -> list[Table]:
         """What people change, what it costs each group, and who moves."""
@@ -107,7 +104,7 @@ class Comparison:
 
     def _changes(self) -> Table:
         cells: dict[str, list[str]] = {}
-        for place, evaluation in reversed([*enumerate(self._detailed.values())]):
+        for place, evaluation in reversed([*enumerate(self._detailed)]):
             for name, share, mean in changes(evaluation, self._words):
                 row = cells.setdefault(name, ["0%", ""] * len(self._detailed))
                 row[2 * place : 2 * place + 2] = f"{share:.0%}", amount(mean, "+")
@@ -120,18 +117,13 @@ class Comparison:
         def row(name: str, outcomes: Sequence[GroupOutcome]) -> list[str]:
             cells = [name, f"{outcomes[0].rows:,}"]
             for one in outcomes:
-                cells += (
-                    percent(one.after.approval_rate),
-                    amount(one.burden),
-                    percent(one.unreachable),
-                )
+                approved = percent(one.after.approval_rate)
+                cells += approved, amount(one.burden), percent(one.unreachable)
             return cells
 
-        positive, evaluations = self._words.class_name(1), [*self._detailed.values()]
-        rows = [row("All", evaluations)]
-        rows += [
-            row(str(name), [one.groups[name] for one in evaluations]) for name in self._ours.groups
-        ]
+        positive, models = self._words.class_name(1), self._detailed
+        rows = [row("All", models)]
+        rows += [row(str(name), [one.groups[name] for one in models]) for name in self._ours.groups]
         header = ["Group", "Rows", *self._header("Get it", "Burden", "Out of reach")]
         note = (
             f"The burden is the mean budget that those who truly have {positive} need in order to "

@@ -10,7 +10,8 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Budgets, MarginProblem, StackelbergProblem
 from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.prices import as_prices
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.rows import Rows
+from gsc_cvx.problem.validation import Array
 
 Fact = tuple[str, str | list[str]]  # a name, and its value in one line or several
 
@@ -50,14 +51,9 @@ class Description:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(Rows):
     """Rows to judge a model on, with the features as the problem has them."""
 
-    X: Matrix
-    y: Array
-    z: Array
-    sample_weight: Array | None = None
-    budget: Array | None = None  # only where it differs by row
     groups: Any = None
     is_held_out: bool = True
 
@@ -83,6 +79,11 @@ def describe(
     return Description(names, None if classes == SIGNS else (str(negative), str(positive)))
 
 
+def some_rows(rows: int, most: int) -> Array:
+    """A fixed sample, in order, of as many rows as a picture can take."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
+
+
 def feature_names(names: Sequence[str] | None, count: int) -> list[str]:
     """One name for each feature; x0, x1, … if none are given."""
     if names is None:
@@ -99,7 +100,6 @@ def largest_budget(problem: MarginProblem) -> float:
 
 
 def prices_of(problem: StackelbergProblem) -> tuple[Array, Array]:
-    """Each γ that providers may have, and its share of them."""
+    """Each γ that providers may have, the least first, and its share of them."""
     prices = as_prices(problem.gamma)
-    order = np.argsort(prices.values)
-    return prices.values[order], prices.shares[order]
+    return prices.values[::-1], prices.shares[::-1]

@@ -30,9 +30,8 @@ def losses(
     distance = np.linspace(-span, span, 2001)
     moves = (distance * shift < 0) & (np.abs(distance) <= budget)
     wish = "the right" if aligned else "the wrong"
-    ax = canvas.prepare(
-        ax, f"Distance on the right side, for a user who wants {wish} label", "Loss"
-    )
+    title = f"Distance on the right side, for a user who wants {wish} label"
+    ax = canvas.prepare(ax, title, "Loss")
     ax.fill_between(distance, distance + shift < 0, color=PALE, lw=0, label="Error after moving")
     for margin, name, style in (
         (distance, "Standard hinge", {"color": GREY, "linestyle": "--"}),

@@ -7,8 +7,6 @@ import warnings
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import scipy.sparse as sp
 
 from gsc_cvx import conic
 from gsc_cvx.errors import InvalidInput, MissingExtra
@@ -96,9 +94,8 @@ class Explorer(ipywidgets.VBox):
     def _stated(self) -> SoftMarginProblem:
         given, chosen = self._problem, {name: one.value for name, one in self.controls.items()}
         wishes = {"gaming": 1, "adversarial": -given.y, "aligned": given.y}
-        X = given.X.toarray() if sp.issparse(given.X) else given.X
         return SoftMarginProblem(
-            pd.DataFrame(X, columns=given.feature_names),  # costs and constraints may name columns
+            check.NamedMatrix(check.dense(given.X), given.feature_names),  # which a cost may name
             given.y,
             wishes.get(chosen.pop("users"), given.z),
             cost=_COSTS.get(chosen.pop("cost"), given.cost),

@@ -77,10 +77,8 @@ def _circle(weights: Array, certificate: MarginCertificate, q: float) -> Array:
     axis = int(np.argmax((splits + 1) * (1 - along**2)))
     second = certificate.basis[:, axis] if certificate.basis.size else np.eye(1, size, axis)[0]
     second = second - (second @ first) * first
-    angles = np.radians(_DEGREES)[:, None]
-    circle = np.cos(angles).round(15) * first + np.sin(angles).round(15) * second / np.linalg.norm(
-        second
-    )
+    cosines, sines = (f(np.radians(_DEGREES)[:, None]).round(15) for f in (np.cos, np.sin))
+    circle = cosines * first + sines * second / np.linalg.norm(second)
     return circle / np.linalg.norm(circle, q, axis=1, keepdims=True)
 
 

@@ -52,9 +52,8 @@ def changes(evaluation: Evaluation, words: Description) -> list[tuple[str, float
     """Each changed feature's name, share of movers and mean change in the user's units."""
     features = zip(evaluation.features, words.names, words.units, strict=True)
     ranked = sorted(features, key=lambda each: (-each[0].changed, -abs(each[0].mean_change)))
-    return [
-        (name, one.changed, one.mean_change * unit) for one, name, unit in ranked if one.changed
-    ]
+    changed = [each for each in ranked if each[0].changed]
+    return [(name, one.changed, one.mean_change * unit) for one, name, unit in changed]
 
 
 def moves(evaluation: Evaluation, words: Description) -> list[Fact]:

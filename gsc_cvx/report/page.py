@@ -98,16 +98,15 @@ def _classifier_parts(problem: Any, summary: Summary, audit: Audit | None) -> di
         words = replace(words, names=[f"standardised {name}" for name in words.names])
 
     def users(model: Any, ax: canvas.Axes) -> None:
-        canvas.add_key(
-            draw_users(problem, model.coef, model.intercept, words, ax, with_margin=False)
-        )
+        draw_users(problem, model.coef, model.intercept, words, ax, with_margin=False)
+        canvas.add_key(ax)
 
-    moves = "Moves under {}, on the rows of the fit."
-    pictures = (
-        [(moves.format("the audited model"), _as_image(partial(users, audit)))] if audit else []
-    )
     ours = "the best model" if audit else "this model"
-    pictures.append((moves.format(ours), _as_image(partial(users, summary.result))))
+    models = ({"the audited model": audit} if audit else {}) | {ours: summary.result}
+    pictures = [
+        (f"Moves under {name}, on the rows of the fit.", _as_image(partial(users, model)))
+        for name, model in models.items()
+    ]
     is_small = summary.rows <= _MOST_SLICE_ROWS and problem.X.size <= _MOST_SLICE_ENTRIES
     caption = (
         "The proof, along one circle of directions. The certificate divides all directions into "

@@ -1,7 +1,6 @@
 """A regression's error when providers' real price of moving is not the one assumed."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -58,16 +57,12 @@ class PriceComparison:
 
     def rates(self) -> Table:
         """Each model's error as assumed, at its worst, and if nobody moves."""
-        cases: dict[str, Any] = {"As assumed": self._as_assumed, "At the worst price below": np.max}
-        rows = [
-            [name, *(f"{case(each):.4g}" for each in self._errors.values())]
-            for name, case in cases.items()
-        ]
-        rows.append(["If nobody moved", *(f"{each[-1]:.4g}" for each in self._errors.values())])
+        figures = [(self._as_assumed(each), each.max(), each[-1]) for each in self._errors.values()]
+        cases = "As assumed", "At the worst price below", "If nobody moved"
+        rows = [[case, *(f"{one[k]:.4g}" for one in figures)] for k, case in enumerate(cases)]
         note = f"Rows are {weighting(self._is_weighted)}. Providers respond to least squares too."
-        return Table(
-            "rates", "", ["Mean squared error", *self._errors], rows, note, len(self._errors) - 1
-        )
+        header = ["Mean squared error", *self._errors]
+        return Table("rates", "", header, rows, note, len(self._errors) - 1)
 
     def draw(self, ax: Axes) -> None:
         """The errors over γ, with a dot at the right for providers who never move."""

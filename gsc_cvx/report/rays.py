@@ -5,6 +5,7 @@ These are for pictures: each value is that of a real classifier, and nothing is 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -40,13 +41,9 @@ def best_along(
     objective of interest; that of w = 0 and b = 0 is at most 1. `accuracy` is relative.
     """
     rays = directions / np.array([[form.geometry.size(w)] for w in directions])
-    blocks = np.array_split(
-        rays, min(1 + len(rays) * len(form.labels) // _BLOCK_ENTRIES, len(rays))
-    )
-    solved = [
-        _hard(form, some) if form.is_hard else _soft(form, some, ceiling, accuracy)
-        for some in blocks
-    ]
+    count = min(1 + len(rays) * len(form.labels) // _BLOCK_ENTRIES, len(rays))
+    solve = _hard if form.is_hard else partial(_soft, ceiling=ceiling, accuracy=accuracy)
+    solved = [solve(form, some) for some in np.array_split(rays, count)]
     values, lengths, offsets = map(np.concatenate, zip(*solved, strict=True))
     coefs = lengths[:, None] * rays
     return values, coefs, offsets - coefs @ form.centred.centre

@@ -26,11 +26,7 @@ def settings_of(
 ) -> list[Fact]:
     """The settings, each with its name. The description's own take precedence."""
     own = dict(description.settings)
-    found = [
-        *_users(problem, description),
-        *_cost(problem, description),
-        *_model(problem, description),
-    ]
+    found = [fact for part in (_users, _cost, _model) for fact in part(problem, description)]
     return [*own.items(), *((name, value) for name, value in found if name not in own)]
 
 
@@ -61,9 +57,7 @@ def _budget(budget: Array | Budgets) -> str:
 def _mixture(values: Array, shares: Array) -> str:
     if not np.ptp(shares):
         return listed([f"{value:g}" for value in values]) + ", in equal shares" * (len(values) > 1)
-    return listed(
-        [f"{value:g} for {share:.1%}" for value, share in zip(values, shares, strict=True)]
-    )
+    return listed(list(map("{:g} for {:.1%}".format, values, shares)))
 
 
 def _model(problem: MarginProblem | StackelbergProblem, description: Description) -> Iterator[Fact]:

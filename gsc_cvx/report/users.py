@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from gsc_cvx.driver.support_vectors import support_vectors
 from gsc_cvx.problem import (
@@ -17,10 +16,10 @@ from gsc_cvx.problem import (
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.losses import LOGISTIC
 from gsc_cvx.problem.model_readers import checked_model
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.validation import Array, dense
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
-from gsc_cvx.report.context import Description, describe
+from gsc_cvx.report.context import Description, describe, some_rows
 from gsc_cvx.responses.preferences import respond_in
 
 _Line = tuple[str, float, str | None]  # its name, its score, and the colour of its class, if any
@@ -71,7 +70,7 @@ def draw_users(
 ) -> Axes:
     """`boundary` without its key, and perhaps without the margin and the support vectors."""
     form, users = standard_form(problem), len(problem.y)
-    shown = np.sort(np.random.default_rng(0).permutation(users)[:_MOST_USERS])
+    shown = some_rows(users, _MOST_USERS)
     response, y = respond_in(problem, coef, intercept), problem.y[shown]
     start, end = problem.X[shown], response.points[shown]
     # What each user's move can add to their score, under each budget.
@@ -81,15 +80,13 @@ def draw_users(
     lines = [line for line in lines if with_margin or line[0] != "Margin"]
     if len(coef) == 2:
         ax = canvas.prepare(ax, *map(canvas.shortened, words.names))
-        start, end = _dense(start), _dense(end)
+        start, end = dense(start), dense(end)
         _draw_plane(ax, (coef, intercept), band, lines, np.vstack([start, end]))
     else:
         unit, title = _distance_unit(form, coef)
         ax = canvas.prepare(ax, title, "")
         height = y + np.random.default_rng(1).uniform(-0.8, 0.8, len(y))
-        start, end = (
-            np.column_stack([(X @ coef + intercept) / unit, height]) for X in (start, end)
-        )
+        start, end = (np.c_[(X @ coef + intercept) / unit, height] for X in (start, end))
         _draw_strips(ax, unit, band, lines)
     _draw_moves(ax, start, end, y, response.moved[shown])
     _draw_points(ax, start, y, words)
@@ -121,10 +118,6 @@ def _lines(
                 yield "Shifted boundary", -shift[0], None
             for label in np.unique(problem.y[group]) if margin > 0 and len(shifts) == 1 else ():
                 yield "Margin", label * margin - shift[0], BLUE if label > 0 else ORANGE
-
-
-def _dense(points: Matrix) -> Array:
-    return points.toarray() if sp.issparse(points) else points
 
 
 def _distance_unit(form: StandardForm, coef: Array) -> tuple[float, str]:
@@ -207,13 +200,8 @@ def _draw_points(ax: Axes, points: Array, y: Array, words: Description) -> None:
     for label, colour, marker in (1, BLUE, "o"), (-1, ORANGE, "s"):
         name = f"True {canvas.shortened(words.class_name(label))}"
         style: dict[str, Any] = {"c": colour, "marker": marker, "linewidths": 0}
-        ax.scatter(
-            points[y == label, 0],
-            points[y == label, 1],
-            s=_marker_size(points),
-            label=name,
-            **style,
-        )
+        own = points[y == label]
+        ax.scatter(own[:, 0], own[:, 1], s=_marker_size(points), label=name, **style)
 
 
 def _mark(ax: Axes, points: Array, some: Array, name: str, size: float, **style: Any) -> None:

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from gsc_cvx.driver.residues import NEGLIGIBLE, without_residues
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.validation import Array, Matrix, dense
 from gsc_cvx.report.context import Description
 
 
@@ -54,8 +54,7 @@ def weights_of(
 
 def _without_regression_residues(problem: StackelbergProblem, coef: Array) -> Array:
     """A weight acts on a prediction through its feature, and through α = ‖w‖²/γ."""
-    geometry, sizes = geometry_of(problem), abs(problem.X).max(axis=0)
-    sizes = sizes.toarray().ravel() if sp.issparse(sizes) else sizes
+    geometry, sizes = geometry_of(problem), dense(abs(problem.X).max(axis=0)).ravel()
     matters = np.abs(coef) * sizes > NEGLIGIBLE * np.median(np.abs(problem.y - np.mean(problem.y)))
     plain = geometry.plain_coef(coef)[: len(geometry.movable)]
     matters[geometry.movable] |= np.abs(plain) > NEGLIGIBLE * geometry.dual_norm(coef)

@@ -67,9 +67,8 @@ def write_report(
     if scaler is not None:
         description = _in_original_units(description, scaler)
     sample = _sample(problem, X, y, z, groups, sample_weight, budget)
-    page = as_html(
-        summarise(problem, result, description, sample), Origin("Data from Python", _CALL), audit
-    )
+    summary = summarise(problem, result, description, sample)
+    page = as_html(summary, Origin("Data from Python", _CALL), audit)
     with disk.replacing(Path(path)) as file:
         file.write(page.encode())
 
@@ -93,9 +92,7 @@ def _in_original_units(description: Description, scaler: Any) -> Description:
     count = len(description.names)
     spread = np.ones(count) if scaler.scale_ is None else scaler.scale_
     mean = scaler.mean_ if scaler.with_mean else np.zeros(count)
-    mean, spread = (
-        check.as_vector("scaler", each, count, per="feature") for each in (mean, spread)
-    )
+    mean, spread = (check.as_vector("scaler", v, count, per="feature") for v in (mean, spread))
     return replace(description, mean=mean, spread=spread)
 
 
@@ -130,6 +127,5 @@ def _sample(
             "the problem has a budget for each row, so give the held-out rows' budget"
         )
     y, z = as_signs("y", y, rows, problem.classes), as_signs("z", z, rows, problem.classes)
-    return Sample(
-        X, y, z, weights, None if budget is None else check.as_budgets(budget, rows), groups
-    )
+    budget = None if budget is None else check.as_budgets(budget, rows)
+    return Sample(X, y, z, weights, budget, groups)

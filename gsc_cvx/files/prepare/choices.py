@@ -46,8 +46,8 @@ class Choices:
     fit_intercept: bool = True
     drop_incomplete: bool = False
     fill_missing: bool = False
-    # Given the table and y, the mask of the rows from which medians and scales are learnt.
-    training: Callable[[Table, Array], Array] | None = None
+    # Given y, the mask of the rows from which medians and scales are learnt.
+    training: Callable[[Array], Array] | None = None
 
 
 def prepare(path: Path, choices: Choices) -> tuple[Preparation, Dataset, Table]:
@@ -77,7 +77,7 @@ def prepare(path: Path, choices: Choices) -> tuple[Preparation, Dataset, Table]:
             columns.append(_read_column(table, name, is_category))
     faults.raise_any()
 
-    rows = choices.training(table, y) if choices.training else slice(None)
+    rows = choices.training(y) if choices.training else slice(None)
     features: NamedFeatures | IndexedFeatures
     if isinstance(table, SparseTable):
         features = indexed_features(table, choices.n_features, set(chosen), unused)

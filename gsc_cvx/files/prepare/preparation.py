@@ -1,7 +1,6 @@
 """The stored recipe that turns a file's columns into a problem's data, the same way every time."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,20 +16,14 @@ from gsc_cvx.files.readers.table import Reading, Table, quote
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.statement import KINDS
 from gsc_cvx.problem import Problem
+from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array, Matrix
 
 Users = Literal["gaming", "adversarial", "aligned"]
 
 
-@dataclass(frozen=True, eq=False)
-class Dataset:
+class Dataset(Rows):
     """The numbers that a problem is made from."""
-
-    X: Matrix
-    y: Array
-    z: Array
-    sample_weight: Array | None
-    budget: Array | None
 
     def problem(self, kind: str, **settings: Any) -> Problem:
         """The problem of this kind. Budgets from a column take the place of a common one."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -75,10 +76,8 @@ def write_csv(columns: Mapping[str, Any], file: BinaryIO) -> None:
 def _defused(cells: pa.Array) -> pa.Array:
     if not is_text(cells):
         return cells
-    risky = pc.and_not(
-        pc.match_substring_regex(cells, _FORMULA_START),
-        pc.match_substring_regex(cells, _PLAIN_NUMBER),
-    )
+    matches = partial(pc.match_substring_regex, cells)
+    risky = pc.and_not(matches(_FORMULA_START), matches(_PLAIN_NUMBER))
     return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
 
 
@@ -89,7 +88,7 @@ def _response_roles(fitted: Roles, request: Request, table: Table) -> Roles | No
         return Roles(fitted.label, request.side, request.users, budget=budget)
     roles = Roles(fitted.label, fitted.side, fitted.users, budget=budget)
     for name in _columns_needed(roles):
-        if not table.has(name) or table.cells(name).null_count == len(table.rows):
+        if not table.has_values(name):
             table.notes.append(f"Without values of {name!r}, users' responses are not predicted.")
             return None
     return roles
@@ -114,13 +113,12 @@ def _classify(
     columns = {"score": _with_ties(scores), "label": words.take((label(scores) + 1) // 2)}
     if z is None:
         return columns
-    budget = saved.settings["budget"] if budget is None else budget
+    settings = saved.settings
+    budget = settings["budget"] if budget is None else budget
     if isinstance(budget, Budgets) and budget.is_range:  # whose worst case needs the true labels
         budget = budget.values[-1]
         notes.append(f"Users have the budget {budget:g}, the top of the fit's range.")
-    response = respond(
-        X, saved.coef, saved.intercept, z, budget=budget, cost=saved.settings["cost"]
-    )
+    response = respond(X, saved.coef, saved.intercept, z, budget=budget, cost=settings["cost"])
     after = words.take((response.label_after + 1) // 2)
     columns |= {"label_after": after, "moves": response.moved, "cost": _with_ties(response.cost)}
     if isinstance(budget, Budgets):
@@ -138,15 +136,11 @@ def _with_ties(values: Array) -> Array:
 
 def _regress(saved: SavedResult, X: Matrix, z: Array | None) -> dict[str, Any]:
     before = X @ saved.coef + saved.intercept
+    columns = {"prediction": before}
     if z is None:
-        return {"prediction": before}
+        return columns
     settings = saved.settings
     norm = fit_cost(settings["cost"], X.shape[1], None).dual_norm(saved.coef)
     share, rate = expected_moves(settings["gamma"], norm)
     after, distance = before + share * (z - before), rate * np.abs(z - before)
-    return {
-        "prediction": before,
-        "prediction_after": after,
-        "moves": distance > 0,
-        "cost": distance,
-    }
+    return columns | {"prediction_after": after, "moves": distance > 0, "cost": distance}

@@ -15,7 +15,7 @@ from gsc_cvx.certificate import Certificate, Findings, MarginCertificate, Status
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.support_vectors import support_vectors
+from gsc_cvx.driver.solve import result_of
 from gsc_cvx.driver.verdict import Audit, compare
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files import limits
@@ -139,22 +139,8 @@ class SavedResult:
         status = findings.status(tol)
         if not status.is_proven and not claims.status.is_proven:
             status = claims.status
-        result = Result(
-            status=status,
-            coef=self.coef,
-            intercept=self.intercept,
-            objective=findings.objective,
-            bound=findings.bound,
-            gap=findings.gap,
-            certificate=self.certificate,
-            message=message,
-            method=claims.method,
-            seconds=time.perf_counter() - began,
-            details={"differing": differing},
-            feature_names=problem.feature_names,
-            support_vectors=support_vectors(form, self.coef, self.intercept),
-        )
-        return result, findings
+        account = {"message": message, "method": claims.method, "details": {"differing": differing}}
+        return result_of(form, self, findings, began, status=status, **account), findings
 
 
 def content_of(saved: SavedResult) -> Content:

@@ -24,12 +24,12 @@ class Sampling:
 
     def training(self, data: Dataset) -> Dataset:
         """The data of the problem."""
-        data = data if self.held_out is None else _rows(data, ~self.held_out)
+        data = data if self.held_out is None else data.take(~self.held_out)
         return _with_equal_classes(data) if self.balanced else data
 
     def test(self, data: Dataset) -> Dataset | None:
         """The rows that were held out, with the file's own weights."""
-        return None if self.held_out is None else _rows(data, self.held_out)
+        return None if self.held_out is None else data.take(self.held_out)
 
 
 ALL_ROWS = Sampling()
@@ -48,11 +48,6 @@ def draw_held_out(strata: Array, share: float, seed: int) -> Array:
             )
         held_out[rng.choice(rows, count, replace=False)] = True
     return held_out
-
-
-def _rows(data: Dataset, rows: Array) -> Dataset:
-    parts = {name: getattr(data, name) for name in ("X", "y", "z", "sample_weight", "budget")}
-    return replace(data, **{name: part[rows] for name, part in parts.items() if part is not None})
 
 
 def _with_equal_classes(data: Dataset) -> Dataset:

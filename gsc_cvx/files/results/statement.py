@@ -102,10 +102,8 @@ class Statement(Record, frozen=True):
             raise InvalidInput(f"its settings are not those of a {self.kind} problem")
 
     def _given(self) -> dict[str, Any]:
-        names = [
-            name for name in asdict(self) if name not in ("kind", "rows", "features", "hashes")
-        ]
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        others = "kind", "rows", "features", "hashes"
+        return {k: v for k, v in asdict(self).items() if k not in others and v is not None}
 
     def differing_arrays(self, other: "Statement") -> list[str]:
         """The arrays whose hashes differ. A difference that rounding cannot cause is refused."""

@@ -291,3 +291,9 @@ def test_what_cannot_be_read_is_not_written(saved, monkeypatch, limit):
         load_result(path)
     with pytest.raises(gsc.InvalidInput, match="the limit is 100"):
         save_result(path, problem, result)
+
+
+def test_a_verified_result_knows_its_labels(tmp_path):
+    problem = gsc.SoftMarginProblem(X, ["deny", "deny", "grant", "grant"], "grant")
+    save_result(tmp_path / "result", problem, gsc.solve(problem))
+    assert load_result(tmp_path / "result").verify(problem).classes == ("deny", "grant")

@@ -1,0 +1,22 @@
+"""Users or providers, a row for each, apart from any problem."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+from gsc_cvx.problem.validation import Array, Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A classifier's y and z are signs."""
+
+    X: Matrix
+    y: Array
+    z: Array
+    sample_weight: Any = None  # None if they are equal
+    budget: Any = None  # an array, `Budgets`, or None for the problem's own
+
+    def take(self, rows: Array) -> Self:
+        """Some of them."""
+        parts = {part.name: getattr(self, part.name) for part in fields(Rows)}
+        return replace(self, **{k: v[rows] for k, v in parts.items() if hasattr(v, "shape")})
