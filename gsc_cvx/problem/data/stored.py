@@ -26,12 +26,13 @@ def as_data(name: str, values: Any) -> Matrix:
 
     Each call checks the entries as they then stand, so a large array is not read here as well.
     """
+    given, values = values, values.matrix if isinstance(values, check.NamedMatrix) else values
     if is_operator(values):
         return CheckedOperator(name, values)
     if not sp.issparse(values) and (array := check.as_floats(name, values)).size > _CACHED_ENTRIES:
         check.as_matrix(name, array[:1] if array.ndim == 2 else array)
         return check.read_only(array)
-    return check.as_matrix(name, values)
+    return check.as_matrix(name, given)
 
 
 def stored_design(
