@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 import gsc_cvx as gsc
-from benchmarks.svm_bench import Bench
+from benchmarks.svm_bench import TOLERANCE, Bench
 from benchmarks.svm_proofs import variants
 from gsc_cvx import catalogue
 
@@ -30,23 +30,29 @@ def on_a_cluster(bench: Bench) -> None:
         return
     from distributed import Client
 
-    small = catalogue.load("wine_red-budget2-noise0").problem
-    problem = small if bench.quick else list(variants().values())[1]
+    cases = [("wine_red", catalogue.load("wine_red-budget2-noise0").problem, TOLERANCE)]
+    if not bench.quick:
+        cases = [("heart, column 3", list(variants().values())[1], TOLERANCE)]
+    if bench.data_dir and not bench.quick:
+        credit = catalogue.load("credit-budget2-noise0", bench.data_dir).problem
+        cases.append(("credit, to a gap of 11%", credit, 0.11))
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
     for workers in (1,) if bench.quick else (1, 2):
         with Client(n_workers=workers, threads_per_worker=1, **options) as client:
             if not bench.quick:  # so that each worker has loaded the kernels
                 gsc.solve(catalogue.load("heart-budget2-noise0").problem, client=client)
-            bench.add({"workers": workers} | _cluster_row(problem, client))
+            for name, problem, tol in cases:
+                row = _cluster_row(problem, tol, client)
+                bench.add({"instance": name, "workers": workers} | row)
 
 
-def _cluster_row(problem: gsc.SoftMarginProblem, client: Any) -> dict[str, Any]:
+def _cluster_row(problem: gsc.SoftMarginProblem, tol: float, client: Any) -> dict[str, Any]:
     """The estimate shares the subtrees' time out evenly, and leaves this process's as it is."""
     from distributed import get_task_stream
 
     began = time.process_time()
     with get_task_stream(client) as stream:
-        result = gsc.solve(problem, client=client, threads=1, time_limit=None)
+        result = gsc.solve(problem, tol=tol, client=client, threads=1, time_limit=None)
     here = time.process_time() - began
     steps = (step for task in stream.data for step in task["startstops"])
     jobs = [step["stop"] - step["start"] for step in steps if step["action"] == "compute"]

@@ -34,8 +34,9 @@ def test_counts_beside_sums_of_money(budget, status, p):
 
 
 @pytest.mark.parametrize("spread", [1.0, 1e6])
-def test_noise_is_not_separable_by_immutable_features(spread):
+@pytest.mark.parametrize("immutable", [range(8), range(4), range(2)])
+def test_noise_is_not_separable_with_immutable_features(immutable, spread):
     rng = np.random.default_rng(1)
-    X, y = rng.normal(size=(600, 4)) * np.geomspace(1, spread, 4), rng.choice([-1.0, 1.0], 600)
-    problem = gsc.HardMarginProblem(X, y, y, budget=0.05, cost=gsc.NormCost(immutable=range(4)))
+    X, y = rng.normal(size=(600, 8)) * np.geomspace(1, spread, 8), rng.choice([-1.0, 1.0], 600)
+    problem = gsc.HardMarginProblem(X, y, y, budget=0.05, cost=gsc.NormCost(immutable=immutable))
     assert gsc.solve(problem).status == "not_separable"

@@ -96,7 +96,7 @@ class Search:
             forecast.learn(share, spent, trial.least_open >= min(target, state.cutoff))
             trials += spent
             if forecast.reach(flops / 2) >= 1:
-                grower.grow(full, math.inf, math.inf, 4 * spent)
+                grower.grow(full, math.inf, math.inf, 8 * spent)
         else:
             return full
 
