@@ -28,13 +28,12 @@ from gsc_cvx.problem import (
     require_problem,
 )
 from gsc_cvx.problem.margin import constraints_of
-from gsc_cvx.problem.model_readers import checked_model, is_pipeline, read_model
+from gsc_cvx.problem.model_readers import checked_model, model_for
 from gsc_cvx.problem.validation import Array
 
 Model: TypeAlias = tuple[Array, float]
 
 _ROUNDED_RADIUS = 1e-3  # a point this near the sphere, relatively, was meant to be on it
-_PIPELINE = "This takes the problem's X for the columns that the pipeline's last step sees."
 
 
 def certify(
@@ -93,8 +92,6 @@ def certify(
         if audit.best is not known.best:
             known.remember(audit.best)
     audit = with_users(problem, audit)
-    if is_pipeline(coef):
-        audit = dataclasses.replace(audit, message=f"{audit.message} {_PIPELINE}")
     if table:
         table.finish(audit.best)
     if audit.verdict is Verdict.UNDECIDED:
@@ -103,7 +100,7 @@ def certify(
 
 
 def _as_model(problem: Problem, coef: Any, intercept: Any) -> Model:
-    coef, intercept = read_model(coef, intercept, problem.feature_names)
+    coef, intercept = model_for(problem, coef, intercept)
     if isinstance(problem, HardMarginProblem):
         return _at_usable_scale(problem, coef, intercept)
     coef, intercept = checked_model(problem, coef, intercept)

@@ -11,7 +11,13 @@ from gsc_cvx.estimators.base import class_weights
 from gsc_cvx.problem import BoxCost, NormCost, Penalty, SoftMarginProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import as_labels, as_signs
-from gsc_cvx.problem.model_readers import last_step, model_classes, model_inputs, read_model
+from gsc_cvx.problem.model_readers import (
+    last_step,
+    model_classes,
+    model_inputs,
+    on_transformed_columns,
+    read_model,
+)
 from gsc_cvx.problem.names import require_same_rows
 
 _SGD_LOSSES = {"hinge": "hinge", "squared_hinge": "squared_hinge", "log_loss": "logistic"}
@@ -58,7 +64,7 @@ def problem_like(
     counts = weights if isinstance(estimator, LogisticRegression | LinearSVC) else None
     weights = weights * class_weights(estimator, signs, counts)
     strength = estimator.alpha * rows if isinstance(estimator, SGDClassifier) else 1 / estimator.C
-    return SoftMarginProblem(
+    problem = SoftMarginProblem(
         check.NamedMatrix(X, names),
         as_labels(signs, classes),
         z,
@@ -70,6 +76,8 @@ def problem_like(
         loss=loss,
         penalty=_penalty(estimator, strength / weights.sum(), lasso_share),
     )
+    on_transformed_columns.add(problem)
+    return problem
 
 
 def _loss_and_lasso_share(estimator: Any) -> tuple[str, float]:

@@ -44,6 +44,7 @@ class Program:
     is_hard: bool = False
     losses: Array | None = None  # each row's place in LOSSES; None if all are hinges
     terms: int = 0  # how many of the last rows are not users
+    units: Array | None = None  # the size of each term's entries, and 1 for each user
     norms: int = 1  # the length of t, which under a box cost has an entry |wⱼ| for each weight
     has_cone: bool = True  # whether the relaxation is ‖w‖₂ ≤ t, or rows link t to w
     largest_t: float = math.inf  # that a good point can have, whatever the curvature
@@ -166,7 +167,8 @@ class Program:
         for rows, loss in self.smooth_rows:
             losses[rows] = loss.value(residuals[rows])
         if len(self.constraints):
-            if losses[self.constraints].max() > _FEASIBLE * (1 + np.abs(x).max()):
+            excess = losses if self.units is None else losses / self.units
+            if excess[self.constraints].max() > _FEASIBLE * (1 + np.abs(x).max()):
                 return math.inf
             caps = np.where(caps == np.inf, 0.0, caps)
         return float((self.quadratic * x / 2 + self.linear) @ x + caps @ losses)
@@ -259,7 +261,7 @@ class Program:
         """
         features, signs = _rows_of(self.features, rows), self.signs[rows]
         tail, caps, levels = self.tail[:, rows], self.caps[rows], self.levels[rows]
-        losses = None if self.losses is None else self.losses[rows]
+        losses, units = (part if part is None else part[rows] for part in (self.losses, self.units))
         if folded is not None and folded.any():
             weights = np.where(folded, self.caps, 0.0)
             mass = weights.sum()
@@ -267,9 +269,9 @@ class Program:
             tail = np.column_stack([tail, self.tail @ weights / mass])
             signs, caps = np.append(signs, 1.0), np.append(caps, mass)
             levels = np.append(levels, self.levels @ weights / mass)
-            losses = None if losses is None else np.append(losses, 0)
+            losses, units = _extended(losses, 0, 1), _extended(units, 1, 1)
         columns = {"signs": signs, "tail": tail, "caps": caps, "levels": levels, "losses": losses}
-        return replace(self, features=features, terms=0, **columns)  # type: ignore[arg-type]
+        return replace(self, features=features, terms=0, units=units, **columns)  # type: ignore[arg-type]
 
     def sample_rows(self, count: int) -> tuple[Array, Array]:
         """About `count` users from all over the data, and every term, with caps that make up."""
@@ -289,6 +291,10 @@ class Program:
         count = len(levels)
         losses = np.zeros(self.count, np.int8) if self.losses is None else self.losses
         losses = np.append(losses, np.full(count, LOSSES.index(loss), np.int8))
+        sizes = abs(self._mixed(features)).max(axis=1)
+        sizes = sizes.toarray().ravel() if sp.issparse(sizes) else sizes
+        sizes = np.maximum(sizes * sign, abs(tail).max(axis=0))
+        units = np.ones(self.count) if self.units is None else self.units
         return replace(
             self,
             features=RowStack.of(self.features).above(features),
@@ -297,6 +303,7 @@ class Program:
             caps=np.append(self.caps, np.full(count, cap)),
             levels=np.append(self.levels, levels),
             losses=losses if losses.any() else None,
+            units=np.append(units, np.where(sizes, sizes, 1)),
             terms=self.terms + count,
         )
 
@@ -313,6 +320,10 @@ class Program:
 
     def _mixed(self, features: Matrix) -> Matrix:
         return features if self.mixing is None else features @ self.mixing
+
+
+def _extended(values: Array | None, value: int, count: int) -> Array | None:
+    return values if values is None else np.pad(values, (0, count), constant_values=value)
 
 
 def _rows_of(matrix: Matrix, rows: Array | slice) -> Matrix:

@@ -60,8 +60,6 @@ class Constraints(Immutable):
         # A Series for the matrix is one rule, whose labels are columns.
         rules = matrix if getattr(matrix, "ndim", 0) == 2 else None
         require_same_rows(matrix=rules, lower=lower, upper=upper)
-        if isinstance(nonnegative, Mapping) or isinstance(nonpositive, Mapping):
-            raise InvalidInput("nonnegative and nonpositive take a list of columns, not a mapping")
         matrix = _copy_rows(matrix)
         rows = 0 if matrix is None else len(matrix)
         self._set(

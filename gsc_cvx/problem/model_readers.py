@@ -2,13 +2,15 @@
 
 import json
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
-from gsc_cvx.errors import InvalidInput
+from gsc_cvx.errors import InvalidInput, ModelWarning
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import Classes
 from gsc_cvx.problem.names import Names, as_flat, by_column
@@ -21,10 +23,24 @@ _COEF_NAMES = ("coef", "coef_", "weight")
 _INTERCEPT_NAMES = ("intercept", "intercept_", "bias")
 _INTERCEPT_LABELS = ("intercept", "Intercept", "const")  # among named weights, as in statsmodels
 
+on_transformed_columns: WeakSet[Any] = WeakSet()  # the problems that are known to be
+
 
 def checked_model(problem: Any, model: Any, intercept: Any = 0.0) -> tuple[Array, float]:
     """The weights and the intercept of anything that `read_model` takes, checked for a problem."""
-    return problem._model(*read_model(model, intercept, problem.feature_names))
+    return problem._model(*model_for(problem, model, intercept))
+
+
+def model_for(problem: Any, model: Any, intercept: Any) -> tuple[Array, Array]:
+    """`read_model` in the order of a problem's columns."""
+    if is_pipeline(model) and problem not in on_transformed_columns:
+        warnings.warn(
+            "Only the pipeline's last step is used, so the problem's X must be the columns that "
+            "this step sees. problem_like makes such a problem; if yours is one, pass the step.",
+            ModelWarning,
+            stacklevel=4,
+        )
+    return read_model(model, intercept, problem.feature_names)
 
 
 def read_model(model: Any, intercept: Any = 0.0, names: Names = None) -> tuple[Array, Array]:

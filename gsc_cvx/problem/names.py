@@ -91,7 +91,9 @@ def as_flat(values: Any) -> Any:
 
 
 def as_keys(keys: Any) -> tuple[Any, ...]:
-    """One column's name or index, or several, as a tuple."""
+    """One column's name or index, or several, as a tuple. A mapping gives its true keys."""
+    if isinstance(keys, Mapping) or (is_pandas(keys) and getattr(keys, "dtype", None) == np.bool_):
+        return tuple(key for key, is_chosen in keys.items() if is_chosen)
     return (keys,) if isinstance(keys, str | int | np.integer) else tuple(keys)
 
 

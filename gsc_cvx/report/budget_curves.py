@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter
 
 from gsc_cvx.evaluation import rates_in
 from gsc_cvx.problem import Budgets, MarginProblem
@@ -42,7 +41,7 @@ def budget_curves(
         ax[1].plot(budgets, [one.balanced_accuracy for one in rates], dashes, color=colour)
     majority = (1 + abs(np.average(sample.y, weights=sample.sample_weight))) / 2
     for panel, name, level in (ax[0], "Accuracy", majority), (ax[1], "Balanced accuracy", 0.5):
-        canvas.prepare(panel, title, name).yaxis.set_major_formatter(PercentFormatter(1, 0))
+        canvas.prepare(panel, title, name).yaxis.set_major_formatter("{x:.0%}")
         panel.axhline(level, color=GREY, linestyle=":", label="Commoner label")
         foot = panel.get_xaxis_transform()
         panel.vlines(assumed, 0, 1, PALE, lw=4, zorder=0, transform=foot, label="Assumed budget")

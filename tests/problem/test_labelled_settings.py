@@ -15,8 +15,3 @@ def test_limits_and_shares_in_another_order_are_refused():
         gsc.Constraints(matrix=RULES.to_numpy(), lower=IN_ORDER, upper=REVERSED)
     with pytest.raises(gsc.InvalidInput, match="shares has the row labels of values"):
         gsc.Budgets(IN_ORDER, REVERSED)
-
-
-def test_signs_are_no_mapping():
-    with pytest.raises(gsc.InvalidInput, match="not a mapping"):
-        gsc.Constraints(nonnegative={"a": False, "b": True})

@@ -83,11 +83,13 @@ def _start(program: Program) -> _Iterate:
     x[t : program.b] = x[t] / program.norms
     room = max(1.0, x[t] / 100)
     residuals = program.residuals(x)
-    slacks = np.array([np.maximum(-residuals, 0), np.maximum(residuals, 0)]) + room
-    limits, is_open = program.caps.copy(), program.caps == np.inf
-    limits[is_open] = limits[~is_open].mean()
-    alpha = limits / max(2.0, limits[~is_open].sum() * program.is_hard)
-    is_open = program.limits == np.inf
+    units = np.ones(program.count) if program.units is None else program.units
+    slacks = np.array([np.maximum(-residuals, 0), np.maximum(residuals, 0)]) + room * units
+    is_open, is_rule = program.limits == np.inf, program.caps == np.inf
+    # An α with no limit starts where its products match those of the users.
+    typical = program.caps[(units == 1) & ~is_rule].mean()
+    limits = np.where(is_open & (is_rule | (units != 1)), typical / units, program.caps)
+    alpha = limits / max(2.0, program.caps[~is_rule].sum() * program.is_hard)
     limits[is_open] *= _NO_LIMIT
     slacks[1, is_open] /= _NO_LIMIT
     cone_dual = np.zeros(program.movable * program.has_cone + 1)

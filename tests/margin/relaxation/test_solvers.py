@@ -116,3 +116,18 @@ def test_newtons_method_goes_on_until_the_intercept_is_right_too():
         y = np.where(rng.random(300) < 0.5, 1, -1)
         problem = gsc.SoftMarginProblem(rng.normal(size=(300, 1)), y, 1, budget=1, loss="logistic")
         assert gsc.solve(problem).gap < 1e-8
+
+
+@pytest.mark.parametrize("unit", [2.0**-20, 2.0**20])
+def test_a_ridge_of_its_own_gives_one_optimum_in_any_unit(unit):
+    def optimum(unit):
+        plain = adversaries(40, 3)
+        options = {"lam": 0, "penalty": gsc.Penalty(ridge=0.01 * unit**2), "budget": 0.05 * unit}
+        cost = gsc.NormCost(1, scale=[1, 2, 3])
+        result = gsc.solve(
+            gsc.SoftMarginProblem(plain.X * unit, plain.y, -plain.y, cost=cost, **options)
+        )
+        assert result.status == "optimal"
+        return result.objective
+
+    assert optimum(unit) == pytest.approx(optimum(1), rel=1e-6)
