@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.certificate import MarginCertificate
+from gsc_cvx.certificate.margin.format import MISSES_SPHERE
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack
 from gsc_cvx.problem import StandardForm
@@ -148,6 +150,14 @@ class Scaling:
         """The certificate of one α for all directions."""
         certificate = MarginCertificate.from_dual(alpha)
         return replace(certificate, rows=self.form_rows(certificate.rows))
+
+    def tree_certificate(self, alphas: Array, has_dual: Array, **tree: Any) -> MarginCertificate:
+        """That of a tree, in which each leaf that `has_dual` has its own α for the last rows."""
+        duals, places = np.nonzero(np.diff(alphas, axis=0, prepend=0))
+        rows = (self.program.count - alphas.shape[1] + places).astype(np.int32)
+        starts, values = np.searchsorted(duals, np.arange(len(alphas) + 1)), alphas[duals, places]
+        leaf_dual = np.where(has_dual, np.cumsum(has_dual) - 1, MISSES_SPHERE).astype(np.int32)
+        return MarginCertificate(starts, self.form_rows(rows), values, leaf_dual=leaf_dual, **tree)
 
     def form_rows(self, rows: Array) -> Array:
         """The standard form's indices of some of the program's rows."""

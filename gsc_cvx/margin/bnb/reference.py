@@ -1,7 +1,7 @@
 """The global search in plain NumPy: branch and bound on the direction u = Vᵀw/t.
 
 The compiled search is its fast twin. `branching.tree` has the loop; here are a box's bound, the
-choice of a cut, the hunt for a good classifier, and the certificate.
+choice of a cut, the local descent, and the certificate.
 """
 
 import math
@@ -14,7 +14,7 @@ import numpy as np
 
 from gsc_cvx.branching.secant import misses_sphere, secant, widest_chord
 from gsc_cvx.branching.tree import Node, Tree, tree_arrays
-from gsc_cvx.certificate.margin.format import MISSES_SPHERE, MarginCertificate
+from gsc_cvx.certificate.margin.format import MarginCertificate
 from gsc_cvx.margin.heuristics.descent import onto_sphere
 from gsc_cvx.margin.heuristics.spectral_starts import principal_axes, starting_directions
 from gsc_cvx.margin.program import Solution
@@ -71,8 +71,8 @@ class ReferenceSearch:
         if misses_sphere(node.lower, node.upper, self.q):
             return math.inf, None
         is_face = self.q == np.inf  # which is flat, and so needs no secant
-        cut = (0 * node.lower, -1.0) if is_face else secant(node.lower, node.upper, self.q)
-        solution = self._solve(node.lower, node.upper, *cut, self.state.cutoff)
+        a, r = (0 * node.lower, -1.0) if is_face else secant(node.lower, node.upper, self.q)
+        solution = self._solve(node.lower, node.upper, a, r, self.state.cutoff)
         self.state.nodes += 1
         if solution.value < self.state.cutoff and self._offer(solution.x) and not is_face:
             self.descend(solution.x)
@@ -105,15 +105,9 @@ class ReferenceSearch:
         duals = np.array([leaf.solution.alpha for leaf in leaves if leaf.solution is not None])
         mu = np.zeros(len(leaves))
         mu[has_dual] = duals[:, -1] * scaling.scale * (self.q != np.inf)
-        return MarginCertificate(
-            starts=count * np.arange(len(duals) + 1),
-            rows=np.tile(scaling.form_rows(np.arange(count, dtype=np.int32)), len(duals)),
-            values=duals[:, :count].ravel(),
-            basis=self.basis if self.q == 2 else np.empty((0, 0)),
-            leaf_dual=np.where(has_dual, np.cumsum(has_dual) - 1, MISSES_SPHERE),
-            leaf_mu=mu,
-            **tree_arrays(splits, leaves),
-        )
+        basis = self.basis if self.q == 2 else np.empty((0, 0))
+        fields = tree_arrays(splits, leaves) | {"basis": basis, "leaf_mu": mu}
+        return scaling.tree_certificate(duals[:, :count], has_dual, **fields)
 
     def _solve(self, lower: Array, upper: Array, a: Array, r: float, cutoff: float) -> Solution:
         """The program with lower·t ≤ Vᵀw ≤ upper·t and a·Vᵀw ≥ r·t, or its bound `cutoff`."""

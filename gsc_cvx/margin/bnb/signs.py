@@ -46,16 +46,15 @@ class SignSearch:
 
     def _relax(self, node: Node) -> tuple[float, Solution]:
         state, parent = self._state, node.solution
-        is_known = parent is None and not self._program.is_hard
-        found = (
-            self._root if is_known else self._solve(node.lower, node.upper, parent or self._root)
-        )
+        found = parent or self._root
+        if parent or self._program.is_hard:
+            found = self._solve(node.lower, node.upper, found)
         if found.value < state.cutoff and next(self._visits) % _ROUNDING_PERIOD == 0:
             rises = found.x[: self._program.movable] >= 0
             state.offer(self._solve(rises - 1.0, rises + 0.0, found).x)
         # A point with one sign in each weight is a classifier. If it is the best so far, the box
         # must be solved more closely than the last cutoff asked.
-        while found.value < state.cutoff and not self._undecided(found.x).any():
+        while found.value < state.cutoff and not self._parts(found.x).all(axis=0).any():
             if not state.offer(found.x):
                 break
             found = self._solve(node.lower, node.upper, found)
@@ -98,7 +97,7 @@ class SignSearch:
         if not (bound >= cutoff or value - bound <= 0.02 * (cutoff - value)):
             return None
         alpha = program.slopes(program.residuals(nodes.points[0]))
-        alpha[program.count - program.terms :] = nodes.multipliers[0, : program.terms]
+        alpha[program.users :] = nodes.multipliers[0, : program.terms]
         return Solution(nodes.latest[0] if value < np.inf else start, alpha, float(bound))
 
     def _branch(self, node: Node) -> tuple[int, float] | None:
@@ -112,18 +111,14 @@ class SignSearch:
         compliances = np.ones(program.size)
         compliances[free] = np.diag(np.linalg.inv(self._hessian[np.ix_(free, free)]))
         gains = parts**2 / compliances[: parts.size].reshape(parts.shape)
-        return int(
-            np.argmax(np.where(is_open, gains.prod(axis=0) + 1e-30 * parts.sum(axis=0), -1))
-        ), 0.0
+        scores = gains.prod(axis=0) + 1e-30 * parts.sum(axis=0)
+        return int(np.argmax(np.where(is_open, scores, -1))), 0.0
 
     def _parts(self, x: Array) -> Array:
         """w⁺ above w⁻."""
         weights, norms = x[: self._program.movable], x[self._program.t : self._program.b]
         parts = np.array([norms + weights, norms - weights]) / 2
         return np.where(parts > _SETTLED * parts.max(), parts, 0.0)
-
-    def _undecided(self, x: Array) -> Array:
-        return np.asarray(self._parts(x).all(axis=0))
 
     @cached_property
     def _solver(self) -> NodeSolver:
@@ -133,14 +128,13 @@ class SignSearch:
     def _hessian(self) -> Array:
         """At the root, in (w⁺, w⁻) and then the other variables, with hinges rounded off."""
         program, units = self._program, np.eye(self._program.size)
-        residuals, users = program.residuals(self._root.x), program.count - program.terms
+        residuals, users = program.residuals(self._root.x), program.users
         curvatures = program.curvatures(residuals)
         if not self._state.scaling.form.loss.is_smooth:
             distances = np.abs(residuals[:users])
             width = np.quantile(distances, min(3 * program.size / users, 1)) + 1e-9
-            curvatures[:users] = (
-                (distances <= width) * np.minimum(program.caps[:users], 1 / program.size) / width
-            )
+            caps = np.minimum(program.caps[:users], 1 / program.size)
+            curvatures[:users] = (distances <= width) * caps / width
         weights, norms = units[: program.movable], units[program.t : program.b]
         others = np.vstack([units[program.movable : program.t], units[program.b :]])
         change = np.vstack([norms + weights, norms - weights, others])
@@ -150,7 +144,7 @@ class SignSearch:
 
 def _hard_value(program: Program, alpha: Array, lower: Array, upper: Array) -> float:
     """The bound of an α over a box, which near a margin of zero needs all of its digits."""
-    aggregate = program.combine(alpha / (alpha[: program.count - program.terms].sum() or np.nan))
+    aggregate = program.combine(alpha / (alpha[: program.users].sum() or np.nan))
     weights, norms = aggregate[: program.movable], aggregate[program.t : program.b]
     sigma = np.maximum((norms + weights) * (upper > 0), (norms - weights) * (lower < 0)).clip(0)
     rest = np.append(aggregate[program.movable : program.t], aggregate[program.b : -1])
@@ -159,15 +153,6 @@ def _hard_value(program: Program, alpha: Array, lower: Array, upper: Array) -> f
 
 def _certificate(state: SolverState, tree: Tree) -> MarginCertificate:
     splits, leaves = tree.splits_and_leaves()
-    changes = np.diff([leaf.solution.alpha for leaf in leaves], axis=0, prepend=0) != 0
-    duals, rows = np.nonzero(changes)
-    return MarginCertificate(
-        starts=np.searchsorted(duals, np.arange(len(leaves) + 1)),
-        rows=state.scaling.form_rows(rows.astype(np.int32)),
-        values=np.concatenate(
-            [leaf.solution.alpha[own] for leaf, own in zip(leaves, changes, strict=True)]
-        ),
-        leaf_dual=np.arange(len(leaves), dtype=np.int32),
-        leaf_mu=np.zeros(len(leaves)),
-        **tree_arrays(splits, leaves),
-    )
+    alphas, every = np.array([leaf.solution.alpha for leaf in leaves]), np.ones(len(leaves), bool)
+    fields = tree_arrays(splits, leaves) | {"leaf_mu": np.zeros(len(leaves))}
+    return state.scaling.tree_certificate(alphas, every, **fields)

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from gsc_cvx.branching.secant import chords
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.smooth.dual_qp import Rows, solve_subproblems
 from gsc_cvx.problem.data.blocks import row_slices
@@ -184,25 +185,10 @@ class NodeSolver:
         return value + gains.sum(axis=1) - squares / (2 * program.curvature), mu
 
 
-def chords(regions: Array, q: float) -> tuple[Array, Array]:
-    """The slopes of the chords of |uⱼ|^q over each box, and their values at the lower ends."""
-    lower, upper = regions[:, LOWER, :-1], regions[:, UPPER, :-1]
-    if q == 2:
-        return lower + upper, lower * lower
-    return (np.abs(upper) - np.abs(lower)) / np.maximum(upper - lower, 1e-300), np.abs(lower)
-
-
-def set_secants(regions: Array, q: float) -> None:
-    """Make each region's cut the secant: the chords sum to 1 or more."""
-    slopes, heights = chords(regions, q)
-    regions[:, CUT, :-1] = slopes
-    regions[:, CUT, -1] = 1 + np.vecdot(slopes, regions[:, LOWER, :-1]) - heights.sum(axis=1)
-
-
 def _support(aggregate: Array, regions: Array, q: float) -> tuple[Array, Array]:
     """The most of g·u over each box beyond its secant, a continuous knapsack, and its μ."""
     lower, widths = regions[:, LOWER, :-1], regions[:, UPPER, :-1] - regions[:, LOWER, :-1]
-    slopes, heights = chords(regions, q)
+    slopes, heights = chords(lower, regions[:, UPPER, :-1], q)
     shortage = 1 - heights.sum(axis=1) - np.vecdot(slopes * widths, aggregate > 0)
     # As μ passes each of these, one coordinate changes to the end at which its chord is higher.
     changes = (aggregate > 0) != (slopes > 0)

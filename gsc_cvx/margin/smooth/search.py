@@ -6,12 +6,13 @@ from itertools import islice
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from gsc_cvx.branching.secant import chord_excess, misses_sphere, secant
 from gsc_cvx.certificate.margin.format import MAX_DENSE_ENTRIES, MAX_DUAL_ENTRIES, MarginCertificate
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.heuristics.descent import onto_sphere
 from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
-from gsc_cvx.margin.smooth.nodes import CUT, LOWER, UPPER, Nodes, NodeSolver, chords, set_secants
+from gsc_cvx.margin.smooth.nodes import CUT, LOWER, UPPER, Nodes, NodeSolver
 from gsc_cvx.margin.smooth.tree import Tree
 from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem.data.blocks import row_slices
@@ -169,8 +170,7 @@ class _Search:
         """The axis whose chord is furthest above the norm, or −1; the value; and 1 − ‖u‖^q."""
         lower, upper = nodes.regions[:, LOWER, :-1], nodes.regions[:, UPPER, :-1]
         u, boxes = np.clip(self._direction(nodes.latest), lower, upper), np.arange(len(nodes))
-        slopes, heights = chords(nodes.regions, self._q)
-        excess = heights + slopes * (u - lower) - np.abs(u) ** self._q
+        excess = chord_excess(lower, upper, u, self._q)
         # Where the chords are tight, only an unfinished solve or t = 0 keeps the box open.
         widths = upper - lower if self._q == 2 else np.minimum(-lower, upper).clip(0)
         axes = (excess + 1e-6 * widths**2).argmax(axis=1)
@@ -197,10 +197,8 @@ class _Search:
 
     def _with_secants(self, nodes: Nodes) -> Nodes:
         lower, upper = nodes.regions[:, LOWER, :-1], nodes.regions[:, UPPER, :-1]
-        nearest = (np.abs(np.clip(0, lower, upper)) ** self._q).sum(axis=1)
-        farthest = (np.maximum(-lower, upper) ** self._q).sum(axis=1)
-        nodes.bounds[(nearest > 1 + _ON_SPHERE) | (farthest < 1 - _ON_SPHERE)] = np.inf
-        set_secants(nodes.regions, self._q)
+        nodes.bounds[misses_sphere(lower, upper, self._q)] = np.inf
+        nodes.regions[:, CUT, :-1], nodes.regions[:, CUT, -1] = secant(lower, upper, self._q)
         return nodes
 
     def _whole_boxes(self, count: int) -> Nodes:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gsc_cvx.certificate.margin.format import MISSES_SPHERE, MarginCertificate
+from gsc_cvx.certificate.margin.format import MarginCertificate
 from gsc_cvx.certificate.margin.sums import in_full
 from gsc_cvx.certificate.margin.tree import leaf_boxes
 from gsc_cvx.margin.scaling import Scaling
@@ -46,17 +46,14 @@ class Tree:
         links, has_dual, mu, points, alpha = map(np.concatenate, zip(*leaves, strict=True))
         children = np.zeros(2 * len(axes) + 1, np.int32)  # the last entry takes the root's link
         children[parents], children[links] = np.arange(len(axes)), -1 - np.arange(len(links))
-        scaling, program = self._scaling, self._scaling.program
-        duals, terms = np.nonzero(np.diff(alpha, axis=0, prepend=0))
-        return MarginCertificate(
-            starts=np.searchsorted(duals, np.arange(len(alpha) + 1)),
-            rows=scaling.form_rows((program.users + terms).astype(np.int32)),
-            values=alpha[duals, terms],
+        scaling = self._scaling
+        return scaling.tree_certificate(
+            alpha,
+            has_dual,
             basis=self._rotation if scaling.q == 2 else np.empty((0, 0)),
             split_axis=axes.astype(np.int32),
             split_value=values,
             children=children[:-1].reshape(-1, 2),
-            leaf_dual=np.where(has_dual, np.cumsum(has_dual) - 1, MISSES_SPHERE).astype(np.int32),
             leaf_mu=mu * scaling.scale,
             points=self._in_users_terms(points),
         )
