@@ -8,7 +8,6 @@ import click
 import numpy as np
 
 from gsc_cvx.cli import costs, interrupts, options, reading, samples
-from gsc_cvx.cli.job import with_names
 from gsc_cvx.cli.output import (
     description_of,
     evaluation_fields,
@@ -73,8 +72,8 @@ def _classifier(subject: Subject, given: options.Options) -> None:
     data, description = subject.data, description_of(subject.preparation, group=given["group"])
     budget, rows = _budget(subject, given), samples.as_sample(data)
     # The hard problem is the one that says nothing but who the users are.
-    users = with_names(replace(data, sample_weight=None), subject.preparation)
-    problem: Any = users.problem("hard_margin", budget=budget, cost=subject.settings["cost"])
+    users, cost = replace(data, sample_weight=None), subject.settings["cost"]
+    problem = subject.preparation.problem("hard_margin", users, budget=budget, cost=cost)
     if data.budget is not None:
         key, budgets = "budget_multiple", {step: step * data.budget for step in _MULTIPLES}
     else:
@@ -108,8 +107,8 @@ def _regression(subject: Subject, given: options.Options) -> None:
     for_classifiers = "budget", "shares", "group", *costs.FOR_CLASSIFIERS
     options.refuse(given, for_classifiers, "this is a regression")
     description, fitted = description_of(subject.preparation), subject.settings.get("gamma", 1.0)
-    training = with_names(subject.training or subject.data, subject.preparation)
-    problem: Any = training.problem("stackelberg", gamma=fitted, cost=subject.settings["cost"])
+    training, cost = subject.training or subject.data, subject.settings["cost"]
+    problem = subject.preparation.problem("stackelberg", training, gamma=fitted, cost=cost)
     around = np.outer(getattr(fitted, "values", fitted), _FACTORS)
     gammas = given["gamma"] or sorted({float(f"{gamma:.12g}") for gamma in around.flat})
     rows = samples.as_sample(subject.data) if subject.training else None

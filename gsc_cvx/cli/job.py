@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import click
 import numpy as np
-import scipy.sparse as sp
 
 from gsc_cvx.cli import costs, interrupts, objective, reading, samples
 from gsc_cvx.cli import options as shared
@@ -21,11 +20,12 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import ModelWarning, UnprovenWarning
 from gsc_cvx.files.prepare.choices import prepare
-from gsc_cvx.files.prepare.preparation import Dataset, Preparation, Roles
+from gsc_cvx.files.prepare.preparation import Preparation, Roles
 from gsc_cvx.files.readers.table import Table
 from gsc_cvx.files.results.result_file import write_result
 from gsc_cvx.files.results.sampling import Sampling, draw_held_out
 from gsc_cvx.problem.prices import Prices
+from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Description, Sample
 
@@ -142,18 +142,6 @@ def roles_of(options: Options, *, classify: bool) -> Roles:
     return Roles(label, options["target"], weight=weight)
 
 
-def with_names(data: Dataset, preparation: Preparation) -> Dataset:
-    """The same data, with names that the problem's messages can use. Nothing is copied."""
-    names = preparation.features.names()
-    if sp.issparse(data.X):
-        X = sp.csr_array(data.X)
-        X.columns = names
-        return replace(data, X=X)
-    import pandas as pd
-
-    return replace(data, X=pd.DataFrame(data.X, columns=names, copy=False))
-
-
 def _job(options: Options, kind: str, **settings: Any) -> Job:
     classify = kind != "stackelberg"
     roles = roles_of(options, classify=classify)
@@ -166,7 +154,7 @@ def _job(options: Options, kind: str, **settings: Any) -> Job:
     if classify:
         settings["constraints"] = objective.constraints_of(options, table, preparation)
     settings["fit_intercept"] = not options["no_intercept"]
-    problem = with_names(training, preparation).problem(kind, **settings)
+    problem = preparation.problem(kind, training, **settings)
     sample = samples.sample_of(options, preparation, data, table, sampling)
     show_notes(table.notes)
     return Job(problem, preparation, table.notes, options, sampling, sample)
@@ -174,7 +162,7 @@ def _job(options: Options, kind: str, **settings: Any) -> Job:
 
 def _read(
     options: Options, roles: Roles, classify: bool
-) -> tuple[Preparation, Dataset, Table, Sampling]:
+) -> tuple[Preparation, Rows, Table, Sampling]:
     """Held-out rows are drawn before the features' scales are learnt, and have no part in them."""
     exclude(options, "test", "holdout")
     sampling = Sampling(balanced=options.get("balanced", False))

@@ -6,9 +6,10 @@ import numpy as np
 from gsc_cvx.cli.options import INPUT_FILE, Options, bundle, option
 from gsc_cvx.files.prepare.categories import groups_of
 from gsc_cvx.files.prepare.choices import read_prepared
-from gsc_cvx.files.prepare.preparation import Dataset, Preparation
+from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Reading, Table
 from gsc_cvx.files.results.sampling import Sampling
+from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Sample
 
@@ -34,7 +35,7 @@ group = option(
 
 
 def sample_of(
-    options: Options, preparation: Preparation, data: Dataset, table: Table, sampling: Sampling
+    options: Options, preparation: Preparation, data: Rows, table: Table, sampling: Sampling
 ) -> Sample | None:
     """The held-out rows or, for --group alone, the fitted ones. Notes go to the table's."""
     column = options.get("group")
@@ -52,7 +53,7 @@ def sample_of(
     return None if groups is None else as_sample(data, groups, is_held_out=False)
 
 
-def as_sample(data: Dataset, groups: Array | None = None, *, is_held_out: bool = True) -> Sample:
+def as_sample(data: Rows, groups: Array | None = None, *, is_held_out: bool = True) -> Sample:
     """Rows of a file, for a summary."""
     return Sample(**vars(data), groups=groups, is_held_out=is_held_out)
 

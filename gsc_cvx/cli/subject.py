@@ -13,11 +13,12 @@ from gsc_cvx.cli.options import Options, refuse, typed
 from gsc_cvx.cli.samples import groups_in
 from gsc_cvx.files import load_result
 from gsc_cvx.files.prepare.choices import prepare, read_prepared
-from gsc_cvx.files.prepare.preparation import Dataset, Preparation
+from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Reading
 from gsc_cvx.files.results.recheck import preparation_of, sampling_of
 from gsc_cvx.files.results.result_file import content_of
 from gsc_cvx.files.results.statement import digest
+from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
 
 _FOR_ANY_MODEL = {
@@ -32,11 +33,11 @@ class Subject:
 
     model: tuple[Array, float]
     preparation: Preparation
-    data: Dataset
+    data: Rows
     groups: Array | None
     settings: dict[str, Any]  # the cost and, from a result file, the rest of the fit's
     notes: list[str]
-    training: Dataset | None = None  # the rest of the file, if `data` was held out of the fit
+    training: Rows | None = None  # the rest of the file, if `data` was held out of the fit
 
 
 def from_json(path: Path, file: Path, given: Options) -> Subject:

@@ -124,4 +124,5 @@ def _as_options_say(saved: SavedResult, file: Path, given: options.Options) -> _
         )
     if statement.kind == "sphere":
         return SphereProblem(data.X, data.y, **settings), Description(names), None, table.notes
-    return data.problem(statement.kind, **settings), description_of(preparation), None, table.notes
+    problem = preparation.problem(statement.kind, data, **settings)
+    return problem, description_of(preparation), None, table.notes

@@ -155,3 +155,12 @@ def test_a_regression_for_several_prices_with_a_ridge(run):
     moved, unmoved = outcomes(model["coef"]["x"], model["intercept"])
     after = columns_of(run("predict r exact.csv").stdout)["prediction_after"]
     assert list(map(float, after)) == pytest.approx(0.75 * moved + 0.25 * unmoved)
+
+
+def test_verify_names_the_columns_in_its_warnings(run):
+    rows = "".join(f"{row % 10},{int(row % 10 > 4)}\n" for row in range(100))
+    Path("savings.csv").write_text(f"savings,repaid\n{rows}")
+    fit = run("svm savings.csv --label repaid --users gaming --budget 8 --out savings.gsc --json")
+    verified = run("verify savings.gsc savings.csv --json")
+    assert any("take 'savings' beyond" in warning for warning in fit.json["warnings"])
+    assert verified.json["warnings"] == fit.json["warnings"]

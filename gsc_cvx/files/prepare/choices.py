@@ -22,10 +22,11 @@ from gsc_cvx.files.prepare.features import (
 )
 from gsc_cvx.files.prepare.missing import complete_rows, no_values, split_code
 from gsc_cvx.files.prepare.numbers import holds_amounts, holds_numbers, measurements, numbers
-from gsc_cvx.files.prepare.preparation import Dataset, Preparation, Roles, amounts
+from gsc_cvx.files.prepare.preparation import Preparation, Roles, amounts
 from gsc_cvx.files.readers.libsvm import LABEL, SparseTable
 from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import FEW_VALUES, Reading, Table, is_text, listing
+from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array, Matrix
 
 
@@ -50,7 +51,7 @@ class Choices:
     training: Callable[[Array], Array] | None = None
 
 
-def prepare(path: Path, choices: Choices) -> tuple[Preparation, Dataset, Table]:
+def prepare(path: Path, choices: Choices) -> tuple[Preparation, Rows, Table]:
     """Read a training file. The table holds the rows that were used, and notes for the user."""
     table = read_table(path, choices.reading, [name for name in choices.roles.columns() if name])
     roles = _find_roles(table, choices)

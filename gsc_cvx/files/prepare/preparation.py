@@ -15,21 +15,10 @@ from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table, quote
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.statement import KINDS
-from gsc_cvx.problem import Problem
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.validation import Array, Matrix, NamedMatrix
 
 Users = Literal["gaming", "adversarial", "aligned"]
-
-
-class Dataset(Rows):
-    """The numbers that a problem is made from."""
-
-    def problem(self, kind: str, **settings: Any) -> Problem:
-        """The problem of this kind. Budgets from a column take the place of a common one."""
-        per_row = {"sample_weight": self.sample_weight, "budget": self.budget}
-        settings |= {name: values for name, values in per_row.items() if values is not None}
-        return KINDS[kind](self.X, self.y, self.z, **settings)
 
 
 class Roles(Record, frozen=True):
@@ -84,15 +73,22 @@ class Preparation(Record, frozen=True):
         text = {c.name: c.categories is not None for c in self.columns() if not filled}
         return complete_rows(table, text | dict.fromkeys(others, False), drop=drop)
 
-    def dataset(self, table: Table, X: Matrix) -> Dataset:
+    def dataset(self, table: Table, X: Matrix) -> Rows:
         """The data of a table without empty cells, given its unstandardised features."""
-        return Dataset(
+        return Rows(
             self.standardised(X),
             self.values(table, self.roles.label),
             self.wishes(table, self.roles),
             amounts(table, self.roles.weight),
             amounts(table, self.roles.budget),
         )
+
+    def problem(self, kind: str, data: Rows, **settings: Any) -> Any:
+        """The problem of this kind. Budgets from a column take the place of a common one."""
+        per_row = {"sample_weight": data.sample_weight, "budget": data.budget}
+        settings |= {name: values for name, values in per_row.items() if values is not None}
+        X = NamedMatrix(data.X, tuple(self.features.names()))
+        return KINDS[kind](X, data.y, data.z, **settings)
 
     def standardised(self, X: Matrix) -> Matrix:
         """The features that the model takes. X is overwritten."""

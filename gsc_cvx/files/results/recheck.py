@@ -7,12 +7,13 @@ import numpy as np
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files.prepare.choices import read_prepared
 from gsc_cvx.files.prepare.features import Standardisation
-from gsc_cvx.files.prepare.preparation import Dataset, Preparation
+from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Reading, Table
 from gsc_cvx.files.results.result_file import SavedResult, arrays_of, content_of
 from gsc_cvx.files.results.sampling import Sampling
 from gsc_cvx.files.results.statement import other_problem
 from gsc_cvx.problem import Problem
+from gsc_cvx.problem.rows import Rows
 
 _SLACK = 1e-6  # of a standard deviation
 
@@ -35,7 +36,7 @@ def sampling_of(saved: SavedResult) -> Sampling:
 
 def rebuild_problem(
     saved: SavedResult, path: Path, reading: Reading
-) -> tuple[Problem, Table, Dataset | None]:
+) -> tuple[Problem, Table, Rows | None]:
     """The saved settings on the file's data, and any rows that were held out.
 
     Options in `reading` replace the saved ones.
@@ -50,7 +51,7 @@ def rebuild_problem(
         may_shift = bool(statement.fit_intercept)
         _require_close(stored, Standardisation.of(X[sampling.training_rows], may_shift=may_shift))
     data = preparation.dataset(table, X)
-    problem = sampling.training(data).problem(statement.kind, **saved.settings)
+    problem = preparation.problem(statement.kind, sampling.training(data), **saved.settings)
     return problem, table, sampling.test(data)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput, option
-from gsc_cvx.files.prepare.preparation import Dataset
+from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
 
 
@@ -22,12 +22,12 @@ class Sampling:
         """An index of the rows that are fitted."""
         return slice(None) if self.held_out is None else ~self.held_out
 
-    def training(self, data: Dataset) -> Dataset:
+    def training(self, data: Rows) -> Rows:
         """The data of the problem."""
         data = data if self.held_out is None else data.take(~self.held_out)
         return _with_equal_classes(data) if self.balanced else data
 
-    def test(self, data: Dataset) -> Dataset | None:
+    def test(self, data: Rows) -> Rows | None:
         """The rows that were held out, with the file's own weights."""
         return None if self.held_out is None else data.take(self.held_out)
 
@@ -50,7 +50,7 @@ def draw_held_out(strata: Array, share: float, seed: int) -> Array:
     return held_out
 
 
-def _with_equal_classes(data: Dataset) -> Dataset:
+def _with_equal_classes(data: Rows) -> Rows:
     weights = np.ones(len(data.y)) if data.sample_weight is None else data.sample_weight
     # An exact sum gives the same weights, and so the same hash, on every machine.
     negative, positive = (math.fsum(weights[data.y == label]) or 1.0 for label in (-1, 1))
