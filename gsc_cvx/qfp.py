@@ -15,7 +15,6 @@ from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.prices import as_prices
 from gsc_cvx.problem.reduction.scls import Scls, alpha_of, error_columns
 from gsc_cvx.problem.regression import design_of, reduced_form, require_one_sphere
-from gsc_cvx.problem.stackelberg import require_stackelberg
 from gsc_cvx.problem.validation import Array
 
 __all__ = ["constraint", "from_sphere", "objective", "sphere_problem", "to_sphere"]
@@ -72,8 +71,7 @@ def from_sphere(problem: StackelbergProblem, point: Any) -> tuple[Array, float]:
 
 
 def _price(problem: StackelbergProblem) -> float:
-    require_stackelberg(problem)
-    require_one_sphere(problem)
+    require_one_sphere(check.require_kind("problem", problem, StackelbergProblem))
     return check.as_positive("gamma", as_prices(problem.gamma).values[-1])
 
 

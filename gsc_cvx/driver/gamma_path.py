@@ -16,7 +16,7 @@ from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.prices import Prices, as_gamma
 from gsc_cvx.problem.regression import reduced_form
-from gsc_cvx.problem.stackelberg import at_gamma, has_matrix, on_rows, require_stackelberg
+from gsc_cvx.problem.stackelberg import at_gamma, has_matrix, on_rows
 from gsc_cvx.problem.validation import Array
 
 
@@ -110,7 +110,7 @@ def held_out_errors(
 
 
 def _as_gammas(problem: StackelbergProblem, gammas: Any) -> Array:
-    require_stackelberg(problem)
+    check.require_kind("problem", problem, StackelbergProblem)
     gammas = np.atleast_1d(check.as_floats("gammas", gammas))
     if not gammas.size:
         raise InvalidInput("gammas is empty")

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gsc_cvx.certificate import Certificate, Status
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput, ModelWarning
+from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import by_position
 from gsc_cvx.problem.names import Names, require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix, column_names, require_unmasked
@@ -77,6 +78,14 @@ class ProvenEstimator(BaseEstimator):
         )
 
 
+def as_grid(name: str, values: Any) -> Array:
+    """Distinct positive values, the largest first."""
+    grid = np.atleast_1d(check.as_floats(name, values))
+    if grid.ndim != 1 or not grid.size:
+        raise InvalidInput(f"{name} must be a sequence of at least one number")
+    return np.unique([check.as_positive(f"each of {name}", value) for value in grid])[::-1]
+
+
 def class_weights(model: Any, signs: Array, counts: Array | None) -> Array:
     """Each row's factor from a fitted classifier's `class_weight`, if it counts `counts` times."""
     classes, codes = model.classes_, (signs > 0).astype(np.intp)
@@ -93,6 +102,13 @@ def report(result: Result, suspicions: Iterable[str] = ()) -> None:
         warnings.warn(result.message, kind, stacklevel=3)
     for sentence in (*result.details.get("warnings", ()), *suspicions):
         warnings.warn(sentence, ModelWarning, stacklevel=3)
+
+
+def warn_of_folds(unproven: list[Result]) -> None:
+    """Warn, at the line that called `fit`, of the fits that have no proof."""
+    if unproven:
+        message = f"{len(unproven)} of the folds' fits have no proof. {unproven[0].message}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
 def warn_unless_routed(name: str) -> None:

@@ -2,15 +2,16 @@
 
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 
+from gsc_cvx.driver.cross_validation import best_value, cross_validate
 from gsc_cvx.driver.margin_path import along_lams
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.estimators.base import report
+from gsc_cvx.estimators.base import as_grid, report, warn_of_folds
 from gsc_cvx.estimators.classifier_base import ROUTED, StrategicClassifier
-from gsc_cvx.estimators.selection import as_grid, best_value, held_out_losses
 from gsc_cvx.evaluation import model_warnings
 from gsc_cvx.evaluation.sample import Sample
 from gsc_cvx.problem import (
@@ -192,13 +193,15 @@ class StrategicSVCCV(StrategicClassifier):
             problem = self._soft_problem(data.take(rows), lam=1.0)
             return along_lams(problem, self.lams_, self._options())
 
-        def mistakes(rows: Array, path: list[Result]) -> list[Array]:
+        def error_rates(rows: Array, path: list[Result]) -> Array:
             test = data.take(rows)
             scenes = (self._scene(test.X, fit, test.budget) for fit in path)
-            return [Sample(scene, test.y, test.z, None).errors for scene in scenes]
+            errors = [Sample(scene, test.y, test.z, None).errors for scene in scenes]
+            return np.average(errors, axis=1, weights=test.sample_weight)
 
         splits = check_cv(self.cv, data.y, classifier=True).split(data.X, data.y, groups)
-        losses = held_out_losses(splits, data.sample_weight, solve_path, mistakes)
+        losses, unproven = cross_validate(splits, data.sample_weight, solve_path, error_rates)
+        warn_of_folds(unproven)
         self.scores_, self.lam_ = 1 - losses, best_value(self.lams_, losses)
         problem = self._problem(data)
         result = self._fit_to(problem, "auto")

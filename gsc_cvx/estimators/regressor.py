@@ -11,11 +11,17 @@ from sklearn.model_selection import check_cv
 
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.stopping import Stop
+from gsc_cvx.driver.cross_validation import best_value
 from gsc_cvx.driver.gamma_path import held_out_errors
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control, solve_quietly
-from gsc_cvx.estimators.base import ProvenEstimator, report, warn_unless_routed
-from gsc_cvx.estimators.selection import as_grid, best_value, warn_of_folds
+from gsc_cvx.estimators.base import (
+    ProvenEstimator,
+    as_grid,
+    report,
+    warn_of_folds,
+    warn_unless_routed,
+)
 from gsc_cvx.problem import Form, NormCost, StackelbergProblem
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.prices import Prices, as_gamma, as_prices
@@ -83,10 +89,8 @@ class _StrategicRegressor(RegressorMixin, ProvenEstimator):
         z, cost = self._common_z if z is None else z, self._cost
         if z is None:  # providers who want nothing stay where they are
             z, cost = 0.0, NormCost(cost.p, immutable=range(X.shape[1]))
-        settings: Any = {"ridge": self.ridge, "fit_intercept": self.fit_intercept}
-        return StackelbergProblem(
-            X, y, z, gamma=gamma, cost=cost, sample_weight=weights, **settings
-        )
+        settings: Any = {"ridge": self.ridge, "fit_intercept": self.fit_intercept, "cost": cost}
+        return StackelbergProblem(X, y, z, gamma=gamma, sample_weight=weights, **settings)
 
     def _providers(self, X: Any, z: Any) -> StackelbergProblem:
         require_same_rows(X=X, z=z)
@@ -161,9 +165,8 @@ class StackelbergRegressor(_StrategicRegressor):
             sample_weight: Multiplies each row's squared error.
         """
         gamma = as_gamma("gamma", self.gamma)
-        X, y = self._prepare(
-            X, y, z, sample_weight, gamma if self.provider_gamma is None else self.provider_gamma
-        )
+        price = gamma if self.provider_gamma is None else self.provider_gamma
+        X, y = self._prepare(X, y, z, sample_weight, price)
         self._gamma = gamma
         report(self._fit_to(self._problem(X, y, z, sample_weight, gamma), self.method))
         return self
@@ -223,11 +226,10 @@ class StackelbergRegressorCV(_StrategicRegressor):
         self.gammas_ = as_grid("gammas", self.gammas)
         problem = self._problem(X, y, z, sample_weight, self._price)
         splits, options = check_cv(self.cv).split(X, y, groups), self._options()
-        self.errors_, unproven = held_out_errors(
-            problem, self.gammas_, splits, self._price, options
-        )
+        errors, unproven = held_out_errors(problem, self.gammas_, splits, self._price, options)
         warn_of_folds(unproven)
-        self.gamma_ = self._gamma = best_value(self.gammas_, self.errors_)
+        self.errors_ = errors
+        self.gamma_ = self._gamma = best_value(self.gammas_, errors)
         report(self._fit_to(self._problem(X, y, z, sample_weight, self.gamma_), "auto"))
         return self
 

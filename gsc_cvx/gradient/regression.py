@@ -96,11 +96,10 @@ def _descend(
     """Try the Barzilai–Borwein length, and halve it until the step descends enough."""
     value, gradient = objective(point)
     yield point, (value,)
-    length = 1.0
+    length, slope = 1.0, scipy.linalg.norm(gradient)
     for _ in range(steps):
         if not gradient.any():
             return
-        slope = scipy.linalg.norm(gradient)
         while True:
             if value - length * slope == value:
                 return
@@ -112,9 +111,8 @@ def _descend(
         move = trial - point
         curvature = move @ (trial_gradient - gradient)
         point, value, gradient = trial, trial_value, trial_gradient
-        length = (
-            scipy.linalg.norm(gradient) * (move @ move) / curvature if curvature > 0 else 2 * length
-        )
+        slope = scipy.linalg.norm(gradient)
+        length = slope * (move @ move) / curvature if curvature > 0 else 2 * length
         yield point, (value,)
 
 

@@ -37,18 +37,13 @@ class Prices(Immutable):
             raise InvalidInput(
                 f"a price must be positive, from {least:g} to {most:g}, or inf; not {value:g}"
             )
-        shares = np.ones(len(values)) if shares is None else np.atleast_1d(shares)
-        shares = check.as_vector("shares", shares, len(values), per="price")
-        if (shares < 0).any():
-            raise InvalidInput(f"shares must not be negative, but has {shares.min():g}")
-        if not shares.any():
-            raise InvalidInput("shares is zero for every price")
-        shares = shares / shares.sum()
+        shares = None if shares is None else np.atleast_1d(shares)
+        shares = check.as_shares(shares, len(values), per="price")
         if shares[shares > 0].min() < _LEAST_SHARE:
             raise InvalidInput(
                 f"each of shares must be 0, or at least {_LEAST_SHARE:g} of them all"
             )
-        self._set(values=check.read_only(values), shares=check.read_only(shares))
+        self._set(values=check.read_only(values), shares=shares)
 
     def __repr__(self) -> str:
         return f"Prices({self.values.tolist()}, shares={self.shares.tolist()})"
@@ -60,11 +55,8 @@ def as_gamma(name: str, gamma: Any) -> float | Prices:
         return gamma
     if (numbers := check.as_floats(name, gamma)).size > 1:
         raise InvalidInput(f"{name} must be one number; for a mixture, pass Prices({name})")
-    return (
-        Prices(math.inf)
-        if numbers.ravel().tolist() == [math.inf]
-        else check.as_positive(name, gamma)
-    )
+    never_moves = numbers.ravel().tolist() == [math.inf]
+    return Prices(math.inf) if never_moves else check.as_positive(name, gamma)
 
 
 def as_prices(gamma: float | Prices) -> Prices:

@@ -72,13 +72,10 @@ def _as_point(coef: Any, intercept: Any, columns: int) -> tuple[Array, float]:
 
 class _UnitSphere(Reduction):
     def __init__(self, design: Design, names: tuple[str, ...] | None, radius: float) -> None:
-        size = design.features
         free = FreeColumns(design, np.empty(0, int), False, Deadline())
-        constant = np.append(np.zeros(size), -1.0)
-        factor = np.full(size, radius)
-        super().__init__(
-            design, free, names, np.arange(size), factor, constant, precision=design.precision
-        )
+        columns, factor = np.arange(design.features), np.full(design.features, radius)
+        constant = np.append(np.zeros(design.features), -1.0)
+        super().__init__(design, free, names, columns, factor, constant, precision=design.precision)
         self._radius = radius
 
     def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:

@@ -5,7 +5,6 @@ import math
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
@@ -114,7 +113,7 @@ class StackelbergProblem(RegressionProblem):
         if not has_matrix(self):
             raise InvalidInput("respond needs X as a matrix in memory; predict takes any X")
         coef, intercept = checked_model(self, coef, intercept)
-        X = check.as_matrix("X", self.X.toarray() if sp.issparse(self.X) else self.X)
+        X = check.as_matrix("X", check.dense(self.X))
         gamma = self.gamma if gamma is None else as_gamma("gamma", gamma)
         _, rate = expected_moves(gamma, self._geometry.dual_norm(coef))
         distances = rate * (self.z - X @ coef - intercept)
@@ -127,10 +126,8 @@ class StackelbergProblem(RegressionProblem):
         design, geometry = self._design(with_norms=True), self._geometry
         price = float(as_prices(self.gamma).values[-1])
         if price == math.inf:  # nobody moves, which is as if nothing could
-            price, geometry = (
-                1.0,
-                Geometry(2.0, np.arange(0), np.arange(design.features), np.ones(0)),
-            )
+            price, every = 1.0, np.arange(design.features)
+            geometry = Geometry(2.0, movable=np.arange(0), immutable=every, factor=np.ones(0))
         free = FreeColumns(design, geometry.immutable, self.fit_intercept, Deadline())
         if is_mixture(self):
             return Mixture(design, free, self.feature_names, geometry, self.gamma, self.ridge)
@@ -167,8 +164,3 @@ def on_rows(problem: StackelbergProblem, rows: Array) -> StackelbergProblem:
     X, y, z = problem.X[rows], problem.y[rows], problem.z[rows]
     weights = check.as_weights(problem.sample_weight[rows], len(y))
     return at_gamma(problem, problem.gamma, X=X, y=y, z=z, sample_weight=weights)
-
-
-def require_stackelberg(problem: object) -> None:
-    """Refuse any other problem."""
-    check.require_kind("problem", problem, StackelbergProblem)

@@ -151,9 +151,8 @@ class IntervalSearch:
         sign, which the last interval needs if some providers never move.
         """
         form, exact, point = self._form, found.multiplier, np.array([found.s])
-        spare = (found.objective - self.best.objective) / 4 + min(
-            self._tol / 100, 1e-7
-        ) * found.objective
+        least = min(self._tol / 100, 1e-7) * found.objective
+        spare = (found.objective - self.best.objective) / 4 + least
         backed_off = max(exact, spare / found.sensitivity - found.lowest)
         candidates = [min(backed_off, exact / 2) if exact < 0 else backed_off]
         if not form.ridge and max(exact, found.lowest) <= self._slicer.noise:
@@ -171,7 +170,6 @@ class IntervalSearch:
 
 def _middles(starts: Array, ends: Array) -> Array:
     """Geometric means, with a stride in from an end at 0 or infinity."""
-    middles = np.where(
-        starts > 0, np.sqrt(starts) * np.sqrt(np.minimum(ends, 1e300)), ends / _STRIDE
-    )
+    means = np.sqrt(starts) * np.sqrt(np.minimum(ends, 1e300))
+    middles = np.where(starts > 0, means, ends / _STRIDE)
     return np.clip(np.where(np.isfinite(ends), middles, starts * _STRIDE), *_RANGE)

@@ -27,7 +27,6 @@ from gsc_cvx.problem.reduction.quadratic import (
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.lanczos import Lanczos
 from gsc_cvx.sphere.secular import solve_structured
-from gsc_cvx.sphere.structured import Tridiagonal
 
 FAILURE_PROBABILITY = 1e-6
 
@@ -114,14 +113,13 @@ class KrylovSolver:
         least_steps = 0 if self._form.design.has_gram else _LEAST_RANDOM_STEPS
         lowest, weights, least_residual = 0.0, np.ones(1), math.inf
         for _ in self._grow(basis):
-            diagonal, beside = basis.tridiagonal()
-            matrix = Tridiagonal(diagonal, beside[:-1])
+            matrix, beside = basis.tridiagonal()
             pair, settled = matrix.lowest(), 1e-12 * matrix.scale
             self._lowest_bound = self._bound_lowest(basis, pair[0], matrix.highest())
             if self._lowest_bound + multiplier > 0:
                 return None
             # Ritz vectors get worse again once the basis is no longer orthogonal.
-            if least_residual > max(residual := beside[-1] * abs(pair[1][-1]), settled):
+            if least_residual > max(residual := beside * abs(pair[1][-1]), settled):
                 (lowest, weights), least_residual = pair, residual
             if least_residual <= settled and (len(basis) >= least_steps or lowest <= settled):
                 break
@@ -149,10 +147,9 @@ class KrylovSolver:
             return right
         basis = Lanczos(self._times, right / length, self._room)
         for _ in self._grow(basis):
-            diagonal, beside = basis.tridiagonal()
-            matrix = Tridiagonal(diagonal, beside[:-1])
+            matrix, beside = basis.tridiagonal()
             weights = matrix.solve(1e-13 * matrix.scale, np.eye(1, len(basis))[0])
-            if beside[-1] * abs(weights[-1]) <= accuracy:
+            if beside * abs(weights[-1]) <= accuracy:
                 break
         return length * basis.combine(weights)
 
@@ -223,18 +220,14 @@ class KrylovSolver:
         self, basis: Lanczos, length: float, value: float | None, along: float
     ) -> _Solution:
         """Lᵀb is `length` times the first basis vector, plus `along` times the eigenvector."""
-        diagonal, beside = basis.tridiagonal()
-        slope = length * np.eye(1, len(basis))[0]
-        if value is not None:
-            diagonal, beside = np.append(value, diagonal), np.append(0, beside)
-            slope = np.append(along, slope)
-        matrix = Tridiagonal(diagonal, beside[:-1])
+        (matrix, beside), slope = basis.tridiagonal(value), length * np.eye(1, len(basis))[0]
+        slope = slope if value is None else np.append(along, slope)
         weights, multiplier = solve_structured(matrix, slope)
         objective = self._constant + weights @ (matrix.times(weights) - 2 * slope)
         clearance = max(multiplier, 0)
         if self._gram is not None:
             clearance = max(clearance, (multiplier + matrix.lowest()[0]) / 10)
-        residual = beside[-1] * abs(weights[-1])
+        residual = beside * abs(weights[-1])
         return _Solution(weights, multiplier, float(objective), residual, clearance)
 
     def _times(self, vector: Array) -> Array:
@@ -250,7 +243,7 @@ class KrylovSolver:
         patience = max(design.width / 40, 10)
         if solution.multiplier < 0:
             # If the best fit in the subspace is well inside the sphere, μ will stay negative.
-            fit = _projection(basis).solve(0.0, np.eye(1, len(basis))[0])
+            fit = basis.tridiagonal()[0].solve(0.0, np.eye(1, len(basis))[0])
             patience = 3 if norm(self._linear) * norm(fit, check_finite=False) < 0.6 else 10
         return len(basis) >= patience and self._form.deadline.allows(design.gram_flops)
 
@@ -261,7 +254,7 @@ class KrylovSolver:
         """
         form, self._gram = self._form, self._form.design.moments.gram
         noise = 1e-7 * max(basis.scale, form.norms.max() ** 2)
-        curvature = _projection(basis).lowest()[0] / 100
+        curvature = basis.tridiagonal()[0].lowest()[0] / 100
         is_harmless = noise * noise <= self._accuracy * solution.objective * curvature
         sizes = np.append(form.design.norms[form.design.norms > 0], np.abs(form.factor).max())
         is_in_range = bool(sizes.min() > 1e-8 and sizes.max() < 1e8)
@@ -300,11 +293,6 @@ class KrylovSolver:
             if self.reason or len(basis) >= self._most_steps:
                 self.is_converged = False
                 return
-
-
-def _projection(basis: Lanczos) -> Tridiagonal:
-    diagonal, beside = basis.tridiagonal()
-    return Tridiagonal(diagonal, beside[:-1])
 
 
 def _loss(residual: float, clearance: float) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.validation import Array
+from gsc_cvx.sphere.structured import Tridiagonal
 
 
 class Lanczos:
@@ -35,10 +36,11 @@ class Lanczos:
         """How many products `combine` will cost."""
         return max(len(self) - len(self._kept), 0)
 
-    def tridiagonal(self) -> tuple[Array, Array]:
-        """The diagonal, and the entries beside it. The last of those leads out of the space."""
-        diagonal, beside = np.reshape(self._entries, (-1, 2)).T
-        return diagonal, beside
+    def tridiagonal(self, apart: float | None = None) -> tuple[Tridiagonal, float]:
+        """H in the basis, after any eigenvalue `apart`; and the entry that leads out of it."""
+        entries = self._entries if apart is None else [(apart, 0.0), *self._entries]
+        diagonal, beside = np.reshape(entries, (-1, 2)).T
+        return Tridiagonal(diagonal, beside[:-1]), beside[-1]
 
     def extend(self) -> None:
         """Add one vector."""
@@ -53,9 +55,8 @@ class Lanczos:
         self.scale = max(self.scale, abs(diagonal))
         unit = self.scale or 1.0
         beside = unit * math.sqrt((scaled := vector / unit) @ scaled)
-        self.is_exhausted = beside <= 8 * ROUNDING * self.scale or (
-            is_kept and count + 1 + (self._avoid is not None) >= len(vector)
-        )
+        spans_all = is_kept and count + 1 + (self._avoid is not None) >= len(vector)
+        self.is_exhausted = beside <= 8 * ROUNDING * self.scale or spans_all
         if not self.is_exhausted:
             vector /= beside
             if is_kept:

@@ -1,8 +1,7 @@
 """Symmetric matrices whose shifted systems take linear time to solve."""
 
 import numpy as np
-import scipy.linalg
-from scipy.linalg import norm
+from scipy.linalg import eigh_tridiagonal, lapack, norm
 
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.validation import Array
@@ -26,12 +25,8 @@ class Tridiagonal:
         return self._eigenpair(len(self._diagonal) - 1)[0]
 
     def _eigenpair(self, index: int) -> tuple[float, Array]:
-        values, vectors = scipy.linalg.eigh_tridiagonal(
-            self._diagonal / self.scale,
-            self._beside / self.scale,
-            select="i",
-            select_range=(index, index),
-        )
+        scaled = self._diagonal / self.scale, self._beside / self.scale
+        values, vectors = eigh_tridiagonal(*scaled, select="i", select_range=(index, index))
         return float(values[0] * self.scale), vectors[:, 0]
 
     def times(self, vector: Array) -> Array:
@@ -46,7 +41,7 @@ class Tridiagonal:
         if len(right) == 1:
             return right / (self._diagonal + shift)
         beside = self._beside
-        return scipy.linalg.lapack.dgtsv(beside, self._diagonal + shift, beside, right)[3]
+        return lapack.dgtsv(beside, self._diagonal + shift, beside, right)[3]
 
 
 class Arrowhead:
@@ -76,9 +71,8 @@ class Arrowhead:
 
     def times(self, vector: Array) -> Array:
         head, last = vector[:-1], vector[-1]
-        return np.append(
-            self._diagonal * head + self._border * last, self._border @ head + self._tip * last
-        )
+        top = self._diagonal * head + self._border * last
+        return np.append(top, self._border @ head + self._tip * last)
 
     def solve(self, shift: float, right: Array) -> Array:
         pivots = self._diagonal + shift

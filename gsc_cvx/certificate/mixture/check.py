@@ -43,10 +43,8 @@ def examine(
 
 def _read(certificate: MixtureCertificate) -> tuple[Array, Array, Array]:
     try:
-        knots, mus, edges = fields = [
-            check.as_floats(name, getattr(certificate, name))
-            for name in ("knots", "multipliers", "edges")
-        ]
+        names = "knots", "multipliers", "edges"
+        knots, mus, edges = fields = [check.as_floats(n, getattr(certificate, n)) for n in names]
     except InvalidInput as error:
         raise InvalidCertificate(f"the certificate's {error}") from None
     if not all(field.ndim == 1 and np.isfinite(field).all() for field in fields):

@@ -125,9 +125,8 @@ def _curvature_bound(
     form: Reduction, curvature: Curvature, point: Array, multiplier: float, at: Residual
 ) -> float:
     """On the sphere f is f + μ(‖x‖² − 1), a quadratic with a least value if H + μI ≻ 0."""
-    slope = np.append(
-        form.lift_adjoint(at.gradient) + multiplier * point, at.gradient[form.free.columns]
-    )
+    on_sphere = form.lift_adjoint(at.gradient) + multiplier * point
+    slope = np.append(on_sphere, at.gradient[form.free.columns])
     rounding = (form.roundings + len(slope) + 8) * ROUNDING
     slope_error = at.gradient_error + 2 * rounding * math.sqrt(at.value + 4 * abs(multiplier))
     shift = np.zeros(len(slope))

@@ -26,9 +26,8 @@ def floor(form: Reduction, coef: Array, intercept: float, objective: float, drif
         return 0.0
     if isinstance(form, Scls):
         alpha = form.alpha(coef)
-        is_fitted = predicts_every_label(
-            form, coef / (1 + alpha), alpha / (1 + alpha), intercept / (1 + alpha)
-        )
+        of_x, of_z, constant = coef / (1 + alpha), alpha / (1 + alpha), intercept / (1 + alpha)
+        is_fitted = predicts_every_label(form, of_x, of_z, constant)
     else:
         is_fitted = _solves_every_row(form, form.model(form.point(coef))[0])
     return min(root, _NEGLIGIBLE * form.target_norm() or math.inf) ** 2 if is_fitted else 0.0

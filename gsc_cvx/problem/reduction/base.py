@@ -87,9 +87,7 @@ class Reduction(ReducedForm):
     def _is_zero(self) -> bool:
         """Whether L and b are, since entries whose squares vanish leave norms of zero too."""
         blocks = self.design.blocks()
-        return not any(
-            (block @ self.constant).any() or self.lift_adjoint(block).any() for block in blocks
-        )
+        return not any((A @ self.constant).any() or self.lift_adjoint(A).any() for A in blocks)
 
     def is_feasible(self, coef: Array) -> bool:
         """Whether these weights meet the problem's constraint, if it has one."""

@@ -74,9 +74,8 @@ class Curvature:
         A large eigenvalue's rounding then stays in its own row and column, clear of the small.
         """
         axes, free_axes = self._eigenvectors(count, count)
-        basis = np.block(
-            [[axes, np.zeros((count, len(free_axes)))], [free_axes, np.eye(len(free_axes))]]
-        )
+        free = len(free_axes)
+        basis = np.block([[axes, np.zeros((count, free))], [free_axes, np.eye(free)]])
         matrix, depth = np.zeros_like(basis), 0
         for number, block in enumerate(blocks):
             turned = block @ basis

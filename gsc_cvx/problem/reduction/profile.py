@@ -27,9 +27,8 @@ def model_of(form: Mixture, weights: Array) -> tuple[Array, float]:
     at = form.factors(np.array([weights @ weights]))
     scale, v = float(at.scale[0]), np.zeros(form.design.width)
     fits = fixed_fits(form, float(at.kappa[0]))
-    v[form.fixed] = (
-        fits[:, -1] - (1 - scale) * fits[:, -2] - fits[:, : form.movable] @ weights * scale
-    )
+    target = fits[:, -1] - (1 - scale) * fits[:, -2]
+    v[form.fixed] = target - fits[:, : form.movable] @ weights * scale
     coef = form.geometry.user_coef(np.append(weights, v[form.geometry.immutable] / scale))
     if not form.scls.has_intercept:
         return coef, 0.0

@@ -52,8 +52,7 @@ def onto_sphere(
         return point / math.sqrt(1 - deficit)
     steps = [point / norm(point) - point] if point.any() else []
     if along**2 + deficit > 0:
-        steps.append(
-            deficit / (along + math.copysign(math.sqrt(along**2 + deficit), along)) * lowest
-        )
+        root = math.copysign(math.sqrt(along**2 + deficit), along)
+        steps.append(deficit / (along + root) * lowest)
     point = point + min(steps, key=lambda step: step @ (times(step) + shift * step))
     return point / norm(point)

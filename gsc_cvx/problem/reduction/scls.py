@@ -82,10 +82,8 @@ class Scls(Reduction):
         self.z, self.y = design.features, design.features + 1
         self.has_intercept = design.width > self.y + 1
         half = 0.5 if len(geometry.movable) else 0.0
-        factor = math.sqrt(gamma) / 2 * geometry.factor
-        factor = (
-            np.append(factor, half) if factor.ndim == 1 else scipy.linalg.block_diag(factor, half)
-        )
+        join: Any = np.append if geometry.factor.ndim == 1 else scipy.linalg.block_diag
+        factor = join(math.sqrt(gamma) / 2 * geometry.factor, half)
         constant = np.zeros(design.width)
         constant[[self.z, self.y]] = half, -1.0
         columns = np.append(geometry.movable, self.z)

@@ -93,7 +93,7 @@ def test_filling(read):
 
 def test_medians_and_scales_come_from_the_training_rows(read):
     choices = {"features": ["debt"], "fill_missing": True, "standardize": True}
-    preparation, _, _ = read(GAPS, training=lambda table, y: y > 0, **choices)
+    preparation, _, _ = read(GAPS, training=lambda y: y > 0, **choices)
     assert preparation.columns()[0].median == 2
     assert preparation.standardisation.centre == pytest.approx([2, 1 / 3])
 
