@@ -139,8 +139,7 @@ def alignment(problem: SoftMarginProblem, **options: Any) -> Alignment:
     error is that of the best threshold along the weights of the plain SVM, or of the strategic
     one. `options` go to `solve`.
     """
-    if not isinstance(problem, SoftMarginProblem):
-        raise InvalidInput(f"problem must be a SoftMarginProblem, not {type(problem).__name__}")
+    check.require_kind("problem", problem, SoftMarginProblem)
     unmoved = SoftMarginProblem(
         geometry_of(problem).plain_features(problem.X),
         problem.y,

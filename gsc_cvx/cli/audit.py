@@ -71,8 +71,6 @@ def model_in(path: Path, preparation: Preparation) -> tuple[check.Array, float]:
     """The model in a JSON file, for the features as the problem has them."""
     names, scaling = preparation.features.names(), preparation.standardisation
     coef, intercept = read_model(path, 0.0, names)
-    model = (
-        check.as_vector(f"coef in {path}", coef, len(names), per="feature"),
-        check.as_number(f"intercept in {path}", intercept),
-    )
+    coef = check.as_vector(f"coef in {path}", coef, len(names), per="feature")
+    model = coef, check.as_number(f"intercept in {path}", intercept)
     return scaling.from_own_units(*model) if scaling else model

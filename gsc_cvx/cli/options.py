@@ -19,7 +19,7 @@ INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
 POSITIVE = click.FloatRange(0, min_open=True)
 NONNEGATIVE = click.FloatRange(0)
-TOLERANCE = click.FloatRange(0, 1, min_open=True, max_open=True)
+FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
 def bundle(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -162,7 +162,7 @@ roles = bundle(
     weight,
 )
 search = bundle(
-    option("--tol", metavar="GAP", type=TOLERANCE, default=Settings.tol, help="The gap to prove."),
+    option("--tol", metavar="GAP", type=FRACTION, default=Settings.tol, help="The gap to prove."),
     option(
         "--time-limit",
         metavar="SECONDS",

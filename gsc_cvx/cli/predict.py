@@ -19,7 +19,7 @@ from gsc_cvx.files.results import predictions
 @options.option("--side", "--target", metavar="COL", help="The column of what users want.")
 @options.users
 @options.option(
-    "--budget", metavar="X", type=click.FloatRange(0), help="A budget other than that of the fit."
+    "--budget", metavar="X", type=options.NONNEGATIVE, help="A budget other than that of the fit."
 )
 @options.columns("--keep", "Copy these columns, such as an identifier, to the output.")
 @reading.drop_incomplete

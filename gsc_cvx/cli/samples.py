@@ -3,7 +3,7 @@
 import click
 import numpy as np
 
-from gsc_cvx.cli.options import INPUT_FILE, Options, bundle, option
+from gsc_cvx.cli.options import FRACTION, INPUT_FILE, Options, bundle, option
 from gsc_cvx.files.prepare.categories import groups_of
 from gsc_cvx.files.prepare.choices import read_prepared
 from gsc_cvx.files.prepare.preparation import Preparation
@@ -18,7 +18,7 @@ held_out = bundle(
     option(
         "--holdout",
         metavar="SHARE",
-        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        type=FRACTION,
         help="Keep this share of the rows out of the fit, and judge the model on them.",
     ),
     option(

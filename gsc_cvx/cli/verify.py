@@ -41,7 +41,7 @@ _Data = tuple[Problem, Description, Sample | None, list[str]]  # with held-out r
 @options.option(
     "--tol",
     metavar="GAP",
-    type=options.TOLERANCE,
+    type=options.FRACTION,
     help="The largest gap to call optimal; by default that of the fit.",
 )
 @options.as_json

@@ -22,11 +22,7 @@ from gsc_cvx.errors import GscError, InvalidInput
 from gsc_cvx.problem import Regression
 from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.quadratic import (
-    coefficients,
-    onto_sphere,
-    preferred,
-)
+from gsc_cvx.problem.reduction.quadratic import coefficients, onto_sphere, preferred
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.regression import reduction_of
 from gsc_cvx.problem.validation import Array

@@ -41,11 +41,8 @@ def sweep_gammas(
 
 
 def _is_worth_sharing(form: Reduction, control: Control) -> bool:
-    return (
-        1 < form.size <= 4 * form.design.rows
-        and form.design.width <= _LARGEST_SHARED
-        and sphere.gram_bytes(form) <= control.max_memory
-    )
+    is_narrow = 1 < form.size <= 4 * form.design.rows and form.design.width <= _LARGEST_SHARED
+    return is_narrow and sphere.gram_bytes(form) <= control.max_memory
 
 
 def _solve_together(form: Scls, gammas: Array, control: Control) -> Iterator[Result | None]:

@@ -27,9 +27,8 @@ def earlier_search(problem: Problem, resume: Any) -> EarlierSearch:
         kind = type(resume).__name__
         raise InvalidInput(f"{name} must be a Result or a SavedResult, not {kind}{hint}")
     try:
-        return _checked(
-            problem, form, resume if isinstance(resume, Result) else resume.verify(problem)
-        )
+        result = resume if isinstance(resume, Result) else resume.verify(problem)
+        return _checked(problem, form, result)
     except (InvalidCertificate, InvalidInput) as error:
         cause = str(error).removeprefix(_OTHER_DATA).lstrip(": ")
         raise InvalidInput(f"{name}: {_OTHER_DATA}: {cause}") from None

@@ -80,9 +80,11 @@ class RegressionEvaluation:
         return [note, *(f"Warning: {each}" for each in self.warnings)]
 
 
-class _Providers(Rows):
+class Providers(Rows):
+    """The rows of a regression."""
+
     @classmethod
-    def read(cls, X: Any, y: Any, z: Any, sample_weight: Any) -> "_Providers":
+    def read(cls, X: Any, y: Any, z: Any, sample_weight: Any) -> "Providers":
         X = check.as_matrix("X", X)
         rows = X.shape[0]
         y, z = check.as_vector("y", y, rows), check.as_row_values("z", z, rows)
@@ -104,7 +106,7 @@ def evaluate_regression(
 ) -> RegressionEvaluation:
     """`evaluate` for a regression."""
     X, names = model_inputs(model, X)
-    test = trained_on = _Providers.read(X, y, z, sample_weight)
+    test = trained_on = Providers.read(X, y, z, sample_weight)
     if train is not None:
         if not isinstance(train, tuple | list) or len(train) not in (2, 3):
             raise InvalidInput("train must be (X, y) or (X, y, sample_weight)")
@@ -112,7 +114,7 @@ def evaluate_regression(
         X, own_names = model_inputs(model, train[0])
         if names and own_names and own_names != names:
             raise InvalidInput("train must have the columns of X, in the same order")
-        trained_on = _Providers.read(X, train[1], 0.0, train[2] if len(train) > 2 else None)
+        trained_on = Providers.read(X, train[1], 0.0, train[2] if len(train) > 2 else None)
     geometry = fit_cost(cost, test.X.shape[1], names)
     return _evaluation(model, names, geometry, gamma, test, trained_on)
 
@@ -122,13 +124,13 @@ def evaluate_regression_in(
 ) -> RegressionEvaluation:
     """`evaluate_in` for a regression. Least squares is fitted to the problem's own rows."""
     require_same_rows(X=problem.X)
-    own = _Providers.read(problem.X, problem.y, problem.z, problem.sample_weight)
-    test = own if rows is None else _Providers.read(rows.X, rows.y, rows.z, rows.sample_weight)
+    own = Providers.read(problem.X, problem.y, problem.z, problem.sample_weight)
+    test = own if rows is None else Providers.read(rows.X, rows.y, rows.z, rows.sample_weight)
     return _evaluation(model, problem.feature_names, geometry_of(problem), gamma, test, own)
 
 
 def _evaluation(
-    model: Any, names: Names, geometry: Geometry, gamma: Any, test: _Providers, train: _Providers
+    model: Any, names: Names, geometry: Geometry, gamma: Any, test: Providers, train: Providers
 ) -> RegressionEvaluation:
     from sklearn.linear_model import LinearRegression
 

@@ -120,11 +120,7 @@ def adam(
 
 
 def subgradient(
-    form: StandardForm,
-    control: Control,
-    *,
-    learning_rate: float = 0.5,
-    epochs: int = 2000,
+    form: StandardForm, control: Control, *, learning_rate: float = 0.5, epochs: int = 2000
 ) -> Training:
     """Projected subgradient steps of length learning_rate/√k. The best iterate is kept."""
     objective = MarginObjective(form)

@@ -183,8 +183,7 @@ def _scan(form: StandardForm) -> tuple[Array, float, float, Array, float]:
     best = objectives.argmin()
     coef, intercept = coefs[best], intercepts[best]
     constant = form.objective(0 * coef, intercept, form.margins(0 * coef, intercept))
-    if constant <= (1 + 1e-5) * objectives[best] and not form.constraints.violation(
-        0 * coef, intercept
-    ):
+    is_allowed = not form.constraints.violation(0 * coef, intercept)
+    if is_allowed and constant <= (1 + 1e-5) * objectives[best]:
         return values, math.nan, constant, 0 * coef, intercept
     return values, (near.flat[best] + 180) % 360 - 180, objectives[best], coef, intercept

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.evaluation import Evaluation, evaluate_in
+from gsc_cvx.evaluation.regression import Providers
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
 from gsc_cvx.report.context import Description, Fact, Sample, own_rows, prices_of
 
@@ -121,14 +122,9 @@ def _regression(problem: StackelbergProblem, model: Any, sample: Sample | None) 
 
 
 def _errors(problem: StackelbergProblem, model: Any, rows: Sample) -> str:
-    """A move closes the share t²/(γ + t²) of the way from the prediction to z."""
     (gammas, shares), weights = prices_of(problem), rows.sample_weight
-    scores = rows.X @ model.coef + model.intercept
-    square = geometry_of(problem).dual_norm(model.coef) ** 2
-    *errors, before = (
-        np.average((scores + share * (rows.z - scores) - rows.y) ** 2, weights=weights)
-        for share in (*(square / (gammas + square)), 0)
-    )
+    providers = Providers(rows.X, rows.y, rows.z, weights)
+    *errors, before = providers.errors(model, None, geometry_of(problem), np.append(gammas, np.inf))
     return (
         f"{math.sqrt(shares @ errors):.4g} once providers respond; {math.sqrt(before):.4g} if "
         f"nobody moved ({weighting(weights is not None and np.ptp(weights) > 0)})"

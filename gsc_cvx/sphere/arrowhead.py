@@ -5,9 +5,7 @@ import math
 import numpy as np
 
 from gsc_cvx.certificate import SphereCertificate
-from gsc_cvx.problem.reduction.quadratic import (
-    coefficients,
-)
+from gsc_cvx.problem.reduction.quadratic import coefficients
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.secular import solve_structured

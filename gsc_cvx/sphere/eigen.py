@@ -7,10 +7,7 @@ from scipy.linalg import norm
 from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.quadratic import (
-    coefficients,
-    preferred,
-)
+from gsc_cvx.problem.reduction.quadratic import coefficients, preferred
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.secular import solve_diagonal
 

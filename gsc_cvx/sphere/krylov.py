@@ -18,12 +18,7 @@ from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason
 from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.quadratic import (
-    evaluate,
-    hessian_times,
-    onto_sphere,
-    preferred,
-)
+from gsc_cvx.problem.reduction.quadratic import evaluate, hessian_times, onto_sphere, preferred
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.lanczos import Lanczos
 from gsc_cvx.sphere.secular import solve_structured

@@ -86,10 +86,7 @@ def examine(
 
 
 def evaluate(
-    form: StandardForm,
-    coef: Array,
-    intercept: float,
-    margins: Array | None = None,
+    form: StandardForm, coef: Array, intercept: float, margins: Array | None = None
 ) -> tuple[float, float]:
     """A classifier's objective, and how much worse rounding lets its true objective be."""
     if form.terms and form.constraints.violation(coef, intercept):

@@ -4,10 +4,7 @@ from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.control.stopping import Reason, Stop
-from gsc_cvx.problem import (
-    Form,
-    StandardForm,
-)
+from gsc_cvx.problem import Form, StandardForm
 from gsc_cvx.problem.validation import Array
 
 

@@ -67,10 +67,8 @@ def tree_of_slabs(node: Node, slabs: list[Slab], cutoffs: Sequence[float]) -> Su
     kinds, numbers, bounds = np.array([*nodes, rest]).T.copy()
     ends, rows, values = dual_changes([*alphas, node.sparse_alpha()], len(node.packed.caps))
     ends = np.append(0, ends)[np.cumsum(kinds == LEAF)]
-    capped, changes = (
-        np.zeros(len(node.packed.caps), bool),
-        (rows, values / node.packed.row_scales[rows]),
-    )
+    capped = np.zeros(len(node.packed.caps), bool)
+    changes = rows, values / node.packed.row_scales[rows]
     return Subtree(node.region, capped, kinds.astype(np.int32), numbers, bounds, ends, *changes)
 
 

@@ -137,9 +137,8 @@ def expand(
         node = -1 if counts[SOLVING] else counts[READ]
         if node >= 0:
             for change in range(tree.ends[node - 1] if node else 0, tree.ends[node]):
-                read_change(
-                    packed, duals, scratch, np.int64(tree.rows[change]), tree.values[change]
-                )
+                changed = np.int64(tree.rows[change])
+                read_change(packed, duals, scratch, changed, tree.values[change])
             counts[READ] += 1
             if is_spent or tree.bounds[node] >= target:
                 _copy_node(tree, stack, duals, out, counts)

@@ -74,13 +74,11 @@ class Grower:
         slots = min(pool.slots, 2 + self.flops // _FLOPS_PER_SLOT)
         flops = min(self.flops / (2 * slots), allowance / slots, pool.most_flops)
         flops, target = int(max(flops, pool.least_flops)), min(target, cutoff)
+        squared, horizon = self._state.scaling.q == 2, min(horizon, cutoff)
         most_changes = max(2**15, 4 * len(self._packed.caps), flops // _FLOPS_PER_CHANGE)
         while (free := slots - len(pool.running)) > 0 and tree.least_idle < target:
             path = tree.lend(target, most_changes, leave_work=free > 1)
-            squared = self._state.scaling.q == 2
-            pool.submit(
-                path, Job(tree.subtrees[path], squared, target, min(horizon, cutoff), flops)
-            )
+            pool.submit(path, Job(tree.subtrees[path], squared, target, horizon, flops))
 
     def _collect(self, tree: Tree) -> None:
         state, nodes = self._state, tree.nodes
@@ -128,9 +126,8 @@ class Grower:
 
     def _keep_within_limits(self, tree: Tree) -> None:
         state, leaves = self._state, tree.nodes // 2
-        state.control.reserve = 1.5 * max(
-            state.checking_seconds, state.checking_time_for(tree.changes, leaves)
-        )
+        seconds = max(state.checking_seconds, state.checking_time_for(tree.changes, leaves))
+        state.control.reserve = 1.5 * seconds
         if state.is_closed:
             return
         state.control.require_memory(self.memory(tree))

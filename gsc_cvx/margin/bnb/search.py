@@ -84,11 +84,8 @@ class Search:
         trials = 0.0
         while full.least_open < state.cutoff and not state.is_closed:
             (share, allowance), flops = forecast.next_trial(), affordable()
-            if (
-                share >= 1
-                or forecast.flops > _LARGEST_TRIAL * flops
-                or trials > _ALL_TRIALS * flops
-            ):
+            is_too_long = forecast.flops > _LARGEST_TRIAL * flops or trials > _ALL_TRIALS * flops
+            if share >= 1 or is_too_long:
                 break
             before, trial = grower.flops, plant(target := bound_at(share))
             grower.grow(trial, target, target, allowance)
@@ -154,7 +151,7 @@ class Search:
         if scaling.q != 2:
             return None
         residuals = program.residuals(scaling.point(state.best.coef, state.best.intercept))
-        residuals = residuals[: program.count - program.terms]
+        residuals = residuals[: program.users]
         distances = residuals.max() - residuals if scaling.is_hard else np.abs(residuals)
         count = max(20 * program.size, int(_NEAR_KINK * program.count))
         return principal_axes(program, np.argsort(distances)[:count])

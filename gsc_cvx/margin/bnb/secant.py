@@ -1,4 +1,4 @@
-"""The compiled twin of `branching.sphere`: a box's secant (Falk and Soland), and its split.
+"""The compiled twin of `branching.secant`: a box's secant (Falk and Soland), and its split.
 
 `squared` picks the sphere of the 2-norm over that of the 1-norm.
 """

@@ -45,12 +45,8 @@ def children(tree: Subtree, caps: Array) -> tuple[Subtree, Subtree]:
     nodes = (tree.kinds, tree.numbers, tree.bounds, tree.ends)
     # Copies, or a small child would keep all of its parent in memory.
     head = [array[1:middle].copy() for array in nodes]
+    head += tree.rows[:end].copy(), tree.values[:end].copy()
     tail = [array[middle:].copy() for array in nodes]
     tail[-1] += len(between) - end
-    rows, values = np.append(between, tree.rows[end:]), np.append(alpha[between], tree.values[end:])
-    return (
-        Subtree._make(
-            [first, tree.capped, *head, tree.rows[:end].copy(), tree.values[:end].copy()]
-        ),
-        Subtree._make([second, capped, *tail, rows, values]),
-    )
+    tail += np.append(between, tree.rows[end:]), np.append(alpha[between], tree.values[end:])
+    return Subtree(first, tree.capped, *head), Subtree(second, capped, *tail)

@@ -168,9 +168,8 @@ def solve_node(
         if owner == 0:
             place = price_candidates(shape, basis, candidates, violations, counters, tolerance)
             if place < 0:
-                outcome = (
-                    outcome if add_candidates(packed, basis, statuses, work, tolerance) else SOLVED
-                )
+                if not add_candidates(packed, basis, statuses, work, tolerance):
+                    outcome = SOLVED
                 continue
             owner = places[ROW, place]
             rhs, cap = packed.levels[owner], packed.caps[owner]

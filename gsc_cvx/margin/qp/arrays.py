@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from gsc_cvx.jit.decorators import constants
 from gsc_cvx.jit.simd import STRIDE
 from gsc_cvx.margin.program import Program
-from gsc_cvx.margin.qp import basis_updates as basis_updates
+from gsc_cvx.margin.qp import basis_updates
 from gsc_cvx.margin.qp.basis_updates import BOUND, CAP, FIRST, OWNER, Shape
 from gsc_cvx.margin.row_stack import written_out
 from gsc_cvx.problem.validation import Array, Matrix
@@ -70,7 +70,7 @@ def pack_program(
     A hard `margin` is a guess of the optimum's size. Its `offset` would swamp the rows, so it moves
     to the objective: x's last entry is then less by offset·t.
     """
-    size, users = program.size, program.count - program.terms
+    size, users = program.size, program.users
     rows, normals, largest = _normals(program, rotation, offset)
     linear = program.linear + offset * program.linear[-1] * (np.arange(size) == program.t)
     least_x, least_value, penalty = 1e-3, 1e-300, math.sqrt(program.curvature)
@@ -87,10 +87,8 @@ def pack_program(
     levels = program.levels * scales
     if rows is None:
         terms *= scales[users:, None]
-        rows, blocks = (
-            sp.csr_array((0, size)),
-            aligned_zeros(len(normals) // BLOCK, size + 1, BLOCK),
-        )
+        rows = sp.csr_array((0, size))
+        blocks = aligned_zeros(len(normals) // BLOCK, size + 1, BLOCK)
         blocks[:, :size] = normals[:, :size].reshape(-1, BLOCK, size).transpose(0, 2, 1)
         blocks[:, size].flat[: program.count] = levels
     else:
@@ -121,7 +119,7 @@ def _normals(
     program: Program, rotation: Array | None, offset: float
 ) -> tuple[Matrix | None, Array, Array]:
     """Any sparse rows, `PackedProgram.normals`, and bounds on the columns of the users' rows."""
-    size, users = program.size, program.count - program.terms
+    size, users = program.size, program.users
     rows, lines = program.factored() if program.is_sparse else (None, program.dense())
     normals = aligned_zeros(padded(len(lines), BLOCK), padded(size, STRIDE))
     normals[: len(lines), :size] = lines

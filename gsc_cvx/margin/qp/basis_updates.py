@@ -125,10 +125,8 @@ def _givens_rotations(size: int, basis: Array, scratch: Array) -> int:
         cosine, sine = scratch[RATES, chosen] / length, scratch[RATES, slot] / length
         for line in range(FIRST, FIRST + size):
             one, two = basis[line, chosen], basis[line, slot]
-            basis[line, chosen], basis[line, slot] = (
-                cosine * one + sine * two,
-                cosine * two - sine * one,
-            )
+            basis[line, chosen] = cosine * one + sine * two
+            basis[line, slot] = cosine * two - sine * one
         scratch[RATES, chosen], scratch[RATES, slot] = length, 0.0
     return chosen
 
@@ -141,10 +139,8 @@ def _measure_rates(size: int, basis: Array, scratch: Array, pivot: float) -> flo
         rates = lengths = spread(0.0)
         for variable in range(size):
             entries = load(basis, FIRST + variable, column)
-            rates, lengths = (
-                rates + entries * scratch[NORMAL, variable],
-                lengths + entries * entries,
-            )
+            rates = rates + entries * scratch[NORMAL, variable]
+            lengths = lengths + entries * entries
         rates = rates * above(rates * rates, lengths * noise)
         store(scratch, RATES, column, rates)
         free_rates = rates - rates * load(basis, TIGHT, column)
@@ -186,9 +182,8 @@ def _exchange(
 
     Returns the change in the new constraint's multiplier, which is now `own`, or else NaN.
     """
-    change = (
-        distance * _hessian_products(shape, basis, slot, scratch, CHANGE) / scratch[RATES, slot]
-    )
+    curvature = _hessian_products(shape, basis, slot, scratch, CHANGE)
+    change = distance * curvature / scratch[RATES, slot]
     excess = spread(0.0)
     for column in range(0, basis.shape[1], STRIDE):
         changes = load(scratch, CHANGE, column) * distance - load(scratch, RATES, column) * change
