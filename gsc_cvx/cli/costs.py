@@ -14,6 +14,7 @@ from gsc_cvx.cli.options import (
     Options,
     amounts,
     bundle,
+    choice,
     columns,
     exclude,
     features_named,
@@ -62,7 +63,7 @@ movable = bundle(
 )
 moves = bundle(
     movable,
-    option("--norm", type=click.Choice(["1", "2", "inf"]), default="2", help="The cost of a move."),
+    choice("--norm", ["1", "2", "inf"], "The cost of a move.", default="2"),
     _room(
         "--room",
         "In place of a norm: how far a budget of 1 moves a feature either way, in the file's "

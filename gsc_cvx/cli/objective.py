@@ -1,5 +1,6 @@
 """The options that say what a classifier minimises, and under which rules."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -8,6 +9,7 @@ from gsc_cvx.cli.options import (
     NONNEGATIVE,
     Options,
     bundle,
+    choice,
     columns,
     exclude,
     features_named,
@@ -19,30 +21,14 @@ from gsc_cvx.problem import Constraints, Penalty
 from gsc_cvx.problem.losses import LOSSES
 
 no_intercept = option("--no-intercept", is_flag=True, help="Fix the intercept at 0.")
-ridge = option(
-    "--ridge",
-    metavar="X",
-    type=NONNEGATIVE,
-    default=0.0,
-    help="Add X times the sum of squared weights.",
-)
+_weight = partial(option, metavar="X", type=NONNEGATIVE, default=0.0)
+ridge = _weight("--ridge", help="Add X times the sum of squared weights.")
 classifier = bundle(
     option("--hard", is_flag=True, help="Maximise the margin, and allow no mistakes."),
-    option(
-        "--loss",
-        type=click.Choice([loss.name for loss in LOSSES]),
-        default="hinge",
-        help="The loss of a margin.",
-    ),
-    option("--lam", metavar="X", type=NONNEGATIVE, default=0.01, help="The regulariser's weight."),
+    choice("--loss", [loss.name for loss in LOSSES], "The loss of a margin.", default="hinge"),
+    _weight("--lam", default=0.01, help="The regulariser's weight."),
     ridge,
-    option(
-        "--lasso",
-        metavar="X",
-        type=NONNEGATIVE,
-        default=0.0,
-        help="Add X times the sum of absolute weights.",
-    ),
+    _weight("--lasso", help="Add X times the sum of absolute weights."),
     columns("--nonnegative", "More of these features never lowers the score."),
     columns("--nonpositive", "More of these features never raises the score."),
     option("--balanced", is_flag=True, help="Give the two classes the same total weight."),

@@ -38,6 +38,11 @@ def option(*names: str, help: str, **attributes: Any) -> Callable[[Any], Any]:
     return click.option(*names, help=help, show_default="default" in attributes, **attributes)
 
 
+def choice(name: str, values: Sequence[str], help: str, **attributes: Any) -> Callable[[Any], Any]:
+    """An option that takes one of a few words."""
+    return option(name, type=click.Choice(values), help=help, **attributes)
+
+
 def columns(name: str, help: str) -> Callable[[Any], Any]:
     """An option that takes column names, repeated or with commas between them."""
     return option(name, metavar="COLS", multiple=True, help=help)

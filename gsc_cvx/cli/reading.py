@@ -5,7 +5,7 @@ from typing import get_args
 import click
 from msgspec.structs import asdict
 
-from gsc_cvx.cli.options import Options, bundle, columns, option
+from gsc_cvx.cli.options import Options, bundle, choice, columns, option
 from gsc_cvx.files.prepare.choices import Choices
 from gsc_cvx.files.prepare.preparation import Roles
 from gsc_cvx.files.readers.table import Format, Reading, Separator
@@ -24,17 +24,11 @@ file_form = bundle(
         multiple=True,
         help="Codes that mark a missing cell, such as -9; COL=VALUE for one column only.",
     ),
-    option(
-        "--separator", type=click.Choice(get_args(Separator)), help="The separator, if in doubt."
-    ),
+    choice("--separator", get_args(Separator), "The separator, if in doubt."),
     option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     option("--encoding", metavar="NAME", help="The encoding of a text file, if not UTF-8."),
-    option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if in doubt."),
-    option(
-        "--format",
-        type=click.Choice(get_args(Format)),
-        help="The file's format, if its name and content do not tell.",
-    ),
+    choice("--decimal", [".", ","], "The decimal mark, if in doubt."),
+    choice("--format", get_args(Format), "The file's format, if its name and content do not tell."),
 )
 drop_incomplete = option(
     "--drop-incomplete", is_flag=True, help="Leave out rows with an empty cell, and say how many."

@@ -12,6 +12,7 @@ from gsc_cvx import conic
 from gsc_cvx.errors import InvalidInput, MissingExtra
 from gsc_cvx.problem import BoxCost, NormCost, SoftMarginProblem, StandardForm, standard_form
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.losses import LOSSES
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import GREEN, ORANGE
@@ -150,7 +151,7 @@ def _controls(problem: SoftMarginProblem) -> dict[str, Any]:
             options=lams, value=problem.lam, description="λ", **slider
         ),
         "loss": ipywidgets.Dropdown(
-            options=["hinge", "squared_hinge", "logistic"], value=problem.loss, description="Loss"
+            options=[loss.name for loss in LOSSES], value=problem.loss, description="Loss"
         ),
         "cost": ipywidgets.Dropdown(options=["as given", *_COSTS], description="Cost"),
         "users": ipywidgets.Dropdown(
