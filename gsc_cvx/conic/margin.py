@@ -46,12 +46,14 @@ class MarginForm:
 
 def hard_margin_form(problem: HardMarginProblem) -> MarginForm:
     """Algorithm 1: maximise the least s-margin over weights of norm at most 1."""
-    return _hard_form(standard_form(check.require_kind("problem", problem, HardMarginProblem)))
+    form = standard_form(check.require_kind("problem", problem, HardMarginProblem))
+    return _hard_form(form.in_memory("a cvxpy form"))
 
 
 def soft_margin_form(problem: SoftMarginProblem) -> MarginForm:
     """Algorithm 2: minimise λt², plus the mean loss of the s-margins and the penalty."""
-    return _soft_form(standard_form(check.require_kind("problem", problem, SoftMarginProblem)))
+    form = standard_form(check.require_kind("problem", problem, SoftMarginProblem))
+    return _soft_form(form.in_memory("a cvxpy form"))
 
 
 def solve_relaxation(form: StandardForm, solver: str, control: Control) -> tuple[Array, Any, Array]:

@@ -1,7 +1,7 @@
 """A margin problem as rows: all that the solvers and the checker read of it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import scipy.linalg
 from gsc_cvx.problem.constraints import Polyhedron
 from gsc_cvx.problem.cost import Geometry
 from gsc_cvx.problem.data.centred import CentredRows
+from gsc_cvx.problem.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.losses import Loss
 from gsc_cvx.problem.penalty import Penalty, Terms
 from gsc_cvx.problem.validation import Array, Matrix
@@ -73,6 +74,13 @@ class StandardForm:
         """A power of two about the size of a centred feature or a move, to divide by."""
         sizes = self.geometry.plain_sizes(self.centred.radius)
         return 2.0 ** math.frexp(math.sqrt(np.mean(sizes**2)) + self.largest_shift)[1]
+
+    def in_memory(self, purpose: str) -> "StandardForm":
+        """This form, with any rows that are in Dask chunks fetched."""
+        if not isinstance(self.X, ChunkedRows):
+            return self
+        X = self.X.fetched(purpose)
+        return replace(self, X=X, centred=self.centred.of(X))
 
     def margins(self, coef: Array, intercept: float, products: Array | None = None) -> Array:
         """m: positive for users who are labelled rightly after moving.

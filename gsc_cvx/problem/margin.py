@@ -12,7 +12,7 @@ from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
 from gsc_cvx.problem.constraints import Constraints, Polyhedron, fit_constraints
 from gsc_cvx.problem.cost import Geometry, NormCost
 from gsc_cvx.problem.data.centred import CentredRows
-from gsc_cvx.problem.data.chunked_rows import ChunkedRows, needs_memory, read_rows
+from gsc_cvx.problem.data.chunked_rows import ChunkedRows, read_rows
 from gsc_cvx.problem.data.partitions import is_chunked
 from gsc_cvx.problem.feasibility import feasible_model
 from gsc_cvx.problem.form import StandardForm, folds_ridge
@@ -82,10 +82,15 @@ class MarginProblem(ImmutableProblem):
     def _derive(self) -> None:
         columns = self.X.shape[1], self.feature_names
         geometry, box = fit_any_cost(self.cost, *columns)
-        if box and isinstance(self.X, ChunkedRows):
-            raise needs_memory("a BoxCost")
+        if isinstance(self.X, ChunkedRows) and (box or (self.X.fits_memory and self._may_search())):
+            self._set(X=self.X.fetched("a BoxCost"))
         self._set(_geometry=geometry, _box=box)
         self._set(_polyhedron=fit_constraints(self.constraints, *columns))
+
+    def _may_search(self) -> bool:
+        """False for the users whose relaxation is always exact: adversaries, and plain gaming."""
+        is_uniform = not isinstance(self.budget, Budgets) and np.ptp(self.z * self.budget) == 0
+        return bool((self.z == self.y).any()) and not (is_uniform and self.fit_intercept)
 
     def objective(self, coef: Any, intercept: Any = 0.0) -> float:
         """A classifier's s-margin, whatever its scale, or its penalised mean loss.

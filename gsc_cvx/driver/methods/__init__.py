@@ -9,7 +9,6 @@ from gsc_cvx.control.limits import Control
 from gsc_cvx.driver.methods import gradient, margin, sphere
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Form, StandardForm
-from gsc_cvx.problem.data.chunked_rows import ChunkedRows, needs_memory
 
 
 def run(form: Form, method: str, control: Control) -> Attempt:
@@ -19,6 +18,6 @@ def run(form: Form, method: str, control: Control) -> Attempt:
         raise InvalidInput(
             f"method {method!r} does not solve this problem; choose from {', '.join(families)}"
         )
-    if method != "auto" and isinstance(form, StandardForm) and isinstance(form.X, ChunkedRows):
-        raise needs_memory(f"method {method!r}")
+    if method != "auto" and isinstance(form, StandardForm):
+        form = form.in_memory(f"method {method!r}")
     return families[method].run(form, method, control)

@@ -1,5 +1,6 @@
 """Products with a data matrix less its centre, accurate however far the centre is from zero."""
 
+import copy
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -40,6 +41,12 @@ class CentredRows:
         elif self._in_blocks and isinstance(X, ChunkedRows):
             self.X = X.mapped(partial(shifted, centre=self.centre))
             self._in_blocks = False
+
+    def of(self, X: Array) -> "CentredRows":
+        """The same centring, for the same rows in memory."""
+        other = copy.copy(self)
+        other.X, other._in_blocks = X, bool(self.centre.any())
+        return other
 
     def times(self, coef: Array) -> Array:
         """(xᵢ − centre)·coef for every row."""

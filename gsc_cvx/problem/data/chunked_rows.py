@@ -4,12 +4,13 @@ Vectors with an entry for each row are held by the caller, so every pass must fi
 the same order. A shuffled chunk is therefore sorted, and every chunk is held to its first checksum.
 """
 
+import math
 import sys
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,11 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.data.partitions import aligned_chunks, is_chunked, is_shuffled
+from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array
 
 _SMALL_ENTRIES = 2**20  # an X of up to this size is better off in memory
+_WHOLE_ENTRIES = 2**28  # and one of up to this size is fetched for work that needs it there
 _FETCHED_ENTRIES = 2**24  # at a time, unless a Hessian's sample needs more
 _FETCHED_PER_COLUMN = 50
 _MOST_COLUMNS = 1500
@@ -60,6 +63,20 @@ class ChunkedRows:
         """How many rows may be fetched at once."""
         return max(_FETCHED_ENTRIES // self.shape[1], _FETCHED_PER_COLUMN * (self.shape[1] + 3))
 
+    @property
+    def fits_memory(self) -> bool:
+        """Whether all rows may be fetched."""
+        return math.prod(self.shape) <= max(_WHOLE_ENTRIES, _SMALL_ENTRIES)
+
+    def fetched(self, purpose: str) -> Array:
+        """All rows in memory. They come a few chunks at a time, as no worker can hold them."""
+        if not self.fits_memory:
+            raise _needs_memory(purpose)
+        whole = np.empty(self.shape)
+        for rows in row_slices(self.shape[0], self.most_rows):
+            whole[rows] = self[rows]
+        return whole
+
     def copy(self) -> "ChunkedRows":
         """Itself, as it cannot change."""
         return self
@@ -97,12 +114,12 @@ class ChunkedRows:
         rows, places = np.unique(np.arange(self.shape[0])[rows], return_inverse=True)
         width = len(np.arange(self.shape[1])[columns])
         if width > 1 and len(rows) * width > self.most_rows * self.shape[1]:
-            raise needs_memory("this")
+            return self.fetched("this")[:, columns][rows[places]]
         blocks = self._on_rows(lambda block: block[:, columns], rows)
         return np.vstack([np.empty((0, width)), *blocks])[places]
 
-    def __array__(self, *_: Any, **__: Any) -> NoReturn:
-        raise needs_memory("this")
+    def __array__(self, *_: Any, **__: Any) -> Array:
+        return self.fetched("this")
 
     def __repr__(self) -> str:
         return f"<{self.shape[0]} rows and {self.shape[1]} columns in Dask chunks>"
@@ -146,17 +163,16 @@ def read_rows(X: Any, **vectors: Any) -> tuple[check.NamedMatrix, list[Any]]:
         raise InvalidInput("X has no rows")
     rows = ChunkedRows(chunks, checksums, np.cumsum([0, *heights]), _extremes(np.vstack(extremes)))
     vectors |= {name: np.concatenate(parts) for name, parts in zip(lazy, columns, strict=True)}
-    is_small = rows.shape[0] * rows.shape[1] <= _SMALL_ENTRIES
-    if rows.shape[1] > _MOST_COLUMNS and not is_small:
-        raise needs_memory(f"a classifier of more than {_MOST_COLUMNS:,} columns")
-    named = check.NamedMatrix(rows[:] if is_small else rows, check.column_names(X))
+    must_fetch = math.prod(rows.shape) <= _SMALL_ENTRIES or rows.shape[1] > _MOST_COLUMNS
+    purpose = f"a classifier of more than {_MOST_COLUMNS:,} columns"
+    named = check.NamedMatrix(rows.fetched(purpose) if must_fetch else rows, check.column_names(X))
     return named, list(vectors.values())
 
 
-def needs_memory(what: str) -> InvalidInput:
+def _needs_memory(what: str) -> InvalidInput:
     """The error for something that cannot work on chunks."""
     return InvalidInput(
-        f"{what} needs X in memory, but X is a Dask collection; make the problem from "
+        f"{what} needs X in memory, but X is a large Dask collection; make the problem from "
         "X.compute(), or from a sample of its rows"
     )
 
@@ -175,6 +191,7 @@ def _read_first(must_sort: bool, names: Sequence[str], k: int, part: Sequence[An
     """A chunk's height, checksum and extremes, and its part of each vector."""
     X, *vectors = part
     try:
+        require_same_rows(X=X, **dict(zip(names, vectors, strict=True)))
         block = np.ascontiguousarray(check.as_matrix("X", X) if X.shape[0] else X, float)
         for name, vector in zip(names, vectors, strict=True):
             check.require_unmasked(name, vector)

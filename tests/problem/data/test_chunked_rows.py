@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import gsc_cvx as gsc
-from gsc_cvx import files
+from gsc_cvx import conic, files
 from gsc_cvx.problem.data import chunked_rows
 
 dask = pytest.importorskip("dask")
@@ -45,6 +45,7 @@ CASES = {
 def passes(monkeypatch):
     """Makes these few rows count as too many to fetch, and lists the passes over them."""
     monkeypatch.setattr(chunked_rows, "_SMALL_ENTRIES", 0)
+    monkeypatch.setattr(chunked_rows, "_WHOLE_ENTRIES", 0)
     monkeypatch.setattr(chunked_rows, "_FETCHED_ENTRIES", 3 * MOST_FETCHED)
     made, compute = [], chunked_rows._compute
     monkeypatch.setattr(chunked_rows, "_compute", lambda tasks: made.append(1) or compute(tasks))
@@ -187,6 +188,26 @@ def test_a_small_collection_is_fetched_and_so_can_be_searched(monkeypatch):
     monkeypatch.setattr(chunked_rows, "_SMALL_ENTRIES", 300)
     problem = SOFT(da.from_array(X[:100], chunks=30), Y[:100], 1)
     assert np.array_equal(problem.X, X[:100])
+
+
+def test_rows_that_fit_are_fetched_only_for_work_that_needs_them(monkeypatch):
+    monkeypatch.setattr(chunked_rows, "_WHOLE_ENTRIES", X.size)
+    chunked, whole = both()
+    assert isinstance(chunked.X, chunked_rows.ChunkedRows)
+    assert np.array_equal(chunked.X[::-1, :2], X[::-1, :2])
+    assert np.array_equal(chunked.X, X)
+    best = pytest.approx(gsc.solve(whole).objective, rel=1e-5)
+    assert gsc.solve(chunked, "clarabel").objective == best
+    assert conic.soft_margin_form(chunked).program.solve("CLARABEL") == best
+    for options in {"X": NOISE[::-1], "z": MOSTLY_Y, "budget": 2}, {"cost": gsc.BoxCost(1)}:
+        result, expected = (gsc.solve(each, tol=1e-2) for each in both(**options))
+        assert (result.status, result.objective) == ("optimal", pytest.approx(expected.objective))
+
+
+def test_row_labels_in_another_order_are_refused():
+    rows = dd.from_pandas(TABLE, 3)
+    with pytest.raises(gsc.InvalidInput, match="row labels of X in another order"):
+        SOFT(rows.sample(frac=1, random_state=0)[["a", "b"]], rows.y, "yes")
 
 
 def test_bad_rows_are_refused():
