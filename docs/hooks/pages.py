@@ -36,6 +36,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     pyplot.switch_backend("agg")
     sys.path.append(str(LESSONS))  # as for a script, which finds the marking beside it
     contents = {page: (ROOT / source).read_bytes() for page, source in BORROWED.items()}
+    contents = {page: text.replace(b"](docs/", b"](") for page, text in contents.items()}
     for script in sorted(LESSONS.glob("*.py")):
         contents |= {f"lessons/{name}": content for name, content in _run(script).items()}
     for name, content in contents.items():
