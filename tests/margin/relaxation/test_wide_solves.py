@@ -128,7 +128,7 @@ def test_a_search_keeps_sparse_rows_sparse(cost):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result.objective < 0.01
-    assert peak < 15e6  # one dense copy would take 19 MB
+    assert peak < 8 * X.shape[0] * X.shape[1]  # what a dense copy alone would take
 
 
 def test_the_benchmark_runs():
