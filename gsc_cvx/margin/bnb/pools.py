@@ -68,10 +68,8 @@ class ClusterPool:
         self._executor, self._client = executor, client
         self.running: dict[Future[Expansion], Path] = {}
         self._threads, self._counted = 1, -math.inf
-        with _as_cluster_error(), warnings.catch_warnings():
+        with _as_cluster_error():
             self._remote = client.get_executor(pure=False)
-            # Unlike scattered data, which Dask would advise, a task's result can be made again.
-            warnings.filterwarnings("ignore", "Sending large graph")
             self._program = client.submit(copy.copy, _RemoteProgram(packed), pure=False)
 
     @property
@@ -125,6 +123,9 @@ def _run_remotely(program: _RemoteProgram, job: Job) -> Expansion:
 @contextmanager
 def _as_cluster_error() -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            # Unlike scattered data, which Dask would advise, a task can be run again.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
     except Exception as error:
         raise ClusterError(f"{type(error).__name__}: {error}") from error

@@ -58,3 +58,15 @@ def test_the_search_outlives_its_cluster(heart):
         result = gsc.solve(heart.problem, client=client, callback=close, time_limit=None)
     assert "The search left the cluster" in result.message
     assert_proven(heart, result)
+
+
+@pytest.mark.filterwarnings("error:Sending large graph")
+def test_large_jobs_bring_no_advice_that_a_user_cannot_follow(heart):
+    config = pytest.importorskip("dask.config")
+    with (
+        local_client(processes=False) as client,
+        config.set({"distributed.admin.large-graph-warning-threshold": 1}),
+    ):
+        result = gsc.solve(heart.problem, client=client, tol=0.2)
+    assert result.status == "optimal"
+    assert "cluster" not in result.message
