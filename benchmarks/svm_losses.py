@@ -83,9 +83,9 @@ def _time_to_match(bench: Bench, peer: Callable[..., object], data: gsc.SoftMarg
             model = peer(tol=10.0**-exponent).fit(data.X, data.y)
             problem = problem or gsc.problem_like(model, data.X, data.y, 1, budget=0)
             best = best or gsc.solve(problem)
-            if (excess := problem.objective(model) / best.bound - 1) <= _MATCHING:
+            if (excess := problem.objective(model) / best.objective - 1) <= _MATCHING:
                 break
         seconds = bench.time(
             partial(model.fit, data.X, data.y), repeats=5 if len(data.y) < 1e5 else 2
         )[0]
-    return {"seconds": seconds, "above bound": excess}
+    return {"seconds": seconds, "above optimum": excess}
