@@ -1,6 +1,5 @@
 """Optimisation-based bound tightening: cut from each side of a box what a cutoff allows."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,11 +53,21 @@ def find_slabs(node: Node, cutoff: float, executor: Executor) -> list[Slab]:
     return slabs
 
 
+def log_volume(slabs: list[Slab], cutoff: float, dimension: int) -> float:
+    """Of the box that the slabs leave of [−1, 1]ᵈ, to the base 2."""
+    ends = np.ones((dimension, 2))
+    for slab in slabs:
+        ends[slab.axis, int(slab.sign > 0)] = slab.level_for(cutoff)
+    return float(np.log2(np.maximum(ends.sum(axis=1), _PRECISION)).sum())
+
+
 def tree_of_slabs(node: Node, slabs: list[Slab], cutoffs: Sequence[float]) -> Subtree:
-    """For each cutoff, from the highest, a split and a leaf for each slab; then what is left."""
+    """For each cutoff, from the highest, a split and a leaf for each side's widest slab."""
     box, nodes, alphas = node.region.copy(), [], []
-    for cutoff, slab in itertools.product(cutoffs, slabs):
-        side, level = UPPER if slab.sign > 0 else LOWER, slab.level_for(cutoff)
+    cuts = [(cutoff, slab.level_for(cutoff), slab) for cutoff in cutoffs for slab in slabs]
+    cuts.sort(key=lambda cut: (-cut[0], cut[2].axis, cut[2].sign, cut[1]))
+    for cutoff, level, slab in cuts:
+        side = UPPER if slab.sign > 0 else LOWER
         if level < slab.sign * box[side, slab.axis]:
             value = box[side, slab.axis] = np.clip(slab.sign * level, *box[:2, slab.axis])
             nodes += [(2 * slab.axis + (slab.sign > 0), value, math.inf), (LEAF, 0.0, cutoff)]

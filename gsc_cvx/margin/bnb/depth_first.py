@@ -11,7 +11,7 @@ from gsc_cvx.margin.bnb.dual_stream import Duals, read_change, write_basis_dual,
 from gsc_cvx.margin.bnb.secant import choose_split, set_secant
 from gsc_cvx.margin.bnb.subtree import EMPTY, LEAF, Subtree
 from gsc_cvx.margin.qp.active_set import GAVE_UP, SOLVED, STOPPED, solve_node
-from gsc_cvx.margin.qp.arrays import FLOPS, LOWER, UPPER, PackedProgram, Workspace
+from gsc_cvx.margin.qp.arrays import FLOPS, LOWER, NEXT_SWEEP, UPPER, PackedProgram, Workspace
 from gsc_cvx.margin.qp.basis_updates import (
     CUT,
     MULTIPLIER,
@@ -33,6 +33,7 @@ HEIGHT, SOLVING, READ, WRITTEN, CHANGES, IN_STEP, FLOP_LIMIT, COUNTS = constants
 NEAREST, FINAL_BOUND, MINIMA = constants(range(3))
 
 _MAX_HEIGHT = 2000
+_SWEEP_INTERVAL = 24  # in the flops of one sweep
 
 
 class Stack(NamedTuple):
@@ -152,16 +153,25 @@ def expand(
             _copy_statuses(statuses, duals.statuses)
             crossover(packed, basis, statuses, region, work, duals.alpha, tree.numbers[node])
 
-        outcome = STOPPED if is_spent else solve_node(packed, basis, statuses, region, work, cutoff)
+        # The candidate rows are nearly always enough to close a box, or to choose its split.
+        outcome, all_rows = STOPPED, work.counters[FLOPS] >= work.counters[NEXT_SWEEP]
+        if not is_spent:
+            outcome = solve_node(packed, basis, statuses, region, work, cutoff, all_rows)
         axis, value, bound = -1, 0.0, basis[TOTALS, VALUE]
         if outcome == STOPPED:
             counts[FLOP_LIMIT] = 0
+        if outcome == SOLVED and all_rows:
+            interval = min(_SWEEP_INTERVAL * packed.blocks.size, work.counters[FLOPS] // 4)
+            work.counters[NEXT_SWEEP] = work.counters[FLOPS] + interval
         work.counters[FLOPS] += 2000 + len(statuses)
         if outcome in (SOLVED, GAVE_UP):
             distance = 0.0
             multiply(scratch, POINT, basis, X, packed.units)
             if basis[X, shape.t] > 1e-9 * packed.least_x:
                 axis, value, distance = choose_split(shape, scratch, region, squared)
+            if axis < 0 and not all_rows:
+                work.counters[NEXT_SWEEP] = 0
+                continue
             if axis < 0 or outcome == GAVE_UP or top >= _MAX_HEIGHT:
                 minima[FINAL_BOUND] = min(minima[FINAL_BOUND], bound)
                 if outcome == SOLVED and bound < cutoff - 1e-6 * packed.least_value:

@@ -64,6 +64,12 @@ class Grower:
                 self._client, self._pool = None, ThreadPool(self._packed, self._executor)
                 tree.recall()
 
+    def change_basis(self, packed: PackedProgram, rotation: Array) -> None:
+        """From now on, work on trees of another program."""
+        self.close()
+        self._packed, self._rotation = packed, rotation
+        self._pool = ThreadPool(packed, self._executor)
+
     def close(self) -> None:
         """Leave nothing on a cluster."""
         if isinstance(self._pool, ClusterPool):

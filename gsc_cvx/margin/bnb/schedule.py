@@ -9,7 +9,7 @@ import numpy as np
 
 from gsc_cvx.margin.bnb.tree import Tree
 
-_NEGLIGIBLE = 5e7  # flops
+_NEGLIGIBLE, _TELLING = 5e7, 2e9  # a trial's flops
 _TRIAL_GROWTH, _GROWTH, _LEAST_GROWTH = 4.0, 2.0, 1.05
 _OVERRUN = 3.0
 _LEAST_STEP, _LONGEST_STEP = 0.002, 0.25  # of the gap
@@ -27,6 +27,12 @@ class Forecast:
     def reach(self, flops: float) -> float:
         """The share that `flops` should close; 1 or more for the full proof."""
         return self.share + math.log(max(flops / self.flops, 1.0)) / self._rate
+
+    @property
+    def is_near(self) -> bool:
+        """Whether the full proof is so near that a further trial would be much of its cost."""
+        is_within_two_trials = self.reach(_TRIAL_GROWTH**2 * self.flops) >= 1
+        return self.next_trial()[0] >= 1 or (self.flops > _TELLING and is_within_two_trials)
 
     def next_trial(self) -> tuple[float, float]:
         """A share, and the flops at which to give it up."""

@@ -7,13 +7,13 @@ import numpy as np
 
 from gsc_cvx.certificate.margin.validation import well_formed
 from gsc_cvx.control.executor import Executor
-from gsc_cvx.margin.bnb.bound_tightening import find_slabs, tree_of_slabs
+from gsc_cvx.margin.bnb.bound_tightening import Slab, find_slabs, log_volume, tree_of_slabs
 from gsc_cvx.margin.bnb.certificate_builder import disassemble
 from gsc_cvx.margin.bnb.grower import Grower
 from gsc_cvx.margin.bnb.schedule import Forecast, Passes
 from gsc_cvx.margin.bnb.tree import Path, Tree
 from gsc_cvx.margin.heuristics.multistart import LocalSearch
-from gsc_cvx.margin.heuristics.spectral_starts import principal_axes
+from gsc_cvx.margin.heuristics.spectral_starts import hinge_axes, principal_axes
 from gsc_cvx.margin.qp.arrays import pack_program
 from gsc_cvx.margin.qp.node import Node
 from gsc_cvx.margin.state import SolverState
@@ -24,6 +24,8 @@ _NEAR_KINK = 0.1
 _HEAD_START, _UNLIMITED = 3e9, 1e13  # flops; a core does a few billion a second
 # Multiples of the flops that there is time for:
 _LARGEST_TRIAL, _ALL_TRIALS, _FIRST_PASS, _LAST_PASS = 0.04, 0.25, 0.15, 0.8
+_MORE_SLABS = 0.1  # of the time left
+_MOST_HALVINGS = 3.0  # that a forecast counts on
 
 
 def root_node(state: SolverState, rotation: Array | None = None) -> Node:
@@ -40,6 +42,7 @@ class Search:
 
     def __init__(self, state: SolverState, executor: Executor, local: LocalSearch) -> None:
         self._state, self._executor = state, executor
+        self._slabs: list[Slab] = []
         earlier, self._resumed = state.control.settings.resume, None
         if earlier is not None and len(state.resumed_values) > 1:
             certificate = well_formed(state.scaling.form, earlier.certificate)
@@ -63,14 +66,11 @@ class Search:
         A tree is far smaller if its box is tightened for the bound that it is to reach. So the
         one that is kept has two rings of slabs: for the full proof, and for the bound in reach.
         """
-        state, root, grower, control = self._state, self._root, self._grower, self._state.control
-        self._executor.map(root.solve, [state.warm_start_value], root.cold_flops)
-        has_few = root.shape.movable <= FEW_FEATURES
-        slabs = [] if has_few else find_slabs(root, state.cutoff, self._executor)
-        base, began, forecast = max(state.lower, root.value), control.elapsed, Forecast()
-
-        def plant(*cutoffs: float) -> Tree:
-            return Tree(tree_of_slabs(root, slabs, cutoffs), root.packed.caps)
+        state, grower, control = self._state, self._grower, self._state.control
+        began, forecast = control.elapsed, Forecast()
+        self._slabs = self._find_slabs(self._root, state.cutoff)
+        base, slab_seconds = max(state.lower, self._root.value), control.elapsed - began
+        began, may_turn = control.elapsed, bool(self._slabs) and state.scaling.q == 2
 
         def bound_at(share: float) -> float:
             return base + min(share, 1.0) * (state.cutoff - base)
@@ -79,21 +79,29 @@ class Search:
             pace = grower.flops / (control.elapsed - began)
             return min(pace * max(control.remaining, 0), _UNLIMITED) if pace else _UNLIMITED
 
-        full = plant(state.cutoff)
+        def has_time_for_slabs() -> bool:
+            return slab_seconds < _MORE_SLABS * control.remaining
+
+        full = self._plant(state.cutoff)
         grower.grow(full, math.inf, math.inf, _HEAD_START * min(control.remaining / 10, 1))
         trials = 0.0
         while full.least_open < state.cutoff and not state.is_closed:
             (share, allowance), flops = forecast.next_trial(), affordable()
             is_too_long = forecast.flops > _LARGEST_TRIAL * flops or trials > _ALL_TRIALS * flops
-            if share >= 1 or is_too_long:
+            if forecast.is_near or is_too_long:
                 break
-            before, trial = grower.flops, plant(target := bound_at(share))
+            before, trial = grower.flops, self._plant(target := bound_at(share))
             grower.grow(trial, target, target, allowance)
             spent = max(grower.flops - before, allowance / 100)
             forecast.learn(share, spent, trial.least_open >= min(target, state.cutoff))
             trials += spent
             if forecast.reach(flops / 2) >= 1:
                 grower.grow(full, math.inf, math.inf, 8 * spent)
+            elif may_turn and forecast.reach(2 * flops) < 1 and has_time_for_slabs():
+                may_turn = False
+                if halvings := self._turn_basis():
+                    full = self._plant(state.cutoff)
+                    forecast.flops /= math.sqrt(2) ** halvings
         else:
             return full
 
@@ -101,11 +109,42 @@ class Search:
         if forecast.reach(flops / 2) >= 1:
             grower.grow(full, math.inf, math.inf, 0.7 * flops)
             return full
-        share = forecast.reach(_LAST_PASS * flops)
-        tree = full if share >= 1 or has_few else plant(state.cutoff, bound_at(share))
+        tree, goal = full, bound_at(forecast.reach(_LAST_PASS * flops))
+        if goal < state.cutoff and self._slabs:
+            self._slabs += self._find_slabs(self._root, goal) if has_time_for_slabs() else []
+            tree = self._plant(state.cutoff, goal)
         target = bound_at(forecast.reach(_FIRST_PASS * flops))
-        grower.grow(tree, target, bound_at(share), 5 * _FIRST_PASS * flops)
+        grower.grow(tree, target, goal, 5 * _FIRST_PASS * flops)
         return tree
+
+    def _find_slabs(self, root: Node, cutoff: float) -> list[Slab]:
+        self._executor.map(root.solve, [self._state.warm_start_value], root.cold_flops)
+        has_few = root.shape.movable <= FEW_FEATURES
+        return [] if has_few else find_slabs(root, cutoff, self._executor)
+
+    def _plant(self, *cutoffs: float) -> Tree:
+        return Tree(tree_of_slabs(self._root, self._slabs, cutoffs), self._root.packed.caps)
+
+    def _turn_basis(self) -> float:
+        """Take the axes of the slabs' rows if they halve the box's volume, and say how often.
+
+        The first basis suits the directions near the best point, where a full proof does most of
+        its work. A lower bound spreads its work over all directions.
+        """
+        state, program = self._state, self._state.scaling.program
+        alpha = np.zeros(program.count)
+        for rows, values in (slab.alpha for slab in self._slabs):
+            alpha[rows] += values
+        if not alpha[: program.users].any():
+            return 0.0
+        root = root_node(state, rotation := hinge_axes(program, alpha))
+        slabs = self._find_slabs(root, state.cutoff)
+        old, new = (log_volume(s, state.cutoff, program.movable) for s in (self._slabs, slabs))
+        if old - new < 1:
+            return 0.0
+        self._root, self._slabs = root, slabs
+        self._grower.change_basis(root.packed, rotation)
+        return min(old - new, _MOST_HALVINGS)
 
     def _raise_bound(self, tree: Tree) -> None:
         state, control, grower = self._state, self._state.control, self._grower

@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator, lsqr
 
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack, written_out
+from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.validation import Array, Matrix
 
 MOST_DENSE_FEATURES = 2000  # beyond this, no matrix of features × features is formed
@@ -17,17 +18,31 @@ _SAMPLE_ROWS = 2000
 _FLAT = 1e-7  # the scores' spread along a null direction, where a feature's own is about 1
 
 
-def principal_axes(program: Program, rows: Array | slice = slice(None)) -> Array:
+def principal_axes(
+    program: Program, rows: Array | slice = slice(None), weights: Array | None = None
+) -> Array:
     """The eigenvectors of the movable features' spread over some rows, the flattest first.
 
     Spread that the other variables can absorb, as the intercept does a mean, does not count.
     """
     part, movable = program.subset(rows), program.movable
-    gram = part.gram(np.ones(part.count))
+    weights = np.ones(part.count) if weights is None else weights
+    gram = part.gram(weights)
     if program.has_intercept:
         mean = gram[:movable, program.b]
-        gram[:movable, :movable] -= np.outer(mean, mean) / part.count
+        gram[:movable, :movable] -= np.outer(mean, mean) / weights.sum()
     return np.linalg.eigh(gram[:movable, :movable])[1]
+
+
+def hinge_axes(program: Program, alpha: Array) -> Array:
+    """The same for the users in the proportions `alpha`, as a hinge sees them.
+
+    It grows with a row's length and not with its square, so a long row weighs less.
+    """
+    rows = np.flatnonzero(alpha[: program.users])
+    blocks = (program.dense(rows[some]) for some in row_slices(len(rows), _SAMPLE_ROWS))
+    lengths = np.hstack([np.linalg.norm(block[:, : program.movable], axis=1) for block in blocks])
+    return principal_axes(program, rows, alpha[rows] / np.where(lengths > 0, lengths, 1.0))
 
 
 def null_direction(program: Program, check_clock: Callable[[], None]) -> Array | None:

@@ -19,6 +19,7 @@ from gsc_cvx.jit.simd import (
     store,
 )
 from gsc_cvx.margin.qp.arrays import (
+    BLOCK,
     BOXED,
     CUT_NORMAL,
     FLOPS,
@@ -61,6 +62,9 @@ SOLVED, CLOSED, GAVE_UP, STOPPED = constants(range(4))
 
 _TICK = 64  # the candidate list's clock ticks at each solve, and after this many steps
 _TOLERANCE = 1e-10
+# Most steps leave the region a little, and the next ones come back. So the region waits until it
+# is violated this many times as much as the last row was.
+_ROWS_FIRST = 2.0
 _DRIFTED, _BROKEN = 1e-8, 1e-6
 _MAX_REPAIRS = 12
 _INFEASIBLE = 1e30  # a value that stands for infinity
@@ -134,14 +138,18 @@ def solve_node(
     region: Array,
     work: Workspace,
     cutoff: float,
+    all_rows: bool,
 ) -> int:
-    """Minimise over the region, or stop once the value is proven to be at least `cutoff`."""
+    """Minimise over the region, or stop once the value is proven to be at least `cutoff`.
+
+    Without `all_rows` only the candidates' multipliers move, so the value may be a weaker bound.
+    """
     shape, size = packed.shape, packed.shape.size
     scratch, candidates, violations, places, counters, stop = work
     cutoff = min(cutoff, _INFEASIBLE)
     if basis[TOTALS, RAY_LENGTH]:
         basis[TOTALS, VALUE] = np.nan
-    repairs, outcome, fresh = 0, GAVE_UP, False
+    repairs, outcome, fresh, row_violation = 0, GAVE_UP, False, 0.0
     for step in range(50 * (len(statuses) + 20 * size)):
         if step % _TICK == 0:
             update_candidates(size, work, statuses)
@@ -163,15 +171,18 @@ def solve_node(
         # A basis that needs repairs is chasing noise, so it is allowed more of it.
         length = max(math.sqrt(dot(basis, X, basis, X)), packed.least_x)
         tolerance = _TOLERANCE * (1 + repairs) ** 2 * length
-        owner = _price_region(packed, basis, region, scratch, tolerance)
+        ignored = max(tolerance, 0.0 if repairs else min(_ROWS_FIRST * row_violation, length))
+        owner = _price_region(packed, basis, region, scratch, ignored)
         rhs, cap, multiplier = 0.0, np.inf, 0.0
         if owner == 0:
             place = price_candidates(shape, basis, candidates, violations, counters, tolerance)
             if place < 0:
-                if not add_candidates(packed, basis, statuses, work, tolerance):
+                if row_violation:  # the region's turn
+                    row_violation = 0.0
+                elif not (all_rows and add_candidates(packed, basis, statuses, work, tolerance)):
                     outcome = SOLVED
                 continue
-            owner = places[ROW, place]
+            owner, row_violation = places[ROW, place], violations[place // BLOCK, place % BLOCK]
             rhs, cap = packed.levels[owner], packed.caps[owner]
             multiplier = cap if statuses[owner] == AT_CAP else 0.0
             load_row(packed, owner, scratch)

@@ -18,7 +18,8 @@ BLOCK = 4 * STRIDE
 _LEAST_MARGIN = 1e-9
 # The rows of a region: lower·t ≤ w ≤ upper·t where BOXED is 1, and cut·x ≥ 0.
 LOWER, UPPER, BOXED, CUT_NORMAL, REGION_ROWS = constants(range(5))
-CANDIDATES, CURSOR, CLOCK, FLOPS, SWEPT, COUNTERS = constants(range(6))
+# NEXT_SWEEP is the count of flops at which the search next prices all rows.
+CANDIDATES, CURSOR, CLOCK, FLOPS, SWEPT, NEXT_SWEEP, COUNTERS = constants(range(7))
 # The rows of a workspace's places: by place on the candidate list, by place again, and by data row.
 ROW, LAST_USED, PLACE, PLACES_ROWS = constants(range(4))
 

@@ -110,7 +110,7 @@ class Node:
     def solve(self, cutoff: float = np.inf) -> int:
         """Solve after the region has shrunk."""
         state = (self.basis, self.statuses, self.region, self.work)
-        return solve_node(self.packed, *state, float(cutoff))
+        return solve_node(self.packed, *state, float(cutoff), True)
 
     def set_cut(self, direction: Array, level: float) -> None:
         """Make the region's cut direction·w ≥ level·t."""

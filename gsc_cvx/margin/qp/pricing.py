@@ -39,7 +39,7 @@ from gsc_cvx.margin.qp.arrays import (
 from gsc_cvx.margin.qp.basis_updates import CHANGE, EARLIER, NORMAL, OWNER, Shape, X
 from gsc_cvx.problem.validation import Array
 
-_WINDOW = 8  # blocks of candidates that compete for one step
+_WINDOW = 4  # blocks of candidates that compete for one step
 _MAX_IDLE = 96  # ticks after which an idle row leaves the list
 
 
@@ -185,7 +185,7 @@ def update_candidates(size: int, work: Workspace, statuses: Array) -> None:
     """Copy the statuses to the candidate list, and now and then drop its idle rows."""
     counters = work.counters
     counters[CLOCK] += 1
-    if counters[CLOCK] % 8 == 0 and counters[CANDIDATES] > _WINDOW * BLOCK:
+    if counters[CLOCK] % 8 == 0 and counters[CANDIDATES] > 2 * _WINDOW * BLOCK:
         _drop_idle(size, work, _MAX_IDLE)
     for first in range(0, counters[CANDIDATES], BLOCK):
         line = work.candidates[first // BLOCK * (size + 2) + size + 1]

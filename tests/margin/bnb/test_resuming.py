@@ -144,3 +144,18 @@ def test_trials_give_a_bound_long_before_the_proof(stopped, monkeypatch):
     problem = catalogue.load("heart-budget2-noise0").problem
     relaxed, early = stopped(problem, 0), stopped(problem, 30_000, time_limit=None)
     assert early.gap < 0.8 * relaxed.gap
+
+
+@pytest.mark.parametrize("kind", ["soft", "hard", "weights", "terms", "immutable"])
+def test_a_search_that_turns_its_basis_ends_at_the_same_optimum(kind, monkeypatch):
+    problem, volumes = round_problem(kind), [2.0, 0.0]
+    whole = gsc.solve(problem)
+    monkeypatch.setattr(search, "_HEAD_START", 1)
+    monkeypatch.setattr(search, "_UNLIMITED", 1e7)
+    monkeypatch.setattr(search, "_LARGEST_TRIAL", np.inf)
+    monkeypatch.setattr(search.Forecast, "reach", lambda self, flops: 0.7)
+    monkeypatch.setattr(search, "log_volume", lambda *_: volumes.pop(0))
+    result = gsc.solve(problem, time_limit=None)
+    assert not volumes
+    assert not np.allclose(result.certificate.basis, whole.certificate.basis)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(whole.objective, 1e-4))
