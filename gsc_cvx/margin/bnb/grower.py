@@ -17,9 +17,10 @@ from gsc_cvx.margin.qp.arrays import PackedProgram, packed_bytes
 from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem.validation import Array
 
-_LOCAL_SHARE = 0.02  # of the flops, for descents
+# Descents get this share of the first flops, and ever less after them, as they seldom gain then.
+_LOCAL_SHARE, _FIRST_FLOPS = 0.02, 5e10
 _FLOPS_PER_SLOT = 200_000_000  # a small search is not worth dividing far
-_FLOPS_PER_CHANGE = 2000  # a job should do this much for each change that it copies
+_FLOPS_PER_CHANGE = 20_000  # a job should do this much for each change that it copies
 
 
 class Grower:
@@ -121,7 +122,9 @@ class Grower:
         if distance < self._nearest / 4 or distance <= 0:
             self._nearest = distance if distance > 1e-4 else 0.0
             self._local.descend_from([x[:movable]])
-        elif self._local.flops < _LOCAL_SHARE * self.flops:
+        elif self._local.flops < _LOCAL_SHARE * math.sqrt(
+            self.flops * min(self.flops, _FIRST_FLOPS)
+        ):
             self._local.descend_from([x[:movable], self._local.next_start()])
 
     def memory(self, tree: Tree) -> float:
