@@ -11,12 +11,12 @@ from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING, Design, Moments, distinct
 from gsc_cvx.problem.data.partitions import aligned_chunks
-from gsc_cvx.problem.data.stored import DenseDesign
+from gsc_cvx.problem.data.stored import DenseDesign, as_data
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array
 
 _FAN_IN = 8
-_HASHED_ENTRIES = 2**16  # at a time, to stay in the cache
+_SWAPPED = np.dtype(np.uint64).newbyteorder()
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,9 @@ class ChunkedDesign(Design):
         import dask
 
         vectors = {**extras, "sample_weight": 1.0 if weights is None else weights}
-        self._chunks, may_part = aligned_chunks(name, X, vectors)
+        chunks, may_part = aligned_chunks(name, X, vectors)
+        # Dask builds the whole graph anew for each call that has lazy values inside an argument.
+        self._chunks = [chunk if isinstance(chunk, tuple) else (chunk,) for chunk in chunks]
         self.features = X.shape[1]
         self.width = self.features + len(extras) + intercept
         if not self.has_gram:
@@ -56,10 +58,10 @@ class ChunkedDesign(Design):
                 f"{LARGEST_GRAM - self.width + self.features}; pass it as a LinearOperator"
             )
         self._reader = _Reader(name, tuple(extras), intercept)
-        summarise = dask.delayed(self._reader.summarise)
-        parts = [summarise(index, chunk) for index, chunk in enumerate(self._chunks)]
+        summarise, merge = dask.delayed(self._reader.summarise), dask.delayed(_merge)
+        parts = [summarise(index, *chunk) for index, chunk in enumerate(self._chunks)]
         while len(parts) > 1:
-            parts = [dask.delayed(_merge)(parts[some]) for some in row_slices(len(parts), _FAN_IN)]
+            parts = [merge(*parts[some]) for some in row_slices(len(parts), _FAN_IN)]
         self._summary = summary = parts[0].compute()
         if summary.moments is None:
             raise InvalidInput(f"{name} has no rows of positive weight")
@@ -84,7 +86,7 @@ class ChunkedDesign(Design):
         import dask
 
         apply, chunks = dask.delayed(self._reader.apply), enumerate(self._chunks)
-        return [apply(function, k, chunk, self._summary.fingerprints[k]) for k, chunk in chunks]
+        return [apply(function, k, self._summary.fingerprints[k], *chunk) for k, chunk in chunks]
 
     def _map_counted(self, function: Callable[..., Any]) -> list[Any]:
         return self._map(lambda *chunk: function(*chunk) if chunk[-1].any() else None)
@@ -127,20 +129,23 @@ class _Reader:
     extras: tuple[str, ...]
     intercept: bool
 
-    def summarise(self, index: int, chunk: Sequence[Any]) -> _Summary:
-        """The first pass."""
-        X, *extras, weights = arrays = self._checked(index, *chunk)
+    def summarise(self, index: int, *chunk: Any) -> _Summary:
+        """The first pass. The columns' norms show a bad entry, in the rows that have weight."""
+        X, *extras, weights = arrays = self._checked(index, chunk, as_data)
+        if not weights.all():
+            self._checked(index, chunk, check.as_matrix)
         if not weights.any():
             return _Summary([_fingerprint(arrays)])
-        design = DenseDesign(X, extras, weights, self.intercept)
+        with np.errstate(over="ignore", invalid="ignore"):
+            design = DenseDesign(X, extras, weights, self.intercept)
+            if not design.is_in_range:
+                self._checked(index, chunk, check.as_matrix)
         facts = design.shift, design.moments, design.weight_range, float(weights.sum())
         return _Summary([_fingerprint(arrays)], *facts)
 
-    def apply(
-        self, function: Callable[..., Any], index: int, chunk: Sequence[Any], fingerprint: Any
-    ) -> Any:
+    def apply(self, function: Callable[..., Any], index: int, fingerprint: Any, *chunk: Any) -> Any:
         """`function` of the chunk's arrays, on a later pass."""
-        arrays = self._checked(index, *chunk)
+        arrays = self._checked(index, chunk, check.as_matrix)
         if _fingerprint(arrays) != tuple(fingerprint):
             raise InvalidInput(
                 f"chunk {index} of {self.name} has other rows than when the problem was made. If "
@@ -148,11 +153,12 @@ class _Reader:
             )
         return function(*arrays)
 
-    def _checked(self, index: int, X: Any, *vectors: Any) -> list[Array]:
+    def _checked(self, index: int, chunk: Sequence[Any], read: Callable[..., Array]) -> list[Array]:
+        X, *vectors = chunk if len(chunk) > 1 else chunk[0]  # the parts of one frame come as one
         try:
             named = list(zip((*self.extras, "sample_weight"), vectors, strict=True))
             require_same_rows(**{self.name: X}, **dict(named))
-            X = check.as_matrix(self.name, X) if len(X) else np.empty(X.shape)
+            X = read(self.name, X) if len(X) else np.empty(X.shape)
             *extras, weights = (check.as_row_values(key, vector, len(X)) for key, vector in named)
             check.require_rows("sample_weight", weights, weights >= 0, "must not be negative")
         except InvalidInput as error:
@@ -166,18 +172,13 @@ def _fingerprint(arrays: Sequence[Array]) -> tuple[int, int]:
     hashes = np.zeros(len(X), np.uint64)
     for part in X, np.array(arrays[1:]).T:
         odd = random.integers(2**64, size=part.shape[1], dtype=np.uint64) | 1
-        bits, height = part.view(np.uint64), _HASHED_ENTRIES // part.shape[1]
-        scratch = np.empty_like(bits[:height])
-        for rows in row_slices(len(X), height):
-            # A product carries bits only upwards, so the high ones are first copied down.
-            folded = np.right_shift(bits[rows], 32, out=scratch[: len(bits[rows])])
-            folded ^= bits[rows]
-            hashes[rows] += np.einsum("ij,j", folded, odd)
+        # A product carries bits only upwards, so the sign and the exponent are read as the lowest.
+        hashes += np.einsum("ij,j", part.view(_SWAPPED), odd)
     hashes ^= hashes >> 32
     return len(X), int(hashes @ hashes)
 
 
-def _merge(summaries: list[_Summary]) -> _Summary:
+def _merge(*summaries: _Summary) -> _Summary:
     fingerprints = [each for summary in summaries for each in summary.fingerprints]
     parts = [summary for summary in summaries if summary.moments is not None]
     if not parts:

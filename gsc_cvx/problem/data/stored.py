@@ -51,12 +51,10 @@ def stored_design(
     if sp.issparse(X) or not with_norms:
         kind = SparseDesign if sp.issparse(X) else DenseDesign
         return kind(check.as_matrix(name, X), extras, weights, intercept)
-    # The columns' norms show a bad entry without another pass.
     with np.errstate(over="ignore", invalid="ignore"):
         design = DenseDesign(X, extras, weights, intercept)
-        largest = (design.norms / math.sqrt(design.weight_range[0]) + np.abs(design.shift)).max()
-    if not largest <= check.LARGEST_ENTRY:
-        check.as_matrix(name, X)
+        if not design.is_in_range:
+            check.as_matrix(name, X)
     return design
 
 
@@ -109,7 +107,8 @@ class StoredDesign(Design):
         if not intercept:
             return np.zeros(self.width)
         if self._weights is None:
-            sample = np.linspace(0, self.rows - 1, min(self.rows, _SAMPLE_ROWS), dtype=int)
+            count = min(self.rows, _SAMPLE_ROWS)
+            sample = np.arange(count) * (self.rows - 1) // max(count - 1, 1)
         else:
             totals = np.cumsum(self._weights / self.weight_range[1])
             sample = totals.searchsorted(np.linspace(0, totals[-1], _SAMPLE_ROWS + 2)[1:-1])
@@ -157,6 +156,12 @@ class DenseDesign(StoredDesign):
         self._height = min(max(16, _CACHED_ENTRIES // self.width), _GRAM_ROWS)
         self.depth = self._depth(self._height)
         self.is_tall = self.width <= max(64, min(self.rows // 4, 1024))
+
+    @property
+    def is_in_range(self) -> bool:
+        """Whether the columns' norms rule out a bad entry, which saves a pass to look for one."""
+        sizes = self.norms / math.sqrt(self.weight_range[0]) + np.abs(self.shift)
+        return bool(sizes.max() <= check.LARGEST_ENTRY)
 
     def _depth(self, height: int) -> int:
         return min(height, self.rows) + math.ceil(self.rows / height)

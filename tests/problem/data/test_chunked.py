@@ -73,6 +73,16 @@ def test_bad_input_is_named(providers):
         gsc.StackelbergProblem(da.from_array(X, chunks=20), y, z)
 
 
+@pytest.mark.parametrize(("entry", "weight"), [(np.nan, 1), (np.inf, 1), (1e101, 1e-9), (1e101, 0)])
+def test_a_bad_entry_of_a_large_chunk_is_named_whatever_its_weight(providers, entry, weight):
+    X, y, z = providers(rows=60_000, columns=10)
+    weights = np.ones(len(y))
+    X[45, 2], weights[45] = entry, weight
+    frame = dd.from_pandas(pd.DataFrame(X, columns=list("abcdefghij")), npartitions=1)
+    with pytest.raises(gsc.InvalidInput, match=r"in chunk 0, X is \S+ in row 45, column 'c'"):
+        gsc.StackelbergProblem(frame, y, z, sample_weight=weights)
+
+
 def test_a_cluster_survives_the_loss_of_a_worker(providers, tmp_path):
     X, y, z = providers(rows=2000)
     X += 1e6
