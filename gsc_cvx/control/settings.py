@@ -12,6 +12,8 @@ from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
 
+_THREADS = min(os.cpu_count() or 1, 8)
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -55,7 +57,7 @@ class Settings:
     client: Any = None  # Dask's
 
     def __post_init__(self) -> None:
-        threads = min(os.cpu_count() or 1, 8) if self.threads is None else self.threads
+        threads = _THREADS if self.threads is None else self.threads
         vars(self).update(
             tol=check.as_positive("tol", self.tol),
             time_limit=_as_limit("time_limit", self.time_limit),

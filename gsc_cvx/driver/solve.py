@@ -149,7 +149,7 @@ def _result(
     status = findings.status(tol)
     if not status.is_proven:
         status = attempt.stop.status
-    sentences = (_describe(status, findings, attempt.stop.advice), *attempt.notes)
+    sentences = (_describe(status, findings, attempt.stop), *attempt.notes)
     account = {"message": " ".join(sentences), "method": method, "details": attempt.details}
     return result_of(form, attempt, findings, began, status=status, **account)
 
@@ -177,14 +177,14 @@ def warn_if_unproven(result: Result) -> None:
         warnings.warn(result.message, UnprovenWarning, stacklevel=3)
 
 
-def _describe(status: Status, findings: Findings, advice: str) -> str:
+def _describe(status: Status, findings: Findings, stop: Stop) -> str:
     if status is Status.OPTIMAL:
         return f"Proven optimal, to a relative gap of {findings.gap:.1e}."
     if status.is_proven:
         return findings.explanation
     return (
         f"{_ENDINGS[status]}: the objective is {findings.objective:.6g}, the proven bound is "
-        f"{findings.bound:.6g}, and the relative gap is {findings.gap:.2g}. {advice}"
+        f"{findings.bound:.6g}, and the relative gap is {findings.gap:.2g}. {stop.advice}"
     ).rstrip()
 
 

@@ -12,6 +12,7 @@ from gsc_cvx.evaluation.rates import TIE, dense_ranks
 from gsc_cvx.evaluation.sample import Sample
 from gsc_cvx.problem import Budgets, MarginProblem
 from gsc_cvx.problem.data.blocks import spread_rows
+from gsc_cvx.problem.data.centred import column_range
 from gsc_cvx.problem.labels import SIGNS, Classes
 from gsc_cvx.problem.names import column_title
 from gsc_cvx.problem.validation import Array, dense
@@ -86,6 +87,11 @@ def _impossible_moves(scene: Scene, screened: Sample) -> list[str]:
         return []
     seen, movers = dense(screened.scene.X[:, columns]), screened.movers
     points = seen[movers] + screened.moves.steps(movers, screened.spent, columns)
+    # Most models have no column that fails even a looser form of either test.
+    low, high = column_range(seen)
+    may_be_flag = ((seen[:_FEW_VALUES] == low) | (seen[:_FEW_VALUES] == high)).all(axis=0)
+    if not may_be_flag.any() and (weights @ ((points < low) | (points > high)) < many).all():
+        return []
     spread = seen.std(axis=0)
 
     def outside(X: Array, points: Array, spread: Array) -> Array:

@@ -233,6 +233,16 @@ class Program:
             total += block.T @ block
         return total
 
+    def gram_of(self, rows: Array, factors: Array) -> Array:
+        """The Gram matrix of `dense(rows, factors)`, from one copy of the rows, not two."""
+        features = dense(self._mixed(written_out(_rows_of(self.features, rows))))
+        features *= (self.signs[rows] * factors)[:, None]
+        tail, t = _rows_of(self.tail, rows, axis=1) * factors, self.t
+        gram = np.empty((self.size, self.size))
+        gram[:t, :t], gram[t:, :t] = features.T @ features, tail @ features
+        gram[:t, t:], gram[t:, t:] = gram[t:, :t].T, tail @ tail.T
+        return gram
+
     def dense(
         self,
         rows: Array | slice = slice(None),
@@ -244,7 +254,7 @@ class Program:
         signs = self.signs[rows] * factors
         out = np.empty((len(signs), self.size)) if out is None else out
         np.multiply(features, signs[:, None], out=out[:, : self.t])
-        out[:, self.t :] = (self.tail[:, rows] * factors).T
+        out[:, self.t :] = (_rows_of(self.tail, rows, axis=1) * factors).T
         return out
 
     def factored(self) -> tuple[Matrix, Array]:
@@ -260,7 +270,7 @@ class Program:
         The hinge of a mean is at most the mean of the hinges, so this is a relaxation.
         """
         features, signs = _rows_of(self.features, rows), self.signs[rows]
-        tail, caps, levels = self.tail[:, rows], self.caps[rows], self.levels[rows]
+        tail, caps, levels = _rows_of(self.tail, rows, axis=1), self.caps[rows], self.levels[rows]
         losses, units = (part if part is None else part[rows] for part in (self.losses, self.units))
         if folded is not None and folded.any():
             weights = np.where(folded, self.caps, 0.0)
@@ -271,7 +281,7 @@ class Program:
             levels = np.append(levels, self.levels @ weights / mass)
             losses, units = _extended(losses, 0, 1), _extended(units, 1, 1)
         columns = {"signs": signs, "tail": tail, "caps": caps, "levels": levels, "losses": losses}
-        return replace(self, features=features, terms=0, units=units, **columns)  # type: ignore[arg-type]
+        return replace(self, features=features, terms=0, units=units, **columns)
 
     def sample_rows(self, count: int) -> tuple[Array, Array]:
         """About `count` users from all over the data, and every term, with caps that make up."""
@@ -326,10 +336,12 @@ def _extended(values: Array | None, value: int, count: int) -> Array | None:
     return values if values is None else np.pad(values, (0, count), constant_values=value)
 
 
-def _rows_of(matrix: Matrix, rows: Array | slice) -> Matrix:
-    """NumPy's `take` copies whole rows, and so is quicker than indexing."""
+def _rows_of(matrix: Matrix, rows: Array | slice, axis: int = 0) -> Matrix:
+    """NumPy's `take` is several times quicker than indexing."""
     can_take = isinstance(matrix, np.ndarray) and matrix.flags.c_contiguous
-    return matrix.take(rows, 0) if can_take and isinstance(rows, np.ndarray) else matrix[rows]
+    if can_take and isinstance(rows, np.ndarray):
+        return matrix.take(rows, axis)
+    return matrix[:, rows] if axis else matrix[rows]
 
 
 @dataclass(frozen=True)

@@ -99,8 +99,10 @@ class Scaling:
 
         Then t has a least value, and the checker's bound is within that share of the program's.
         """
+        if not self.form.terms:
+            return
         largest = float(self.form.size_limit(np.array(objective))) * self.scale
-        if self.form.terms and 0 < largest < math.inf:
+        if 0 < largest < math.inf:
             curvature = max(self.program.curvature, 2 * share * objective / largest**2)
             self.program = replace(self.program, curvature=curvature, largest_t=largest)
 

@@ -118,13 +118,14 @@ class Polyhedron:
 
 def fit_constraints(constraints: Constraints | None, columns: int, names: Names) -> Polyhedron:
     """Check `constraints` against the data's columns."""
-    given = Constraints() if constraints is None else constraints
-    check.require_kind("constraints", given, Constraints)
+    matrix = np.empty((0, columns + 1))
+    if constraints is None:
+        return Polyhedron(np.arange(0), np.arange(0), matrix, np.empty(0), np.empty(0), names)
+    given = check.require_kind("constraints", constraints, Constraints)
     nonnegative, nonpositive = (
         np.unique(np.array([column_index(name, key, columns, names) for key in keys], dtype=int))
         for name, keys in (("nonnegative", given.nonnegative), ("nonpositive", given.nonpositive))
     )
-    matrix = np.empty((0, columns + 1))
     if given.matrix is not None:
         labels = (*(names or map(str, range(columns))), "intercept")
         parts = given.matrix if isinstance(given.matrix, list) else [given.matrix]

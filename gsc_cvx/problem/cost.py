@@ -119,10 +119,10 @@ class Geometry:
 
     def user_coef(self, plain: Array) -> Array:
         """The inverse of `plain_coef`."""
-        factor, (movable, immutable) = self.factor, np.split(plain, [len(self.movable)])
+        factor, movable = self.factor, plain[: len(self.movable)]
         coef = np.empty(len(plain))
         coef[self.movable] = factor * movable if factor.ndim == 1 else factor @ movable
-        coef[self.immutable] = immutable
+        coef[self.immutable] = plain[len(self.movable) :]
         return coef
 
     def to_user_matrix(self) -> Matrix:
@@ -132,7 +132,7 @@ class Geometry:
 
     def dual_norm(self, coef: Array) -> float:
         """t: the most that a move of cost 1 changes the score."""
-        movable = self.plain_coef(coef)[: len(self.movable)]
+        movable = coef if self.is_plain else self.plain_coef(coef)[: len(self.movable)]
         return _norm(movable, self.q)
 
     def size(self, coef: Array) -> float:

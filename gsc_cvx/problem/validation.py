@@ -43,6 +43,8 @@ def dense(matrix: Matrix) -> Array:
 
 def as_floats(name: str, values: Any) -> Array:
     """`values` in double precision, without a copy if they already are."""
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
     require_unmasked(name, values)
     try:
         array = np.asarray(values)
@@ -114,6 +116,8 @@ def as_row_values(name: str, values: Any, rows: int) -> Array:
 
 def as_number(name: str, value: Any) -> float:
     """One finite number."""
+    if type(value) is float and abs(value) <= LARGEST_ENTRY:
+        return value
     array = as_floats(name, value)
     if array.size != 1:
         raise InvalidInput(f"{name} must be one number, not shape {array.shape}")
@@ -156,7 +160,9 @@ def as_model(coef: Any, intercept: Any, features: int, has_intercept: bool) -> t
 
 def as_weights(values: Any, rows: int) -> Array:
     """Sample weights: none negative, and not all zero. `None` is a weight of 1 for each row."""
-    weights = as_row_values("sample_weight", 1.0 if values is None else values, rows)
+    if values is None:
+        return np.broadcast_to(1.0, rows)
+    weights = as_row_values("sample_weight", values, rows)
     require_rows("sample_weight", weights, weights >= 0, "must not be negative")
     if not weights.any():
         raise InvalidInput("sample_weight is zero in every row")

@@ -69,7 +69,7 @@ def tied_step(
     multiplier = gradient[t]
     turning = max(multiplier / (x[t] or 1.0), 0.1 * program.curvature)
     hessian -= turning * np.outer(tie[t], tie[t])
-    hessian[range(movable), range(movable)] += turning
+    np.einsum("ii->i", hessian)[:movable] += turning
     hessian[t, t] = 1.0
     gradient = gradient @ tie
     _, step, failed = dposv(hessian, -gradient)

@@ -18,16 +18,18 @@ _THINNING = 5
 _SETTLED = 0.15  # a step that moves the rows by this share of the band is the last
 
 
-def guess_optimum(program: Program, start: Array | None) -> Array | None:
-    """A point near the relaxation's optimum, or None if that does not seem to have ‖w‖ = t > 0."""
+def guess_optimum(program: Program, start: Array | None) -> tuple[Array, Array] | None:
+    """A point near the optimum, with its residuals; None unless it seems to have ‖w‖ = t > 0."""
     x = _coarse_guess(program) if start is None else start
-    least = _BAND_ROWS * program.size
+    part, least = program, _BAND_ROWS * program.size
     while x is not None:
-        x, residuals = _newton(program, x, max(least, program.count // (3 * _THINNING)))
-        if x is None or program.count < 4 * _THINNING * least:
+        x, residuals = _newton(part, x, max(least, part.count // (3 * _THINNING)))
+        if x is None:
             break
-        program = program.subset(*near_kink(residuals, program.count // (2 * _THINNING)))
-    return x
+        if part.count < 4 * _THINNING * least:
+            return x, residuals if part is program else program.residuals(x)
+        part = part.subset(*near_kink(residuals, part.count // (2 * _THINNING)))
+    return None
 
 
 def near_kink(residuals: Array, count: int) -> tuple[Array, Array]:
@@ -91,7 +93,6 @@ def _hessian(program: Program, residuals: Array, width: float) -> Array:
     band = np.flatnonzero(np.abs(residuals) < width / 2)
     stride = max(1, len(band) // (2 * _BAND_ROWS * program.size))
     band = band[::stride]
-    rows = program.dense(band, np.sqrt(program.caps[band] * (stride / width)))
-    gram = rows.T @ rows
+    gram = program.gram_of(band, np.sqrt(program.caps[band] * (stride / width)))
     gram[program.b :, program.b :] += 1e-6 * program.caps[0] / width
     return gram

@@ -24,8 +24,9 @@ def solve_on_working_set(
     guess, folded = None, np.zeros(program.count, bool)
     if program.is_hard:
         rows = _spread_rows(program.signs[:users], count)
-    elif not program.terms and (guess := guess_optimum(program, start)) is not None:
-        rows, folded = near_kink(program.residuals(guess), count)
+    elif not program.terms and (guessed := guess_optimum(program, start)):
+        guess, residuals = guessed
+        rows, folded = near_kink(residuals, count)
     elif program.terms or program.is_chunked:
         # Smoothing knows nothing of terms, so a sample is solved instead, which errs by more.
         count = max(count, int((users * program.size) ** (2 / 3) / 2))
