@@ -25,7 +25,9 @@ from gsc_cvx.errors import (
     ModelWarning,
     UnprovenWarning,
 )
-from gsc_cvx.evaluation import Evaluation, RegressionEvaluation, evaluate, tune_threshold
+from gsc_cvx.evaluation.classifier import Evaluation
+from gsc_cvx.evaluation.entry import evaluate, tune_threshold
+from gsc_cvx.evaluation.regression import RegressionEvaluation
 from gsc_cvx.problem import (
     BoxCost,
     Budgets,

@@ -8,7 +8,7 @@ import numpy as np
 
 from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.evaluation import rates_in
+from gsc_cvx.evaluation.entry import sample_in
 from gsc_cvx.evaluation.rates import best_threshold
 from gsc_cvx.problem import BoxCost, NormCost, SoftMarginProblem, geometry_of
 from gsc_cvx.problem import validation as check
@@ -154,7 +154,7 @@ def alignment(problem: SoftMarginProblem, **options: Any) -> Alignment:
     directions = (problem.X @ strategic.coef, unmoved.X @ plain.coef)
     total = float(problem.sample_weight.sum())
     return Alignment(
-        strategic_error=max(1 - rates_in(problem, strategic).accuracy, 0.0),
+        strategic_error=max(1 - sample_in(problem, strategic).after().accuracy, 0.0),
         unmoved_error=min(_fewest_errors(problem, scores) for scores in directions) / total,
     )
 

@@ -17,17 +17,6 @@ from gsc_cvx.problem.reduction.mixture import Mixture
 
 Certificate: TypeAlias = MarginCertificate | MixtureCertificate | SphereCertificate
 
-__all__ = [
-    "Certificate",
-    "Findings",
-    "MarginCertificate",
-    "MixtureCertificate",
-    "SphereCertificate",
-    "Status",
-    "examine",
-    "verify",
-]
-
 _CHECKERS: dict[type, tuple[type, ModuleType]] = {
     StandardForm: (MarginCertificate, check_margin),
     Reduction: (SphereCertificate, check_sphere),

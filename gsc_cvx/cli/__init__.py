@@ -9,8 +9,11 @@ from gsc_cvx import __version__
 from gsc_cvx.cli import audit, evaluate, fit, predict, verify
 from gsc_cvx.cli.exits import Program
 
+_COMMANDS = fit.svm, fit.regress, verify.verify, predict.predict, evaluate.evaluate, audit.certify
+_HELP_FLAGS = ["-h", "--help"]
 
-@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(cls=Program, commands=_COMMANDS, context_settings={"help_option_names": _HELP_FLAGS})
 @click.version_option(__version__, prog_name="gsc-cvx")
 def main() -> None:
     """Fit linear models that people will game, and prove that they are the best.
@@ -26,14 +29,3 @@ def main() -> None:
     """
     # Python's last garbage collection would spend half a second on numba's objects.
     atexit.register(gc.freeze)
-
-
-for _command in (
-    fit.svm,
-    fit.regress,
-    verify.verify,
-    predict.predict,
-    evaluate.evaluate,
-    audit.certify,
-):
-    main.add_command(_command)

@@ -63,7 +63,7 @@ def _audit(path: Path, job: Job) -> None:
     options.require_outputs(job.options, path)
     model = model_in(path, job.preparation)
     audit = job.run(audit_model, *model, stop_early=job.options["stop_early"])
-    deliver(job, audit.best, audit)
+    deliver(job, audit)
     leave(_EXITS[audit.verdict])
 
 

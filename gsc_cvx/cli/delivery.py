@@ -1,5 +1,6 @@
 """Hand over what a search has found, so that one output's failure costs none of the others."""
 
+import shlex
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -7,34 +8,39 @@ from functools import cache, partial
 from pathlib import Path
 
 from gsc_cvx.cli.job import Job
-from gsc_cvx.cli.output import show_audit, show_notes, show_summary
-from gsc_cvx.cli.report import render
+from gsc_cvx.cli.output import show_notes, show_summary
+from gsc_cvx.cli.reading import reading_flags
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.files import disk
-from gsc_cvx.report.summary import summarise
+from gsc_cvx.report.summary import Summary
 
 
-def deliver(job: Job, result: Result, audit: Audit | None = None) -> None:
+def deliver(job: Job, outcome: Result | Audit) -> None:
     """Save the result, print it and write the report. A failure is raised once all were tried."""
-    options = job.options
-    summary = cache(lambda: summarise(job.problem, result, job.description, job.sample))
-
-    def show() -> None:
-        if audit:
-            show_audit(audit, summary(), job.notes, as_json=options["as_json"])
-        else:
-            show_summary(summary(), job.notes, as_json=options["as_json"])
+    options, result = job.options, outcome.best if isinstance(outcome, Audit) else outcome
+    summary = cache(lambda: Summary(job.problem, outcome, job.description, job.sample))
 
     def report(path: Path) -> None:
-        page = render(job, summary(), audit)
+        page = render(job, summary())
         with disk.replacing(path) as file:
             file.write(page.encode())
 
     with ExitStack() as steps:  # which runs them last to first
         steps.callback(_write, report, options["report"])
-        steps.callback(show)
+        steps.callback(lambda: show_summary(summary(), job.notes, as_json=options["as_json"]))
         steps.callback(_write, partial(job.save, result=result), options["out"])
+
+
+def render(job: Job, summary: Summary) -> str:
+    """The page of --report."""
+    from gsc_cvx.report.page import Origin, as_html
+
+    file, out = job.options["file"], job.options["out"]
+    paths = [str(out or "result.gsc"), str(file)]
+    end_of_options = ["--"] * any(path.startswith("-") for path in paths)
+    words = ["gsc-cvx", "verify", *reading_flags(job.options), *end_of_options, *paths]
+    return as_html(summary, Origin(file.name, job.command, shlex.join(words), bool(out), job.notes))
 
 
 def _write(write: Callable[[Path], None], path: Path | None) -> None:

@@ -16,7 +16,7 @@ from gsc_cvx.cli.output import (
     show_warnings,
 )
 from gsc_cvx.cli.subject import Subject, from_json, from_result
-from gsc_cvx.evaluation import evaluate_in
+from gsc_cvx.evaluation.entry import evaluate_in
 from gsc_cvx.files import limits
 from gsc_cvx.files.results.container import is_result_file
 from gsc_cvx.problem import Budgets

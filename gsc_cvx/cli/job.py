@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,14 +20,11 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import ModelWarning, UnprovenWarning
 from gsc_cvx.files.prepare.choices import prepare
-from gsc_cvx.files.prepare.preparation import Preparation, Roles
-from gsc_cvx.files.readers.table import Table
+from gsc_cvx.files.prepare.preparation import Roles
 from gsc_cvx.files.results.result_file import write_result
 from gsc_cvx.files.results.sampling import Sampling, draw_held_out
 from gsc_cvx.problem.prices import Prices
-from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.report.context import Description, Sample
 
 Outcome = TypeVar("Outcome", Result, Audit)
 
@@ -63,27 +60,43 @@ regress_options = shared.bundle(
 )
 
 
-@dataclass(frozen=True)
 class Job:
     """A problem read from a file, with the options for solving and saving it."""
 
-    problem: Any  # a margin problem or a Stackelberg regression
-    preparation: Preparation
-    notes: list[str]
-    options: Options
-    sampling: Sampling
-    sample: Sample | None  # the rows to judge the model on
+    def __init__(self, options: Options, kind: str, **settings: Any) -> None:
+        self.options, self._classify = options, kind != "stackelberg"
+        self.command = click.get_current_context().meta["command"]  # as a shell takes it
+        roles = roles_of(options, classify=self._classify)
+        require_outputs(options, *filter(None, (options["file"], options["test"])))
+        if options["report"]:
+            import_module("gsc_cvx.report.page")  # a missing extra must not wait for the search
+        exclude(options, "test", "holdout")
+        self.sampling = Sampling(balanced=options.get("balanced", False))
+        choices = reading.choices_of(options, roles, classify=self._classify)
+        if options["holdout"]:
+            choices = replace(choices, training=self._draw_training_rows)
+        else:
+            refuse(options, ["seed"], "it draws the rows of --holdout")
+        preparation, data, table = prepare(options["file"], choices)
+        self.preparation, self.notes = preparation, table.notes
 
-    @property
-    def command(self) -> str:
-        """The command line, as a shell takes it."""
-        return click.get_current_context().meta["command"]
+        training = self.sampling.training(data)
+        settings["cost"] = costs.cost_of(options, table, preparation, training.X)
+        if self._classify:
+            settings["constraints"] = objective.constraints_of(options, table, preparation)
+        settings["fit_intercept"] = not options["no_intercept"]
+        self.problem = preparation.problem(kind, training, **settings)
+        self.sample = samples.sample_of(options, preparation, data, table, self.sampling)
+        test, group = options["test"], options.get("group")
+        self.description = description_of(preparation, self.sampling, test, group)
+        show_notes(self.notes)
 
-    @property
-    def description(self) -> Description:
-        """The data in the file's own words and units."""
-        test, group = self.options["test"], self.options.get("group")
-        return description_of(self.preparation, self.sampling, test, group)
+    def _draw_training_rows(self, y: Array) -> Array:
+        """Held-out rows are drawn first, and so have no part in the features' scales."""
+        strata = y if self._classify else np.zeros(len(y))
+        held_out = draw_held_out(strata, self.options["holdout"], self.options["seed"])
+        self.sampling = replace(self.sampling, held_out=held_out)
+        return ~held_out
 
     def run(self, search: Callable[..., Outcome], *arguments: Any, **keywords: Any) -> Outcome:
         """Call `solve` or `certify`. The exit status and the summary stand in for warnings."""
@@ -113,14 +126,14 @@ class Job:
 def svm_job(options: Options) -> Job:
     """The strategic SVM that the options describe."""
     kind = "hard_margin" if options["hard"] else "soft_margin"
-    return _job(options, kind, budget=costs.budget_of(options), **objective.loss_of(options))
+    return Job(options, kind, budget=costs.budget_of(options), **objective.loss_of(options))
 
 
 def regression_job(options: Options) -> Job:
     """The Stackelberg regression that the options describe."""
     values, shares = options["gamma"] or [0.1], costs.shares_of(options, "gamma")
     gamma = Prices(values, shares) if len(values) > 1 else values[0]
-    return _job(options, "stackelberg", gamma=gamma, ridge=options["ridge"])
+    return Job(options, "stackelberg", gamma=gamma, ridge=options["ridge"])
 
 
 def roles_of(options: Options, *, classify: bool) -> Roles:
@@ -140,44 +153,3 @@ def roles_of(options: Options, *, classify: bool) -> Roles:
     if options["target"] is None:
         raise click.UsageError("say which prediction providers want: --target COL")
     return Roles(label, options["target"], weight=weight)
-
-
-def _job(options: Options, kind: str, **settings: Any) -> Job:
-    classify = kind != "stackelberg"
-    roles = roles_of(options, classify=classify)
-    require_outputs(options, *filter(None, (options["file"], options["test"])))
-    if options["report"]:
-        import_module("gsc_cvx.report.page")  # a missing extra must not wait for the search
-    preparation, data, table, sampling = _read(options, roles, classify)
-    training = sampling.training(data)
-    settings["cost"] = costs.cost_of(options, table, preparation, training.X)
-    if classify:
-        settings["constraints"] = objective.constraints_of(options, table, preparation)
-    settings["fit_intercept"] = not options["no_intercept"]
-    problem = preparation.problem(kind, training, **settings)
-    sample = samples.sample_of(options, preparation, data, table, sampling)
-    show_notes(table.notes)
-    return Job(problem, preparation, table.notes, options, sampling, sample)
-
-
-def _read(
-    options: Options, roles: Roles, classify: bool
-) -> tuple[Preparation, Rows, Table, Sampling]:
-    """Held-out rows are drawn before the features' scales are learnt, and have no part in them."""
-    exclude(options, "test", "holdout")
-    sampling = Sampling(balanced=options.get("balanced", False))
-
-    def training(y: Array) -> Array:
-        nonlocal sampling
-        strata = y if classify else np.zeros(len(y))
-        held_out = draw_held_out(strata, options["holdout"], options["seed"])
-        sampling = replace(sampling, held_out=held_out)
-        return ~held_out
-
-    choices = reading.choices_of(options, roles, classify=classify)
-    if options["holdout"]:
-        choices = replace(choices, training=training)
-    else:
-        refuse(options, ["seed"], "it draws the rows of --holdout")
-    preparation, data, table = prepare(options["file"], choices)
-    return preparation, data, table, sampling

@@ -13,14 +13,16 @@ import numpy as np
 from gsc_cvx.cli.exits import remark
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
-from gsc_cvx.evaluation import Evaluation, GroupOutcome, RegressionEvaluation, evaluate_in
+from gsc_cvx.evaluation.classifier import Evaluation, GroupOutcome
+from gsc_cvx.evaluation.entry import evaluate_in
+from gsc_cvx.evaluation.regression import RegressionEvaluation
 from gsc_cvx.files.prepare.classes import ThresholdClasses, ValueClasses
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Description
-from gsc_cvx.report.summary import Summary, audit_figures
+from gsc_cvx.report.summary import Summary
 from gsc_cvx.report.text import aligned, as_text, paragraph
 
 
@@ -60,31 +62,20 @@ def _class_names(label: str, classes: ValueClasses | ThresholdClasses) -> tuple[
 
 
 def show_summary(summary: Summary, notes: Sequence[str], *, as_json: bool, **more: Any) -> None:
-    """Print a result. `more` are further fields for JSON."""
-    if as_json:
+    """Print a result, or an audit and the best model that it found. `more` are fields for JSON."""
+    if not as_json:
+        click.echo(as_text(summary))
+    elif audit := summary.audit:
+        names = ("verdict", "objective", "bound", "gap", "excess", "labels_changed", "message")
+        fields = {name: getattr(audit, name) for name in names}
+        model = summary.description.own_model(audit.coef, audit.intercept)
+        fields |= model_fields(summary.weights.names, *model) | _evaluation_of(audit, summary)
+        show_json(fields | {"best": result_fields(summary, notes)} | more)
+    else:
         show_json(result_fields(summary, notes) | more)
         if not summary.result.status.is_proven:
             show_warnings([summary.result.message])
-    else:
-        click.echo(as_text(summary))
     show_warnings(summary.warnings)
-
-
-def show_audit(
-    audit: Audit, best: Summary, notes: Sequence[str], *, as_json: bool, **more: Any
-) -> None:
-    """Print an audit, and the best model that it found."""
-    if as_json:
-        names = ("verdict", "objective", "bound", "gap", "excess", "labels_changed", "message")
-        fields = {name: getattr(audit, name) for name in names}
-        model = best.description.own_model(audit.coef, audit.intercept)
-        fields |= model_fields(best.weights.names, *model) | _evaluation_of(audit, best)
-        show_json(fields | {"best": result_fields(best, notes)} | more)
-    else:
-        figures = audit_figures(audit, best)
-        blocks = paragraph(audit.message), aligned(figures), "The best model found", as_text(best)
-        click.echo("\n\n".join(blocks))
-    show_warnings(best.warnings)
 
 
 def show_figures(

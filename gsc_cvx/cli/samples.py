@@ -1,10 +1,9 @@
 """The options that choose the rows on which a model is judged."""
 
 import click
-import numpy as np
 
 from gsc_cvx.cli.options import FRACTION, INPUT_FILE, Options, bundle, option
-from gsc_cvx.files.prepare.categories import groups_of
+from gsc_cvx.files.prepare.categories import groups_in
 from gsc_cvx.files.prepare.choices import read_prepared
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Reading, Table
@@ -56,11 +55,3 @@ def sample_of(
 def as_sample(data: Rows, groups: Array | None = None, *, is_held_out: bool = True) -> Sample:
     """Rows of a file, for a summary."""
     return Sample(**vars(data), groups=groups, is_held_out=is_held_out)
-
-
-def groups_in(table: Table, column: str | None) -> Array | None:
-    """The name of each row's group."""
-    if column is None:
-        return None
-    names, codes = groups_of(table, table.find(column))
-    return np.array(names, dtype=object)[codes]

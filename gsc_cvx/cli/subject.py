@@ -10,8 +10,8 @@ from gsc_cvx.cli import costs, reading
 from gsc_cvx.cli.audit import model_in
 from gsc_cvx.cli.job import roles_of
 from gsc_cvx.cli.options import Options, refuse, typed
-from gsc_cvx.cli.samples import groups_in
 from gsc_cvx.files import load_result
+from gsc_cvx.files.prepare.categories import groups_in
 from gsc_cvx.files.prepare.choices import prepare, read_prepared
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Reading

@@ -9,14 +9,7 @@ import numpy as np
 from gsc_cvx.cli import interrupts, options, reading
 from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.job import roles_of
-from gsc_cvx.cli.output import (
-    description_of,
-    show_audit,
-    show_figures,
-    show_json,
-    show_notes,
-    show_summary,
-)
+from gsc_cvx.cli.output import description_of, show_figures, show_json, show_notes, show_summary
 from gsc_cvx.cli.samples import as_sample
 from gsc_cvx.driver.verdict import Audit, Verdict
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
@@ -29,7 +22,7 @@ from gsc_cvx.files.results.result_file import content_of
 from gsc_cvx.files.results.statement import other_problem
 from gsc_cvx.problem import Problem, SphereProblem
 from gsc_cvx.report.context import Description, Sample
-from gsc_cvx.report.summary import summarise
+from gsc_cvx.report.summary import Summary
 
 _ALWAYS = ("tol", "as_json", *Reading.__struct_fields__)  # options for any result
 _Data = tuple[Problem, Description, Sample | None, list[str]]  # with held-out rows, and notes
@@ -81,10 +74,8 @@ def verify(result: Path, file: Path | None, **given: Any) -> None:
     more = {"as_json": given["as_json"], "verified": True, "same_data": not differing}
     if isinstance(problem, SphereProblem):
         show_figures(checked, description.names, **more)
-    elif isinstance(checked, Audit):
-        show_audit(checked, summarise(problem, best, description, sample), notes, **more)
     else:
-        show_summary(summarise(problem, best, description, sample), notes, **more)
+        show_summary(Summary(problem, checked, description, sample), notes, **more)
     is_proven = best.status.is_proven
     if isinstance(checked, Audit):
         is_proven = checked.verdict is not Verdict.UNDECIDED

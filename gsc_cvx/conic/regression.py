@@ -19,12 +19,11 @@ from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.control.stopping import Reason
 from gsc_cvx.errors import GscError, InvalidInput
-from gsc_cvx.problem import Regression
 from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.quadratic import coefficients, onto_sphere, preferred
 from gsc_cvx.problem.reduction.scls import Scls
-from gsc_cvx.problem.regression import reduction_of
+from gsc_cvx.problem.regression import Regression, reduction_of
 from gsc_cvx.problem.validation import Array
 
 _SOLVERS = ("clarabel", "ecos", "scs")

@@ -14,7 +14,8 @@ from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Stop
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge
-from gsc_cvx.evaluation import Evaluation, evaluate_in
+from gsc_cvx.evaluation.classifier import Evaluation
+from gsc_cvx.evaluation.entry import evaluate_in
 from gsc_cvx.problem import Form, HardMarginProblem, MarginProblem, Problem, StandardForm
 from gsc_cvx.problem.display import html_models, html_table
 from gsc_cvx.problem.validation import Array

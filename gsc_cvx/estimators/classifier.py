@@ -12,8 +12,8 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import as_grid, report, warn_of_folds
 from gsc_cvx.estimators.classifier_base import ROUTED, StrategicClassifier
-from gsc_cvx.evaluation import model_warnings
 from gsc_cvx.evaluation.sample import Sample
+from gsc_cvx.evaluation.warnings import model_warnings
 from gsc_cvx.problem import (
     BoxCost,
     Budgets,

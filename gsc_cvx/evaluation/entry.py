@@ -8,7 +8,6 @@ import numpy as np
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.classifier import evaluate_sample
-from gsc_cvx.evaluation.rates import Rates
 from gsc_cvx.evaluation.regression import evaluate_regression, evaluate_regression_in
 from gsc_cvx.evaluation.sample import Sample
 from gsc_cvx.problem import MarginProblem, StackelbergProblem
@@ -97,17 +96,7 @@ def evaluate_in(
     """
     if isinstance(problem, StackelbergProblem):
         return evaluate_regression_in(problem, model, gamma, rows)
-    return evaluate_sample(_sample_in(problem, model, budget, rows), groups)
-
-
-def rates_in(problem: MarginProblem, model: Any, *, budget: Any = None, rows: Any = None) -> Rates:
-    """Only the `after` of `evaluate_in`."""
-    return _sample_in(problem, model, budget, rows).after()
-
-
-def tune_threshold_in(problem: MarginProblem, model: Any) -> float:
-    """`tune_threshold` on a problem's users."""
-    return _sample_in(problem, model, None, None).best_intercept()
+    return evaluate_sample(sample_in(problem, model, budget, rows), groups)
 
 
 def _is_regression(model: Any) -> bool:
@@ -126,7 +115,8 @@ def _sample(model: Any, X: Any, y: Any, z: Any, budget: Any, cost: Any, weights:
     return Sample(scene, y, as_signs("z", z, scene.users, scene.classes or SIGNS), weights)
 
 
-def _sample_in(problem: MarginProblem, model: Any, budget: Any, rows: Any) -> Sample:
+def sample_in(problem: MarginProblem, model: Any, budget: Any = None, rows: Any = None) -> Sample:
+    """The users of `evaluate_in`, for a caller that needs only some of its figures."""
     rows = problem if rows is None else rows
     budget = rows.budget if budget is None else budget
     if budget is None and isinstance(budget := problem.budget, np.ndarray):

@@ -15,31 +15,13 @@ from gsc_cvx.problem.margin import (
     standard_form,
 )
 from gsc_cvx.problem.penalty import Penalty
-from gsc_cvx.problem.regression import ReducedForm, Regression, reduced_form
+from gsc_cvx.problem.reduction.base import ReducedForm
+from gsc_cvx.problem.regression import reduced_form
 from gsc_cvx.problem.sphere import SphereProblem
 from gsc_cvx.problem.stackelberg import StackelbergProblem
 
 Problem: TypeAlias = HardMarginProblem | SoftMarginProblem | SphereProblem | StackelbergProblem
 Form: TypeAlias = StandardForm | ReducedForm
-
-__all__ = [
-    "BoxCost",
-    "Budgets",
-    "Constraints",
-    "Form",
-    "HardMarginProblem",
-    "MarginProblem",
-    "NormCost",
-    "Penalty",
-    "Problem",
-    "Regression",
-    "SoftMarginProblem",
-    "SphereProblem",
-    "StackelbergProblem",
-    "StandardForm",
-    "require_problem",
-    "standard_form",
-]
 
 
 def require_problem(problem: object) -> None:

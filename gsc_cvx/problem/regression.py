@@ -5,19 +5,9 @@ from typing import Any, TypeAlias
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.design import Design
-from gsc_cvx.problem.reduction.base import ReducedForm, Reduction
+from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.sphere import SphereProblem
 from gsc_cvx.problem.stackelberg import StackelbergProblem, is_mixture
-
-__all__ = [
-    "ReducedForm",
-    "Regression",
-    "design_of",
-    "is_mixture",
-    "reduced_form",
-    "reduction_of",
-    "shape_of",
-]
 
 Regression: TypeAlias = SphereProblem | StackelbergProblem
 

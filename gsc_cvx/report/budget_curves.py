@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gsc_cvx.evaluation import rates_in
+from gsc_cvx.evaluation.entry import sample_in
 from gsc_cvx.problem import Budgets, MarginProblem
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
@@ -36,7 +36,7 @@ def budget_curves(
     budgets = np.union1d(budgets, assumed[:: 1 + len(assumed) // _POINTS])
     styles = [*[(ORANGE, "-"), (ORANGE, "--")][: len(models) - 1], (BLUE, "-")]
     for (name, model), (colour, dashes) in zip(models.items(), styles, strict=True):
-        rates = [rates_in(problem, model, budget=b * sample.budget, rows=sample) for b in budgets]
+        rates = [sample_in(problem, model, b * sample.budget, sample).after() for b in budgets]
         ax[0].plot(budgets, [one.accuracy for one in rates], dashes, color=colour, label=name)
         ax[1].plot(budgets, [one.balanced_accuracy for one in rates], dashes, color=colour)
     majority = (1 + abs(np.average(sample.y, weights=sample.sample_weight))) / 2

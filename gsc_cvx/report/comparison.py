@@ -10,8 +10,9 @@ from gsc_cvx.certificate import Status
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.driver.solve import solve_quietly
-from gsc_cvx.driver.verdict import Audit
-from gsc_cvx.evaluation import GroupOutcome, Rates, evaluate_in, tune_threshold_in
+from gsc_cvx.evaluation.classifier import GroupOutcome
+from gsc_cvx.evaluation.entry import evaluate_in, sample_in
+from gsc_cvx.evaluation.rates import Rates
 from gsc_cvx.problem import MarginProblem, standard_form
 from gsc_cvx.problem.margin import at_budget
 from gsc_cvx.problem.validation import Array
@@ -43,11 +44,12 @@ class Comparison:
     The rival is the audited model, or else the best one for users who never move.
     """
 
-    def __init__(self, problem: MarginProblem, summary: Summary, audit: Audit | None) -> None:
-        self._problem, self._words, self._is_audit = problem, summary.description, bool(audit)
+    def __init__(self, problem: MarginProblem, summary: Summary) -> None:
+        self._problem, self._words = problem, summary.description
+        self._is_audit = bool(summary.audit)
         self.sample = summary.sample or own_rows(problem)
-        self.models = dict(_rivals(problem, summary, audit))
-        ours = "Best model" if audit else "This model"
+        self.models = dict(_rivals(problem, summary))
+        ours = "Best model" if self._is_audit else "This model"
         self.models[ours] = summary.result.coef, summary.result.intercept
         self._evaluations = {
             name: evaluate_in(problem, model, rows=self.sample, groups=self.sample.groups)
@@ -147,10 +149,8 @@ class Comparison:
         return Table("movers", "Who moves" + " under the best model" * self._is_audit, header, rows)
 
 
-def _rivals(
-    problem: MarginProblem, summary: Summary, audit: Audit | None
-) -> Iterator[tuple[str, Model]]:
-    if audit:
+def _rivals(problem: MarginProblem, summary: Summary) -> Iterator[tuple[str, Model]]:
+    if audit := summary.audit:
         name, model = _AUDITED, (audit.coef, audit.intercept)
     elif largest_budget(problem) and summary.result.status.is_proven:
         control = Control(Settings(time_limit=max(summary.result.seconds, _LEAST_SECONDS)))
@@ -161,7 +161,7 @@ def _rivals(
     else:
         return
     yield name, model
-    yield "Its threshold tuned", (model[0], tune_threshold_in(problem, model))
+    yield "Its threshold tuned", (model[0], sample_in(problem, model).best_intercept())
 
 
 def _shortened(table: Table) -> Table:

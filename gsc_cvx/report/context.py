@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from gsc_cvx.problem.prices import as_prices
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
 
+StrategicProblem: TypeAlias = MarginProblem | StackelbergProblem  # those that have users
 Fact = tuple[str, str | list[str]]  # a name, and its value in one line or several
 
 
@@ -64,15 +65,13 @@ class Sample(Rows):
         return f"the {len(self.y):,} rows of the fit (none were held out, so this flatters it)"
 
 
-def own_rows(problem: MarginProblem | StackelbergProblem, groups: Any = None) -> Sample:
+def own_rows(problem: StrategicProblem, groups: Any = None) -> Sample:
     """The rows of the fit."""
     weights = getattr(problem, "sample_weight", None)
     return Sample(problem.X, problem.y, problem.z, weights, groups=groups, is_held_out=False)
 
 
-def describe(
-    problem: MarginProblem | StackelbergProblem, names: Sequence[str] | None = None
-) -> Description:
+def describe(problem: StrategicProblem, names: Sequence[str] | None = None) -> Description:
     """The words that a problem has itself, unless `names` gives others for the features."""
     names = feature_names(problem.feature_names if names is None else names, problem.X.shape[1])
     negative, positive = classes = getattr(problem, "classes", SIGNS)

@@ -5,20 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from gsc_cvx.evaluation import Evaluation, evaluate_in
+from gsc_cvx.evaluation.classifier import Evaluation
+from gsc_cvx.evaluation.entry import evaluate_in
 from gsc_cvx.evaluation.regression import Providers
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
-from gsc_cvx.report.context import Description, Fact, Sample, own_rows, prices_of
+from gsc_cvx.report.context import Description, Fact, Sample, StrategicProblem, own_rows, prices_of
 
 Outcome = tuple[list[Fact], tuple[str, ...]]  # facts and warnings
 _MOST_CHANGES = 5
 
 
 def outcome_of(
-    problem: MarginProblem | StackelbergProblem,
-    model: Any,
-    words: Description,
-    sample: Sample | None,
+    problem: StrategicProblem, model: Any, words: Description, sample: Sample | None
 ) -> Outcome:
     """The facts and the warnings about a result's or an audit's model."""
     if isinstance(problem, StackelbergProblem):

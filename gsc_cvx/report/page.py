@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import gsc_cvx
-from gsc_cvx.driver.verdict import Audit, Verdict
+from gsc_cvx.driver.verdict import Verdict
 from gsc_cvx.errors import InvalidInput, MissingExtra
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.report import canvas, regression
@@ -19,10 +19,10 @@ from gsc_cvx.report.budget_curves import budget_curves
 from gsc_cvx.report.comparison import Comparison
 from gsc_cvx.report.landscape import directions
 from gsc_cvx.report.price_curves import PriceComparison
-from gsc_cvx.report.summary import Summary, proof_figures, verdict_figures
+from gsc_cvx.report.summary import Summary
 from gsc_cvx.report.text import printable
 from gsc_cvx.report.users import draw_users
-from gsc_cvx.report.weights import Weights, weights_of
+from gsc_cvx.report.weights import Weights
 
 try:
     import jinja2
@@ -45,8 +45,8 @@ class Origin:
     notes: Sequence[str] = ()
 
 
-def as_html(summary: Summary, origin: Origin, audit: Audit | None = None) -> str:
-    """The page. For an audit, `summary` is of the best model."""
+def as_html(summary: Summary, origin: Origin) -> str:
+    """The page."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gsc_cvx.report", "."),
         autoescape=True,
@@ -55,15 +55,12 @@ def as_html(summary: Summary, origin: Origin, audit: Audit | None = None) -> str
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    problem, result = summary.problem, summary.result
+    problem, result, audit = summary.problem, summary.result, summary.audit
     verdict = audit.verdict if audit else result.status
     is_proven = verdict is Verdict.OPTIMAL if audit else result.status.is_proven
     words = summary.description
-    audited = weights_of(problem, audit.coef, audit.intercept, words) if audit else None
-    if isinstance(problem, StackelbergProblem):
-        parts = _regression_parts(problem, summary, audit)
-    else:
-        parts = _classifier_parts(problem, summary, audit)
+    audited = Weights(problem, audit.coef, audit.intercept, words) if audit else None
+    parts = _regression_parts if isinstance(problem, StackelbergProblem) else _classifier_parts
     return environment.get_template("page.html").render(
         summary=summary,
         origin=origin,
@@ -72,10 +69,8 @@ def as_html(summary: Summary, origin: Origin, audit: Audit | None = None) -> str
         audited=audited,
         verdict=str(verdict).replace("_", " ").capitalize(),
         tone="proven" if is_proven else "refuted" if verdict is Verdict.SUBOPTIMAL else "open",
-        audit_figures=verdict_figures(audit, summary) if audit else [],
-        figures=proof_figures(summary),
         weights=list(_weight_rows(summary.weights, audited)),
-        **parts,
+        **parts(problem, summary),
     )
 
 
@@ -92,8 +87,8 @@ def _weight_rows(weights: Weights, audited: Weights | None) -> Iterator[dict[str
         }
 
 
-def _classifier_parts(problem: Any, summary: Summary, audit: Audit | None) -> dict:
-    comparison, words = Comparison(problem, summary, audit), summary.description
+def _classifier_parts(problem: Any, summary: Summary) -> dict:
+    comparison, words, audit = Comparison(problem, summary), summary.description, summary.audit
     if words.is_standardised:
         words = replace(words, names=[f"standardised {name}" for name in words.names])
 
@@ -116,8 +111,7 @@ def _classifier_parts(problem: Any, summary: Summary, audit: Audit | None) -> di
     proof = partial(directions, problem, summary.result)
     return {
         "behaviour": "Users know the model, and make the least move that gets the label they want.",
-        "lead": comparison.lead(),
-        "rates": comparison.rates(),
+        "comparison": comparison,
         "curve": [(_CURVES.format("users' real budget"), _as_image(curves, panels=2))],
         "tables": comparison.tables(),
         "pictures": pictures,
@@ -125,15 +119,14 @@ def _classifier_parts(problem: Any, summary: Summary, audit: Audit | None) -> di
     }
 
 
-def _regression_parts(problem: StackelbergProblem, summary: Summary, audit: Audit | None) -> dict:
-    result, comparison = summary.result, PriceComparison(problem, summary, audit)
+def _regression_parts(problem: Any, summary: Summary) -> dict:
+    result, comparison = summary.result, PriceComparison(problem, summary)
     sample = "Predictions against the true values, for a sample of the rows of the fit."
     caption = "The proof: outside the grey region, a point on the sphere is the optimum."
     proof = partial(regression.secular, problem, result)
     return {
         "behaviour": "Providers know the model, and weigh a move against the prediction they want.",
-        "lead": comparison.lead(),
-        "rates": comparison.rates(),
+        "comparison": comparison,
         "curve": [(_CURVES.format("providers' real price"), _as_image(comparison.draw))],
         "tables": [],
         "pictures": [(sample, _as_image(partial(regression.predictions, problem, result)))],

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from gsc_cvx.driver.verdict import Audit
-from gsc_cvx.evaluation import RegressionEvaluation, evaluate_in
+from gsc_cvx.evaluation.regression import evaluate_regression_in
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
@@ -22,8 +21,8 @@ _POINTS = 61
 class PriceComparison:
     """Our model beside any audited one, least squares and a constant, over a range of γ."""
 
-    def __init__(self, problem: StackelbergProblem, summary: Summary, audit: Audit | None) -> None:
-        self._sample = summary.sample or own_rows(problem)
+    def __init__(self, problem: StackelbergProblem, summary: Summary) -> None:
+        self._sample, audit = summary.sample or own_rows(problem), summary.audit
         self._assumed, self._shares = prices_of(problem)
         finite = self._assumed[np.isfinite(self._assumed)]
         exponents = np.log10(finite) if len(finite) else np.zeros(1)
@@ -31,8 +30,8 @@ class PriceComparison:
         self._gammas = np.unique([*grid, *self._assumed, math.inf])
         self._ours = "Best model" if audit else "This model"
         models = ({"Audited model": audit} if audit else {}) | {self._ours: summary.result}
-        found: dict[str, RegressionEvaluation] = {
-            name: evaluate_in(problem, model, gamma=self._gammas, rows=summary.sample)
+        found = {
+            name: evaluate_regression_in(problem, model, self._gammas, summary.sample)
             for name, model in models.items()
         }
         ours = found[self._ours]

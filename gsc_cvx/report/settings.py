@@ -16,21 +16,19 @@ from gsc_cvx.problem.box_cost import Box
 from gsc_cvx.problem.constraints import Polyhedron
 from gsc_cvx.problem.margin import box_of, constraints_of
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.report.context import Description, Fact, prices_of
+from gsc_cvx.report.context import Description, Fact, StrategicProblem, prices_of
 
 _MOST_NAMED = 500
 
 
-def settings_of(
-    problem: MarginProblem | StackelbergProblem, description: Description
-) -> list[Fact]:
+def settings_of(problem: StrategicProblem, description: Description) -> list[Fact]:
     """The settings, each with its name. The description's own take precedence."""
     own = dict(description.settings)
     found = [fact for part in (_users, _cost, _model) for fact in part(problem, description)]
     return [*own.items(), *((name, value) for name, value in found if name not in own)]
 
 
-def _users(problem: MarginProblem | StackelbergProblem, description: Description) -> Iterator[Fact]:
+def _users(problem: StrategicProblem, description: Description) -> Iterator[Fact]:
     if isinstance(problem, StackelbergProblem):
         yield "Price", f"gamma {_mixture(*prices_of(problem))}"
         return
@@ -60,7 +58,7 @@ def _mixture(values: Array, shares: Array) -> str:
     return listed(list(map("{:g} for {:.1%}".format, values, shares)))
 
 
-def _model(problem: MarginProblem | StackelbergProblem, description: Description) -> Iterator[Fact]:
+def _model(problem: StrategicProblem, description: Description) -> Iterator[Fact]:
     if isinstance(problem, SoftMarginProblem):
         terms = {"lam": problem.lam} | asdict(problem.penalty)
         yield "Loss", problem.loss.replace("_", " ")
@@ -89,7 +87,7 @@ def _constraints(rules: Polyhedron, description: Description) -> Iterator[Fact]:
         yield "Constraints", [f"{len(rules.matrix):,} on the {unit}:", *lines]
 
 
-def _cost(problem: MarginProblem | StackelbergProblem, description: Description) -> Iterator[Fact]:
+def _cost(problem: StrategicProblem, description: Description) -> Iterator[Fact]:
     geometry, names = geometry_of(problem), description.names
     unit = "standard deviations" if description.is_standardised else "the features' own units"
     if isinstance(problem, MarginProblem) and (box := box_of(problem)):

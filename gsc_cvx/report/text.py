@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gsc_cvx.report.context import Fact
-from gsc_cvx.report.summary import Summary, proof_figures
+from gsc_cvx.report.outcomes import outcome_of
+from gsc_cvx.report.summary import Summary
 from gsc_cvx.report.weights import Weights
 
 _WIDTH = 88
@@ -20,11 +21,15 @@ def as_text(summary: Summary) -> str:
     blocks = [
         f"{summary.title}: {summary.rows:,} rows, {len(weights.names):,} features",
         paragraph(f"{result.message} {summary.meaning}"),
-        aligned(proof_figures(summary)),
+        aligned(summary.figures(result)),
         aligned(summary.settings),
         aligned(summary.facts),
         _weights(weights),
     ]
+    if audit := summary.audit:
+        facts, _ = outcome_of(summary.problem, audit, summary.description, summary.sample)
+        figures = aligned([*summary.figures(audit), *facts])
+        blocks = [paragraph(audit.message), figures, "The best model found", *blocks]
     return "\n\n".join(blocks)
 
 

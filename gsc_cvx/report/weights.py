@@ -1,55 +1,36 @@
 """A model in the user's own columns and units."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.driver.residues import NEGLIGIBLE, without_residues
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
 from gsc_cvx.problem.validation import Array, Matrix, dense
-from gsc_cvx.report.context import Description
+from gsc_cvx.report.context import Description, StrategicProblem
 
 
-@dataclass(frozen=True)
 class Weights:
-    """The weights and the intercept, for the features as the user has them."""
+    """The weights and the intercept, for the features as the user has them.
 
-    names: Sequence[str]
-    coef: Array
-    intercept: float
-    movable: Array  # true or false for each feature
-    standardised: Array | None  # the weight of one standard deviation, if the problem has that unit
-    shown: Array  # `coef`, with 0 for what is only a solver's residue
-    effects: Array  # of one standard deviation of each feature on the score, without residues
+    `shown` and `shown_intercept` have 0 for what is only a solver's residue.
+    """
 
-    @property
-    def shown_intercept(self) -> float:
-        """The intercept, or 0 if that is only a residue."""
+    def __init__(
+        self, problem: StrategicProblem, coef: Array, intercept: float, description: Description
+    ) -> None:
+        if isinstance(problem, MarginProblem):
+            rounded = without_residues(standard_form(problem), coef, intercept)
+        else:
+            rounded = _without_regression_residues(problem, coef)
+        self.names = description.names
+        self.coef, self.intercept = description.own_model(coef, intercept)
+        self.movable = np.isin(np.arange(len(coef)), geometry_of(problem).movable)
+        # The weight of one standard deviation, if the problem has that unit.
+        self.standardised = rounded if description.is_standardised else None
+        self.effects = rounded * _deviations(problem.X)  # of one standard deviation on the score
+        self.shown = rounded / description.units + 0.0
         is_residue = abs(self.intercept) <= NEGLIGIBLE * np.abs(self.effects).max()
-        return 0.0 if is_residue else self.intercept
-
-
-def weights_of(
-    problem: MarginProblem | StackelbergProblem,
-    coef: Array,
-    intercept: float,
-    description: Description,
-) -> Weights:
-    """A model of the problem, as the user knows the features."""
-    if isinstance(problem, MarginProblem):
-        rounded = without_residues(standard_form(problem), coef, intercept)
-    else:
-        rounded = _without_regression_residues(problem, coef)
-    return Weights(
-        description.names,
-        *description.own_model(coef, intercept),
-        movable=np.isin(np.arange(len(coef)), geometry_of(problem).movable),
-        standardised=rounded if description.is_standardised else None,
-        shown=rounded / description.units + 0.0,
-        effects=rounded * _deviations(problem.X),
-    )
+        self.shown_intercept = 0.0 if is_residue else self.intercept
 
 
 def _without_regression_residues(problem: StackelbergProblem, coef: Array) -> Array:

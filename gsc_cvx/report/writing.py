@@ -13,15 +13,15 @@ from gsc_cvx.certificate import Status
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import HardMarginProblem, MarginProblem, SoftMarginProblem, StackelbergProblem
+from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem, StackelbergProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import as_signs
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import by_column, require_same_rows
-from gsc_cvx.report.context import Description, Sample, describe, own_rows
-from gsc_cvx.report.summary import summarise
+from gsc_cvx.report.context import Description, Sample, StrategicProblem, describe, own_rows
+from gsc_cvx.report.summary import Summary
 
-_CALL = "gsc_cvx.report.write_report, from Python"
+_DATA, _CALL = "Data from Python", "gsc_cvx.report.write_report, from Python"
 
 
 def write_report(
@@ -61,19 +61,17 @@ def write_report(
     if not (isinstance(problem.X, np.ndarray) or sp.issparse(problem.X)):
         raise InvalidInput("a report needs the problem's X as a matrix in memory")
     check.require_kind("outcome", outcome, Result, Audit)
-    audit, result = (outcome, outcome.best) if isinstance(outcome, Audit) else (None, outcome)
-    _require_own(problem, result)
+    _require_own(problem, outcome.best if isinstance(outcome, Audit) else outcome)
     description = describe(problem, names)
     if scaler is not None:
         description = _in_original_units(description, scaler)
     sample = _sample(problem, X, y, z, groups, sample_weight, budget)
-    summary = summarise(problem, result, description, sample)
-    page = as_html(summary, Origin("Data from Python", _CALL), audit)
+    page = as_html(Summary(problem, outcome, description, sample), Origin(_DATA, _CALL))
     with disk.replacing(Path(path)) as file:
         file.write(page.encode())
 
 
-def _require_own(problem: MarginProblem | StackelbergProblem, result: Result) -> None:
+def _require_own(problem: StrategicProblem, result: Result) -> None:
     """The page would put another problem's proof beside this one's assumptions."""
     coef, intercept = checked_model(problem, result)
     if result.status is Status.NOT_SEPARABLE and not coef.any():
@@ -97,13 +95,7 @@ def _in_original_units(description: Description, scaler: Any) -> Description:
 
 
 def _sample(
-    problem: MarginProblem | StackelbergProblem,
-    X: Any,
-    y: Any,
-    z: Any,
-    groups: Any,
-    weights: Any,
-    budget: Any,
+    problem: StrategicProblem, X: Any, y: Any, z: Any, groups: Any, weights: Any, budget: Any
 ) -> Sample | None:
     if groups is not None and isinstance(problem, StackelbergProblem):
         raise InvalidInput("groups is for classifiers, and this is a regression")

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import gsc_cvx as gsc
 from gsc_cvx import responses
-from gsc_cvx.evaluation import model_warnings
+from gsc_cvx.evaluation.warnings import model_warnings
 
 random = np.random.default_rng(0)
 X = pd.DataFrame(random.normal(size=(600, 3)), columns=["age", "income", "debt"])

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import Ridge
 
 import gsc_cvx as gsc
-from gsc_cvx.evaluation import evaluate_in
+from gsc_cvx.evaluation.entry import evaluate_in
 
 random = np.random.default_rng(0)
 X = random.normal(size=(40, 2))

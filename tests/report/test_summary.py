@@ -12,9 +12,9 @@ from gsc_cvx.driver.residues import drop_residues
 from gsc_cvx.problem import standard_form
 from gsc_cvx.report.context import Description
 from gsc_cvx.report.settings import settings_of
-from gsc_cvx.report.summary import summarise
+from gsc_cvx.report.summary import Summary
 from gsc_cvx.report.text import as_text
-from gsc_cvx.report.weights import weights_of
+from gsc_cvx.report.weights import Weights
 
 X = np.array([[-7.0, 1, 2], [-4, 2, 0], [6, 0, 1], [9, 5, 1]])
 Y = np.array([-1, -1, 1, 1])
@@ -22,7 +22,7 @@ PLAIN = Description(["a", "b", "c"])
 
 
 def facts(problem, description=PLAIN, **model):
-    summary = summarise(problem, dataclasses.replace(gsc.solve(problem), **model), description)
+    summary = Summary(problem, dataclasses.replace(gsc.solve(problem), **model), description)
     return {name: str(value) for name, value in summary.settings + summary.facts}
 
 
@@ -31,7 +31,7 @@ def facts(problem, description=PLAIN, **model):
 def test_a_weight_is_a_residue_by_its_effect_and_not_its_size(kind, store):
     def shown(units, coef, **cost):
         problem = kind(store(X * units), Y, 1, cost=gsc.NormCost(**cost))
-        return weights_of(problem, np.array(coef), 0.0, PLAIN).shown.tolist()
+        return Weights(problem, np.array(coef), 0.0, PLAIN).shown.tolist()
 
     assert shown([1, 1, 1e10], [1, 9e-11, 9e-11]) == [1, 0, 9e-11]
     # Users can move a feature that is tiny, and then its weight counts.
@@ -75,7 +75,7 @@ def test_the_settings_name_scales_and_immutable_features():
 def test_the_text_shows_no_residue():
     problem = gsc.SoftMarginProblem(X, Y, 1)
     result = dataclasses.replace(gsc.solve(problem), coef=np.array([1, 9e-11, 0.5]), intercept=0.0)
-    assert re.search(r"\n  a +1\n  b +0\n  c +0.5\n", as_text(summarise(problem, result, PLAIN)))
+    assert re.search(r"\n  a +1\n  b +0\n  c +0.5\n", as_text(Summary(problem, result, PLAIN)))
 
 
 def test_room_limits_and_rules_are_in_the_files_units():

@@ -48,12 +48,12 @@ def categories_of(table: Table, name: str) -> list[str]:
     return [unicodedata.normalize("NFC", spelt[groups[key][0]]) for key in sorted(groups)]
 
 
-def groups_of(table: Table, name: str) -> tuple[list[str], Array]:
-    """A column's values, and the position among them of each row's. Empty cells come last."""
-    name = table.find(name)
-    names = categories_of(table, name)
-    codes = codes_of(table, name, names, "the groups")
-    return names + ["(missing)"] * bool((codes < 0).any()), np.where(codes < 0, len(names), codes)
+def groups_in(table: Table, column: str | None) -> Array | None:
+    """The name of each row's group, if a column is named for that."""
+    if column is None:
+        return None
+    names = categories_of(table, column := table.find(column))
+    return np.array([*names, "(missing)"], object)[codes_of(table, column, names, "the groups")]
 
 
 def codes_of(table: Table, name: str, categories: Sequence[str], known_as: str) -> Array:

@@ -130,7 +130,7 @@ def _mark_shown(cells: pa.Array) -> tuple[str | None, bool]:
 def _amounts(table: Table, name: str, plain: Array) -> tuple[Array, str | None]:
     """The numbers of a column that has one unit throughout, although a zero needs none."""
     encoded = table.cells(name).fill_null("").dictionary_encode()
-    amounts, codes = Amounts.of(encoded.dictionary), encoded.indices.to_numpy()
+    amounts, codes = Amounts(encoded.dictionary), encoded.indices.to_numpy()
     counts = Counter(amounts.units[codes])
     counts.pop("", None)
     if not counts:
@@ -160,7 +160,7 @@ def _not_numbers(
         return fault(complaint)
     digits = cells[index : index + 1]
     if re.search("[.,]", text) and holds_amounts(table, name):
-        digits = Amounts.of(digits).numbers
+        digits = Amounts(digits).numbers
     if any(_is_number(digits, mark).any() for mark in _GROUPING):
         return fault(
             f"it is not clear which number {quote(text)} is. Use one decimal mark throughout, and "

@@ -1,14 +1,12 @@
 """Amounts: numbers with a unit or a symbol, such as 25%, $1,200 or 36 months."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gsc_cvx.files.readers.table import FEW_VALUES, flags
-from gsc_cvx.problem.validation import Array
 
 # Letters before a number make it a code, such as c12, unless they name a currency.
 _CURRENCY = r"[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?"
@@ -20,24 +18,19 @@ _AMOUNT = (
 _ORDINALS = {"st", "nd", "rd", "th"}
 
 
-@dataclass(frozen=True)
 class Amounts:
     """Texts taken apart. The unit of a text that is no amount, or a bare number, is empty."""
 
-    numbers: pa.Array  # as text, and null where there is none
-    signs: Array
-    units: Array
-
-    @classmethod
-    def of(cls, texts: pa.Array) -> "Amounts":
+    def __init__(self, texts: pa.Array) -> None:
         """A number in brackets is negative, as in accounts."""
         sign, before, number, after, close = pc.extract_regex(texts, _AMOUNT).flatten()
         balanced = pc.equal(pc.equal(sign, "("), pc.equal(close, ")"))
         negative = flags(pc.match_substring_regex(sign, "[-−(]"))
         written = pc.binary_join_element_wise(before, after, pa.scalar("", texts.type))
         encoded = written.fill_null("").dictionary_encode()
-        units = np.array(encoded.dictionary.to_pylist(), dtype=object)[encoded.indices.to_numpy()]
-        return cls(pc.if_else(balanced, number, None), np.where(negative, -1, 1), units)
+        self.numbers = pc.if_else(balanced, number, None)  # as text, and null where there is none
+        self.signs = np.where(negative, -1, 1)
+        self.units = np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()]
 
 
 def unit_key(unit: str) -> str:
@@ -48,7 +41,7 @@ def unit_key(unit: str) -> str:
 
 def are_amounts(texts: pa.Array) -> bool:
     """Whether a column's different values are mostly amounts, and not codes or ranges."""
-    units = Amounts.of(texts).units
+    units = Amounts(texts).units
     found = set(units) - {""}
     if 2 * np.count_nonzero(units != "") <= len(texts) or set(map(str.lower, found)) <= _ORDINALS:
         return False

@@ -22,24 +22,19 @@ _SEPARATORS = ",;\t|"
 _BY_NAME = {"tab": "\t", "space": " "}
 
 
-@dataclass(frozen=True)
 class _Top:
     """The first rows, as one separator splits them."""
 
-    separator: str
-    rows: list[list[str]]
-    last_lines: list[int]  # of each row, as a quoted cell can have several
-
-    @classmethod
-    def of(cls, text: str, separator: str) -> "_Top":
+    def __init__(self, text: str, separator: str) -> None:
+        self.separator = separator
+        self.rows: list[list[str]] = []
+        self.last_lines: list[int] = []  # of each row, as a quoted cell can have several
         lines = _unpadded(text, separator).split("\n")
         reader = csv.reader((line + "\n" for line in lines), delimiter=separator)
-        top = cls(separator, [], [])
         with suppress(csv.Error):  # with the wrong separator, a long row is one oversized cell
             for row in reader:
-                top.rows.append(row)
-                top.last_lines.append(reader.line_num)
-        return top
+                self.rows.append(row)
+                self.last_lines.append(reader.line_num)
 
     def regularity(self) -> tuple[int, int]:
         """The rows of the usual width that no other separator would split, and their numbers."""
@@ -89,13 +84,13 @@ def _split_top(source: str, text: str, wanted: Wanted, reading: Reading) -> _Top
     limits.require_at_most(limits.ROW_CHARACTERS, longest, "characters in one row", source)
     text = "\n".join(lines)
     if reading.separator:
-        return _Top.of(text, _BY_NAME.get(reading.separator, reading.separator))
-    tops = [_Top.of(text, mark) for mark in [mark for mark in _SEPARATORS if mark in text] or ","]
+        return _Top(text, _BY_NAME.get(reading.separator, reading.separator))
+    tops = [_Top(text, mark) for mark in [mark for mark in _SEPARATORS if mark in text] or ","]
     words = Wanted([name for name in wanted.names if not LIKE_NUMBER.fullmatch(name)])
     ranks = [max(map(words.rank, top.rows), default=(0, 0)) for top in tops]
     if max(ranks)[0]:
         return tops[ranks.index(max(ranks))]
-    return max([*tops, _Top.of(text, " ")], key=_Top.regularity)
+    return max([*tops, _Top(text, " ")], key=_Top.regularity)
 
 
 def _unpadded(text: str, separator: str) -> str:
