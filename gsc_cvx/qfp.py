@@ -12,8 +12,8 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import SphereProblem, StackelbergProblem, geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import checked_model
-from gsc_cvx.problem.prices import as_prices
-from gsc_cvx.problem.reduction.scls import Scls, alpha_of, error_columns
+from gsc_cvx.problem.prices import alphas, as_prices
+from gsc_cvx.problem.reduction.scls import Scls, error_columns
 from gsc_cvx.problem.regression import design_of, reduced_form, require_one_sphere
 from gsc_cvx.problem.validation import Array
 
@@ -35,7 +35,7 @@ def objective(problem: StackelbergProblem, coef: Any, alpha: float, intercept: A
 def constraint(problem: StackelbergProblem, coef: Any, alpha: float) -> float:
     """‖w‖² − γα, in the norm that is dual to the cost."""
     gamma = _price(problem)
-    own = alpha_of(geometry_of(problem), checked_model(problem, coef)[0], gamma)
+    own = float(alphas(gamma, geometry_of(problem).dual_norm(checked_model(problem, coef)[0])))
     return gamma * (own - check.as_number("alpha", alpha))
 
 

@@ -158,7 +158,7 @@ class _Features:
             text = {column.name for column in preparation.columns() if column.categories}
             fixed = self._mask(set() if options["movable_text"] else text)
             self._remedy = "add --movable-text"
-        indicators = self._mask(set(preparation.features.indicators()))
+        indicators = self._mask(preparation.indicators())
         self.can_move = ~(self._immutable | fixed | indicators)
 
     def named(self, flag: str, typed: Sequence[str] | None = None) -> Array:

@@ -16,7 +16,9 @@ from gsc_cvx.cli.output import (
     show_warnings,
 )
 from gsc_cvx.cli.subject import Subject, from_json, from_result
-from gsc_cvx.evaluation.entry import evaluate_in
+from gsc_cvx.evaluation.classifier import evaluate_sample
+from gsc_cvx.evaluation.entry import evaluate_in, sample_in
+from gsc_cvx.evaluation.regression import evaluate_regression_in
 from gsc_cvx.files import limits
 from gsc_cvx.files.results.container import is_result_file
 from gsc_cvx.problem import Budgets
@@ -82,7 +84,7 @@ def _classifier(subject: Subject, given: options.Options) -> None:
         key, budgets = "budget", {step: step for step in steps}
     curve = {}
     for step, each in budgets.items():
-        found = evaluate_in(problem, subject.model, budget=each, rows=rows)
+        found = evaluate_sample(sample_in(problem, subject.model, each, rows), None)
         curve[step] = asdict(found.after) | {"moved": found.moved}
     evaluation = evaluate_in(problem, subject.model, groups=subject.groups, rows=rows)
     if given["as_json"]:
@@ -112,7 +114,7 @@ def _regression(subject: Subject, given: options.Options) -> None:
     around = np.outer(getattr(fitted, "values", fitted), _FACTORS)
     gammas = given["gamma"] or sorted({float(f"{gamma:.12g}") for gamma in around.flat})
     rows = samples.as_sample(subject.data) if subject.training else None
-    evaluation = evaluate_in(problem, subject.model, gamma=gammas, rows=rows)
+    evaluation = evaluate_regression_in(problem, subject.model, gammas, rows)
     if given["as_json"]:
         show_json(evaluation_fields(evaluation, description) | {"notes": subject.notes})
     else:

@@ -16,7 +16,6 @@ from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.evaluation.classifier import Evaluation, GroupOutcome
 from gsc_cvx.evaluation.entry import evaluate_in
 from gsc_cvx.evaluation.regression import RegressionEvaluation
-from gsc_cvx.files.prepare.classes import ThresholdClasses, ValueClasses
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
 from gsc_cvx.problem import StackelbergProblem
@@ -47,18 +46,11 @@ def description_of(
         facts.append(("Groups", group))
     return Description(
         names=preparation.features.names(),
-        classes=_class_names(roles.label, classes) if classes else None,
+        classes=classes.conditions(roles.label) if classes else None,
         mean=scaling and scaling.centre,
         spread=scaling and scaling.spread,
         settings=facts,
     )
-
-
-def _class_names(label: str, classes: ValueClasses | ThresholdClasses) -> tuple[str, str]:
-    positive = f"{label} {classes.condition()}"
-    if isinstance(classes, ThresholdClasses):
-        return f"{label} < {classes.threshold:.12g}", positive
-    return f"{label} = {classes.words()[0]}", positive
 
 
 def show_summary(summary: Summary, notes: Sequence[str], *, as_json: bool, **more: Any) -> None:

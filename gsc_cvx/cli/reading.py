@@ -65,7 +65,7 @@ def reading_flags(options: Options) -> list[str]:
 
 
 def choices_of(options: Options, roles: Roles, *, classify: bool) -> Choices:
-    """The options of `preparing`, with --positive, --threshold and --no-intercept."""
+    """The options of `preparing`, with any --positive, --threshold and --no-intercept."""
     names = ("features", "drop", "categorical", "n_features", "standardize", "drop_incomplete")
     return Choices(
         reading=Reading.of(options),
@@ -74,6 +74,6 @@ def choices_of(options: Options, roles: Roles, *, classify: bool) -> Choices:
         positive=options.get("positive"),
         threshold=options.get("threshold"),
         fill_missing=options["fill_missing"],
-        fit_intercept=not options["no_intercept"],
+        fit_intercept=not options.get("no_intercept"),
         **{name: options[name] for name in names},
     )

@@ -44,8 +44,7 @@ def from_json(path: Path, file: Path, given: Options) -> Subject:
     """A model in the file's own units, whose columns the options name as for a fit."""
     classify = given["target"] is None
     roles = roles_of(given, classify=classify)
-    choices = reading.choices_of(given | {"no_intercept": False}, roles, classify=classify)
-    preparation, data, table = prepare(file, choices)
+    preparation, data, table = prepare(file, reading.choices_of(given, roles, classify=classify))
     model = model_in(path, preparation)
     settings = {"cost": costs.cost_of(given, table, preparation, data.X)}
     groups = groups_in(table, given["group"])

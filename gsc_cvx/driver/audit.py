@@ -3,6 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ import scipy.linalg
 from gsc_cvx.certificate import Status
 from gsc_cvx.certificate.findings import relative_gap
 from gsc_cvx.control.limits import Control
-from gsc_cvx.control.settings import Progress, Settings
+from gsc_cvx.control.settings import Progress
 from gsc_cvx.driver.log import ProgressTable
 from gsc_cvx.driver.proofs import Proof
 from gsc_cvx.driver.result import Result
@@ -124,13 +125,25 @@ def _at_usable_scale(problem: HardMarginProblem, coef: Array, intercept: Any) ->
 def _search(
     problem: Problem, form: Form, model: Model, control: Control, stop_early: bool
 ) -> Audit:
-    settings = control.settings
-    early_stop = _EarlyStop(problem, model, settings)
-    callback = early_stop if stop_early else settings.callback
+    settings, is_settled = control.settings, False
+    objective = cache(lambda: problem.objective(*model))
+
+    def settles(progress: Progress) -> bool:
+        """Stop a search whose own, unchecked, figures settle the verdict."""
+        nonlocal is_settled
+        if settings.callback and settings.callback(progress):
+            return True
+        # The spare tenth covers what the checker will allow for rounding.
+        slack = settings.tol * abs(objective())
+        is_settled |= improvement(problem, objective(), progress.objective) > 1.1 * slack
+        is_settled |= improvement(problem, objective(), progress.bound) <= 0.9 * slack
+        return is_settled
+
+    callback = settles if stop_early else settings.callback
     # A search that stopped at `tol` would leave no room for a model that is a hair off the best.
     best = _solve(form, control, tol=settings.tol / 2, callback=callback)
     audit = compare(problem, form, model, best, control)
-    could_go_on = early_stop.stopped or audit.best.status is Status.OPTIMAL
+    could_go_on = is_settled or audit.best.status is Status.OPTIMAL
     if audit.verdict is not Verdict.UNDECIDED or not could_go_on or control.remaining <= 0:
         return audit
     return _narrow(problem, form, model, audit, control)
@@ -152,24 +165,3 @@ def _solve(form: Form, control: Control, **changes: Any) -> Result:
     best = solve_quietly(form, "auto", control)
     control.settings = settings
     return best
-
-
-class _EarlyStop:
-    """A callback that stops a search whose own, unchecked, figures settle the verdict."""
-
-    def __init__(self, problem: Problem, model: Model, settings: Settings) -> None:
-        self.stopped = False
-        self._problem, self._model, self._settings = problem, model, settings
-        self._objective: float | None = None
-
-    def __call__(self, progress: Progress) -> object:
-        if self._settings.callback and self._settings.callback(progress):
-            return True
-        if self._objective is None:
-            self._objective = self._problem.objective(*self._model)
-        # The spare tenth covers what the checker will allow for rounding.
-        slack = self._settings.tol * abs(self._objective)
-        beaten = improvement(self._problem, self._objective, progress.objective) > 1.1 * slack
-        confirmed = improvement(self._problem, self._objective, progress.bound) <= 0.9 * slack
-        self.stopped |= beaten or confirmed
-        return self.stopped

@@ -24,18 +24,18 @@ class ProgressTable:
         advanced = (progress.objective, progress.bound) != (last.objective, last.bound)
         if advanced or progress.seconds >= last.seconds + _SECONDS_BETWEEN_ROWS:
             self._last = progress
-            _print_row(progress.nodes, progress, progress.gap)
+            _print_row(progress.nodes, progress)
         return self._callback and self._callback(progress)
 
     def finish(self, result: Result) -> None:
         """Print the checked figures."""
-        _print_row(result.details.get("nodes", 0), result, result.gap)
+        _print_row(result.details.get("nodes", 0), result)
         print(f"{result.status}: {result.message}")
 
 
-def _print_row(nodes: int, state: Progress | Result, gap: float) -> None:
+def _print_row(nodes: int, state: Progress | Result) -> None:
     print(
-        f"{nodes:>12,} {state.objective:>15.8g} {state.bound:>15.8g} {gap:>9.2e} "
+        f"{nodes:>12,} {state.objective:>15.8g} {state.bound:>15.8g} {state.gap:>9.2e} "
         f"{state.seconds:>8.2f}s",
         flush=True,
     )

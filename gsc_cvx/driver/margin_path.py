@@ -17,7 +17,6 @@ from gsc_cvx.problem import (
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import Budgets
 from gsc_cvx.problem.margin import at_budget, at_lam
-from gsc_cvx.problem.validation import as_floats
 
 
 def solve_lam_path(problem: SoftMarginProblem, lams: Any, **options: Any) -> list[Result]:
@@ -28,8 +27,7 @@ def solve_lam_path(problem: SoftMarginProblem, lams: Any, **options: Any) -> lis
     """
     check.require_kind("problem", problem, SoftMarginProblem)
     results = along_lams(problem, lams, options)
-    for result in results:
-        warn_if_unproven(result)
+    warn_if_unproven(*results)
     return results
 
 
@@ -41,8 +39,7 @@ def solve_budget_path(
     form = standard_form(problem)
     forms = [at_budget(problem, form, each) for each in _as_values("budgets", budgets)]
     results = _along(problem, forms, options)
-    for result in results:
-        warn_if_unproven(result)
+    warn_if_unproven(*results)
     return results
 
 
@@ -62,9 +59,8 @@ def _along(problem: Problem, forms: list[StandardForm], options: dict[str, Any])
     for form in forms:
         warm: dict[str, Any] = {"start": results[-1]} if results else {}
         control = make_control(problem, **options | warm)
-        began = control.started
         attempt = solve_globally(form, control, continuation)
-        results.append(judge(form, attempt, "auto", control.settings.tol, began))
+        results.append(judge(form, attempt, "auto", control.settings.tol, control.started))
         if results[-1].status is Status.INTERRUPTED:
             break
     return results
@@ -73,7 +69,7 @@ def _along(problem: Problem, forms: list[StandardForm], options: dict[str, Any])
 def _as_values(name: str, values: Any) -> Iterable[Any]:
     if isinstance(values, list | tuple) and any(isinstance(each, Budgets) for each in values):
         return values
-    array = as_floats(name, values)
+    array = check.as_floats(name, values)
     if not array.ndim or not len(array):
         raise InvalidInput(f"{name} must be a sequence of at least one value")
     return array

@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -37,15 +38,12 @@ class Dropped:
     """Stands in for an object that is not needed."""
 
 
-class _Forwarder:
+class _Forwarder(Loader):
     """An import hook that is asked only for modules that have no file."""
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         is_moved = name.startswith("gsc_cvx.") and name.removeprefix("gsc_cvx.") in _MOVED
-        return ModuleSpec(name, self) if is_moved else None  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+        return ModuleSpec(name, self) if is_moved else None
 
     def exec_module(self, module: ModuleType) -> None:
         home = _MOVED[module.__name__.removeprefix("gsc_cvx.")]

@@ -21,7 +21,6 @@ from gsc_cvx.errors import InvalidInput, ModelWarning, UnprovenWarning, option
 from gsc_cvx.evaluation.warnings import model_warnings
 from gsc_cvx.problem import Form, Problem, StandardForm, prepare, require_problem
 from gsc_cvx.problem.model_readers import checked_model
-from gsc_cvx.problem.validation import Array
 
 _ENDINGS = {
     Status.TIME_LIMIT: "The time limit came before a proof",
@@ -97,7 +96,10 @@ def make_control(
     problem: Problem, *, start: Any = None, resume: Any = None, **options: Any
 ) -> Control:
     """Validate the options of `solve`, and start the clock."""
-    start = None if start is None else _as_start(problem, start)
+    try:
+        start = None if start is None else checked_model(problem, start)
+    except InvalidInput as error:
+        raise InvalidInput(f"start: {error}") from None
     control = Control(Settings(start=start, **options))
     if resume is not None:
         if start is not None:
@@ -171,10 +173,11 @@ def result_of(form: Form, found: Any, findings: Findings, began: float, **accoun
     )
 
 
-def warn_if_unproven(result: Result) -> None:
+def warn_if_unproven(*results: Result) -> None:
     """Warn at the line that called the caller."""
-    if not result.status.is_proven:
-        warnings.warn(result.message, UnprovenWarning, stacklevel=3)
+    for result in results:
+        if not result.status.is_proven:
+            warnings.warn(result.message, UnprovenWarning, stacklevel=3)
 
 
 def _describe(status: Status, findings: Findings, stop: Stop) -> str:
@@ -186,10 +189,3 @@ def _describe(status: Status, findings: Findings, stop: Stop) -> str:
         f"{_ENDINGS[status]}: the objective is {findings.objective:.6g}, the proven bound is "
         f"{findings.bound:.6g}, and the relative gap is {findings.gap:.2g}. {stop.advice}"
     ).rstrip()
-
-
-def _as_start(problem: Problem, start: Any) -> tuple[Array, float]:
-    try:
-        return checked_model(problem, start)
-    except InvalidInput as error:
-        raise InvalidInput(f"start: {error}") from None

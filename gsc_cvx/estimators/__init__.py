@@ -3,11 +3,3 @@
 from gsc_cvx.estimators.classifier import StrategicSVC, StrategicSVCCV
 from gsc_cvx.estimators.like import problem_like
 from gsc_cvx.estimators.regressor import StackelbergRegressor, StackelbergRegressorCV
-
-__all__ = [
-    "StackelbergRegressor",
-    "StackelbergRegressorCV",
-    "StrategicSVC",
-    "StrategicSVCCV",
-    "problem_like",
-]

@@ -16,7 +16,6 @@ from gsc_cvx.certificate import Certificate, Status
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput, ModelWarning
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.cost import by_position
 from gsc_cvx.problem.names import Names, require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix, column_names, require_unmasked
 
@@ -28,6 +27,7 @@ class ProvenEstimator(BaseEstimator):
 
     cost: Any
     _cost: Any  # as it was at the fit
+    _names: Names = None  # also for an older pickle
     tol: float
     time_limit: float
     max_memory: float
@@ -52,13 +52,8 @@ class ProvenEstimator(BaseEstimator):
         require_same_rows(X=X, y=y)
         require_unmasked("X", X)
         require_unmasked("y", y)
-        names = column_names(X)
-        X, y = validate_data(self, X, y, **FEATURES, **checks)
-        self._keep_cost(X.shape[1], names)
-        return X, y
-
-    def _keep_cost(self, columns: int, names: Names) -> None:
-        self._cost = by_position(self.cost, columns, names)  # validated features have no names
+        self._cost, self._names = self.cost, column_names(X)  # validated features have no names
+        return validate_data(self, X, y, **FEATURES, **checks)
 
     def _features(self, X: Any) -> Matrix:
         check_is_fitted(self)

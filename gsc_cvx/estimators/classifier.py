@@ -13,7 +13,6 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import as_grid, report, warn_of_folds
 from gsc_cvx.estimators.classifier_base import ROUTED, StrategicClassifier
 from gsc_cvx.evaluation.sample import Sample
-from gsc_cvx.evaluation.warnings import model_warnings
 from gsc_cvx.problem import (
     BoxCost,
     Budgets,
@@ -101,9 +100,7 @@ class StrategicSVC(StrategicClassifier):
             sample_weight: The rows' weights. A hard margin only leaves out those of weight 0.
             budget: One budget per row, in place of the estimator's.
         """
-        problem = self._problem(self._prepare(X, y, z, sample_weight, budget))
-        result = self._fit_to(problem, self.method)
-        report(result, model_warnings(problem, result))
+        report(*self._fit_to(self._prepare(X, y, z, sample_weight, budget), self.method))
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -119,7 +116,7 @@ class StrategicSVC(StrategicClassifier):
                 "a hard margin has no loss or penalty; leave them out, or hard=False"
             )
         counted = rows if rows.sample_weight.all() else rows.take(rows.sample_weight > 0)
-        return HardMarginProblem(**self._shared(counted))
+        return self._make(HardMarginProblem, counted)
 
 
 class StrategicSVCCV(StrategicClassifier):
@@ -203,9 +200,7 @@ class StrategicSVCCV(StrategicClassifier):
         losses, unproven = cross_validate(splits, data.sample_weight, solve_path, error_rates)
         warn_of_folds(unproven)
         self.scores_, self.lam_ = 1 - losses, best_value(self.lams_, losses)
-        problem = self._problem(data)
-        result = self._fit_to(problem, "auto")
-        report(result, model_warnings(problem, result))
+        report(*self._fit_to(data, "auto"))
         return self
 
     def _problem(self, rows: Rows) -> SoftMarginProblem:

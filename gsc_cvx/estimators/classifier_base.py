@@ -14,6 +14,7 @@ from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import ProvenEstimator, class_weights, warn_unless_routed
 from gsc_cvx.evaluation.sample import Sample
+from gsc_cvx.evaluation.warnings import model_warnings
 from gsc_cvx.problem import (
     Budgets,
     Constraints,
@@ -25,7 +26,7 @@ from gsc_cvx.problem import (
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import as_budget
 from gsc_cvx.problem.labels import as_signs
-from gsc_cvx.problem.names import Names, require_same_rows
+from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses import Response
@@ -59,7 +60,6 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
     penalty: Penalty | None = None
     constraints: Constraints | None = None
     class_weight: Any = None
-    _names: Names = None
     _given_to_fit: tuple[str, ...] = ()  # of z and budget
 
     def predict(self, X: Any, z: Any = None, *, budget: Any = None) -> Array:
@@ -152,9 +152,6 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
         self._common_budget = None if np.ndim(budget) else budget
         return self._rows(X, y, z, sample_weight, budget)
 
-    def _keep_cost(self, columns: int, names: Names) -> None:
-        self._cost, self._names = self.cost, names
-
     def _rows(self, X: Matrix, y: Any, z: Any, sample_weight: Any, budget: Any) -> Rows:
         """The arguments of a fit, with the classes' weights applied."""
         rows = X.shape[0]
@@ -178,36 +175,27 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
         raise NotImplementedError
 
     def _soft_problem(self, rows: Rows, lam: float) -> SoftMarginProblem:
-        return SoftMarginProblem(
-            **self._shared(rows),
-            lam=lam,
-            sample_weight=rows.sample_weight,
-            loss=self.loss,
-            penalty=self.penalty,
-        )
+        objective = {"lam": lam, "loss": self.loss, "penalty": self.penalty}
+        return self._make(SoftMarginProblem, rows, sample_weight=rows.sample_weight, **objective)
 
-    def _shared(self, rows: Rows) -> dict[str, Any]:
-        """The arguments of both kinds of problem."""
-        return {
-            "X": check.NamedMatrix(rows.X, self._names),
-            "y": self._labels(rows.y),
-            "z": self._labels(rows.z),
-            "budget": rows.budget,
-            "cost": self._cost,
-            "fit_intercept": self.fit_intercept,
-            "constraints": self.constraints,
-        }
+    def _make(self, kind: type, rows: Rows, **settings: Any) -> Any:
+        """A hard or soft problem, with the arguments that both take."""
+        X, y, z = check.NamedMatrix(rows.X, self._names), self._labels(rows.y), self._labels(rows.z)
+        settings |= {"fit_intercept": self.fit_intercept, "constraints": self.constraints}
+        return kind(X, y, z, budget=rows.budget, cost=self._cost, **settings)
 
     def _options(self) -> dict[str, Any]:
         return super()._options() | {"threads": self.threads}
 
-    def _fit_to(self, problem: HardMarginProblem | SoftMarginProblem, method: str) -> Result:
+    def _fit_to(self, rows: Rows, method: str) -> tuple[Result, tuple[str, ...]]:
+        """Keep the best model. Returns its result, and what is suspect about it."""
+        problem = self._problem(rows)
         control = make_control(problem, **self._options())
         # scikit-learn expects equivalent data to give the same weights to seven digits.
         result = solve_quietly(standard_form(problem), method, control, polish=method == "auto")
         self.coef_, self.intercept_ = np.array([result.coef]), np.array([result.intercept])
         self.result_ = result
-        return result
+        return result, model_warnings(problem, result)
 
     def _wishes(self, z: Any, rows: int) -> Array:
         if z is None and self._z_per_y:

@@ -23,6 +23,7 @@ from gsc_cvx.estimators.base import (
     warn_unless_routed,
 )
 from gsc_cvx.problem import Form, NormCost, StackelbergProblem
+from gsc_cvx.problem.cost import by_position
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.prices import Prices, as_gamma, as_prices
 from gsc_cvx.problem.regression import reduced_form
@@ -78,6 +79,7 @@ class _StrategicRegressor(RegressorMixin, ProvenEstimator):
         """Learn whether later calls may leave out z."""
         require_same_rows(X=X, y=y, z=z, sample_weight=weights)
         X, y = self._start_fit(X, y, y_numeric=True)
+        self._cost = by_position(self._cost, X.shape[1], self._names)
         self._price = as_gamma("provider_gamma", price)
         self._needs_z = bool(np.ndim(z))
         self._common_z = None if self._needs_z else z

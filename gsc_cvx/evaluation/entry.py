@@ -82,21 +82,12 @@ def tune_threshold(
 
 
 def evaluate_in(
-    problem: MarginProblem | StackelbergProblem,
-    model: Any,
-    *,
-    budget: Any = None,
-    groups: Any = None,
-    rows: Any = None,
-    gamma: Any = None,
+    problem: MarginProblem | StackelbergProblem, model: Any, *, groups: Any = None, rows: Any = None
 ) -> Any:
-    """`evaluate` on a problem's users, perhaps with another budget.
-
-    Any `Rows` in `rows` stand in for the problem's.
-    """
+    """`evaluate` on a problem's users, or on the `Rows` that stand in for them."""
     if isinstance(problem, StackelbergProblem):
-        return evaluate_regression_in(problem, model, gamma, rows)
-    return evaluate_sample(sample_in(problem, model, budget, rows), groups)
+        return evaluate_regression_in(problem, model, None, rows)
+    return evaluate_sample(sample_in(problem, model, rows=rows), groups)
 
 
 def _is_regression(model: Any) -> bool:
@@ -116,7 +107,7 @@ def _sample(model: Any, X: Any, y: Any, z: Any, budget: Any, cost: Any, weights:
 
 
 def sample_in(problem: MarginProblem, model: Any, budget: Any = None, rows: Any = None) -> Sample:
-    """The users of `evaluate_in`, for a caller that needs only some of its figures."""
+    """The users of `evaluate_in`, perhaps with another budget."""
     rows = problem if rows is None else rows
     budget = rows.budget if budget is None else budget
     if budget is None and isinstance(budget := problem.budget, np.ndarray):

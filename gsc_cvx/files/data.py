@@ -147,7 +147,7 @@ def _data(preparation: Preparation, table: Table, X: Matrix, *, has_z: bool) -> 
     has_z = has_z and bool(side if roles.side else label or roles.users == "gaming")
     names = features.names()
     sources = zip(names, features.sources(), strict=True)
-    fixed = {c.name for c in preparation.columns() if c.categories} | set(features.indicators())
+    fixed = {c.name for c in preparation.columns() if c.categories} | preparation.indicators()
     if not sp.issparse(X):
         X = pd.DataFrame(X, pd.Index(table.rows, name="row"), names, copy=False)
     return Data(

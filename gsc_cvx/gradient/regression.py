@@ -22,11 +22,6 @@ from gsc_cvx.problem.validation import Array
 _POLE_RADIUS = 1e-30  # nearer the pole than this, a point stands for no usable model
 
 
-def names(form: object) -> tuple[str, ...]:
-    """The gradient methods for this regression."""
-    return ("riemannian", "qfp") if isinstance(form, Scls | Mixture) else ("riemannian",)
-
-
 def riemannian(form: Reduction | Mixture, control: Control, *, epochs: int = 2000) -> Training:
     """Step against the gradient's tangent part, and return to the sphere.
 

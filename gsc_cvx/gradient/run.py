@@ -12,13 +12,15 @@ from gsc_cvx.gradient.training import Training
 from gsc_cvx.problem import Form, Problem, SoftMarginProblem, StandardForm, prepare
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.model_readers import checked_model
+from gsc_cvx.problem.reduction.mixture import Mixture
+from gsc_cvx.problem.reduction.scls import Scls
 
 
 def names(form: Form) -> tuple[str, ...]:
     """The gradient methods for this problem."""
     if isinstance(form, StandardForm):
         return () if form.is_hard else ("adam", "subgradient", "naive-hinge", "standard-hinge")
-    return regression.names(form)
+    return ("riemannian", "qfp") if isinstance(form, Scls | Mixture) else ("riemannian",)
 
 
 def train(
@@ -53,10 +55,12 @@ def train(
     if epochs is not None:
         options["epochs"] = check.as_count("epochs", epochs, least=0)
     if learning_rate is not None:
-        _require_option("learning_rate", method, isinstance(problem, SoftMarginProblem))
+        if not isinstance(problem, SoftMarginProblem):
+            raise InvalidInput(f"method {method!r} takes no learning_rate")
         options["learning_rate"] = check.as_positive("learning_rate", learning_rate)
     if batch_size is not None:
-        _require_option("batch_size", method, method in margin.RESPONSES)
+        if method not in margin.RESPONSES:
+            raise InvalidInput(f"method {method!r} takes no batch_size")
         options["batch_size"] = check.as_count("batch_size", batch_size, least=1)
     start = None if start is None else checked_model(problem, start)
     settings = Settings(time_limit=math.inf, start=start, seed=seed)
@@ -72,8 +76,3 @@ def run(form: Any, method: str, control: Control, **options: Any) -> Training:
         return margin.adam(form, method, control, **options)
     others: dict[str, Any] = {"riemannian": regression.riemannian, "qfp": regression.qfp}
     return others.get(method, margin.subgradient)(form, control, **options)
-
-
-def _require_option(option: str, method: str, applies: bool) -> None:
-    if not applies:
-        raise InvalidInput(f"method {method!r} takes no {option}")

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,6 +14,8 @@ from gsc_cvx.margin.row_stack import RowStack, is_sparse, with_row, written_out
 from gsc_cvx.problem.data.blocks import row_slices, spread_rows
 from gsc_cvx.problem.losses import HINGE, LOSSES, Loss
 from gsc_cvx.problem.validation import Array, Matrix, dense
+
+ShouldStop: TypeAlias = Callable[[], bool]
 
 _BLOCK_ENTRIES = 2**16
 _STACK_ENTRIES = 2**20  # up to here, a stack is written out once instead of at each use
@@ -279,7 +282,8 @@ class Program:
             tail = np.column_stack([tail, self.tail @ weights / mass])
             signs, caps = np.append(signs, 1.0), np.append(caps, mass)
             levels = np.append(levels, self.levels @ weights / mass)
-            losses, units = _extended(losses, 0, 1), _extended(units, 1, 1)
+            losses = None if losses is None else np.append(losses, np.int8(0))
+            units = None if units is None else np.append(units, 1.0)
         columns = {"signs": signs, "tail": tail, "caps": caps, "levels": levels, "losses": losses}
         return replace(self, features=features, terms=0, units=units, **columns)
 
@@ -330,10 +334,6 @@ class Program:
 
     def _mixed(self, features: Matrix) -> Matrix:
         return features if self.mixing is None else features @ self.mixing
-
-
-def _extended(values: Array | None, value: int, count: int) -> Array | None:
-    return values if values is None else np.pad(values, (0, count), constant_values=value)
 
 
 def _rows_of(matrix: Matrix, rows: Array | slice, axis: int = 0) -> Matrix:

@@ -33,7 +33,8 @@ def checked_model(problem: Any, model: Any, intercept: Any = 0.0) -> tuple[Array
 
 def model_for(problem: Any, model: Any, intercept: Any) -> tuple[Array, Array]:
     """`read_model` in the order of a problem's columns."""
-    if is_pipeline(model) and problem not in on_transformed_columns:
+    is_pipeline = len(_steps(model)) > 1
+    if is_pipeline and problem not in on_transformed_columns:
         warnings.warn(
             "Only the pipeline's last step is used, so the problem's X must be the columns that "
             "this step sees. problem_like makes such a problem; if yours is one, pass the step.",
@@ -76,11 +77,6 @@ def read_model(model: Any, intercept: Any = 0.0, names: Names = None) -> tuple[A
 def last_step(model: Any) -> Any:
     """The estimator at the end of any searches and pipelines; other models as they are."""
     return _steps(model)[-1]
-
-
-def is_pipeline(model: Any) -> bool:
-    """Whether a model transforms X before it weighs it."""
-    return len(_steps(model)) > 1
 
 
 def model_inputs(model: Any, X: Any) -> tuple[Any, Names]:

@@ -71,7 +71,7 @@ def as_prices(gamma: float | Prices) -> Prices:
     return prices
 
 
-def alphas(values: Array, norm: float) -> Array:
+def alphas(values: Any, norm: float) -> Array:
     """α = t²/γ at each price, divided first so that t² cannot underflow."""
     return (norm / np.sqrt(values)) ** 2
 

@@ -14,7 +14,6 @@ from gsc_cvx.problem.data.stored import as_data
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.deadline import Deadline
 from gsc_cvx.problem.reduction.free import FreeColumns
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -72,10 +71,10 @@ def _as_point(coef: Any, intercept: Any, columns: int) -> tuple[Array, float]:
 
 class _UnitSphere(Reduction):
     def __init__(self, design: Design, names: tuple[str, ...] | None, radius: float) -> None:
-        free = FreeColumns(design, np.empty(0, int), False, Deadline())
+        free = FreeColumns(design, np.empty(0, int), False)
         columns, factor = np.arange(design.features), np.full(design.features, radius)
         constant = np.append(np.zeros(design.features), -1.0)
-        super().__init__(design, free, names, columns, factor, constant, precision=design.precision)
+        super().__init__(free, names, columns, factor, constant, design.precision)
         self._radius = radius
 
     def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:

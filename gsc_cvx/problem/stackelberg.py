@@ -16,7 +16,6 @@ from gsc_cvx.problem.data.stored import as_data
 from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.prices import Prices, alphas, as_gamma, as_prices, expected_moves
-from gsc_cvx.problem.reduction.deadline import Deadline
 from gsc_cvx.problem.reduction.free import FreeColumns
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.reduction.scls import Scls, error_columns
@@ -128,10 +127,10 @@ class StackelbergProblem(RegressionProblem):
         if price == math.inf:  # nobody moves, which is as if nothing could
             price, every = 1.0, np.arange(design.features)
             geometry = Geometry(2.0, movable=np.arange(0), immutable=every, factor=np.ones(0))
-        free = FreeColumns(design, geometry.immutable, self.fit_intercept, Deadline())
+        free = FreeColumns(design, geometry.immutable, self.fit_intercept)
         if is_mixture(self):
-            return Mixture(design, free, self.feature_names, geometry, self.gamma, self.ridge)
-        return Scls(design, free, self.feature_names, geometry, price)
+            return Mixture(free, self.feature_names, geometry, self.gamma, self.ridge)
+        return Scls(free, self.feature_names, geometry, price)
 
     def __repr__(self) -> str:
         return "<StackelbergProblem: {} rows, {} features>".format(*self._shape)

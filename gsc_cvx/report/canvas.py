@@ -8,11 +8,9 @@ from gsc_cvx.report.text import printable
 
 try:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from matplotlib.figure import Figure as Figure
 except ModuleNotFoundError as error:
     raise MissingExtra("Drawing a picture or a report", "plot") from error
-
-__all__ = ["Axes", "Figure"]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#009e73"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from gsc_cvx.problem.prices import as_prices
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
 
-StrategicProblem: TypeAlias = MarginProblem | StackelbergProblem  # those that have users
+StrategicProblem = MarginProblem | StackelbergProblem  # those that have users
 Fact = tuple[str, str | list[str]]  # a name, and its value in one line or several
 
 

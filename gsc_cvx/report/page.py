@@ -58,8 +58,7 @@ def as_html(summary: Summary, origin: Origin) -> str:
     problem, result, audit = summary.problem, summary.result, summary.audit
     verdict = audit.verdict if audit else result.status
     is_proven = verdict is Verdict.OPTIMAL if audit else result.status.is_proven
-    words = summary.description
-    audited = Weights(problem, audit.coef, audit.intercept, words) if audit else None
+    audited = Weights(problem, audit.coef, audit.intercept, summary.description) if audit else None
     parts = _regression_parts if isinstance(problem, StackelbergProblem) else _classifier_parts
     return environment.get_template("page.html").render(
         summary=summary,

@@ -28,9 +28,6 @@ class _Rows:
     weights: Array
     loss: Loss
 
-    def residuals(self, rays: Array, points: Array) -> Array:
-        return self.levels - self.margins[rays] * points[:, :1] - self.labels * points[:, 1:]
-
 
 def best_along(
     form: StandardForm, directions: Array, ceiling: float = 1.0, accuracy: float = 1e-6
@@ -119,7 +116,7 @@ def _evaluate(
     value, gradient = lam * t**2, np.column_stack([2 * lam * t, 0 * t])
     excess, normal = -t, np.tile([-1.0, 0.0], (len(t), 1))
     for rows in groups:
-        residuals = rows.residuals(rays, points)
+        residuals = rows.levels - rows.margins[rays] * points[:, :1] - rows.labels * points[:, 1:]
         if np.isinf(rows.weights[0]):
             worst = residuals.argmax(axis=1)
             violation = residuals[index, worst] - _SLACK * np.abs(t)

@@ -1,8 +1,7 @@
 """The direct solvers: by the eigenvectors of H, and by the singular vectors of L."""
 
 import numpy as np
-import scipy.linalg
-from scipy.linalg import norm
+from scipy.linalg import norm, svd
 
 from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.problem.data.design import ROUNDING
@@ -31,7 +30,9 @@ def solve_by_singular_vectors(form: Reduction) -> SphereCertificate:
     matrix, right = _projected(form)
     # Largest columns first: the small singular values then survive columns of unlike size.
     order = np.argsort(-form.norms)
-    left, singular, rows = _svd(matrix[:, order])
+    # The divide-and-conquer driver is the faster, and the less accurate for small values.
+    driver = "gesvd" if max(matrix.shape) <= 400 else "gesdd"
+    left, singular, rows = svd(matrix[:, order], full_matrices=False, lapack_driver=driver)
     vectors = rows.T[np.argsort(order)]
     unit = 8 * ROUNDING * np.sqrt(form.size)
     noise = unit * (form.norms @ np.abs(vectors))
@@ -74,12 +75,6 @@ def _projected(form: Reduction) -> tuple[Array, Array]:
 
 def _triangle(matrix: Array) -> Array:
     return np.asarray(np.linalg.qr(matrix, mode="r"))
-
-
-def _svd(matrix: Array) -> tuple[Array, Array, Array]:
-    # The divide-and-conquer driver is the faster, and the less accurate for small values.
-    driver = "gesvd" if max(matrix.shape) <= 400 else "gesdd"
-    return scipy.linalg.svd(matrix, full_matrices=False, lapack_driver=driver)
 
 
 def _null_vector(vectors: Array, near: Array) -> Array:

@@ -30,7 +30,7 @@ class IntervalSearch:
     def __init__(self, form: Mixture, control: Control) -> None:
         self._form, self._control, self._slicer = form, control, Slicer(form)
         self._knots: dict[float, float] = {}  # the multiplier at each
-        self._edges, self._polished = np.zeros(1), math.nan
+        self._tol, self._edges, self._polished = control.settings.tol, np.zeros(1), math.nan
         self._provable = math.inf  # the least bound at a knot, which rounding may hold down
         self.best = self._slicer.at(self._slicer.least_squares_norm())
         self._bound, self.strongest = 0.0, self.certificate
@@ -61,10 +61,6 @@ class IntervalSearch:
             self._edges = np.union1d(self._edges, [reach])
             while limit > self._slicer.objective_noise and rounds < 30:
                 rounds = rounds + 1 if self._refine(reach, limit * (1 + 2e-7), 1e-7) else 30
-
-    @property
-    def _tol(self) -> float:
-        return self._control.settings.tol
 
     def _approach(self, limit: float) -> None:
         """Take knots ever further out, until one is as good as the limit."""

@@ -1,5 +1,3 @@
 """The certificate of both regressions, and its checker."""
 
-from gsc_cvx.certificate.sphere.format import SphereCertificate
-
-__all__ = ["SphereCertificate"]
+from gsc_cvx.certificate.sphere.format import SphereCertificate as SphereCertificate

@@ -2,10 +2,7 @@
 
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
-from gsc_cvx.control.settings import Settings
-from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.problem import Form, StandardForm
-from gsc_cvx.problem.validation import Array
 
 
 def names(form: Form) -> tuple[str, ...]:
@@ -22,11 +19,3 @@ def run(form: StandardForm, method: str, control: Control) -> Attempt:
     from gsc_cvx.conic.margin import solve_relaxation
 
     return solver.round_relaxation(form, control, *solve_relaxation(form, method, control))
-
-
-def attempt_at(form: StandardForm, coef: Array, intercept: float, seconds: float) -> Attempt:
-    """Anyone's model as it is, with the bound that the convex relaxation gives in `seconds`."""
-    from gsc_cvx.margin import solver
-
-    certificate = solver.bound_by_relaxation(form, Control(Settings(time_limit=seconds)))
-    return Attempt(coef, intercept, certificate, stop=Stop(Reason.LOCAL_METHOD))

@@ -7,8 +7,6 @@ from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.reduction.profile import model_of
 
-NAMES = ("auto", "eigen")
-
 
 def search(form: Mixture, control: Control) -> Attempt:
     """The best model and the intervals, as far as the search over them got."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
-from gsc_cvx.certificate import Findings, SphereCertificate, Status, examine
+from gsc_cvx.certificate import Certificate, Findings, SphereCertificate, Status, examine
 from gsc_cvx.certificate.sphere.pole import sole_minimum_at_pole
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
@@ -33,7 +33,7 @@ _SMALL_ENTRIES = 2**22
 def names(form: object) -> tuple[str, ...]:
     """The methods that solve this problem."""
     if isinstance(form, Mixture):
-        return mixture.NAMES
+        return "auto", "eigen"
     return ("auto", "eigen", "krylov", *_CONIC) if isinstance(form, Reduction) else ()
 
 
@@ -78,24 +78,22 @@ def _no_worse_than(
         return attempt
     if isinstance(form, Mixture):
         return start
-    own = replace(start, certificate=attempt_at(form, coef, intercept).certificate)
+    own = replace(start, certificate=certificate_at(form, coef))
     return own if _examine(form, own).bound > at_start.bound else start
 
 
-def attempt_at(form: Reduction | Mixture, coef: Any, intercept: Any = 0.0) -> Attempt:
-    """Anyone's model, unchanged, with the certificate that follows from it.
+def certificate_at(form: Reduction | Mixture, coef: Array) -> Certificate:
+    """The certificate that follows from anyone's weights.
 
     The multiplier is the one that leaves the least of the gradient unexplained. A mixture's
     certificate does not follow from any model, so it is searched for.
     """
-    coef, intercept = form.checked(coef, intercept)
     if isinstance(form, Mixture):
-        found = mixture.search(form, Control(Settings(time_limit=form.deadline.remaining)))
-        return Attempt(coef, intercept, found.certificate, stop=Stop(Reason.LOCAL_METHOD))
+        control = Control(Settings(time_limit=form.deadline.remaining))
+        return mixture.search(form, control).certificate
     point = form.point(coef)
     slope = form.lift_adjoint(form.residual(form.point_columns(point)[0]).gradient)
-    certificate = SphereCertificate(point, -float(slope @ point))
-    return Attempt(coef, intercept, certificate, stop=Stop(Reason.LOCAL_METHOD))
+    return SphereCertificate(point, -float(slope @ point))
 
 
 def attempt_from(

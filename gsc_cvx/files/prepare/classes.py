@@ -33,9 +33,9 @@ class ValueClasses(Record, frozen=True, tag="values", tag_field="kind"):
         """The rule, for a summary."""
         return f"+1 is {quote(self.positive)}; -1 is {listing(self.negative)}"
 
-    def condition(self) -> str:
-        """What a value satisfies if it is +1."""
-        return f"= {self.positive}"
+    def conditions(self, label: str) -> tuple[str, str]:
+        """What the label's column satisfies for −1 and for +1."""
+        return f"{label} = {self.words()[0]}", f"{label} = {self.positive}"
 
 
 class ThresholdClasses(Record, frozen=True, tag="threshold", tag_field="kind"):
@@ -55,9 +55,9 @@ class ThresholdClasses(Record, frozen=True, tag="threshold", tag_field="kind"):
         """The rule, for a summary."""
         return f"+1 is {self.threshold:.12g} or more; -1 is less"
 
-    def condition(self) -> str:
-        """What a value satisfies if it is +1."""
-        return f">= {self.threshold:.12g}"
+    def conditions(self, label: str) -> tuple[str, str]:
+        """What the label's column satisfies for −1 and for +1."""
+        return f"{label} < {self.threshold:.12g}", f"{label} >= {self.threshold:.12g}"
 
 
 def choose_classes(

@@ -75,11 +75,6 @@ class NamedFeatures(Record, frozen=True, tag="named", tag_field="kind"):
             for name in column.feature_names()
         ]
 
-    def indicators(self) -> list[str]:
-        """The "was missing" features, which no user can change."""
-        numeric = (column for column in self.columns if column.categories is None)
-        return [name for column in numeric for name in column.feature_names()[1:]]
-
     def count(self) -> int:
         """The number of columns of the matrix."""
         return len(self.names())
@@ -133,10 +128,6 @@ class IndexedFeatures(Record, frozen=True, tag="indexed", tag_field="kind"):
         return [str(index) for index in self._indices()]
 
     sources = names
-
-    def indicators(self) -> list[str]:
-        """None: a LIBSVM file has no missing cells."""
-        return []
 
     def count(self) -> int:
         """The number of columns of the matrix."""

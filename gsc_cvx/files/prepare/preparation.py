@@ -56,6 +56,11 @@ class Preparation(Record, frozen=True):
         """The feature columns that a file must have by name."""
         return self.features.columns if isinstance(self.features, NamedFeatures) else []
 
+    def indicators(self) -> set[str]:
+        """The "was missing" features, which no user can change."""
+        numeric = (column for column in self.columns() if column.categories is None)
+        return {name for column in numeric for name in column.feature_names()[1:]}
+
     def read(self, path: Path, reading: Reading, others: Collection[str] = ()) -> Table:
         """A later file, in any format, whose columns and missing cells are named as in the fit."""
         fit = self.reading
@@ -113,7 +118,7 @@ class Preparation(Record, frozen=True):
         if self.roles.side is not None:
             return f"each wants the {label} in column {quote(self.roles.side)}"
         if self.roles.users == "gaming" and self.classes:
-            return f"everyone wants {label} {self.classes.condition()}"
+            return f"everyone wants {self.classes.conditions(label)[1]}"
         which = "their true" if self.roles.users == "aligned" else "the opposite of their true"
         return f"everyone wants {which} {label}"
 

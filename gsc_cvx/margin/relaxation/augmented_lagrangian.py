@@ -5,14 +5,13 @@ and the cone is a penalty. Its Hessian involves only the rows whose α is betwee
 """
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
-from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.best_iterate import BestIterate
 from gsc_cvx.problem.validation import Array
 
@@ -27,7 +26,7 @@ class _Stopped(Exception):
 
 
 def solve_by_multipliers(
-    program: Program, start: Array | None, should_stop: Callable[[], bool]
+    program: Program, start: Array | None, should_stop: ShouldStop
 ) -> Solution:
     """Solve a wide program of any losses and terms, as far as time and rounding allow."""
     best, users = BestIterate(program), program.subset(slice(program.users))
@@ -38,9 +37,7 @@ def solve_by_multipliers(
     return Solution(best.x, best.alpha, best.lower)
 
 
-def close_by_newton(
-    best_iterate: BestIterate, row_square: float, should_stop: Callable[[], bool]
-) -> None:
+def close_by_newton(best_iterate: BestIterate, row_square: float, should_stop: ShouldStop) -> None:
     """Narrow `best_iterate` from where it stands. `row_square` is a row's mean squared length."""
     method = _Multipliers(best_iterate, row_square, should_stop)
     weight, stalled = _FIRST_WEIGHT, 0
@@ -58,7 +55,7 @@ class _Multipliers:
     """x, α and the cone's multiplier, from one round to the next."""
 
     def __init__(
-        self, best_iterate: BestIterate, row_square: float, should_stop: Callable[[], bool]
+        self, best_iterate: BestIterate, row_square: float, should_stop: ShouldStop
     ) -> None:
         self.best_iterate, self.row_square, self.should_stop = best_iterate, row_square, should_stop
         self.program = program = best_iterate.program

@@ -5,12 +5,11 @@ Where it slows down, Newton's method with conjugate gradients takes over from it
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from gsc_cvx.margin.program import Program, Solution, smallest_program
+from gsc_cvx.margin.program import Program, ShouldStop, Solution, smallest_program
 from gsc_cvx.margin.relaxation import dual_coordinate_kernel as sweep
 from gsc_cvx.margin.relaxation.augmented_lagrangian import close_by_newton
 from gsc_cvx.margin.relaxation.best_iterate import BestIterate
@@ -23,7 +22,7 @@ _SLOW_PASSES = 60  # over all rows, without a tenfold fall in the gap
 
 
 def solve_by_coordinates(
-    program: Program, start: Array | None, should_stop: Callable[[], bool]
+    program: Program, start: Array | None, should_stop: ShouldStop
 ) -> Solution:
     """Solve to a relative gap of 1e-9, or as far as time and rounding allow."""
     # The part of c that the intercept or a hard margin can absorb only stiffens the problem.
@@ -76,7 +75,7 @@ class _Ascent:
         if program.is_hard:
             self.free[len(program.tail) - 2] = program.times(self._point()).mean()
 
-    def run(self, should_stop: Callable[[], bool]) -> None:
+    def run(self, should_stop: ShouldStop) -> None:
         """Go on until the gap closes, or shrinks too slowly."""
         best_iterate, clearance = self.best_iterate, math.inf
         milestone, milestone_passes = math.inf, 0.0

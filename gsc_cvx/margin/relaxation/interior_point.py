@@ -5,13 +5,12 @@ out of Newton's system, which leaves one of the size of x.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation import cone
 from gsc_cvx.problem.validation import Array
 
@@ -37,17 +36,10 @@ def accuracy_for(program: Program) -> float:
     return 1e-14 if program.is_hard else 1e-10
 
 
-def solve_on_all_rows(
-    program: Program, _: Array | None, should_stop: Callable[[], bool]
-) -> Solution:
-    """The solver that takes every program."""
-    return solve_interior(program, accuracy_for(program), should_stop)
-
-
 def solve_interior(
     program: Program,
     accuracy: float,
-    should_stop: Callable[[], bool],
+    should_stop: ShouldStop,
     guess: Array | None = None,
     cutoff: float = math.inf,
 ) -> Solution:

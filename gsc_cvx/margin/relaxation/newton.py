@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.problem.validation import Array
 
 _MAX_STEPS = 50
@@ -23,7 +23,7 @@ _QUICK = 0.1  # a step that leaves this share of the gap keeps its Hessian
 def solve_by_newton(
     program: Program,
     start: Array | None,
-    should_stop: Callable[[], bool],
+    should_stop: ShouldStop,
     accuracy: float = _ACCURACY,
 ) -> Solution | None:
     """The optimum, or None if that does not seem to have ‖w‖ = t > 0."""
@@ -114,7 +114,7 @@ def class_difference(program: Program) -> Array | None:
     return x / spread if spread > 0 else None
 
 
-def _first_point(program: Program, should_stop: Callable[[], bool]) -> Array:
+def _first_point(program: Program, should_stop: ShouldStop) -> Array:
     """The rough optimum of a sample, which starts from the difference of the class means."""
     least = _SAMPLE_ROWS * program.size
     if program.count > 3 * least:

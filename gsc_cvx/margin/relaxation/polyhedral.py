@@ -1,18 +1,17 @@
 """The relaxations whose link between t and w is a set of linear rows, not the Euclidean cone."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.solvers import relax
 from gsc_cvx.margin.row_stack import written_out
 from gsc_cvx.problem.validation import Array
 
 
-def relax_by_rows(program: Program, q: float, should_stop: Callable[[], bool]) -> Solution:
+def relax_by_rows(program: Program, q: float, should_stop: ShouldStop) -> Solution:
     """Solve with |wⱼ| ≤ tⱼ under a box cost, and otherwise with ‖w‖_q ≤ t for q = 1 or ∞."""
     movable, size = program.movable, program.size
     if q == 1:  # |wⱼ| ≤ sⱼ and Σsⱼ ≤ t, with s after the other variables

@@ -13,7 +13,8 @@ import scipy.linalg
 
 from gsc_cvx.control.limits import Control
 from gsc_cvx.jit.background import Family, wait_for
-from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.margin.program import Program, ShouldStop, Solution
+from gsc_cvx.margin.relaxation.interior_point import accuracy_for, solve_interior
 from gsc_cvx.problem.validation import Array
 
 _MOST_SPANNED = 1500  # rows
@@ -39,18 +40,16 @@ _SOLVERS: list[tuple[Callable[[Program], bool], str, str]] = [
     (lambda p: p.is_wide and p.has_cone, "augmented_lagrangian", "solve_by_multipliers"),
     (_is_smooth, "newton", "solve_by_newton"),
     (_has_hinge_users, "working_set", "solve_on_working_set"),
-    (lambda p: True, "interior_point", "solve_on_all_rows"),
 ]
 
 
-def relax(program: Program, start: Array | None, should_stop: Callable[[], bool]) -> Solution:
-    """Solve a convex program with the first solver that takes it."""
-    solvers = (
-        getattr(import_module(f"{__package__}.{module}"), name)
-        for takes, module, name in _SOLVERS
-        if takes(program)
-    )
-    return next(filter(None, (solve(program, start, should_stop) for solve in solvers)))
+def relax(program: Program, start: Array | None, should_stop: ShouldStop) -> Solution:
+    """Solve a convex program with the first solver that takes it, or else on all its rows."""
+    for takes, module, name in _SOLVERS:
+        solve = takes(program) and getattr(import_module(f"{__package__}.{module}"), name)
+        if solve and (solution := solve(program, start, should_stop)):
+            return solution
+    return solve_interior(program, accuracy_for(program), should_stop)
 
 
 def load_kernels(program: Program, control: Control) -> None:
@@ -59,9 +58,7 @@ def load_kernels(program: Program, control: Control) -> None:
         wait_for(Family.WIDE, control)
 
 
-def solve_in_row_span(
-    program: Program, _: Array | None, should_stop: Callable[[], bool]
-) -> Solution:
+def solve_in_row_span(program: Program, _: Array | None, should_stop: ShouldStop) -> Solution:
     """The movable weights need not leave the span of the rows, which has fewer dimensions."""
     movable, count = program.movable, program.count
     span, coordinates = scipy.linalg.qr(program.features[:, :movable].T, mode="economic")

@@ -1,10 +1,8 @@
 """A working-set method for hinges: solve on the rows near their kinks, and add those misjudged."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.interior_point import accuracy_for, solve_interior
 from gsc_cvx.margin.relaxation.smoothing import guess_optimum, near_kink
 from gsc_cvx.problem.validation import Array
@@ -15,7 +13,7 @@ _FEW_ROWS = 1500  # up to here, a working set saves less than it costs
 
 
 def solve_on_working_set(
-    program: Program, start: Array | None, should_stop: Callable[[], bool]
+    program: Program, start: Array | None, should_stop: ShouldStop
 ) -> Solution | None:
     """None means that solving on all rows is quicker, or surer."""
     count, users = _ROWS_PER_VARIABLE * program.size + 50, program.users
@@ -44,7 +42,7 @@ def _grow_working_set(
     rows: Array,
     folded: Array,
     guess: Array | None,
-    should_stop: Callable[[], bool],
+    should_stop: ShouldStop,
 ) -> Solution | None:
     """Solve on `rows`, and add those whose side was guessed wrongly, until that closes the gap."""
     accuracy = accuracy_for(program)

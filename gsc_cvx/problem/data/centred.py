@@ -33,14 +33,10 @@ class CentredRows:
         far = np.abs(middle) > _HARMLESS_OFFSET * (high - low) / 2
         self.centre = np.where(far & may_shift, middle, 0.0)
         self.radius = np.maximum(high - self.centre, self.centre - low)  # of the counted rows
-        self.X = X
-        self._in_blocks = bool(self.centre.any())
-        if self._in_blocks and sp.issparse(X):
-            self.X = shifted(X, self.centre)
-            self._in_blocks = False
-        elif self._in_blocks and isinstance(X, ChunkedRows):
-            self.X = X.mapped(partial(shifted, centre=self.centre))
-            self._in_blocks = False
+        self.X, self._in_blocks = X, bool(self.centre.any())
+        if self._in_blocks and not isinstance(X, np.ndarray):
+            shift = partial(shifted, centre=self.centre)
+            self.X, self._in_blocks = shift(X) if sp.issparse(X) else X.mapped(shift), False
 
     def of(self, X: Array) -> "CentredRows":
         """The same centring, for the same rows in memory."""

@@ -114,9 +114,6 @@ class ChunkedDesign(Design):
             return self._summary.weight, square, square
         return self._summary.weight, square, max(square - (gram[-1] @ v) ** 2 / gram[-1, -1], 0.0)
 
-    def _column_norms(self) -> Array:
-        return self.moments.norms
-
     def _moments(self) -> Moments:
         return self._summary.moments
 

@@ -71,7 +71,10 @@ class ChunkedRows:
     def fetched(self, purpose: str) -> Array:
         """All rows in memory. They come a few chunks at a time, as no worker can hold them."""
         if not self.fits_memory:
-            raise _needs_memory(purpose)
+            raise InvalidInput(
+                f"{purpose} needs X in memory, but X is a large Dask collection; make the problem "
+                "from X.compute(), or from a sample of its rows"
+            )
         whole = np.empty(self.shape)
         for rows in row_slices(self.shape[0], self.most_rows):
             whole[rows] = self[rows]
@@ -167,14 +170,6 @@ def read_rows(X: Any, **vectors: Any) -> tuple[check.NamedMatrix, list[Any]]:
     purpose = f"a classifier of more than {_MOST_COLUMNS:,} columns"
     named = check.NamedMatrix(rows.fetched(purpose) if must_fetch else rows, check.column_names(X))
     return named, list(vectors.values())
-
-
-def _needs_memory(what: str) -> InvalidInput:
-    """The error for something that cannot work on chunks."""
-    return InvalidInput(
-        f"{what} needs X in memory, but X is a large Dask collection; make the problem from "
-        "X.compute(), or from a sample of its rows"
-    )
 
 
 def _compute(tasks: Sequence[Any]) -> Sequence[Any]:

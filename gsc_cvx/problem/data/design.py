@@ -86,8 +86,8 @@ class Design(ABC):
     def extra_squares(self, v: Array) -> tuple[float, float, float]:
         """For a v that is 0 on X: the sum of the weights, ‖Av‖², and that about Av's mean."""
 
-    @abstractmethod
-    def _column_norms(self) -> Array: ...
+    def _column_norms(self) -> Array:
+        return self.moments.norms
 
     @abstractmethod
     def _moments(self) -> Moments: ...

@@ -2,10 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+import scipy.sparse as sp
+
+from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.chunked import ChunkedDesign
 from gsc_cvx.problem.data.design import Design
+from gsc_cvx.problem.data.operator import is_operator
 from gsc_cvx.problem.data.partitions import is_chunked
-from gsc_cvx.problem.data.stored import stored_design
+from gsc_cvx.problem.data.stored import DenseDesign, OperatorDesign, SparseDesign
 from gsc_cvx.problem.immutable import ImmutableProblem
 
 
@@ -27,10 +32,23 @@ class RegressionProblem(ImmutableProblem):
             self._design()
 
     def _design(self, *, with_norms: bool = False) -> Design:
+        """The design of the data, which is checked as it stands now."""
         name, X, extras, weights, intercept = data = self._data()
-        if not is_chunked(X):
-            vectors = list(extras.values())
-            return stored_design(name, X, vectors, weights, intercept, with_norms=with_norms)
+        if is_chunked(X):
+            return self._chunked_design(data)
+        rest = list(extras.values()), weights, intercept
+        if is_operator(X):
+            X.require_adjoint()
+            return OperatorDesign(X, *rest)
+        if sp.issparse(X) or not with_norms:
+            kind = SparseDesign if sp.issparse(X) else DenseDesign
+            return kind(check.as_matrix(name, X), *rest)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not (design := DenseDesign(X, *rest)).is_in_range:
+                check.as_matrix(name, X)
+        return design
+
+    def _chunked_design(self, data: tuple[Any, ...]) -> ChunkedDesign:
         from dask.base import tokenize
 
         token, read = tokenize(data), self._chunked

@@ -35,29 +35,6 @@ def as_data(name: str, values: Any) -> Matrix:
     return check.as_matrix(name, given)
 
 
-def stored_design(
-    name: str,
-    X: Matrix,
-    extras: Sequence[Array],
-    weights: Array | None,
-    intercept: bool,
-    *,
-    with_norms: bool,
-) -> "StoredDesign":
-    """The design of what `as_data` returned, checked as it stands now."""
-    if is_operator(X):
-        X.require_adjoint()
-        return OperatorDesign(X, extras, weights, intercept)
-    if sp.issparse(X) or not with_norms:
-        kind = SparseDesign if sp.issparse(X) else DenseDesign
-        return kind(check.as_matrix(name, X), extras, weights, intercept)
-    with np.errstate(over="ignore", invalid="ignore"):
-        design = DenseDesign(X, extras, weights, intercept)
-        if not design.is_in_range:
-            check.as_matrix(name, X)
-    return design
-
-
 class StoredDesign(Design):
     """What the three have in common: the extra columns, the weights and the shift."""
 

@@ -14,36 +14,37 @@ import numpy as np
 import scipy.linalg
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.data.design import ROUNDING, Design, Residual
+from gsc_cvx.problem.data.design import ROUNDING, Residual
 from gsc_cvx.problem.reduction.curvature import Curvature
 from gsc_cvx.problem.reduction.free import FreeColumns
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import Array, as_model
 
 # Squares of norms in this range, and their rounding errors, neither overflow nor vanish.
 _SMALLEST_NORM, _LARGEST_NORM = 1e-110, 1e140
 _LARGEST_REFINEMENT = 1e10  # rows times the square of the columns
 
 
-class ReducedForm(ABC):
+class ReducedForm:
     """What the solvers and the checker read of a regression, during one call of the public API.
 
     It is made anew for each call, as the caller may have changed X since the last.
     """
 
-    def __init__(self, design: Design, free: FreeColumns, names: tuple[str, ...] | None) -> None:
-        self.design, self.free, self.deadline = design, free, free.deadline
-        self.features, self.feature_names = design.features, names
+    def __init__(self, free: FreeColumns, names: tuple[str, ...] | None) -> None:
+        self.design, self.free, self.deadline = free.design, free, free.deadline
+        self.features, self.feature_names = self.design.features, names
+        self.has_intercept = free.has_intercept
 
-    @abstractmethod
     def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:
         """A model of the right size, with finite entries."""
+        return as_model(coef, intercept, self.features, self.has_intercept)
 
     def column_name(self, column: int) -> str | int:
         """A column's name if it has one, else its index."""
         return self.feature_names[column] if self.feature_names else column
 
 
-class Reduction(ReducedForm):
+class Reduction(ReducedForm, ABC):
     """A sphere problem, or a Stackelberg problem with one price and no ridge.
 
     T is `factor`, a diagonal or a square matrix, in the rows `columns`. Rounding in T may move
@@ -53,18 +54,16 @@ class Reduction(ReducedForm):
 
     def __init__(
         self,
-        design: Design,
         free: FreeColumns,
         names: tuple[str, ...] | None,
         columns: Array,
         factor: Array,
         constant: Array,
-        *,
-        distortion: float = 0.0,
         precision: float,
+        distortion: float = 0.0,
     ) -> None:
-        super().__init__(design, free, names)
-        self.constant = constant
+        super().__init__(free, names)
+        design, self.constant = self.design, constant
         self.columns, self.factor, self.size = columns, factor, len(columns)
         self.distortion, self.precision = distortion, precision
         self.prefers_gram = design.is_tall

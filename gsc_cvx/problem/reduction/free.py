@@ -22,9 +22,9 @@ class FreeColumns:
     """
 
     def __init__(
-        self, design: Design, immutable: Array, intercept: bool, deadline: Deadline
+        self, design: Design, immutable: Array, intercept: bool, deadline: Deadline | None = None
     ) -> None:
-        self._design, self._intercept, self.deadline = design, intercept, deadline
+        self.design, self.has_intercept, self.deadline = design, intercept, deadline or Deadline()
         wanted = np.append(immutable, [design.width - 1] * intercept).astype(int)
         rows, self.error = design.gram_rows(wanted) if len(wanted) else (np.empty((0, 0)), 0.0)
         kept = self._independent(rows[:, wanted])
@@ -42,7 +42,7 @@ class FreeColumns:
             return kept
         norms = np.sqrt(np.diag(gram))
         norms[norms == 0] = 1
-        norms[-1] /= 1 + self._intercept  # so that the intercept is the first pivot
+        norms[-1] /= 1 + self.has_intercept  # so that the intercept is the first pivot
         margin = 100 * len(gram) * (self.error + 4 * len(gram) * ROUNDING)
         _, order, rank, _ = lapack.dpstrf(gram / np.outer(norms, norms), tol=margin)
         kept[order[:rank] - 1] = True
@@ -61,7 +61,7 @@ class FreeColumns:
     @property
     def is_faint(self) -> bool:
         """Whether underflow has cost a column the digits that projecting it out needs."""
-        return bool((self.norms < 1e-140 * self._design.underflow_gain).any())
+        return bool((self.norms < 1e-140 * self.design.underflow_gain).any())
 
     @property
     def doubtful(self) -> int | None:
@@ -79,9 +79,9 @@ class FreeColumns:
 
     def _is_redundant(self, column: int) -> bool:
         parts = np.abs(self.solve(self.cross[:, column])) * self.norms
-        involved = (parts > 1e-8 * parts.max(initial=0)) & (self.columns < self._design.features)
-        rows = self._design.distinct_rows(np.append(self.columns[involved], column))
-        rows = np.hstack([np.ones((len(rows), int(self._intercept))), rows])
+        involved = (parts > 1e-8 * parts.max(initial=0)) & (self.columns < self.design.features)
+        rows = self.design.distinct_rows(np.append(self.columns[involved], column))
+        rows = np.hstack([np.ones((len(rows), int(self.has_intercept))), rows])
         # Independent columns on no more distinct rows than their number span every column there.
         # That settles a one-hot group, and every bound proves that F is independent.
         if len(rows) < rows.shape[1]:

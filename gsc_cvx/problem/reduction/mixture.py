@@ -17,7 +17,7 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.cost import Geometry
-from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING, Design, Moments
+from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING, Moments
 from gsc_cvx.problem.prices import Prices, as_prices
 from gsc_cvx.problem.reduction.base import ReducedForm
 from gsc_cvx.problem.reduction.free import FreeColumns
@@ -46,25 +46,24 @@ class Mixture(ReducedForm):
 
     def __init__(
         self,
-        design: Design,
         free: FreeColumns,
         names: tuple[str, ...] | None,
         geometry: Geometry,
         gamma: float | Prices,
         ridge: float,
     ) -> None:
-        if not design.has_gram:
+        if not (design := free.design).has_gram:
             raise InvalidInput(
                 f"several prices, or a ridge, need XᵀX, which is too large for {design.rows:,} "
                 f"rows and {design.features:,} columns; the limit is about {LARGEST_GRAM:,} columns"
             )
-        super().__init__(design, free, names)
+        super().__init__(free, names)
         self.geometry, self.prices, self.ridge = geometry, as_prices(gamma), ridge
         self.movable = len(geometry.movable)
         self.finite_prices = self.prices.values[self.prices.values < math.inf]
         self.error = 8 * (len(self.prices.values) + 8) * ROUNDING  # relative
         # One of the prices alone, for all that does not depend on which.
-        self.scls = Scls(design, free, names, geometry, float(next(iter(self.finite_prices), 1)))
+        self.scls = Scls(free, names, geometry, float(next(iter(self.finite_prices), 1)))
         ones = np.arange(self.scls.y + 1, design.width)
         # A ridge is lower where dependent columns share a weight, so none of them may be left out.
         self.fixed = np.append(geometry.immutable, ones) if ridge else free.columns
@@ -72,10 +71,7 @@ class Mixture(ReducedForm):
 
     def with_gamma(self, gamma: float) -> "Mixture":
         """The same data and ridge at another γ."""
-        return Mixture(self.design, self.free, self.feature_names, self.geometry, gamma, self.ridge)
-
-    def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:
-        return self.scls.checked(coef, intercept)
+        return Mixture(self.free, self.feature_names, self.geometry, gamma, self.ridge)
 
     def factors(self, s: Array) -> Factors:
         """For each s, from 0 to infinity."""
@@ -115,7 +111,7 @@ class Mixture(ReducedForm):
     def every_column(self) -> FreeColumns:
         """An independent choice among all the columns, for plain least squares."""
         columns = np.arange(self.features)
-        return FreeColumns(self.design, columns, self.scls.has_intercept, self.deadline)
+        return FreeColumns(self.design, columns, self.has_intercept, self.deadline)
 
     @cached_property
     def disagreement(self) -> tuple[float, float]:

@@ -30,7 +30,7 @@ def model_of(form: Mixture, weights: Array) -> tuple[Array, float]:
     target = fits[:, -1] - (1 - scale) * fits[:, -2]
     v[form.fixed] = target - fits[:, : form.movable] @ weights * scale
     coef = form.geometry.user_coef(np.append(weights, v[form.geometry.immutable] / scale))
-    if not form.scls.has_intercept:
+    if not form.has_intercept:
         return coef, 0.0
     # Back from the shifted columns, in one rounding.
     shift, alpha = form.design.shift, (1 - scale) / scale

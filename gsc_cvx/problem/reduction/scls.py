@@ -18,7 +18,7 @@ from gsc_cvx.problem.data.design import ROUNDING, Design
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.curvature import Curvature
 from gsc_cvx.problem.reduction.free import FreeColumns
-from gsc_cvx.problem.validation import Array, as_model
+from gsc_cvx.problem.validation import Array
 
 _PATH_PRECISION = 1e-7
 
@@ -38,12 +38,6 @@ def from_sphere(point: Array, gamma: float) -> Array:
     if not depth:
         raise InvalidInput("the point is the pole α̃ = 1, which stands for no finite model")
     return math.sqrt(gamma) * head / depth
-
-
-def alpha_of(geometry: Geometry, coef: Array, gamma: float) -> float:
-    """α = t²/γ, divided first so that t² cannot underflow."""
-    root = geometry.dual_norm(coef) / math.sqrt(gamma)
-    return root * root
 
 
 def error_columns(design: Design, coef: Array, alpha: float, intercept: float) -> Array:
@@ -71,16 +65,14 @@ class Scls(Reduction):
 
     def __init__(
         self,
-        design: Design,
         free: FreeColumns,
         names: tuple[str, ...] | None,
         geometry: Geometry,
         gamma: float,
         arrowhead: Curvature | None = None,
     ) -> None:
-        self.geometry, self.gamma, self._arrowhead = geometry, gamma, arrowhead
+        design, self.geometry, self.gamma, self._arrowhead = free.design, geometry, gamma, arrowhead
         self.z, self.y = design.features, design.features + 1
-        self.has_intercept = design.width > self.y + 1
         half = 0.5 if len(geometry.movable) else 0.0
         join: Any = np.append if geometry.factor.ndim == 1 else scipy.linalg.block_diag
         factor = join(math.sqrt(gamma) / 2 * geometry.factor, half)
@@ -89,21 +81,12 @@ class Scls(Reduction):
         columns = np.append(geometry.movable, self.z)
         distortion = geometry.distortion + 4 * ROUNDING
         precision = max(design.precision, _PATH_PRECISION if arrowhead else 0.0)
-        super().__init__(
-            design,
-            free,
-            names,
-            columns,
-            factor,
-            constant,
-            distortion=distortion,
-            precision=precision,
-        )
+        super().__init__(free, names, columns, factor, constant, precision, distortion)
         self.prefers_gram |= arrowhead is not None
 
     def with_gamma(self, gamma: float, arrowhead: Curvature | None = None) -> "Scls":
         """The same data at another γ, sharing all that has been computed from the data alone."""
-        return Scls(self.design, self.free, self.feature_names, self.geometry, gamma, arrowhead)
+        return Scls(self.free, self.feature_names, self.geometry, gamma, arrowhead)
 
     @property
     def pole(self) -> Array:
@@ -123,9 +106,6 @@ class Scls(Reduction):
             yield self._arrowhead.stretched(math.sqrt(self.gamma)).copy
         yield from super().curvatures()
 
-    def checked(self, coef: Any, intercept: Any) -> tuple[Array, float]:
-        return as_model(coef, intercept, self.features, self.has_intercept)
-
     def model(self, point: Array) -> tuple[Array, float]:
         plain = np.zeros(self.design.features)
         if self.size > 1:
@@ -142,8 +122,9 @@ class Scls(Reduction):
         return to_sphere(self.geometry.plain_coef(coef)[: self.size - 1], self.gamma)
 
     def alpha(self, coef: Array) -> float:
-        """α = t²/γ."""
-        return alpha_of(self.geometry, coef, self.gamma)
+        """α = t²/γ, divided first so that t² cannot underflow."""
+        root = self.geometry.dual_norm(coef) / math.sqrt(self.gamma)
+        return root * root
 
     def model_columns(self, coef: Array, intercept: float) -> tuple[Array, float]:
         return self.columns_at(coef, self.alpha(coef), intercept)

@@ -5,7 +5,7 @@ import pytest
 import gsc_cvx as gsc
 from gsc_cvx.certificate import examine
 from gsc_cvx.certificate.sphere.check import proven_bound
-from gsc_cvx.driver.methods.sphere import attempt_at
+from gsc_cvx.driver.methods.sphere import certificate_at
 from gsc_cvx.problem import prepare
 from gsc_cvx.sphere.arrowhead import GammaFamily
 
@@ -119,9 +119,9 @@ def test_a_point_off_the_sphere_is_never_optimal():
 
 def test_a_stationary_point_that_is_not_global_is_not_proven():
     problem = gsc.SphereProblem(np.diag([1, 3]), [0, 1.6])
-    attempt = attempt_at(prepare(problem), [0, 1])
-    assert attempt.certificate.multiplier == pytest.approx(-4.2)
-    found = examine(problem, attempt.coef, 0, attempt.certificate)
+    certificate = certificate_at(prepare(problem), np.array([0.0, 1.0]))
+    assert certificate.multiplier == pytest.approx(-4.2)
+    found = examine(problem, [0, 1], 0, certificate)
     assert found.objective == pytest.approx(1.96)
     assert found.bound <= 0.68
 
@@ -134,8 +134,8 @@ def test_a_certificate_of_other_data_gives_a_true_bound():
 def test_an_optimal_model_certifies_itself(providers):
     for problem in OUTSIDE, gsc.StackelbergProblem(*providers()):
         best = gsc.solve(problem)
-        attempt = attempt_at(prepare(problem), best.coef, best.intercept)
-        assert examine(problem, best.coef, best.intercept, attempt.certificate).gap < 1e-8
+        certificate = certificate_at(prepare(problem), best.coef)
+        assert examine(problem, best.coef, best.intercept, certificate).gap < 1e-8
 
 
 def test_a_poor_intercept_is_not_hidden_by_a_good_certificate(providers):
