@@ -10,7 +10,7 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING, Design, Moments, distinct
-from gsc_cvx.problem.data.partitions import aligned_chunks
+from gsc_cvx.problem.data.partitions import aligned_chunks, unpacked
 from gsc_cvx.problem.data.stored import DenseDesign, as_data
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array
@@ -47,9 +47,7 @@ class ChunkedDesign(Design):
         import dask
 
         vectors = {**extras, "sample_weight": 1.0 if weights is None else weights}
-        chunks, may_part = aligned_chunks(name, X, vectors)
-        # Dask builds the whole graph anew for each call that has lazy values inside an argument.
-        self._chunks = [chunk if isinstance(chunk, tuple) else (chunk,) for chunk in chunks]
+        self._chunks, may_part = aligned_chunks(name, X, vectors)
         self.features = X.shape[1]
         self.width = self.features + len(extras) + intercept
         if not self.has_gram:
@@ -150,8 +148,8 @@ class _Reader:
             )
         return function(*arrays)
 
-    def _checked(self, index: int, chunk: Sequence[Any], read: Callable[..., Array]) -> list[Array]:
-        X, *vectors = chunk if len(chunk) > 1 else chunk[0]  # the parts of one frame come as one
+    def _checked(self, index: int, chunk: tuple[Any, ...], read: Callable[..., Any]) -> list[Array]:
+        X, *vectors = unpacked(chunk)
         try:
             named = list(zip((*self.extras, "sample_weight"), vectors, strict=True))
             require_same_rows(**{self.name: X}, **dict(named))

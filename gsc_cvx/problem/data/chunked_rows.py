@@ -17,7 +17,7 @@ import numpy as np
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.data.blocks import row_slices
-from gsc_cvx.problem.data.partitions import aligned_chunks, is_chunked, is_shuffled
+from gsc_cvx.problem.data.partitions import aligned_chunks, is_chunked, is_shuffled, unpacked
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array
 
@@ -30,7 +30,7 @@ _FAN_IN = 8
 
 
 class _Chunks:
-    """For each chunk, a lazy sequence of its part of X and of each vector."""
+    """For each chunk, its lazy parts of X and of each vector."""
 
     def __init__(self, X: Any, vectors: dict[str, Any]) -> None:
         self._given = X.copy(), {name: vector.copy() for name, vector in vectors.items()}
@@ -100,8 +100,9 @@ class ChunkedRows:
 
         shares = np.split(weights, self.edges[1:-1], axis=-1)
         parts = [self._task(k, function, share) for k, share in enumerate(shares)]
+        add = dask.delayed(lambda *terms: sum(terms))
         while len(parts) > _FAN_IN:
-            parts = [dask.delayed(sum)(parts[some]) for some in row_slices(len(parts), _FAN_IN)]
+            parts = [add(*parts[some]) for some in row_slices(len(parts), _FAN_IN)]
         return np.sum(_compute(parts), axis=0)
 
     def __matmul__(self, v: Array) -> Array:
@@ -137,7 +138,7 @@ class ChunkedRows:
         import dask
 
         read = partial(_read_again, k, self.chunks.is_shuffled, self.checksums[k], self.steps)
-        return dask.delayed(read, pure=False)(self.chunks.parts[k], function, argument)
+        return dask.delayed(read, pure=False)(self.chunks.parts[k][0], function, argument)
 
 
 def read_rows(X: Any, **vectors: Any) -> tuple[check.NamedMatrix, list[Any]]:
@@ -155,7 +156,8 @@ def read_rows(X: Any, **vectors: Any) -> tuple[check.NamedMatrix, list[Any]]:
     read = dask.delayed(partial(_read_first, chunks.is_shuffled, tuple(lazy)), pure=False)
 
     def first_pass() -> list[Any]:
-        return list(zip(*_compute([read(*each) for each in enumerate(chunks.parts)]), strict=True))
+        tasks = [read(k, *chunk) for k, chunk in enumerate(chunks.parts)]
+        return list(zip(*_compute(tasks), strict=True))
 
     heights, checksums, extremes, *columns = first_pass()
     if chunks.may_part:  # then a task that was run twice may have given X and y different orders
@@ -182,9 +184,9 @@ def _compute(tasks: Sequence[Any]) -> Sequence[Any]:
         return dask.compute(*tasks)
 
 
-def _read_first(must_sort: bool, names: Sequence[str], k: int, part: Sequence[Any]) -> Any:
+def _read_first(must_sort: bool, names: Sequence[str], k: int, *chunk: Any) -> Any:
     """A chunk's height, checksum and extremes, and its part of each vector."""
-    X, *vectors = part
+    X, *vectors = unpacked(chunk)
     try:
         require_same_rows(X=X, **dict(zip(names, vectors, strict=True)))
         block = np.ascontiguousarray(check.as_matrix("X", X) if X.shape[0] else X, float)
@@ -204,7 +206,7 @@ def _read_first(must_sort: bool, names: Sequence[str], k: int, part: Sequence[An
 def _read_again(
     k: int, must_sort: bool, checksum: int, steps: Any, part: Any, function: Any, argument: Array
 ) -> Array:
-    block = np.ascontiguousarray(check.as_floats("X", part[0]))
+    block = np.ascontiguousarray(check.as_floats("X", unpacked((part,))[0]))
     block = block[np.argsort(_row_bytes(block))] if must_sort else block
     if zlib.crc32(block.data) != checksum:
         raise InvalidInput(

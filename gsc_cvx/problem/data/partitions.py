@@ -45,8 +45,9 @@ def computed(**tables: Any) -> list[Any]:
 
 
 def aligned_chunks(name: str, X: Any, vectors: Mapping[str, Any]) -> tuple[list[Any], bool]:
-    """For each chunk of rows, a lazy sequence of its part of X and of each vector.
+    """For each chunk of rows, the lazy arguments from which `unpacked` gets its X and vectors.
 
+    Pass them one by one: for lazy values inside an argument, Dask builds the whole graph anew.
     Also returns whether a task that is run again, as after the loss of a worker, could part them.
     """
     if X.ndim != 2 or not X.shape[1] > 0:
@@ -65,10 +66,15 @@ def aligned_chunks(name: str, X: Any, vectors: Mapping[str, Any]) -> tuple[list[
         is_one_frame &= _is_frame(vector) and bool(own & tasks)
         _require_same_partitions(key, vector, name, X)
     if is_one_frame and (joined := _joined(X, *vectors.values())) is not None:
-        return _pieces(joined), False
+        return [(piece,) for piece in _pieces(joined)], False
     X = X if _is_frame(X) or X.numblocks[1] == 1 else X.rechunk({1: -1})
     columns = [_pieces_beside(vector, X) for vector in vectors.values()]
     return list(zip(_pieces(X), *columns, strict=False)), bool(_shuffles(tasks))
+
+
+def unpacked(chunk: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A computed chunk's X and vectors. The parts of one frame come as one argument."""
+    return chunk[0] if isinstance(chunk[0], tuple) else chunk
 
 
 def _is_frame(values: Any) -> bool:
