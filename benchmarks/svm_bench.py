@@ -17,7 +17,7 @@ class Bench:
 
     def __init__(self, out: Path, data_dir: str | None, quick: bool) -> None:
         self.out, self.data_dir, self.quick = out, data_dir, quick
-        self.time_limit = 1.0 if quick else 60.0
+        self.time_limit = 0.2 if quick else 60.0
         self.tables: dict[str, list[dict[str, Any]]] = {}
         self._rows: list[dict[str, Any]] = []
 

@@ -95,7 +95,8 @@ def startup(bench: Bench) -> None:
         subprocess.run([sys.executable, "-c", script], env=environment, check=True, stdout=DEVNULL)
         return time.perf_counter() - began
 
-    seconds(_WAIT_FOR_ALL)
+    if not bench.quick:
+        seconds(_WAIT_FOR_ALL)
     for name in list(scripts)[: 2 if bench.quick else None]:
         bench.add({"first solve": name, "cache": "full", "seconds": seconds(scripts[name])})
     for name in () if bench.quick else ("two features", "README"):

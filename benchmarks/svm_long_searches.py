@@ -37,6 +37,7 @@ def on_a_cluster(bench: Bench) -> None:
         credit = catalogue.load("credit-budget2-noise0", bench.data_dir).problem
         cases.append(("credit, to a gap of 11%", credit, 0.11))
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
+    options |= {"protocol": "tcp", "processes": not bench.quick}
     for workers in (1,) if bench.quick else (1, 2):
         with Client(n_workers=workers, threads_per_worker=1, **options) as client:
             if not bench.quick:  # so that each worker has loaded the kernels

@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 import signal
@@ -9,6 +10,9 @@ from gsc_cvx import catalogue
 
 # Or which search a test runs would depend on the tests before it.
 os.environ["GSC_CVX_WAIT_FOR_COMPILER"] = "1"
+
+# Each full collection walks the objects of every library, so let them be rare.
+gc.set_threshold(100_000)
 
 ECOS = pytest.param(
     "ecos", marks=pytest.mark.skipif(not importlib.util.find_spec("ecos"), reason="needs ECOS")

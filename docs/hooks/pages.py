@@ -7,6 +7,7 @@ widget appears as its still picture.
 import ast
 import base64
 import contextlib
+import gc
 import importlib
 import io
 import re
@@ -33,6 +34,7 @@ BORROWED = {
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     """Add the borrowed pages and the lessons to the site."""
+    gc.set_threshold(100_000)  # each full collection walks the objects of every library
     pyplot.switch_backend("agg")
     sys.path.append(str(LESSONS))  # as for a script, which finds the marking beside it
     contents = {page: (ROOT / source).read_bytes() for page, source in BORROWED.items()}

@@ -171,6 +171,7 @@ def spare(tmp_path, monkeypatch):
     return tmp_path / "spare"
 
 
+@pytest.mark.usefixtures("no_pictures")
 def test_files_whose_folder_goes_away_are_written_elsewhere(run, base, monkeypatch, spare):
     def solve(*arguments, **options):
         Path("gone").rmdir()

@@ -114,6 +114,7 @@ def test_a_report_that_cannot_be_written_is_refused_before_the_work(run, base, f
     assert not outcome.stdout
 
 
+@pytest.mark.usefixtures("no_pictures")
 def test_a_full_disk_leaves_the_old_report(run, base, monkeypatch):
     def fail(_):
         raise OSError(28, "No space left on device")

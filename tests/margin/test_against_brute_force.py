@@ -1,6 +1,7 @@
 """Seeded problems in one to three dimensions, for every kind of user and every cost."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -81,13 +82,19 @@ def test_sparse_data_with_every_cost(cost, hard):
     assert_solved(case, gsc.solve(replace(case, X=sp.csr_array(case.X)).problem()))
 
 
-@pytest.mark.parametrize("users", ["aligned", "adversarial"])
-@pytest.mark.parametrize("cost", ["", *COSTS])
-def test_cone_solvers_with_every_cost(cost, users, hard, cone_solver):
+@cache
+def case_and_optimum(cost, users, hard):
     case = random_case(3000 + len(cost), hard, users=users, features=2, cost=cost.split())
     if users == "adversarial":
         case = replace(case, X=case.X + 9 * case.y[:, None])
-    result, optimum = gsc.solve(case.problem(), cone_solver), case.optimum()
+    return case, case.optimum()
+
+
+@pytest.mark.parametrize("users", ["aligned", "adversarial"])
+@pytest.mark.parametrize("cost", ["", *COSTS])
+def test_cone_solvers_with_every_cost(cost, users, hard, cone_solver):
+    case, optimum = case_and_optimum(cost, users, hard)
+    result = gsc.solve(case.problem(), cone_solver)
     assert_honest(case, result, optimum)
     if users == "adversarial":  # the relaxation is then exact
         assert result.status == "optimal", result.message

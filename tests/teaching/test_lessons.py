@@ -1,16 +1,20 @@
 import importlib
 import re
 import runpy
+import subprocess
+from contextlib import chdir
 from pathlib import Path
 from types import SimpleNamespace
 
 import jupytext
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from sklearn.svm import SVC
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue
+from gsc_cvx.cli import main
 
 LESSONS = Path(__file__).parents[2] / "examples" / "lessons"
 SOLUTIONS = (LESSONS.parent / "solutions.md").read_text(encoding="utf-8")
@@ -106,7 +110,17 @@ def test_the_game_the_qfp_and_the_sphere_agree(take):
     assert gsc.solve(honest).status == "unattained"
 
 
-def test_the_lender_keeps_the_decisions_that_were_meant(take):
+def test_the_lender_keeps_the_decisions_that_were_meant(take, monkeypatch):
+    def run_here(command, run=subprocess.run, **options):
+        """The site's build runs the lesson's five commands as processes."""
+        if command[1:3] != ["-m", "gsc_cvx"]:
+            return run(command, **options)
+        with chdir(options["cwd"]):
+            outcome = CliRunner().invoke(main, command[3:], catch_exceptions=False)
+        assert outcome.exit_code == 0, outcome.output
+        return outcome
+
+    monkeypatch.setattr(subprocess, "run", run_here)
     lesson = take(7)
     assert (lesson.checked["verified"], lesson.checked["status"]) == (True, "optimal")
     meant, gamed, unmoved, kept = lesson.granted[["Bad risks", "Good risks"]].to_numpy()

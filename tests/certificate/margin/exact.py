@@ -15,6 +15,7 @@ import scipy.sparse as sp
 
 INTEGER_FIELDS = ("starts", "rows", "split_axis", "children", "leaf_dual")
 REAL_FIELDS = ("values", "basis", "split_value", "leaf_mu", "points")
+_DUAL_FIELDS = ("starts", "rows", "values", "points", "basis")
 _BITS = 256
 
 
@@ -103,6 +104,7 @@ class ExactChecker:
         self.lam = Fraction(problem.lam) if self.is_soft else None
         users = list(self._users())
         self.rows, self.users = [*users, *self._penalties(), *self._constraints()], len(users)
+        self._known = {}  # most corruptions leave the duals and the basis as they were
 
     def _read_cost(self, cost, columns):
         if self.is_box:
@@ -199,8 +201,11 @@ class ExactChecker:
     def bound(self, certificate):
         """The bound that the certificate proves, or `Refused`."""
         self._check_arrays(certificate)
-        duals, (basis, skew) = self._duals(certificate), self._basis(certificate.basis)
-        sums, bounds = {}, []
+        fields = (getattr(certificate, name) for name in _DUAL_FIELDS)
+        key = tuple((field.dtype, field.shape, field.tobytes()) for field in fields)
+        if key not in self._known:
+            self._known[key] = self._duals(certificate), self._basis(certificate.basis), {}
+        (duals, (basis, skew), sums), bounds = self._known[key], []
         leaves = zip(self._boxes(certificate), certificate.leaf_dual, certificate.leaf_mu)  # noqa: B905
         for (low, high), dual, mu in leaves:
             require(-1 <= dual < len(duals), "a leaf's dual does not exist")
@@ -297,6 +302,7 @@ class ExactChecker:
         if (scales := self._scales(np.array(alpha, dtype=object))) is None:
             return None
         parts = list(zip(scales, alpha, self.rows, strict=True))
+        parts = [(s, a, row) for s, a, row in parts if a] or parts
         value = sum(s * (a * row.level - conjugate(row.loss, row.weight, a)) for s, a, row in parts)
         g, shifts = (sum(s * a * getattr(row, name) for s, a, row in parts) for name in "ac")
         g, g_fixed = self._plain(g), g[self.fixed]

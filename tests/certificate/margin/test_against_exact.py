@@ -126,9 +126,9 @@ def test_errors_do_not_build_up_over_thousands_of_duals(hard):
         rng.integers(rows, size=2 * count),
         rng.random(2 * count) / rows,
     )
+    exact = ExactChecker(problem)
     for dual in (2047, 2048, count - 1):
-        last = changed(certificate, leaf_dual=[dual])
-        bound, worth = compare(case, problem, ExactChecker(problem), last)
+        bound, worth = compare(case, problem, exact, changed(certificate, leaf_dual=[dual]))
         assert bound == pytest.approx(worth, rel=1e-12 if dual == 2048 else 1e-9, abs=0)
 
 
