@@ -1,6 +1,7 @@
 """Grow a tree towards a target: hand out jobs, and tell the solve what they found."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,33 +12,36 @@ from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.bnb.certificate_builder import assemble
 from gsc_cvx.margin.bnb.pools import ClusterError, ClusterPool, ThreadPool
 from gsc_cvx.margin.bnb.tree import Tree
-from gsc_cvx.margin.bnb.worker import Job
+from gsc_cvx.margin.bnb.worker import Job, Tightening
 from gsc_cvx.margin.heuristics.multistart import LocalSearch
-from gsc_cvx.margin.qp.arrays import PackedProgram, packed_bytes
+from gsc_cvx.margin.qp.arrays import packed_bytes
+from gsc_cvx.margin.qp.node import Node
 from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem.validation import Array
 
 # Descents get this share of the first flops, and ever less after them, as they seldom gain then.
 _LOCAL_SHARE, _FIRST_FLOPS = 0.02, 5e10
+_FIRST_LEVEL = 0.3
 _FLOPS_PER_SLOT = 200_000_000  # a small search is not worth dividing far
 _FLOPS_PER_CHANGE = 20_000  # a job should do this much for each change that it copies
 
 
 class Grower:
-    """Works on trees of the program `packed`, whose movable weights are in the basis `rotation`."""
+    """Works on trees under `root`, whose movable weights are in the basis `rotation`."""
 
     def __init__(
         self,
         state: SolverState,
         executor: Executor,
         local: LocalSearch,
-        packed: PackedProgram,
+        root: Node,
         rotation: Array | None,
     ) -> None:
         self._state, self._executor, self._local = state, executor, local
-        self._packed, self._rotation = packed, rotation
+        self._root, self._packed, self._rotation = root, root.packed, rotation
+        self._levels = np.full((root.shape.movable, 2), _FIRST_LEVEL)  # of the last slabs found
         self._client = state.control.settings.client
-        self._pool: ThreadPool | ClusterPool = ThreadPool(packed, executor)
+        self._pool: ThreadPool | ClusterPool = ThreadPool(root.packed, executor)
         self.flops, self._nearest = 0, 1.0
 
     def grow(
@@ -65,11 +69,11 @@ class Grower:
                 self._client, self._pool = None, ThreadPool(self._packed, self._executor)
                 tree.recall()
 
-    def change_basis(self, packed: PackedProgram, rotation: Array) -> None:
-        """From now on, work on trees of another program."""
+    def change_basis(self, root: Node, rotation: Array) -> None:
+        """From now on, work on trees under another root."""
         self.close()
-        self._packed, self._rotation = packed, rotation
-        self._pool = ThreadPool(packed, self._executor)
+        self._root, self._packed, self._rotation = root, root.packed, rotation
+        self._pool = ThreadPool(root.packed, self._executor)
 
     def close(self) -> None:
         """Leave nothing on a cluster."""
@@ -85,12 +89,17 @@ class Grower:
         most_changes = max(2**15, 4 * len(self._packed.caps), flops // _FLOPS_PER_CHANGE)
         while (free := slots - len(pool.running)) > 0 and tree.least_idle < target:
             path = tree.lend(target, most_changes, leave_work=free > 1)
-            pool.submit(path, Job(tree.subtrees[path], squared, target, horizon, flops))
+            tightening = Tightening(self._root.basis, self._root.statuses, cutoff, self._levels)
+            job = Job(tree.subtrees[path], squared, target, horizon, flops)
+            pool.submit(path, replace(job, tightening=tightening) if path in tree.loose else job)
 
     def _collect(self, tree: Tree) -> None:
         state, nodes = self._state, tree.nodes
         path, done = self._pool.collect()
         tree.give_back(path, done.tree, done.final_bound)
+        if done.levels is not None:
+            self._levels = done.levels
+            tree.loose.remove(path)
         self.flops += done.flops
         state.nodes += tree.nodes - nodes
         if done.distance <= 0:  # before the bound, which counts on this point

@@ -29,10 +29,15 @@ class Forecast:
         return self.share + math.log(max(flops / self.flops, 1.0)) / self._rate
 
     @property
+    def is_telling(self) -> bool:
+        """Whether the trials were large enough to go by."""
+        return self.flops > _TELLING
+
+    @property
     def is_near(self) -> bool:
         """Whether the full proof is so near that a further trial would be much of its cost."""
         is_within_two_trials = self.reach(_TRIAL_GROWTH**2 * self.flops) >= 1
-        return self.next_trial()[0] >= 1 or (self.flops > _TELLING and is_within_two_trials)
+        return self.next_trial()[0] >= 1 or (self.is_telling and is_within_two_trials)
 
     def next_trial(self) -> tuple[float, float]:
         """A share, and the flops at which to give it up."""

@@ -11,7 +11,7 @@ from gsc_cvx.margin.bnb.bound_tightening import Slab, find_slabs, log_volume, tr
 from gsc_cvx.margin.bnb.certificate_builder import disassemble
 from gsc_cvx.margin.bnb.grower import Grower
 from gsc_cvx.margin.bnb.schedule import Forecast, Passes
-from gsc_cvx.margin.bnb.tree import Path, Tree
+from gsc_cvx.margin.bnb.tree import Tree
 from gsc_cvx.margin.heuristics.multistart import LocalSearch
 from gsc_cvx.margin.heuristics.spectral_starts import hinge_axes, principal_axes
 from gsc_cvx.margin.qp.arrays import pack_program
@@ -24,6 +24,9 @@ _NEAR_KINK = 0.1
 _HEAD_START, _UNLIMITED = 3e9, 1e13  # flops; a core does a few billion a second
 # Multiples of the flops that there is time for:
 _LARGEST_TRIAL, _ALL_TRIALS, _FIRST_PASS, _LAST_PASS = 0.04, 0.25, 0.15, 0.8
+_LONG = 5e10  # flops
+_CORE = 0.62  # of the box's widths
+_PEELING, _PEELING_SHARE = 0.2, 0.7
 _MORE_SLABS = 0.1  # of the time left
 _MOST_HALVINGS = 3.0  # that a forecast counts on
 
@@ -52,7 +55,7 @@ class Search:
         if self._resumed is None:
             rotation = self._choose_basis()
             root = root_node(state, rotation)
-        self._root, self._grower = root, Grower(state, executor, local, root.packed, rotation)
+        self._root, self._grower = root, Grower(state, executor, local, root, rotation)
 
     def run(self) -> None:
         """Return with the proof, or raise `Stop`."""
@@ -95,13 +98,17 @@ class Search:
             spent = max(grower.flops - before, allowance / 100)
             forecast.learn(share, spent, trial.least_open >= min(target, state.cutoff))
             trials += spent
-            if forecast.reach(flops / 2) >= 1:
-                grower.grow(full, math.inf, math.inf, 8 * spent)
-            elif may_turn and forecast.reach(2 * flops) < 1 and has_time_for_slabs():
+            peeling = _PEELING * len(self._slabs) * sum(slab.flops for slab in self._slabs)
+            is_long = forecast.is_telling and forecast.reach(max(4 * peeling, _LONG)) < 1
+            if is_long and may_turn and has_time_for_slabs():
                 may_turn = False
                 if halvings := self._turn_basis():
                     full = self._plant(state.cutoff)
                     forecast.flops /= math.sqrt(2) ** halvings
+            if is_long and 0 < peeling < _PEELING_SHARE * flops:
+                return self._peel(bound_at(forecast.share))
+            if forecast.reach(flops / 2) >= 1:
+                grower.grow(full, math.inf, math.inf, 8 * spent)
         else:
             return full
 
@@ -122,8 +129,18 @@ class Search:
         has_few = root.shape.movable <= FEW_FEATURES
         return [] if has_few else find_slabs(root, cutoff, self._executor)
 
-    def _plant(self, *cutoffs: float) -> Tree:
-        return Tree(tree_of_slabs(self._root, self._slabs, cutoffs), self._root.packed.caps)
+    def _plant(self, *cutoffs: float, core: float = 1.0) -> Tree:
+        return Tree(tree_of_slabs(self._root, self._slabs, cutoffs, core), self._root.packed.caps)
+
+    def _peel(self, target: float) -> Tree:
+        """A small core, and a thick slab on each of its sides, all searched as far as `target`.
+
+        Good directions are extreme on few axes at once, so each slab tightens to a small box.
+        """
+        tree = self._plant(self._state.cutoff, core=_CORE)
+        self._mark_slabs(tree)
+        self._grower.grow(tree, target, self._state.cutoff)
+        return tree
 
     def _turn_basis(self) -> float:
         """Take the axes of the slabs' rows if they halve the box's volume, and say how often.
@@ -143,45 +160,29 @@ class Search:
         if old - new < 1:
             return 0.0
         self._root, self._slabs = root, slabs
-        self._grower.change_basis(root.packed, rotation)
+        self._grower.change_basis(root, rotation)
         return min(old - new, _MOST_HALVINGS)
 
     def _raise_bound(self, tree: Tree) -> None:
         state, control, grower = self._state, self._state.control, self._grower
         if state.is_closed or tree.least_open >= state.cutoff:
             return
+        self._mark_slabs(tree)
         passes, began, nodes = Passes(tree), control.elapsed, tree.nodes
-        movable = self._root.shape.movable
-        slabs = {
-            path: bound
-            for path in tree.slabs(4 * movable * (movable > FEW_FEATURES))
-            if (bound := tree.subtrees[path].bounds[0]) < state.cutoff
-        }
         while not state.is_closed and tree.least_open < state.cutoff:
-            ceiling = min(slabs.values(), default=math.inf)
-            if tree.least_open >= ceiling:
-                self._tighten(tree, path := min(slabs, key=slabs.__getitem__))
-                del slabs[path]
-                continue
             pace = (tree.nodes - nodes) / (control.elapsed - began)
             in_time = pace * control.remaining / tree.nodes if pace else 0.0
             in_memory = control.max_memory / grower.memory(tree) - 1
             target, horizon, most_nodes = passes.next(state.cutoff, min(in_time, in_memory))
-            grower.grow(tree, min(target, ceiling), horizon, nodes=most_nodes)
+            grower.grow(tree, target, horizon, nodes=most_nodes)
 
-    def _tighten(self, tree: Tree, path: Path) -> None:
-        """Open a slab that was cut off for a lower bound. Little of its wide box counts."""
+    def _mark_slabs(self, tree: Tree) -> None:
+        """Little of a slab's wide box counts, so it is tightened before it is searched."""
         state, root = self._state, self._root
-        self._executor.map(root.solve, [state.warm_start_value], root.cold_flops)
-        node = root.branch()
-        node.region[:] = tree.subtrees[path].region
-        node.set_cut(np.zeros(node.shape.movable), 0.0)
-        self._executor.map(node.solve, [state.cutoff])
-        slabs = find_slabs(node, state.cutoff, self._executor) if node.value < state.cutoff else []
-        tree.replace(path, part := tree_of_slabs(node, slabs, [state.cutoff]))
-        state.nodes += len(part.kinds) - 1
-        self._grower.offer(tree)
-        state.report()
+        if root.shape.movable > FEW_FEATURES:
+            tree.mark_slabs(4 * root.shape.movable)
+        if any(tree.subtrees[path].bounds[0] < state.cutoff for path in tree.loose):
+            self._executor.map(root.solve, [state.warm_start_value], root.cold_flops)
 
     def _choose_basis(self) -> Array | None:
         """The axes of the rows near the kink, along which the objective's level sets lie."""

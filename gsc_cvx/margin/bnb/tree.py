@@ -20,6 +20,7 @@ class Tree:
         self._caps = caps
         self.splits: dict[Path, tuple[int, float]] = {}  # each one's kind and value
         self.subtrees: dict[Path, Subtree] = {}
+        self.loose: set[Path] = set()  # leaves whose boxes are to be tightened before any split
         self.nodes = self.changes = 0
         self._idle: list[tuple[float, Path]] = []  # a heap, by the least bound of an open leaf
         self._lent: dict[Path, float] = {}
@@ -67,23 +68,15 @@ class Tree:
                 return path
             self._divide(path)
 
-    def slabs(self, depth: int) -> list[Path]:
-        """Set apart the leaves without a secant that the first `depth` splits in a row cut off."""
-        found = []
+    def mark_slabs(self, depth: int) -> None:
+        """Mark as loose the leaves without a secant that a chain of `depth` splits cuts off."""
         for path in (b"\1" * k for k in range(depth)):
             if path in self.subtrees and len(self.subtrees[path].kinds) > 1:
-                self._take_idle(path)
+                self._idle = sorted(entry for entry in self._idle if entry[1] != path)
                 self._divide(path)
             first = self.subtrees.get(path + b"\0")
             if first and first.kinds[0] == LEAF and not first.numbers[0]:
-                found.append(path + b"\0")
-        return found
-
-    def replace(self, path: Path, tree: Subtree) -> None:
-        """Put `tree` in the place of one that is idle."""
-        self._take_idle(path)
-        self._remove(path)
-        self._add(path, tree)
+                self.loose.add(path + b"\0")
 
     def give_back(self, path: Path, tree: Subtree, final_bound: float = math.inf) -> None:
         """Put `tree` in the place of one that was lent."""
@@ -96,9 +89,6 @@ class Tree:
         """Take back, as they were, all the subtrees that are lent."""
         for path in list(self._lent):
             self.give_back(path, self.subtrees[path])
-
-    def _take_idle(self, path: Path) -> None:
-        self._idle = sorted(entry for entry in self._idle if entry[1] != path)
 
     def _divide(self, path: Path) -> None:
         tree = self.subtrees[path]

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gsc_cvx.margin.bnb import depth_first
+from gsc_cvx.margin.bnb.bound_tightening import find_slabs_near, slab_levels, tree_of_slabs
 from gsc_cvx.margin.bnb.depth_first import CHANGES, FLOP_LIMIT, HEIGHT, WRITTEN, Cursor, Stack
 from gsc_cvx.margin.bnb.dual_stream import Duals
 from gsc_cvx.margin.bnb.subtree import Subtree
+from gsc_cvx.margin.qp.active_set import SOLVED
 from gsc_cvx.margin.qp.arrays import (
     FLOPS,
     PackedProgram,
@@ -17,7 +19,18 @@ from gsc_cvx.margin.qp.arrays import (
     padded_rows,
 )
 from gsc_cvx.margin.qp.basis_updates import AT_CAP, AT_ZERO
+from gsc_cvx.margin.qp.node import Node
 from gsc_cvx.problem.validation import Array
+
+
+@dataclass(frozen=True)
+class Tightening:
+    """Asks that a job's one box be tightened first, for `cutoff`."""
+
+    basis: Array  # of the root, as are the statuses
+    statuses: Array
+    cutoff: float
+    levels: Array  # guesses
 
 
 @dataclass(frozen=True)
@@ -29,6 +42,7 @@ class Job:
     target: float
     cutoff: float
     flops: int
+    tightening: Tightening | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,7 @@ class Expansion:
     distance: float  # of `point` from the sphere; negative if it is a classifier
     final_bound: float  # the least of the new leaves that cannot be split
     point: Array
+    levels: Array | None  # of the slabs, if it was tightened
 
 
 class Worker:
@@ -57,8 +72,11 @@ class Worker:
 
     def run(self, job: Job) -> Expansion:
         """Do a job."""
-        packed, work = self._packed, self._work
-        tree = Subtree(*(np.require(array, requirements=["C", "A", "W"]) for array in job.tree))
+        packed, work, tree, levels = self._packed, self._work, job.tree, None
+        began = int(work.counters[FLOPS])
+        if job.tightening:
+            tree, levels = self._tightened(tree.region, job.tightening)
+        tree = Subtree(*(np.require(array, requirements=["C", "A", "W"]) for array in tree))
         if self._stack is None:
             statuses = np.zeros((8, padded_rows(packed)), np.int8)
             bases, regions = (aligned_zeros(8, *part.shape) for part in (packed.cold, tree.region))
@@ -69,8 +87,8 @@ class Worker:
         read[: len(tree.capped)] = AT_ZERO
         written[: len(tree.capped)] = np.where(tree.capped, AT_CAP, AT_ZERO)
         duals = Duals(np.zeros(len(tree.capped)), read, aligned_copy(packed.cold), written)
-        counts, began = np.zeros(depth_first.COUNTS, np.int64), int(work.counters[FLOPS])
-        counts[HEIGHT], counts[FLOP_LIMIT] = 1, began + job.flops
+        counts = np.zeros(depth_first.COUNTS, np.int64)
+        counts[HEIGHT], counts[FLOP_LIMIT] = 1, work.counters[FLOPS] + job.flops
         cursor = Cursor(counts, np.full(depth_first.MINIMA, np.inf), np.zeros(packed.shape.size))
         while counts[HEIGHT]:
             stack = self._make_room(self._stack, counts, len(tree.rows) + 2 * len(read))
@@ -80,7 +98,17 @@ class Worker:
         arrays = (array[:length].copy() for array, length in zip(self._out, lengths, strict=True))
         flops = int(work.counters[FLOPS]) - began
         distance, final_bound = cursor.minima.tolist()
-        return Expansion(Subtree(*tree[:2], *arrays), flops, distance, final_bound, cursor.point)
+        tree = Subtree(*tree[:2], *arrays)
+        return Expansion(tree, flops, distance, final_bound, cursor.point, levels)
+
+    def _tightened(self, region: Array, task: Tightening) -> tuple[Subtree, Array]:
+        node, movable = Node(self._packed, self._work.stop, self._work), self._packed.shape.movable
+        node.basis[:], node.statuses[:], node.region[:] = task.basis, task.statuses, region
+        node.set_cut(np.zeros(movable), 0.0)
+        is_open = node.solve(task.cutoff) == SOLVED
+        slabs = find_slabs_near(node, task.cutoff, task.levels) if is_open else []
+        levels = slab_levels(slabs, task.cutoff, movable)
+        return tree_of_slabs(node, slabs, [task.cutoff]), np.where(levels < 1, levels, task.levels)
 
     def _make_room(self, stack: Stack, counts: Array, changes: int) -> Stack:
         if counts[HEIGHT] == len(stack.bases):

@@ -11,6 +11,7 @@ from gsc_cvx.margin.qp.arrays import (
     LOWER,
     UPPER,
     PackedProgram,
+    Workspace,
     aligned_copy,
 )
 from gsc_cvx.margin.qp.basis_updates import (
@@ -38,26 +39,20 @@ _PYTHON_FLOPS = 600_000  # what the Python around one change of cut costs
 class Node:
     """The hinge program over one region of directions, solved so far as it has been asked."""
 
-    basis: Array
-    statuses: Array
-    region: Array
-
-    def __init__(self, packed: PackedProgram, stop: Array, parent: "Node | None" = None) -> None:
+    def __init__(self, packed: PackedProgram, stop: Array, work: Workspace | None = None) -> None:
         self.packed, self.shape = packed, packed.shape
-        self.work = arrays.make_workspace(packed, stop)
-        if parent is None:
-            self.basis = aligned_copy(packed.cold)
-            self.region = arrays.aligned_zeros(arrays.REGION_ROWS, packed.normals.shape[1])
-            self.region[[LOWER, UPPER, BOXED], : self.shape.movable] = [[-1], [1], [1]]
-            self.statuses = np.zeros(arrays.padded_rows(packed), np.int8)
-            self.statuses[: len(packed.caps)] = AT_ZERO
-        else:
-            self.basis, self.region = aligned_copy(parent.basis), aligned_copy(parent.region)
-            self.statuses = parent.statuses.copy()
+        self.work = work or arrays.make_workspace(packed, stop)
+        self.basis = aligned_copy(packed.cold)
+        self.region = arrays.aligned_zeros(arrays.REGION_ROWS, packed.normals.shape[1])
+        self.region[[LOWER, UPPER, BOXED], : self.shape.movable] = [[-1], [1], [1]]
+        self.statuses = np.zeros(arrays.padded_rows(packed), np.int8)
+        self.statuses[: len(packed.caps)] = AT_ZERO
 
-    def branch(self) -> "Node":
-        """A copy that can be solved on another thread."""
-        return Node(self.packed, self.work.stop, self)
+    def branch(self, work: Workspace | None = None) -> "Node":
+        """A copy. Unless it shares a workspace, it can be solved on another thread."""
+        node = Node(self.packed, self.work.stop, work)
+        node.basis[:], node.region[:], node.statuses[:] = self.basis, self.region, self.statuses
+        return node
 
     @property
     def x(self) -> Array:
