@@ -35,7 +35,7 @@ def on_a_cluster(bench: Bench) -> None:
         cases = [("heart, column 3", list(variants().values())[1], TOLERANCE)]
     if bench.data_dir and not bench.quick:
         credit = catalogue.load("credit-budget2-noise0", bench.data_dir).problem
-        cases.append(("credit, to a gap of 11%", credit, 0.11))
+        cases.append(("credit, to a gap of 3%", credit, 0.03))
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
     options |= {"protocol": "tcp", "processes": not bench.quick}
     for workers in (1,) if bench.quick else (1, 2):
@@ -53,7 +53,7 @@ def _cluster_row(problem: gsc.SoftMarginProblem, tol: float, client: Any) -> dic
 
     began = time.process_time()
     with get_task_stream(client) as stream:
-        result = gsc.solve(problem, tol=tol, client=client, threads=1, time_limit=None)
+        result = gsc.solve(problem, tol=tol, client=client, time_limit=None)
     here = time.process_time() - began
     steps = (step for task in stream.data for step in task["startstops"])
     jobs = [step["stop"] - step["start"] for step in steps if step["action"] == "compute"]

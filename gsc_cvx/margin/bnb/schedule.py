@@ -10,7 +10,8 @@ import numpy as np
 from gsc_cvx.margin.bnb.tree import Tree
 
 _NEGLIGIBLE, _TELLING = 5e7, 2e9  # a trial's flops
-_TRIAL_GROWTH, _GROWTH, _LEAST_GROWTH = 4.0, 2.0, 1.05
+_TRIAL_GROWTH, _GROWTH, _LEAST_GROWTH = 4.0, 3.0, 1.05
+_LAST_GROWTH = 8.0  # allowed to a pass that ends the proof, rather than leave a little for another
 _OVERRUN = 3.0
 _LEAST_STEP, _LONGEST_STEP = 0.002, 0.25  # of the gap
 _LOOKAHEAD = 2.0
@@ -69,10 +70,12 @@ class Passes:
         """
         tree, least = self._tree, self._tree.least_open
         growth = min(max(1 + affordable / 2, _LEAST_GROWTH), _GROWTH)
-        bounds = np.append(tree.open_bounds(cutoff, _SAMPLE), least)
+        bounds = np.append(tree.sample_bounds(_SAMPLE), least).clip(max=cutoff)
         step = float(np.quantile(bounds, 1 - 1 / growth, method="higher")) - least
         self._longest_step = max(self._longest_step, _LONGEST_STEP * (cutoff - least))
         step = max(min(step, self._longest_step), _LEAST_STEP * (cutoff - least))
+        if least + 2 * step >= cutoff and affordable > _LAST_GROWTH:
+            return cutoff, cutoff, tree.nodes * _LAST_GROWTH
         target = least + step if least + step > least else cutoff
         horizon = target + _LOOKAHEAD * max(self._longest_step / 2, target - least)
         return target, horizon, tree.nodes * (1 + _OVERRUN * (growth - 1))

@@ -24,9 +24,10 @@ _NEAR_KINK = 0.1
 _HEAD_START, _UNLIMITED = 3e9, 1e13  # flops; a core does a few billion a second
 # Multiples of the flops that there is time for:
 _LARGEST_TRIAL, _ALL_TRIALS, _FIRST_PASS, _LAST_PASS = 0.04, 0.25, 0.15, 0.8
-_LONG = 5e10  # flops
-_CORE = 0.62  # of the box's widths
-_PEELING, _PEELING_SHARE = 0.2, 0.7
+_LONG = 2.5e10  # flops, of a proof that is worth another basis and thick slabs
+_CORE = 0.73  # of the box's widths, left between the thick slabs
+_PEELING = 0.2  # the cost of tightening one thick slab, beside that of the root
+_PEELING_SHARE = 0.7  # at most, of the flops that there is time for
 _MORE_SLABS = 0.1  # of the time left
 _MOST_HALVINGS = 3.0  # that a forecast counts on
 
@@ -66,8 +67,7 @@ class Search:
     def _begin(self) -> Tree:
         """Try for the full proof, while small trials show what there is time for.
 
-        A tree is far smaller if its box is tightened for the bound that it is to reach. So the
-        one that is kept has two rings of slabs: for the full proof, and for the bound in reach.
+        A long search is peeled, if there is time for that.
         """
         state, grower, control = self._state, self._grower, self._state.control
         began, forecast = control.elapsed, Forecast()
@@ -112,6 +112,8 @@ class Search:
         else:
             return full
 
+        # A tree is far smaller if its box is tightened for the bound that it is to reach. So it
+        # gets two rings of slabs: for the full proof, and for the bound in reach.
         flops = affordable()
         if forecast.reach(flops / 2) >= 1:
             grower.grow(full, math.inf, math.inf, 0.7 * flops)

@@ -47,11 +47,11 @@ class Tree:
         """The memory that it takes."""
         return 28 * self.nodes + 12 * self.changes + len(self.subtrees) * len(self._caps)
 
-    def open_bounds(self, cutoff: float, count: int) -> Array:
-        """The bounds below `cutoff`, among some `count` leaves from all over the tree."""
+    def sample_bounds(self, count: int) -> Array:
+        """The finite bounds among some `count` leaves from all over the tree."""
         stride = 1 + 2 * (self.nodes // (4 * count))  # odd, since kinds tend to alternate
         bounds = np.concatenate([tree.bounds[::-stride] for tree in self.subtrees.values()])
-        return bounds[bounds < cutoff]
+        return bounds[np.isfinite(bounds)]
 
     def lend(self, target: float, most_changes: int, leave_work: bool) -> Path:
         """Choose the subtree with the least bound, until it is given back.

@@ -70,3 +70,12 @@ def test_large_jobs_bring_no_advice_that_a_user_cannot_follow(heart):
         result = gsc.solve(heart.problem, client=client, tol=0.2)
     assert result.status == "optimal"
     assert "cluster" not in result.message
+
+
+def test_workers_tighten_the_slabs_of_a_long_search(heart, as_if_long):
+    trees = as_if_long()
+    with local_client(processes=False) as client:
+        result = gsc.solve(heart.problem, client=client, time_limit=None)
+    assert len(trees) == 1
+    assert "cluster" not in result.message
+    assert_proven(heart, result)

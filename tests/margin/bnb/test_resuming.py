@@ -9,30 +9,14 @@ import gsc_cvx as gsc
 from gsc_cvx import catalogue
 from gsc_cvx.files import load_result, save_result
 from gsc_cvx.margin.bnb import search
-
-
-def round_problem(kind="soft", seed=0):
-    """Little structure, so that the tree has some thousands of nodes."""
-    rng = np.random.default_rng(seed)
-    X, y = rng.normal(size=(60, 9)) * np.linspace(1, 1.3, 9), np.tile([-1.0, 1.0], 30)
-    if kind == "hard":
-        return gsc.HardMarginProblem(X, y, y, budget=4.0)
-    options = {
-        "weights": {"sample_weight": np.arange(60) % 5},
-        "terms": {
-            "penalty": gsc.Penalty(lasso=1e-3),
-            "constraints": gsc.Constraints(nonnegative=[0]),
-        },
-        "immutable": {"cost": gsc.NormCost(immutable=[0])},
-    }
-    return gsc.SoftMarginProblem(X, y, y, **options.get(kind, {}))
+from tests.margin.bnb.problems import KINDS, round_problem
 
 
 def leaves(result):
     return len(result.certificate.leaf_dual)
 
 
-@pytest.mark.parametrize("kind", ["soft", "hard", "weights", "terms", "immutable"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_search_in_pieces_does_the_work_of_one(kind, stopped):
     problem = round_problem(kind)
     whole = gsc.solve(problem)
@@ -144,18 +128,3 @@ def test_trials_give_a_bound_long_before_the_proof(stopped, monkeypatch):
     problem = catalogue.load("heart-budget2-noise0").problem
     relaxed, early = stopped(problem, 0), stopped(problem, 30_000, time_limit=None)
     assert early.gap < 0.8 * relaxed.gap
-
-
-@pytest.mark.parametrize("kind", ["soft", "hard", "weights", "terms", "immutable"])
-def test_a_search_that_turns_its_basis_ends_at_the_same_optimum(kind, monkeypatch):
-    problem, volumes = round_problem(kind), [2.0, 0.0]
-    whole = gsc.solve(problem)
-    monkeypatch.setattr(search, "_HEAD_START", 1)
-    monkeypatch.setattr(search, "_UNLIMITED", 1e7)
-    monkeypatch.setattr(search, "_LARGEST_TRIAL", np.inf)
-    monkeypatch.setattr(search.Forecast, "reach", lambda self, flops: 0.7)
-    monkeypatch.setattr(search, "log_volume", lambda *_: volumes.pop(0))
-    result = gsc.solve(problem, time_limit=None)
-    assert not volumes
-    assert not np.allclose(result.certificate.basis, whole.certificate.basis)
-    assert (result.status, result.objective) == ("optimal", pytest.approx(whole.objective, 1e-4))

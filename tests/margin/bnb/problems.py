@@ -1,0 +1,24 @@
+"""Problems whose proofs need a tree."""
+
+import numpy as np
+
+import gsc_cvx as gsc
+
+KINDS = ["soft", "hard", "weights", "terms", "immutable"]
+
+
+def round_problem(kind="soft", seed=0):
+    """Little structure, so that the tree has some thousands of nodes."""
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(60, 9)) * np.linspace(1, 1.3, 9), np.tile([-1.0, 1.0], 30)
+    if kind == "hard":
+        return gsc.HardMarginProblem(X, y, y, budget=4.0)
+    options = {
+        "weights": {"sample_weight": np.arange(60) % 5},
+        "terms": {
+            "penalty": gsc.Penalty(lasso=1e-3),
+            "constraints": gsc.Constraints(nonnegative=[0]),
+        },
+        "immutable": {"cost": gsc.NormCost(immutable=[0])},
+    }
+    return gsc.SoftMarginProblem(X, y, y, **options.get(kind, {}))
