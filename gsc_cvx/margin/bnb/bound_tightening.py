@@ -57,6 +57,8 @@ def find_slabs(node: Node, cutoff: float, executor: Executor) -> list[Slab]:
 def find_slabs_near(node: Node, cutoff: float, levels: Array) -> list[Slab]:
     """The same on one thread, from guesses of each axis's lower and upper levels."""
     sides = [(axis, sign) for axis in range(node.shape.movable) for sign in (-1, 1)]
+    # Guesses are earlier results. Nearer and nearer to a constraint, α would grow without limit.
+    levels = levels + _PRECISION / 4
     slabs = (
         _widest_slab(node.branch(node.work), axis, sign, cutoff, levels[axis, int(sign > 0)])
         for axis, sign in sides
