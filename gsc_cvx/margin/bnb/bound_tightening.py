@@ -57,8 +57,7 @@ def find_slabs(node: Node, cutoff: float, executor: Executor) -> list[Slab]:
 def find_slabs_near(node: Node, cutoff: float, levels: Array) -> list[Slab]:
     """The same on one thread, from guesses of each axis's lower and upper levels."""
     sides = [(axis, sign) for axis in range(node.shape.movable) for sign in (-1, 1)]
-    # Guesses are earlier results. Nearer and nearer to a constraint, α would grow without limit.
-    levels = levels + _PRECISION / 4
+    levels = levels + _PRECISION / 4  # as a guess may lie right at a sign constraint
     slabs = (
         _widest_slab(node.branch(node.work), axis, sign, cutoff, levels[axis, int(sign > 0)])
         for axis, sign in sides
@@ -125,13 +124,15 @@ def _widest_slab(node: Node, axis: int, sign: int, cutoff: float, level: float) 
         t = max(node.x[shape.t], 0)
         tangent = node.value, shape.curvature * t, node.cut_multiplier, shape.curvature
         slab = Slab(axis, sign, level, *tangent, node.sparse_alpha(), node.flops - began)
+        # At t = 0, as where a hard margin cannot be positive, α says nothing of lower levels.
+        has_slope = outcome == SOLVED and t > 1e-9 * node.packed.least_x
+        # Beside a sign constraint, a last small gain takes a huge α, which rounding would spoil.
+        least_gain = 0.0 if has_slope else _PRECISION / 4
         # A slab that is too weak for this cutoff may do for a lower one.
-        if best is None or slab.level_for(cutoff) < proven:
+        if best is None or slab.level_for(cutoff) < proven - least_gain:
             best, proven = slab, min(slab.level_for(cutoff), proven)
         tried.append(level)
         too_low = max(too_low, level) if node.value < cutoff else too_low
-        # At t = 0, as where a hard margin cannot be positive, α says nothing of lower levels.
-        has_slope = outcome == SOLVED and t > 1e-9 * node.packed.least_x
         if (has_slope and abs(proven - level) < _PRECISION) or proven - too_low < _PRECISION:
             break
         is_new = min(abs(proven - other) for other in tried) > _PRECISION / 4
