@@ -58,3 +58,13 @@ def test_a_sign_constraint_on_the_flattest_of_uneven_columns(seed):
         signs.value = np.array(pattern)
         margins.append(orthant.solve(solver="CLARABEL"))
     assert (result.status, result.objective) == ("optimal", pytest.approx(max(margins), rel=1e-4))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_noise_is_not_separable_with_a_sign_constraint_on_an_immutable_feature(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(70, 7)), np.tile([-1.0, 1.0], 35)
+    options = {"cost": gsc.NormCost(immutable=[0]), "constraints": gsc.Constraints(nonnegative=[0])}
+    assert (
+        gsc.solve(gsc.HardMarginProblem(X, y, y, budget=0.5, **options)).status == "not_separable"
+    )

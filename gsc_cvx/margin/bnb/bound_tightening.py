@@ -16,6 +16,7 @@ from gsc_cvx.problem.validation import Array
 
 _MAX_STEPS = 12
 _PRECISION = 0.02
+_SLACK = 1e-5  # in a level, which at a margin of zero is the square root of a rounding error
 _AXES_AT_ONCE = 3
 
 
@@ -38,7 +39,7 @@ class Slab:
         square = self.sigma**2 + 2 * self.curvature * (self.value - cutoff)
         if not (0 <= square < math.inf and self.slope > 0):
             return 1.0
-        return min(self.level - (math.sqrt(square) - self.sigma) / self.slope, 1.0)
+        return min(self.level - (math.sqrt(square) - self.sigma) / self.slope + _SLACK, 1.0)
 
 
 def find_slabs(node: Node, cutoff: float, executor: Executor) -> list[Slab]:
