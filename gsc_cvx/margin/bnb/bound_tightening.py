@@ -16,7 +16,9 @@ from gsc_cvx.problem.validation import Array
 
 _MAX_STEPS = 12
 _PRECISION = 0.02
-_SLACK = 1e-5  # in a level, which at a margin of zero is the square root of a rounding error
+# Added to each level. At a margin of zero, a level's error is the square root of a rounding error,
+# and a level right at a sign constraint takes a huge α.
+_SLACK = 1e-5
 _AXES_AT_ONCE = 3
 
 
@@ -125,15 +127,13 @@ def _widest_slab(node: Node, axis: int, sign: int, cutoff: float, level: float) 
         t = max(node.x[shape.t], 0)
         tangent = node.value, shape.curvature * t, node.cut_multiplier, shape.curvature
         slab = Slab(axis, sign, level, *tangent, node.sparse_alpha(), node.flops - began)
-        # At t = 0, as where a hard margin cannot be positive, α says nothing of lower levels.
-        has_slope = outcome == SOLVED and t > 1e-9 * node.packed.least_x
-        # Beside a sign constraint, a last small gain takes a huge α, which rounding would spoil.
-        least_gain = 0.0 if has_slope else _PRECISION / 4
         # A slab that is too weak for this cutoff may do for a lower one.
-        if best is None or slab.level_for(cutoff) < proven - least_gain:
+        if best is None or slab.level_for(cutoff) < proven:
             best, proven = slab, min(slab.level_for(cutoff), proven)
         tried.append(level)
         too_low = max(too_low, level) if node.value < cutoff else too_low
+        # At t = 0, as where a hard margin cannot be positive, α says nothing of lower levels.
+        has_slope = outcome == SOLVED and t > 1e-9 * node.packed.least_x
         if (has_slope and abs(proven - level) < _PRECISION) or proven - too_low < _PRECISION:
             break
         is_new = min(abs(proven - other) for other in tried) > _PRECISION / 4
