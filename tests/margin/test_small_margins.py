@@ -1,6 +1,5 @@
 """Hard margins that are zero, or tiny beside the largest feature."""
 
-import itertools
 from pathlib import Path
 
 import cvxpy as cp
@@ -8,6 +7,8 @@ import numpy as np
 import pytest
 
 import gsc_cvx as gsc
+from tests.margin.brute import Case
+from tests.margin.cones import optimum_by_cones
 
 BUILDING = Path(__file__).parents[2] / "problems" / "data" / "residential_building.csv"
 
@@ -47,17 +48,9 @@ def test_noise_is_not_separable_with_immutable_features(immutable, spread):
 def test_a_sign_constraint_on_the_flattest_of_uneven_columns(seed):
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(40, 5)) * [0.01, 1, 1, 1e3, 0.3], np.tile([-1.0, 1.0], 20)
-    options = {"cost": gsc.NormCost(np.inf), "constraints": gsc.Constraints(nonnegative=[0, 2])}
-    result = gsc.solve(gsc.HardMarginProblem(X, y, y, budget=0.5, **options))
-    # Within an orthant, ‖w‖₁ = 1 is linear.
-    w, signs = cp.Variable(5), cp.Parameter(5)
-    margin = cp.min(cp.multiply(y, X @ w + cp.Variable())) + 0.5
-    orthant = cp.Problem(cp.Maximize(margin), [cp.multiply(signs, w) >= 0, signs @ w == 1])
-    margins = []
-    for pattern in itertools.product([1], [-1, 1], [1], [-1, 1], [-1, 1]):
-        signs.value = np.array(pattern)
-        margins.append(orthant.solve(solver="CLARABEL"))
-    assert (result.status, result.objective) == ("optimal", pytest.approx(max(margins), rel=1e-4))
+    case = Case(X, y, y, budget=0.5, p=np.inf, constraints={"nonnegative": [0, 2]})
+    result, widest = gsc.solve(case.problem()), optimum_by_cones(case)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(widest, rel=1e-4))
 
 
 @pytest.mark.parametrize("seed", range(12))

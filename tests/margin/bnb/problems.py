@@ -22,3 +22,7 @@ def round_problem(kind="soft", seed=0):
         "immutable": {"cost": gsc.NormCost(immutable=[0])},
     }
     return gsc.SoftMarginProblem(X, y, y, **options.get(kind, {}))
+
+
+def leaves(result):
+    return len(result.certificate.leaf_dual)

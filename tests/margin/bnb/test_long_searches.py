@@ -7,7 +7,7 @@ import scipy.sparse as sp
 import gsc_cvx as gsc
 from gsc_cvx.margin.bnb import search
 from gsc_cvx.margin.bnb.schedule import Passes
-from tests.margin.bnb.problems import KINDS, round_problem
+from tests.margin.bnb.problems import KINDS, leaves, round_problem
 
 
 def assert_same_optimum(result, plain):
@@ -21,6 +21,7 @@ def test_a_peeled_search_ends_at_the_same_optimum(kind, turns, as_if_long, monke
     plain, trees = gsc.solve(problem), as_if_long()
     monkeypatch.setattr(search, "log_volume", lambda *_: volumes.pop(0))
     result = gsc.solve(problem, time_limit=None)
+    assert not volumes
     assert len(trees) == 1
     assert np.allclose(result.certificate.basis, plain.certificate.basis) != turns
     assert_same_optimum(result, plain)
@@ -48,8 +49,7 @@ def test_a_peeled_tree_is_resumed(as_if_long, stopped):
     last = gsc.solve(problem, resume=first)
     assert len(trees) == 2
     assert_same_optimum(last, plain)
-    added = len(last.certificate.leaf_dual) - len(first.certificate.leaf_dual)
-    assert added == last.details["nodes"] / 2
+    assert leaves(last) - leaves(first) == last.details["nodes"] / 2
 
 
 def test_the_last_open_leaves_take_one_pass(as_if_long, monkeypatch):
@@ -62,4 +62,4 @@ def test_the_last_open_leaves_take_one_pass(as_if_long, monkeypatch):
 
     monkeypatch.setattr(Passes, "next", watch)
     result = gsc.solve(round_problem(), time_limit=None)
-    assert 2 * len(result.certificate.leaf_dual) > 1.2 * sizes[-1]
+    assert 2 * leaves(result) > 1.2 * sizes[-1]

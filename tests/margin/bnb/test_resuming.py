@@ -9,11 +9,7 @@ import gsc_cvx as gsc
 from gsc_cvx import catalogue
 from gsc_cvx.files import load_result, save_result
 from gsc_cvx.margin.bnb import search
-from tests.margin.bnb.problems import KINDS, round_problem
-
-
-def leaves(result):
-    return len(result.certificate.leaf_dual)
+from tests.margin.bnb.problems import KINDS, leaves, round_problem
 
 
 @pytest.mark.parametrize("kind", KINDS)
