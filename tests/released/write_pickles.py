@@ -20,6 +20,9 @@ X = random.normal(size=(24, 3)) + np.array([0, 0, 50])
 y = np.where(X[:, 0] + X[:, 1] + random.normal(size=24) > 0, 1, -1)
 target = X[:, 0] - X[:, 1] + random.normal(size=24)
 wish, weights = np.maximum(target, 0), random.uniform(0, 2, 24)
+box = gsc.BoxCost(up={0: 1}, down={1: 0.5}, upper={0: 2})
+mixture, prices = gsc.Budgets([0, 0.5, 1]), gsc.Prices([0.5, 2])
+penalty, signs = gsc.Penalty(lasso=0.01), gsc.Constraints(nonnegative=[0])
 
 
 def problems():
@@ -34,6 +37,11 @@ def problems():
         "stackelberg_sparse": gsc.StackelbergProblem(sp.csr_array(X), target, wish, gamma=1.0),
         "sphere": gsc.SphereProblem(X, target, radius=2.0),
         "sphere_operator": gsc.SphereProblem(aslinearoperator(X), target),
+        "soft_box": gsc.SoftMarginProblem(X, y, y, budget=mixture, cost=box, loss="logistic"),
+        "soft_terms": gsc.SoftMarginProblem(
+            X, y, y, budget=gsc.Budgets.between(0, 1), penalty=penalty, constraints=signs
+        ),
+        "stackelberg_prices": gsc.StackelbergProblem(X, target, wish, gamma=prices, ridge=0.1),
     }
 
 
@@ -41,6 +49,7 @@ def estimators():
     return {
         "svc": gsc.StrategicSVC(cost=gsc.NormCost(immutable=[2])).fit(X, y),
         "svc_cv": gsc.StrategicSVCCV(lams=[0.1, 0.01], cv=2).fit(X, y),
+        "svc_box": gsc.StrategicSVC(budget=mixture, cost=box, loss="logistic").fit(X, y),
         "regressor": gsc.StackelbergRegressor().fit(X, target, z=wish),
         "regressor_cv": gsc.StackelbergRegressorCV(gammas=[0.1, 1], cv=2).fit(X, target, z=wish),
     }
@@ -50,6 +59,11 @@ def others(soft, regression):
     with tempfile.TemporaryDirectory() as folder:
         files.save_result(Path(folder, "soft.gsc"), soft, gsc.solve(soft))
         saved = files.load_result(Path(folder, "soft.gsc"))
+        table = Path(folder, "table.csv")
+        table.write_text("income,town,repaid\n1,A,0\n,B,1\n3,A,1\n4,B,0\n", encoding="utf-8")
+        data = files.read_data(
+            table, "repaid", users="aligned", standardize=True, fill_missing=True
+        )
     errors = 0.1 * np.cos(X)
     return {
         "audit": gsc.certify(soft, [1, 1, 0], 0.5),
@@ -62,6 +76,9 @@ def others(soft, regression):
         "instance": catalogue.load(catalogue.names("soft", real=False)[0]),
         "alignment": theory.alignment(soft),
         "saved": saved,
+        "data": data,
+        "evaluation": gsc.evaluate(([1, 1, 0], 0.5), X, y, 1, budget=1, groups=X[:, 0] > 0),
+        "regression_evaluation": gsc.evaluate(([1, -1, 0], 0.0), X, target, wish, gamma=0.5),
         "error": gsc.MissingExtra("A picture", "plot"),
     }
 
