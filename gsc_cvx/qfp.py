@@ -9,9 +9,9 @@ import numpy as np
 from scipy.linalg import norm
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import SphereProblem, StackelbergProblem, geometry_of
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.prices import alphas, as_prices
 from gsc_cvx.problem.reduction.scls import Scls, error_columns
 from gsc_cvx.problem.regression import design_of, reduced_form, require_one_sphere

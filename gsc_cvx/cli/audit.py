@@ -12,8 +12,8 @@ from gsc_cvx.cli.job import Job, regress_options, regression_job, svm_job, svm_o
 from gsc_cvx.driver.audit import certify as audit_model
 from gsc_cvx.driver.verdict import Verdict
 from gsc_cvx.files.prepare.preparation import Preparation
+from gsc_cvx.models.readers import read_model
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.model_readers import read_model
 
 _EXITS = {
     Verdict.OPTIMAL: Exit.PROVEN,

@@ -22,12 +22,12 @@ from gsc_cvx.cli.options import (
     option,
     refuse,
 )
+from gsc_cvx.data.centred import column_range
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.features import Standardisation
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.problem import BoxCost, Budgets, NormCost
-from gsc_cvx.problem.data.centred import column_range
 from gsc_cvx.problem.validation import Array, Matrix
 
 _ROOMS = ("room", "up", "down", "binary")

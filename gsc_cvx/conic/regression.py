@@ -18,8 +18,8 @@ from gsc_cvx.conic.run import run_solver
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.control.stopping import Reason
+from gsc_cvx.data.design import LARGEST_GRAM, ROUNDING
 from gsc_cvx.errors import GscError, InvalidInput
-from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.quadratic import coefficients, onto_sphere, preferred
 from gsc_cvx.problem.reduction.scls import Scls

@@ -19,6 +19,7 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.driver.verdict import Audit, Verdict, compare, improvement, with_users
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
+from gsc_cvx.models.readers import checked_model, model_for
 from gsc_cvx.problem import (
     Form,
     HardMarginProblem,
@@ -29,7 +30,6 @@ from gsc_cvx.problem import (
     require_problem,
 )
 from gsc_cvx.problem.margin import constraints_of
-from gsc_cvx.problem.model_readers import checked_model, model_for
 from gsc_cvx.problem.validation import Array
 
 Model: TypeAlias = tuple[Array, float]

@@ -28,7 +28,9 @@ _MOVED = {
     "problem.moves": "responses.scene",
     "problem.preferences": "responses.preferences",
     "problem.response": "responses.response",
-    "problem.operator": "problem.data.operator",
+    "problem.operator": "data.operator",
+    "problem.data": "data",
+    "problem.data.operator": "data.operator",
     **{f"problem.{name}": None for name in ("centred", "chunked", "design", "stored")},
     **{f"problem.{name}": None for name in ("curvature", "free", "scls")},
 }
@@ -43,7 +45,7 @@ class _Forwarder(Loader):
 
     def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
         is_moved = name.startswith("gsc_cvx.") and name.removeprefix("gsc_cvx.") in _MOVED
-        return ModuleSpec(name, self) if is_moved else None
+        return ModuleSpec(name, self, is_package=True) if is_moved else None
 
     def exec_module(self, module: ModuleType) -> None:
         home = _MOVED[module.__name__.removeprefix("gsc_cvx.")]

@@ -10,11 +10,11 @@ from weakref import WeakKeyDictionary
 from gsc_cvx.certificate import Status
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.stopping import Stop
+from gsc_cvx.data.chunked_rows import ChunkedRows
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Form, Problem, StandardForm
-from gsc_cvx.problem.data.chunked_rows import ChunkedRows
 
 _NO_PROOF = Stop.for_status(Status.UNPROVEN)
 _CHECKED: "WeakKeyDictionary[Any, tuple[bytes, Result]]" = WeakKeyDictionary()

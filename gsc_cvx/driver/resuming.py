@@ -10,8 +10,8 @@ from gsc_cvx.certificate.margin import check as check_margin
 from gsc_cvx.control.settings import EarlierSearch
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidCertificate, InvalidInput, option
+from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import Problem, StandardForm, prepare
-from gsc_cvx.problem.model_readers import checked_model
 
 _OTHER_DATA = "the result is for other data or settings"
 _SAME = 1e-7  # a relative difference that another machine's rounding may cause

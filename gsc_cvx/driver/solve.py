@@ -19,8 +19,8 @@ from gsc_cvx.driver.resuming import earlier_search
 from gsc_cvx.driver.support_vectors import support_vectors
 from gsc_cvx.errors import InvalidInput, ModelWarning, UnprovenWarning, option
 from gsc_cvx.evaluation.warnings import model_warnings
+from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import Form, Problem, StandardForm, prepare, require_problem
-from gsc_cvx.problem.model_readers import checked_model
 
 _ENDINGS = {
     Status.TIME_LIMIT: "The time limit came before a proof",

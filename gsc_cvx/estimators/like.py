@@ -8,16 +8,16 @@ from sklearn.svm import SVC, LinearSVC
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import class_weights
-from gsc_cvx.problem import BoxCost, NormCost, Penalty, SoftMarginProblem
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.labels import as_labels, as_signs
-from gsc_cvx.problem.model_readers import (
+from gsc_cvx.models.readers import (
     last_step,
     model_classes,
     model_inputs,
     on_transformed_columns,
     read_model,
 )
+from gsc_cvx.problem import BoxCost, NormCost, Penalty, SoftMarginProblem
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.labels import as_labels, as_signs
 from gsc_cvx.problem.names import require_same_rows
 
 _SGD_LOSSES = {"hinge": "hinge", "squared_hinge": "squared_hinge", "log_loss": "logistic"}

@@ -10,11 +10,11 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.classifier import evaluate_sample
 from gsc_cvx.evaluation.regression import evaluate_regression, evaluate_regression_in
 from gsc_cvx.evaluation.sample import Sample
+from gsc_cvx.models.readers import last_step
 from gsc_cvx.problem import MarginProblem, StackelbergProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import as_budget
 from gsc_cvx.problem.labels import SIGNS, as_signs
-from gsc_cvx.problem.model_readers import last_step
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.responses.scene import Scene
 

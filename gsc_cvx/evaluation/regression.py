@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.models.readers import model_inputs, read_model
 from gsc_cvx.problem import StackelbergProblem, geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import Geometry, fit_cost
 from gsc_cvx.problem.display import html_table
-from gsc_cvx.problem.model_readers import model_inputs, read_model
 from gsc_cvx.problem.names import Names, require_same_rows
 from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.rows import Rows

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.blocks import spread_rows
+from gsc_cvx.data.centred import column_range
 from gsc_cvx.errors import names_flags, option
 from gsc_cvx.evaluation.rates import TIE, dense_ranks
 from gsc_cvx.evaluation.sample import Sample
 from gsc_cvx.problem import Budgets, MarginProblem
-from gsc_cvx.problem.data.blocks import spread_rows
-from gsc_cvx.problem.data.centred import column_range
 from gsc_cvx.problem.labels import SIGNS, Classes
 from gsc_cvx.problem.names import column_title
 from gsc_cvx.problem.validation import Array, dense

@@ -9,9 +9,9 @@ from gsc_cvx.control.settings import Settings
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.gradient import margin, regression
 from gsc_cvx.gradient.training import Training
+from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import Form, Problem, SoftMarginProblem, StandardForm, prepare
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.reduction.scls import Scls
 

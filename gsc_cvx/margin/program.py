@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.blocks import row_slices, spread_rows
 from gsc_cvx.margin.row_stack import RowStack, is_sparse, with_row, written_out
-from gsc_cvx.problem.data.blocks import row_slices, spread_rows
 from gsc_cvx.problem.losses import HINGE, LOSSES, Loss
 from gsc_cvx.problem.validation import Array, Matrix, dense
 

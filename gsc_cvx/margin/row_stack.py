@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.problem.data.chunked_rows import ChunkedRows
+from gsc_cvx.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.validation import Array, Matrix
 
 

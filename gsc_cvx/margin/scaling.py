@@ -9,10 +9,10 @@ import scipy.sparse as sp
 
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.certificate.margin.format import MISSES_SPHERE
+from gsc_cvx.data.chunked_rows import ChunkedRows
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack
 from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.losses import LOSSES
 from gsc_cvx.problem.penalty import Terms
 from gsc_cvx.problem.validation import Array, Matrix

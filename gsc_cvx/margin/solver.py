@@ -13,6 +13,7 @@ from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.data.chunked_rows import ChunkedRows
 from gsc_cvx.jit.background import Family
 from gsc_cvx.margin.bnb.handover import is_compiled, search_plainly
 from gsc_cvx.margin.bnb.reference import ReferenceSearch
@@ -25,7 +26,6 @@ from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.margin.state import SolverState
 from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.validation import Array
 
 _NULL_NOTE = (

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from gsc_cvx.data.centred import CentredRows
+from gsc_cvx.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.constraints import Polyhedron
 from gsc_cvx.problem.cost import Geometry
-from gsc_cvx.problem.data.centred import CentredRows
-from gsc_cvx.problem.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.losses import Loss
 from gsc_cvx.problem.penalty import Penalty, Terms
 from gsc_cvx.problem.validation import Array, Matrix

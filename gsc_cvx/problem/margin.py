@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.centred import CentredRows
+from gsc_cvx.data.chunked_rows import ChunkedRows, read_rows
+from gsc_cvx.data.partitions import is_chunked
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.box_cost import Box, BoxCost, fit_any_cost
 from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
 from gsc_cvx.problem.constraints import Constraints, Polyhedron, fit_constraints
 from gsc_cvx.problem.cost import Geometry, NormCost
-from gsc_cvx.problem.data.centred import CentredRows
-from gsc_cvx.problem.data.chunked_rows import ChunkedRows, read_rows
-from gsc_cvx.problem.data.partitions import is_chunked
 from gsc_cvx.problem.feasibility import feasible_model
 from gsc_cvx.problem.form import StandardForm, folds_ridge
 from gsc_cvx.problem.immutable import ImmutableProblem
 from gsc_cvx.problem.labels import SIGNS, Classes, as_signs, two_classes
 from gsc_cvx.problem.losses import HINGE, loss_named
-from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.penalty import Penalty, penalty_terms
 from gsc_cvx.problem.validation import Array, Matrix

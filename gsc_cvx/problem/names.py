@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gsc_cvx.data.partitions import require_fixed_order
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.data.partitions import require_fixed_order
 from gsc_cvx.problem.validation import Array, NumberedNames, as_floats, is_pandas, read_only
 
 Names: TypeAlias = Sequence[str] | None

@@ -2,9 +2,9 @@
 
 from typing import Any, TypeAlias
 
+from gsc_cvx.data.design import Design
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.design import Design
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.sphere import SphereProblem
 from gsc_cvx.problem.stackelberg import StackelbergProblem, is_mixture

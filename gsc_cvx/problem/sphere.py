@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from gsc_cvx.data.design import Design
+from gsc_cvx.data.holder import RegressionProblem
+from gsc_cvx.data.partitions import computed, is_chunked
+from gsc_cvx.data.stored import as_data
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.design import Design
-from gsc_cvx.problem.data.holder import RegressionProblem
-from gsc_cvx.problem.data.partitions import computed, is_chunked
-from gsc_cvx.problem.data.stored import as_data
-from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.free import FreeColumns

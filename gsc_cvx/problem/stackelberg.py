@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.holder import RegressionProblem
+from gsc_cvx.data.operator import is_operator
+from gsc_cvx.data.partitions import computed, is_chunked
+from gsc_cvx.data.stored import as_data
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
-from gsc_cvx.problem.data.holder import RegressionProblem
-from gsc_cvx.problem.data.operator import is_operator
-from gsc_cvx.problem.data.partitions import computed, is_chunked
-from gsc_cvx.problem.data.stored import as_data
-from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.prices import Prices, alphas, as_gamma, as_prices, expected_moves
 from gsc_cvx.problem.reduction.free import FreeColumns

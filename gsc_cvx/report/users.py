@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.driver.support_vectors import support_vectors
+from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import (
     HardMarginProblem,
     MarginProblem,
@@ -15,7 +16,6 @@ from gsc_cvx.problem import (
 )
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.losses import LOGISTIC
-from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array, dense
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes

@@ -13,10 +13,10 @@ from gsc_cvx.certificate import Status
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem, StackelbergProblem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import as_signs
-from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.names import by_column, require_same_rows
 from gsc_cvx.report.context import Description, Sample, StrategicProblem, describe, own_rows
 from gsc_cvx.report.summary import Summary

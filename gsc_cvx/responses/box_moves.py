@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.problem.box_cost import Box
-from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, dense
 from gsc_cvx.responses.response import label
 from gsc_cvx.responses.scene import RESIDUE, Scene, rounding_allowance

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.problem.data.blocks import row_slices
+from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.box_moves import BoxMoves
 from gsc_cvx.responses.response import label

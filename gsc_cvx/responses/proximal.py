@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 import scipy  # loads scipy.special on first use
 
+from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.validation import Array
 
 _BLOCK_ENTRIES = 2**20

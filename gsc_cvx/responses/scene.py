@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.models.readers import model_classes, model_inputs, read_model
 from gsc_cvx.problem import MarginProblem, geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.box_cost import Box, fit_any_cost
@@ -14,7 +15,6 @@ from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
 from gsc_cvx.problem.cost import Geometry, NormCost
 from gsc_cvx.problem.labels import Classes, as_signs, classes_for
 from gsc_cvx.problem.margin import box_of
-from gsc_cvx.problem.model_readers import model_classes, model_inputs, read_model
 from gsc_cvx.problem.names import Names, require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.data.design import ROUNDING
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.structured import Tridiagonal
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.data.design import ROUNDING
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.reduction.profile import fixed_fits
 from gsc_cvx.problem.validation import Array

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import eigh_tridiagonal, lapack, norm
 
-from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.data.design import ROUNDING
 from gsc_cvx.problem.validation import Array
 
 _STEPS = 100

@@ -11,10 +11,10 @@ from gsc_cvx.certificate.margin.format import MISSES_SPHERE, MarginCertificate
 from gsc_cvx.certificate.margin.sums import EPS, TINY
 from gsc_cvx.certificate.margin.tree import leaf_boxes
 from gsc_cvx.certificate.margin.validation import require, well_formed
+from gsc_cvx.data.blocks import row_slices
+from gsc_cvx.data.centred import CentredRows
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.blocks import row_slices
-from gsc_cvx.problem.data.centred import CentredRows
 from gsc_cvx.problem.validation import Array
 
 _LARGEST_SKEW = 1e-6

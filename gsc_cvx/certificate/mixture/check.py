@@ -9,9 +9,9 @@ from gsc_cvx.certificate.mixture import limit
 from gsc_cvx.certificate.mixture.format import MOST_EDGES, MOST_KNOTS, MixtureCertificate
 from gsc_cvx.certificate.mixture.intervals import cut_at, interval_bounds
 from gsc_cvx.certificate.sphere.floor import floor, predicts_every_label
+from gsc_cvx.data.design import ROUNDING
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.prices import alphas
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.validation import Array

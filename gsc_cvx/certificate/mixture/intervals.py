@@ -7,8 +7,8 @@ import numpy as np
 import scipy.linalg
 from scipy.linalg import lapack
 
-from gsc_cvx.problem.data.blocks import row_slices
-from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.data.blocks import row_slices
+from gsc_cvx.data.design import ROUNDING
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.validation import Array
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gsc_cvx.certificate.mixture.intervals import Cut, cut_at
 from gsc_cvx.certificate.sphere.pole import slope_at_pole, sole_minimum_at_pole
-from gsc_cvx.problem.data.design import ROUNDING, Residual
+from gsc_cvx.data.design import ROUNDING, Residual
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.validation import Array
 

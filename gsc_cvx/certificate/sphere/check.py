@@ -10,9 +10,9 @@ from gsc_cvx.certificate.sphere.floor import floor
 from gsc_cvx.certificate.sphere.format import SphereCertificate
 from gsc_cvx.certificate.sphere.pole import UNATTAINED, is_unattained
 from gsc_cvx.certificate.sphere.quadratic import largest_decrease
+from gsc_cvx.data.design import ROUNDING, Residual
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.design import ROUNDING, Residual
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.curvature import Curvature
 from gsc_cvx.problem.validation import Array

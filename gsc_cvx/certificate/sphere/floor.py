@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.validation import Array, Matrix

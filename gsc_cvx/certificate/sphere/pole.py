@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from gsc_cvx.certificate.sphere.floor import predicts_every_label
-from gsc_cvx.problem.data.design import ROUNDING, Residual
+from gsc_cvx.data.design import ROUNDING, Residual
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.scls import Scls
 from gsc_cvx.problem.validation import Array

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from gsc_cvx.problem.data.design import ROUNDING
+from gsc_cvx.data.design import ROUNDING
 from gsc_cvx.problem.reduction.curvature import Curvature
 from gsc_cvx.problem.validation import Array
 

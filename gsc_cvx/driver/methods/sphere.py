@@ -13,10 +13,10 @@ from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.data.design import ROUNDING
 from gsc_cvx.driver.methods import mixture
 from gsc_cvx.driver.methods.unmoved import with_warning
 from gsc_cvx.errors import InvalidInput, option
-from gsc_cvx.problem.data.design import ROUNDING
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.reduction.scls import Scls

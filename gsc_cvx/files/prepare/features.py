@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.centred import column_range
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.faults import Faults
@@ -14,7 +15,6 @@ from gsc_cvx.files.prepare.units import unit_key
 from gsc_cvx.files.readers.libsvm import SparseTable
 from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.files.results.container import Count, Record
-from gsc_cvx.problem.data.centred import column_range
 from gsc_cvx.problem.validation import Array, Matrix
 
 

@@ -26,9 +26,9 @@ from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
 from gsc_cvx.files.results.statement import Statement, other_problem, state
 from gsc_cvx.files.results.versions import ARRAYS_1
+from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import HardMarginProblem, Problem, prepare, require_problem
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.model_readers import checked_model
 from gsc_cvx.problem.validation import Array
 
 _OTHER_ARRAYS = ("audit.coef", "held_out", data.PREFIX)

@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, lsqr
 
+from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack, written_out
-from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.validation import Array, Matrix
 
 MOST_DENSE_FEATURES = 2000  # beyond this, no matrix of features × features is formed

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from gsc_cvx.data.centred import CentredRows
 from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.data.centred import CentredRows
 from gsc_cvx.problem.validation import Array
 
 _ROWS = 5000  # of each class

@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 
 from gsc_cvx.branching.secant import chords
+from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.smooth.dual_qp import Rows, solve_subproblems
-from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.losses import LOSSES
 from gsc_cvx.problem.validation import Array
 

@@ -10,12 +10,12 @@ from gsc_cvx.branching.secant import chord_excess, misses_sphere, secant
 from gsc_cvx.certificate.margin.format import MAX_DENSE_ENTRIES, MAX_DUAL_ENTRIES, MarginCertificate
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.margin.heuristics.descent import onto_sphere
 from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
 from gsc_cvx.margin.smooth.nodes import CUT, LOWER, UPPER, Nodes, NodeSolver
 from gsc_cvx.margin.smooth.tree import Tree
 from gsc_cvx.margin.state import SolverState
-from gsc_cvx.problem.data.blocks import row_slices
 from gsc_cvx.problem.validation import Array
 
 _NEWTON_STEPS = 12

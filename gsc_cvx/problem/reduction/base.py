@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from gsc_cvx.data.design import ROUNDING, Residual
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.data.design import ROUNDING, Residual
 from gsc_cvx.problem.reduction.curvature import Curvature
 from gsc_cvx.problem.reduction.free import FreeColumns
 from gsc_cvx.problem.validation import Array, as_model

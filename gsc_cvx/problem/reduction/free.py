@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.linalg import lapack
 
-from gsc_cvx.problem.data.design import ROUNDING, Design
+from gsc_cvx.data.design import ROUNDING, Design
 from gsc_cvx.problem.reduction.deadline import Deadline
 from gsc_cvx.problem.validation import Array
 

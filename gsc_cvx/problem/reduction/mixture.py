@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.design import LARGEST_GRAM, ROUNDING, Moments
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.cost import Geometry
-from gsc_cvx.problem.data.design import LARGEST_GRAM, ROUNDING, Moments
 from gsc_cvx.problem.prices import Prices, as_prices
 from gsc_cvx.problem.reduction.base import ReducedForm
 from gsc_cvx.problem.reduction.free import FreeColumns

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import scipy.linalg
 
-from gsc_cvx.problem.data.centred import exact_dot
+from gsc_cvx.data.centred import exact_dot
 from gsc_cvx.problem.prices import alphas
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.reduction.scls import error_columns

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from gsc_cvx.data.centred import exact_dot
+from gsc_cvx.data.design import ROUNDING, Design
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.cost import Geometry
-from gsc_cvx.problem.data.centred import exact_dot
-from gsc_cvx.problem.data.design import ROUNDING, Design
 from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.curvature import Curvature
 from gsc_cvx.problem.reduction.free import FreeColumns

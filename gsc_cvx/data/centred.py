@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.problem.data.blocks import row_slices, shifted
-from gsc_cvx.problem.data.chunked_rows import ChunkedRows
+from gsc_cvx.data.blocks import row_slices, shifted
+from gsc_cvx.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, as_matrix
 
 _BLOCK_ENTRIES = 2**16

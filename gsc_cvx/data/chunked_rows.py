@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.blocks import row_slices
+from gsc_cvx.data.partitions import aligned_chunks, is_chunked, is_shuffled, unpacked
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.blocks import row_slices
-from gsc_cvx.problem.data.partitions import aligned_chunks, is_chunked, is_shuffled, unpacked
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.validation import Array
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.chunked import ChunkedDesign
+from gsc_cvx.data.design import Design
+from gsc_cvx.data.operator import is_operator
+from gsc_cvx.data.partitions import is_chunked
+from gsc_cvx.data.stored import DenseDesign, OperatorDesign, SparseDesign
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.chunked import ChunkedDesign
-from gsc_cvx.problem.data.design import Design
-from gsc_cvx.problem.data.operator import is_operator
-from gsc_cvx.problem.data.partitions import is_chunked
-from gsc_cvx.problem.data.stored import DenseDesign, OperatorDesign, SparseDesign
 from gsc_cvx.problem.immutable import ImmutableProblem
 
 

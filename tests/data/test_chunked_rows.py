@@ -9,7 +9,7 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx import conic, files
-from gsc_cvx.problem.data import chunked_rows
+from gsc_cvx.data import chunked_rows
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")

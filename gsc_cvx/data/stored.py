@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.blocks import row_slices, shifted
+from gsc_cvx.data.design import ROUNDING, Design, Moments, distinct
+from gsc_cvx.data.operator import CheckedOperator, is_operator
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.data.blocks import row_slices, shifted
-from gsc_cvx.problem.data.design import ROUNDING, Design, Moments, distinct
-from gsc_cvx.problem.data.operator import CheckedOperator, is_operator
 from gsc_cvx.problem.validation import Array, Matrix
 
 _GRAM_ROWS = 4096
