@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue, certify
-from gsc_cvx.problem import model_readers
+from gsc_cvx.models import readers
 
 TABLE = pd.DataFrame({"debt": [0.0, 1, 4, 5], "income": [3.0, 1, 2, 0]})
 Y = [1, 1, -1, -1]
@@ -101,7 +101,7 @@ def test_what_is_not_one_linear_model_is_refused(model, message):
     ids=range(8),
 )
 def test_bad_files_are_refused(tmp_path, monkeypatch, content, message):
-    monkeypatch.setattr(model_readers, "LARGEST_FILE", 2**20)
+    monkeypatch.setattr(readers, "LARGEST_FILE", 2**20)
     path = tmp_path / "model.json"
     if content is not None:
         path.write_bytes(content)
