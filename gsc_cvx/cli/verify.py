@@ -89,7 +89,8 @@ def _data(saved: SavedResult, file: Path | None, given: options.Options) -> _Dat
     options.refuse(given, given.keys() - _ALWAYS, "the result says how its data is prepared")
     if file is not None and content.preparation is not None:
         problem, table, test = rebuild_problem(saved, file, Reading.of(given))
-        description = description_of(content.preparation, sampling_of(saved))
+        y = content.preparation.values(table, content.preparation.roles.label)
+        description = description_of(content.preparation, sampling_of(saved, y))
         return problem, description, as_sample(test) if test else None, table.notes
     if (held := saved.problem) is None:
         raise click.UsageError("the result does not hold its data; name the data FILE after it")

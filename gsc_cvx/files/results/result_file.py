@@ -23,7 +23,8 @@ from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.results import container, data
 from gsc_cvx.files.results.claims import AuditClaims, Claims
 from gsc_cvx.files.results.container import Record
-from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
+from gsc_cvx.files.results.hashes import Fingerprint
+from gsc_cvx.files.results.sampling import ALL_ROWS, Holdout, Sampling
 from gsc_cvx.files.results.statement import Statement, other_problem, state
 from gsc_cvx.files.results.versions import ARRAYS_1
 from gsc_cvx.models.readers import checked_model
@@ -49,6 +50,8 @@ class Content(Record, frozen=True):
     audit: AuditClaims | None = None
     feature_names: tuple[str, ...] | None = None  # only beside the data
     balanced: bool = False  # whether the classes were given equal weight
+    holdout: Holdout | None = None
+    file: Fingerprint | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +203,7 @@ def write_result(
         arrays["audit.coef"] = audit.coef
     if include_data:
         arrays |= data.arrays_of(problem, statement)
-    if sampling.held_out is not None:
+    if sampling.held_out is not None and sampling.holdout is None:
         arrays["held_out"] = sampling.held_out
     content = Content(
         written_by=f"gsc-cvx {gsc_cvx.__version__}",
@@ -211,6 +214,8 @@ def write_result(
         audit=AuditClaims.of(audit) if audit else None,
         feature_names=problem.feature_names if include_data else None,
         balanced=sampling.balanced,
+        holdout=sampling.holdout,
+        file=sampling.file,
     )
     container.write(path, content, arrays)
 

@@ -1,16 +1,15 @@
 """A problem without its data: the settings in full, and a hash of each array."""
 
-import hashlib
 from collections.abc import Sequence
 from inspect import signature
 from typing import Any, Literal
 
 import numpy as np
-import scipy.sparse as sp
 from msgspec.structs import asdict
 
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files.results.container import Count, Record
+from gsc_cvx.files.results.hashes import digest
 from gsc_cvx.files.results.settings import (
     Cost,
     Mixture,
@@ -32,9 +31,7 @@ from gsc_cvx.problem import (
 from gsc_cvx.problem.losses import LOSSES
 from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.regression import shape_of
-from gsc_cvx.problem.validation import Array, Matrix
 
-_BLOCK_ENTRIES = 2**16
 KINDS: dict[str, Any] = {
     "soft_margin": SoftMarginProblem,
     "hard_margin": HardMarginProblem,
@@ -157,32 +154,3 @@ def state(problem: Problem) -> Statement:
         prices=Mixture.of(gamma) if isinstance(gamma, Prices) else None,
         ridge=given.get("ridge") or None,
     )
-
-
-def digest(array: Matrix) -> str | None:
-    """A hash of the nonzero entries and their places, the same for dense and sparse storage.
-
-    An operator or a distributed array has none; only the certificate ties a result to it.
-    """
-    if not (isinstance(array, np.ndarray) or sp.issparse(array)):
-        return None
-    matrix = array[:, None] if array.ndim == 1 else array
-    rows, columns = matrix.shape
-    per_row = matrix.nnz // rows if sp.issparse(matrix) else columns
-    height = max(1, _BLOCK_ENTRIES // max(per_row, 1))
-    places, values = hashlib.sha256(), hashlib.sha256()
-    for first in range(0, rows, height):
-        positions, entries = _nonzeros(matrix[first : first + height])
-        places.update((positions + first * columns).astype("<i8", copy=False).data)
-        values.update(entries.astype("<f8", copy=False).data)
-    return hashlib.sha256(places.digest() + values.digest()).hexdigest()
-
-
-def _nonzeros(block: Matrix) -> tuple[Array, Array]:
-    if not sp.issparse(block):
-        flat = block.ravel()
-        positions = np.flatnonzero(flat != 0)
-        return positions, flat[positions]
-    entries = block.tocoo()
-    positions = entries.row.astype(np.int64) * block.shape[1] + entries.col
-    return positions[entries.data != 0], entries.data[entries.data != 0]

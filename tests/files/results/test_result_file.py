@@ -10,7 +10,7 @@ from scipy.sparse.linalg import aslinearoperator
 
 import gsc_cvx as gsc
 from gsc_cvx.files import limits, load_result, save_result
-from gsc_cvx.files.results.statement import digest
+from gsc_cvx.files.results.hashes import digest
 
 X = np.array([[-7.0], [-4], [6], [9]])
 Y, Z = [-1, -1, 1, 1], [-1, 1, 1, -1]
