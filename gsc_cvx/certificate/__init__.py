@@ -1,53 +1,39 @@
-"""The checker: data and a certificate in, a bound that holds despite rounding out."""
+"""The checkers: a statement and a certificate in, a bound that holds despite rounding out.
 
-from types import ModuleType
+This folder imports only NumPy, SciPy and itself, so a copy of it runs anywhere. `margin`, `sphere`
+and `mixture` each check one kind of certificate.
+"""
+
 from typing import Any, TypeAlias
 
-from gsc_cvx.certificate.findings import Findings, Status
-from gsc_cvx.certificate.margin import check as check_margin
-from gsc_cvx.certificate.margin.format import MarginCertificate
-from gsc_cvx.certificate.mixture import check as check_mixture
-from gsc_cvx.certificate.mixture.format import MixtureCertificate
-from gsc_cvx.certificate.sphere import check as check_sphere
-from gsc_cvx.certificate.sphere.format import SphereCertificate
-from gsc_cvx.errors import InvalidCertificate
-from gsc_cvx.problem import Form, Problem, StandardForm, prepare
-from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.mixture import Mixture
+from .errors import Refusal
+from .findings import Findings, Status
+from .margin.format import MarginCertificate
+from .mixture.format import MixtureCertificate
+from .sphere.format import SphereCertificate
 
 Certificate: TypeAlias = MarginCertificate | MixtureCertificate | SphereCertificate
 
-_CHECKERS: dict[type, tuple[type, ModuleType]] = {
-    StandardForm: (MarginCertificate, check_margin),
-    Reduction: (SphereCertificate, check_sphere),
-    Mixture: (MixtureCertificate, check_mixture),
-}
+__all__ = [
+    "Certificate",
+    "Findings",
+    "MarginCertificate",
+    "MixtureCertificate",
+    "Refusal",
+    "SphereCertificate",
+    "Status",
+]
 
 
-def verify(problem: Problem, certificate: Certificate) -> float:
-    """The bound on the optimum that `certificate` proves for `problem`.
+def verify(*arguments: Any) -> float:
+    """Moved to `gsc_cvx.checking`."""
+    from gsc_cvx import checking
 
-    It is an upper bound for the hard-margin problem, and a lower bound for the others.
-
-    Raises:
-        InvalidCertificate: The certificate is malformed or does not fit the problem.
-    """
-    form = prepare(problem)
-    return _checker(form, certificate).proven_bound(form, certificate)
+    return checking.verify(*arguments)
 
 
-def examine(
-    problem: Problem | Form, coef: Any, intercept: Any, certificate: Certificate
-) -> Findings:
-    """Evaluate a model, and set it against the bound that `certificate` proves."""
-    form = prepare(problem)
-    return _checker(form, certificate).examine(form, coef, intercept, certificate)
+def examine(*arguments: Any) -> Findings:
+    """Moved to `gsc_cvx.checking`."""
+    from gsc_cvx import checking
 
-
-def _checker(form: Form, certificate: Certificate) -> ModuleType:
-    expected, checker = next(pair for kind, pair in _CHECKERS.items() if isinstance(form, kind))
-    if not isinstance(certificate, expected):
-        raise InvalidCertificate(
-            f"this problem needs a {expected.__name__}, not a {type(certificate).__name__}"
-        )
-    return checker
+    return checking.examine(*arguments)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from gsc_cvx.certificate import Findings, Status, examine
+from gsc_cvx.certificate import Findings, Status
+from gsc_cvx.checking import examine
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Progress, Settings

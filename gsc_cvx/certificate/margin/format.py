@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gsc_cvx.problem.validation import Array
+from ..rounding import Array
 
 MISSES_SPHERE = -1  # in `leaf_dual`: the leaf's box holds no unit vector
 MAX_DEPTH = 20_000
