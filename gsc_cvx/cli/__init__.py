@@ -20,7 +20,8 @@ def main() -> None:
 
     \b
     Examples:
-      gsc-cvx svm loans.csv --label repaid --users gaming --standardize --out loans.gsc
+      gsc-cvx svm loans.csv --label repaid --positive yes --users gaming \\
+          --down debt=500 --standardize --out loans.gsc
       gsc-cvx verify loans.gsc loans.csv
       gsc-cvx predict loans.gsc applicants.csv
 

@@ -34,9 +34,10 @@ def certify(context: click.Context, model: Path) -> None:
 
     \b
     Examples:
-      gsc-cvx certify model.json svm loans.csv --label repaid --users gaming
+      gsc-cvx certify model.json svm loans.csv --label repaid --positive yes \\
+          --users gaming --down debt=500
       gsc-cvx certify model.json regress houses.csv --label price --target asking \\
-          --out better.gsc
+          --gamma 1 --out better.gsc
     """
     context.obj = model
 

@@ -31,6 +31,7 @@ from gsc_cvx.problem import BoxCost, Budgets, NormCost
 from gsc_cvx.problem.validation import Array, Matrix
 
 _ROOMS = ("room", "up", "down", "binary")
+_BUDGETS = ("budget", "budget_between", "budget_column")
 _LIMITS = ("lower", "upper", "integer", "within_range")
 FOR_CLASSIFIERS = ("norm", *_ROOMS, *_LIMITS)
 NAMES = ("immutable", "movable", "movable_text", "scale", *FOR_CLASSIFIERS)
@@ -83,8 +84,8 @@ shares = numbers(
 budgets = bundle(
     numbers(
         "--budget",
-        "The most that a user spends on moving; each user has one of several.  "
-        "[default: 2, or 1 with room]",
+        "The most that a user spends on moving; each user has one of several. "
+        "With room it is 1, all of that room, unless given.",
         within=NONNEGATIVE,
     ),
     shares,
@@ -103,16 +104,16 @@ def has_room(options: Options) -> bool:
     return any(options.get(name) for name in _ROOMS)
 
 
-def usual_budget(options: Options) -> float:
-    """The default: with room, all of that room."""
-    return 1.0 if has_room(options) else 2.0
+def has_budget(options: Options) -> bool:
+    """Whether the options say how far users can move."""
+    return has_room(options) or any(options.get(name) for name in _BUDGETS)
 
 
 def budget_of(options: Options) -> float | Budgets:
     """The budget, unless a column gives it."""
-    for pair in combinations(("budget", "budget_between", "budget_column"), 2):
+    for pair in combinations(_BUDGETS, 2):
         exclude(options, *pair)
-    values = options["budget"] or [usual_budget(options)]
+    values = options["budget"] or [1.0]  # all of the room
     given_shares = shares_of(options, "budget")
     if options["budget_between"]:
         return Budgets.between(*options["budget_between"])
@@ -152,10 +153,11 @@ class _Features:
         self.sources = np.array(preparation.features.sources(), dtype=object)
         self._known = set(self.sources)
         self._immutable = self._find("immutable", options["immutable"])
+        text = {column.name for column in preparation.columns() if column.categories}
+        self._is_category = self._mask(text)
         if options["movable"]:
             fixed, self._remedy = ~self._find("movable", options["movable"]), "add it to --movable"
         else:
-            text = {column.name for column in preparation.columns() if column.categories}
             fixed = self._mask(set() if options["movable_text"] else text)
             self._remedy = "add --movable-text"
         indicators = self._mask(preparation.indicators())
@@ -175,6 +177,19 @@ class _Features:
             if named in (None, bool(amount.column)):
                 yield self.named(flag, [amount.column]) if amount.column else self.can_move, amount
 
+    def refuse_categories(self) -> None:
+        """Room moves each 0/1 feature by itself, so a user would claim several categories."""
+        given = self._find("binary", self.options["binary"])
+        for flag in ("room", "up", "down"):
+            for amount in self.options[flag]:
+                given |= self._find(flag, [amount.column]) if amount.column else self.can_move
+        if names := list(dict.fromkeys(self.sources[given & self._is_category])):
+            raise InvalidInput(
+                f"room in the text column {listing(names)} would let a user claim several of its "
+                "categories at once. Leave it fixed, or fit a scorecard, where --switch COL=BUDGET "
+                "lets users claim one other category"
+            )
+
     def _find(self, flag: str, typed: Sequence[str]) -> Array:
         return self._mask(features_named(flag, typed, self.table, self._known))
 
@@ -188,6 +203,7 @@ def _box_cost(features: _Features, scaling: Standardisation | None, X: Matrix) -
     centre, unit = (scaling.centre, scaling.spread) if scaling else ([0] * count, [1] * count)
     least, most = column_range(X)
     deviation = np.multiply(Standardisation.of(X, may_shift=False).spread, unit) * (least < most)
+    features.refuse_categories()
     binary = features.named("binary")
     ends = np.array([least, most]) * unit + centre
     for j in np.flatnonzero(binary & ~(np.isclose(ends, 0) | np.isclose(ends, 1)).all(axis=0))[:1]:

@@ -58,7 +58,7 @@ def evaluate(model: Path, file: Path, **given: Any) -> None:
     \b
     Examples:
       gsc-cvx evaluate loans.gsc next-year.csv --group sex
-      gsc-cvx evaluate model.json loans.csv --label repaid --users gaming \\
+      gsc-cvx evaluate model.json loans.csv --label repaid --positive yes --users gaming \\
           --down debt=500 --lower debt=0 --budget 0,1,2,4
       gsc-cvx evaluate model.json houses.csv --label price --target asking --gamma 0.1,1,inf
     """
@@ -137,6 +137,6 @@ def _show(title: str, rows: list[list[str]], facts: list[Fact]) -> None:
 
 def _budget(subject: Subject, given: options.Options) -> Any:
     """The options' budget, or else the fit's."""
-    if given["budget"] or given["shares"] or set(options.typed(given)) & set(costs.NAMES):
+    if given["shares"] or costs.has_budget(given):
         return costs.budget_of(given | {"budget_between": None})
-    return subject.settings.get("budget", costs.usual_budget(given))
+    return subject.settings.get("budget", 1.0)  # where a column gives the budgets, they replace it

@@ -23,10 +23,11 @@ def svm(**given: Any) -> None:
 
     \b
     Examples:
-      gsc-cvx svm wine.csv --label quality --threshold 6 --users aligned --standardize
+      gsc-cvx svm wine.csv --label quality --threshold 6 --users aligned --budget 2 \\
+          --standardize
       gsc-cvx svm loans.xlsx --label outcome --positive repaid --users gaming \\
-          --drop id --immutable age --scale income=3 --standardize --out loans.gsc
-      gsc-cvx svm loans.csv --label repaid --users gaming --standardize --loss logistic \\
+          --drop id --immutable age --scale income=3 --budget 0.5 --standardize --out loans.gsc
+      gsc-cvx svm loans.csv --label repaid --positive yes --users gaming --standardize \\
           --down debt=500 --lower debt=0 --budget 0,0.5,1 --holdout 0.3 --group sex
       gsc-cvx svm heart_scale --users adversarial --budget 0.1 --report heart.html
     """
@@ -46,7 +47,7 @@ def regress(**given: Any) -> None:
 
     \b
     Examples:
-      gsc-cvx regress houses.csv --label price --target asking --standardize
+      gsc-cvx regress houses.csv --label price --target asking --gamma 1 --standardize
       gsc-cvx regress houses.csv --label price --target asking --gamma 0.1,1,inf \\
           --immutable area,floors --out houses.gsc
     """

@@ -12,6 +12,7 @@ import numpy as np
 
 from gsc_cvx.cli import costs, interrupts, objective, reading, samples
 from gsc_cvx.cli import options as shared
+from gsc_cvx.cli.assumptions import require_people
 from gsc_cvx.cli.options import Options, exclude, refuse, require_outputs
 from gsc_cvx.cli.output import description_of, show_notes
 from gsc_cvx.cli.progress import progress_display
@@ -46,8 +47,7 @@ regress_options = shared.bundle(
     shared.weight,
     shared.numbers(
         "--gamma",
-        "The price of moving; each provider has one of several, and inf never moves.  "
-        "[default: 0.1]",
+        "The price of moving; each provider has one of several, and inf never moves.",
         within=shared.POSITIVE,
     ),
     costs.shares,
@@ -125,13 +125,15 @@ class Job:
 
 def svm_job(options: Options) -> Job:
     """The strategic SVM that the options describe."""
+    require_people(options, classify=True)
     kind = "hard_margin" if options["hard"] else "soft_margin"
     return Job(options, kind, budget=costs.budget_of(options), **objective.loss_of(options))
 
 
 def regression_job(options: Options) -> Job:
     """The Stackelberg regression that the options describe."""
-    values, shares = options["gamma"] or [0.1], costs.shares_of(options, "gamma")
+    require_people(options, classify=False)
+    values, shares = options["gamma"], costs.shares_of(options, "gamma")
     gamma = Prices(values, shares) if len(values) > 1 else values[0]
     return Job(options, "stackelberg", gamma=gamma, ridge=options["ridge"])
 

@@ -17,9 +17,21 @@ from gsc_cvx.files.readers.table import Table
 Options: TypeAlias = dict[str, Any]
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
-POSITIVE = click.FloatRange(0, min_open=True)
-NONNEGATIVE = click.FloatRange(0)
-FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
+
+
+class Number(click.FloatRange):
+    """A range of numbers that refuses NaN, which passes every comparison with a limit."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if math.isnan(number):
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return number
+
+
+POSITIVE = Number(0, min_open=True)
+NONNEGATIVE = Number(0)
+FRACTION = Number(0, 1, min_open=True, max_open=True)
 
 
 def bundle(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -159,7 +171,7 @@ weight = option("--weight", metavar="COL", help="The column of sample weights.")
 target = option("--target", metavar="COL", help="The column of predictions that providers want.")
 roles = bundle(
     label,
-    option("--positive", metavar="VALUE", help="The label that is +1."),
+    option("--positive", metavar="VALUE", help="The label that is +1, which gaming users want."),
     option("--threshold", metavar="T", type=float, help="Labels at or above T are +1."),
     option("--side", metavar="COL", help="The column of the labels that users want."),
     users,

@@ -1,5 +1,6 @@
 """A model and the rows to judge it on, from the options of `evaluate`."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,23 +8,27 @@ from typing import Any
 from msgspec import structs
 
 from gsc_cvx.cli import costs, reading
+from gsc_cvx.cli.assumptions import require_people
 from gsc_cvx.cli.audit import model_in
 from gsc_cvx.cli.job import roles_of
 from gsc_cvx.cli.options import Options, refuse, typed
+from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import load_result
-from gsc_cvx.files.prepare.categories import groups_in
+from gsc_cvx.files.prepare.categories import groups_in, value_key
 from gsc_cvx.files.prepare.choices import prepare, read_prepared
+from gsc_cvx.files.prepare.classes import ValueClasses
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Reading
 from gsc_cvx.files.results.recheck import preparation_of, sampling_of
 from gsc_cvx.files.results.result_file import content_of
 from gsc_cvx.files.results.statement import digest
+from gsc_cvx.problem import BoxCost
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
 
 _FOR_ANY_MODEL = {
     *("side", "users", "target", "budget", "budget_column", "gamma", "shares", "weight"),
-    *("group", "as_json", "drop_incomplete", *costs.NAMES, *Reading.__struct_fields__),
+    *("positive", "group", "as_json", "drop_incomplete", *costs.NAMES, *Reading.__struct_fields__),
 }
 
 
@@ -43,6 +48,7 @@ class Subject:
 def from_json(path: Path, file: Path, given: Options) -> Subject:
     """A model in the file's own units, whose columns the options name as for a fit."""
     classify = given["target"] is None
+    require_people(given | {"file": file}, classify=classify)
     roles = roles_of(given, classify=classify)
     preparation, data, table = prepare(file, reading.choices_of(given, roles, classify=classify))
     model = model_in(path, preparation)
@@ -59,6 +65,8 @@ def from_result(path: Path, file: Path, given: Options) -> Subject:
     table, X = read_prepared(file, preparation, Reading.of(given))
     data, settings = preparation.dataset(table, X), saved.settings
     if set(typed(given)) & set(costs.NAMES):
+        if isinstance(settings["cost"], BoxCost) and not costs.has_budget(given):
+            raise InvalidInput("the fit's budget was for its room; give --budget for this cost")
         settings["cost"] = costs.cost_of(given, table, preparation, data.X)
         table.notes.append("The options about moving replace all of the fit's.")
     groups, sampling = groups_in(table, given["group"]), sampling_of(saved)
@@ -76,8 +84,26 @@ def from_result(path: Path, file: Path, given: Options) -> Subject:
     return Subject(model, preparation, data, groups, settings, table.notes, training)
 
 
+def _require_fits_positive(preparation: Preparation, given: Options) -> None:
+    """A fit for other users may have had its label +1 by convention, and not as what they want."""
+    classes, positive = preparation.classes, given["positive"]
+    if not isinstance(classes, ValueClasses):
+        refuse(given, ["positive"], "the result says how its labels are read")
+    elif positive is not None and value_key(positive) != value_key(classes.positive):
+        raise InvalidInput(
+            f"the result approves {classes.positive!r}, not {positive!r}; for users who want "
+            "another label, give --side COL"
+        )
+    elif positive is None and given["users"] == "gaming" and preparation.roles.users != "gaming":
+        raise InvalidInput(
+            f"say which label gaming users want; the result approves {classes.positive!r}, so "
+            f"--positive {shlex.quote(classes.positive)} would work"
+        )
+
+
 def _with_given_roles(preparation: Preparation, given: Options) -> Preparation:
     roles = preparation.roles
+    _require_fits_positive(preparation, given)
     if given["side"] or given["users"] or given["target"]:
         named = roles_of(given, classify=preparation.classes is not None)
         roles = structs.replace(roles, side=named.side, users=named.users)

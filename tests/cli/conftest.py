@@ -46,4 +46,4 @@ def no_pictures(monkeypatch):
 
 @pytest.fixture
 def base():
-    return "svm base.csv --label y --positive grant --side z"
+    return "svm base.csv --label y --positive grant --side z --budget 2"

@@ -17,7 +17,7 @@ def test_an_optimal_model(run, base, coef):
 def test_a_local_minimum_is_refuted_and_the_better_model_saved(run):
     Path("d").write_text("x,y\n-1,-1\n1,1\n")
     write_model([-1])
-    line = "certify model.json svm d --label y --users aligned --lam 0.1"
+    line = "certify model.json svm d --label y --users aligned --budget 2 --lam 0.1"
     audit = run(f"{line} --out r --json", 1).json
     assert (audit["verdict"], audit["coef"]) == ("suboptimal", {"x": -1})
     assert (audit["objective"], audit["best"]["objective"]) == pytest.approx(
@@ -30,9 +30,10 @@ def test_a_local_minimum_is_refuted_and_the_better_model_saved(run):
 @pytest.mark.parametrize(
     "line",
     [
-        "svm DATA/german_processed.csv --label GoodCustomer --users gaming --standardize",
-        "svm base.csv --label y --positive grant --side z --hard --standardize",
-        "regress DATA/wine_red.csv --label quality --target alcohol --standardize",
+        "svm DATA/german_processed.csv --label GoodCustomer --users gaming --budget 2 "
+        "--positive 1 --standardize",
+        "svm base.csv --label y --positive grant --side z --budget 2 --hard --standardize",
+        "regress DATA/wine_red.csv --label quality --gamma 0.1 --target alcohol --standardize",
     ],
 )
 def test_the_json_of_a_fit_is_a_model(run, line):
@@ -44,7 +45,10 @@ def test_the_json_of_a_fit_is_a_model(run, line):
 
 
 def test_no_verdict_ends_with_3(run):
-    line = "svm DATA/wine_red.csv --label quality --threshold 6 --users aligned --standardize"
+    line = (
+        "svm DATA/wine_red.csv --label quality --threshold 6 --users aligned "
+        "--budget 2 --standardize"
+    )
     Path("model.json").write_text(run(f"{line} --json").stdout)
     assert run(f"certify model.json {line} --time-limit 0 --json", 3).json["verdict"] == "undecided"
 

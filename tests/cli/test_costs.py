@@ -14,7 +14,7 @@ LOANS = "age,home town,debt,y\n30,p,5,1\n40,q,3,0\n50,p,1,1\n45,q,4,0\n"
 @pytest.fixture
 def loans(run):
     Path("d").write_text(LOANS)
-    return "svm d --label y --users gaming"
+    return "svm d --label y --users gaming --positive 1 --budget 1"
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,8 @@ def test_costs_follow_the_encoding(run, loans, flags, p, immutable, scale):
         ("--scale 'home town=2' --movable age", "add it to --movable\n"),
         ("--scale 'home town=2' --immutable 'home town'", "out of --immutable"),
         ("--binary debt", "'debt', which runs from 1 to 5"),
+        ("--binary 'home town' --movable-text", "several of its categories at once"),
+        ("--room 1 --movable 'home town'", "several of its categories at once"),
         ("--scale 2", "'2' is not COL=COST"),
         ("--room debt=-1", "'debt=-1' is not [COL=]AMOUNT"),
         ("--room 1 --lower debt=1sd", "is not [COL=]VALUE"),
@@ -89,7 +91,10 @@ def test_room_is_in_the_files_units(run, loans, standardize, flags, expected):
 def test_predictions_keep_to_limits_and_whole_steps(run, standardize):
     # With room to fall by 2, debts 9 and 5 become 7 and 3: the boundary is at 5.
     Path("d").write_text("debt,y\n9,0\n12,0\n5,1\n4,1\n")
-    line = "svm d --label y --users gaming --hard --down debt=2.5 --integer debt --lower debt=3"
+    line = (
+        "svm d --label y --users gaming --positive 1 --hard --down debt=2.5 "
+        "--integer debt --lower debt=3"
+    )
     model = run(f"{line} {standardize} --out r --json").json
     assert -model["intercept"] / model["coef"]["debt"] == pytest.approx(5)
     Path("new").write_text("debt\n7.3\n6.5\n5.5\n")
@@ -118,9 +123,9 @@ def test_a_mixture_of_budgets(run, base):
 
 def test_a_range_of_budgets(run, base):
     # The worst case leaves the rows at −4 + 2 and 6 + 0.
-    assert run(f"{base} --hard --budget-between 0 2 --out r --json").json["bound"] == pytest.approx(
-        4
-    )
+    assert run(
+        f"{base.removesuffix(' --budget 2')} --hard --budget-between 0 2 --out r --json"
+    ).json["bound"] == pytest.approx(4)
     assert "the budget 2" in run("predict r base.csv").stderr
 
 
@@ -131,7 +136,10 @@ def test_room_for_less_than_a_step_gets_a_note(run, loans):
 @pytest.mark.parametrize("standardize", ["", "--standardize"])
 def test_a_flag_is_switched_whole_or_not_at_all(run, standardize):
     Path("d").write_text("flag,y\n0,0\n0,0\n1,1\n")
-    run(f"svm d --label y --users gaming --hard --binary flag --budget 0.9 {standardize} --out r")
+    run(
+        "svm d --label y --users gaming --positive 1 --hard --binary flag "
+        f"--budget 0.9 {standardize} --out r"
+    )
     found = run("evaluate r d --budget 0.9,1,5 --json").json
     assert [point["moved"] for point in found["budgets"]] == pytest.approx([0, 2 / 3, 2 / 3])
     assert found["features"]["flag"]["mean_change"] == pytest.approx(1)

@@ -20,7 +20,7 @@ NEW = """x,y,z,team
 
 
 @pytest.mark.parametrize(
-    "model", ["r new.csv", "m new.csv --label y --positive grant --side z --drop team"]
+    "model", ["r new.csv", "m new.csv --label y --positive grant --side z --budget 2 --drop team"]
 )
 def test_a_saved_result_and_a_json_model(run, base, model):
     Path("m").write_text(run(f"{base} --lam 0.1 --out r --json").stdout)
@@ -47,7 +47,7 @@ def test_options_replace_the_fits_users_in_the_files_units(run, base):
     assert "--standardize does not apply" in run("evaluate r new.csv --standardize", 2).stderr
 
 
-@pytest.mark.parametrize("model", ["r exact.csv", "m exact.csv --label y --target z"])
+@pytest.mark.parametrize("model", ["r exact.csv", "m exact.csv --label y --target z --gamma 1"])
 def test_a_regression_over_prices(run, model):
     Path("m").write_text(
         run("regress exact.csv --label y --target z --gamma 1 --out r --json").stdout
@@ -71,7 +71,10 @@ def frame(run):
 
 
 def test_a_holdout_is_a_fit_on_the_rest_with_a_test_file(run, frame):
-    line = "--label y --users gaming --budget 0.5 --standardize --balanced --drop team --group team"
+    line = (
+        "--label y --users gaming --positive True --budget 0.5 --standardize "
+        "--balanced --drop team --group team"
+    )
     whole = run(f"svm d {line} --holdout 0.25 --out r --json").json
     held = sampling_of(load_result("r")).held_out
     assert frame["y"][held].value_counts().to_dict() == {True: 10, False: 5}
@@ -91,7 +94,7 @@ def test_a_holdout_is_a_fit_on_the_rest_with_a_test_file(run, frame):
 
 
 def test_a_group_does_not_change_the_model(run, frame):
-    line = "svm d --label y --users gaming --json"
+    line = "svm d --label y --users gaming --budget 2 --positive True --json"
     grouped = run(f"{line} --group team")
     assert grouped.json["coef"] == run(line).json["coef"]
     assert set(grouped.json["evaluation"]["groups"]) == {"p", "q"}
@@ -103,6 +106,7 @@ def test_a_group_does_not_change_the_model(run, frame):
     [
         ("--holdout 0.01", "leaves none to test on"),
         ("--holdout 0.5 --test d", "exclude each other"),
+        ("--holdout nan", "'nan' is not a number"),
         ("--seed 1", "--seed does not apply"),
         ("--group teem", "did you mean 'team'"),
         ("--test base.csv", "base.csv has no column"),
@@ -110,4 +114,7 @@ def test_a_group_does_not_change_the_model(run, frame):
     ],
 )
 def test_faults(run, frame, flags, message):
-    assert message in run(f"svm d --label y --users gaming {flags}", 2).stderr
+    assert (
+        message
+        in run(f"svm d --label y --users gaming --budget 2 --positive True {flags}", 2).stderr
+    )

@@ -60,7 +60,7 @@ def test_both_wine_files_give_the_known_answer(run):
 
 def test_the_semicolon_file_gives_the_same_result(run):
     plain, original = (
-        run(f"svm DATA/{name}.csv {WINE} --users gaming --json").json
+        run(f"svm DATA/{name}.csv {WINE} --users gaming --budget 2 --json").json
         for name in ("wine_red", "winequality-red.original")
     )
     assert original["objective"] == pytest.approx(plain["objective"], rel=1e-9)
@@ -68,7 +68,10 @@ def test_the_semicolon_file_gives_the_same_result(run):
 
 
 def test_german_credit_works_as_it_is(run):
-    line = "svm DATA/german_processed.csv --label GoodCustomer --users gaming --out r"
+    line = (
+        "svm DATA/german_processed.csv --label GoodCustomer --users gaming --budget 2 "
+        "--positive 1 --out r"
+    )
     summary = run(line).stdout
     assert re.search(r"Gender=Female .* immutable", summary)
     assert not re.search(r"LoanAmount .* immutable", summary)
@@ -101,7 +104,9 @@ def test_options_describe_the_same_problem_as_python(run, norm):
 
 
 def test_a_time_limit_ends_with_3_and_a_saved_result(run):
-    fitted = run(f"svm DATA/wine_red.csv {WINE} --users aligned --time-limit 0 --out r --json", 3)
+    fitted = run(
+        f"svm DATA/wine_red.csv {WINE} --users aligned --budget 2 --time-limit 0 --out r --json", 3
+    )
     assert fitted.json["status"] == "time_limit"
     assert "Warning: The time limit" in fitted.stderr
     assert run("verify r DATA/wine_red.csv --json", 3).json["bound"] == fitted.json["bound"]
@@ -128,7 +133,7 @@ def test_the_warning_about_leaning_on_moves(run, users, budget, warns):
 
 def test_names_cannot_steer_the_terminal(run):
     Path("d").write_text("[red]\x1b[2Jx,y\n0,0\n9,1\n")
-    assert "[red]\\x1b[2Jx" in run("svm d --label y --users gaming").stdout
+    assert "[red]\\x1b[2Jx" in run("svm d --label y --users gaming --budget 2 --positive 1").stdout
 
 
 @pytest.mark.parametrize(
@@ -136,14 +141,17 @@ def test_names_cannot_steer_the_terminal(run):
     [
         ("svm base.csv --label yy --users gaming", "no column 'yy'; did you mean 'y'"),
         ("svm base.csv --users gaming", "--label; base.csv has 'x', 'y', 'z'"),
-        ("svm base.csv --label y", "--side COL, or --users"),
+        ("svm base.csv --label y", "or --side COL"),
         ("svm none.csv --label y --users gaming", "'none.csv' does not exist"),
-        ("regress base.csv --label y --target z", "row 2, column 'y': 'deny' is not a number"),
-        ("regress exact.csv --label y --target z --drop x", "no column left"),
+        (
+            "regress base.csv --label y --gamma 0.1 --target z",
+            "row 2, column 'y': 'deny' is not a number",
+        ),
+        ("regress exact.csv --label y --gamma 0.1 --target z --drop x", "no column left"),
         ("BASE --users gaming", "--side and --users exclude each other"),
         ("BASE --hard --lam 1", "--hard and --lam exclude each other"),
         ("BASE --lam 0", "--lam"),
-        ("BASE --lam nan", "lam is NaN"),
+        ("BASE --lam nan", "'nan' is not a number"),
         ("BASE --budget -1", "--budget"),
         ("BASE --scale x", "'x' is not COL=COST"),
         ("BASE --method magic", "choose from auto"),

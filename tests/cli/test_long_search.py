@@ -13,7 +13,7 @@ def line(run):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(100, 6))).add_prefix("x")
     frame.assign(y=rng.integers(2, size=100)).to_csv("d", index=False)
-    return "svm d --label y --users aligned --threads 1 --json"
+    return "svm d --label y --users aligned --budget 2 --threads 1 --json"
 
 
 def test_a_run_that_dies_goes_on_from_its_checkpoint(run, line, monkeypatch):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-LINE = "svm d --label y --users gaming --budget 0"
+LINE = "svm d --label y --users gaming --positive 1 --budget 0"
 
 
 @pytest.fixture

@@ -29,14 +29,14 @@ def test_verify_loads_no_solver(run, base):
 
 def test_a_name_that_the_output_cannot_encode(run):
     Path("d").write_text("收入,y,z\n0,1,2\n1,3,0\n2,4,6\n", encoding="utf-8")
-    command = [*COMMAND, "regress", "d", "--label", "y", "--target", "z"]
+    command = [*COMMAND, "regress", "d", "--label", "y", "--target", "z", "--gamma", "1"]
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     assert b"\\u6536" in subprocess.check_output(command, env=environment)
 
 
 @posix
 def test_a_closed_pipe_is_no_error(run):
-    run("regress exact.csv --label y --target z --out r")
+    run("regress exact.csv --label y --gamma 0.1 --target z --out r")
     reader, writer = os.pipe()
     os.close(reader)
     command = [*COMMAND, "predict", "r", "exact.csv"]
@@ -51,7 +51,7 @@ def endless(run):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(400, 30))).add_prefix("x")
     frame.assign(y=rng.integers(2, size=400)).to_csv("d", index=False)
-    return "svm d --label y --users aligned --time-limit 100 --threads 1 --out r --json"
+    return "svm d --label y --users aligned --budget 2 --time-limit 100 --threads 1 --out r --json"
 
 
 def frames(screen):

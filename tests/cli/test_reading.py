@@ -28,7 +28,7 @@ FORMS = {
     "loans.xls": ((FIXTURES / "loans.xls").read_bytes(), "--label Y"),
     "loans.ods": ((FIXTURES / "loans.ods").read_bytes(), "--label bad"),
 }
-FIT = "--users gaming --budget 0.5 --standardize --json --out r"
+FIT = "--users gaming --positive 1 --budget 0.5 --standardize --json --out r"
 
 
 def predictions(run, name):

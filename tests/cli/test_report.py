@@ -60,7 +60,7 @@ def text_of(element):
 def test_a_browser_shows_a_name_that_looks_like_html_as_text(run, chromium):
     rows = "-7,1,0\n-4,2,0\n6,0,1\n9,5,1\n"
     Path("a&amp;b.csv").write_text(f"{NAME},<i>,y\n{rows}", encoding="utf-8")
-    run("svm a&amp;b.csv --label y --users gaming --report report.html")
+    run("svm a&amp;b.csv --label y --users gaming --budget 2 --positive 1 --report report.html")
     assert inspect(chromium) == {
         "title": "Optimal: a&amp;b.csv",
         "names": [NAME, "<i>"],

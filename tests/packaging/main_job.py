@@ -47,14 +47,14 @@ def every_module_imports_or_names_its_extra():
 
 
 def the_command_names_a_missing_extra():
-    fit = "svm", WINE, "--label=quality", "--threshold=6", "--users=gaming"
+    fit = "svm", WINE, "--label=quality", "--threshold=6", "--users=gaming", "--budget=2"
     assert ".[plot]" in command(*fit, "--report=report.html", status=2).stderr
     assert ".[ecos]" in command(*fit, "--method=ecos", status=2).stderr
 
 
 def the_command_fits_and_verifies(users):
     """Aligned users are the catalogue's instance without noise, whose relaxation is not exact."""
-    options = "--label=quality", "--threshold=6", f"--users={users}", "--standardize"
+    options = "--label=quality", "--threshold=6", f"--users={users}", "--standardize", "--budget=2"
     fit = json.loads(command("svm", WINE, *options, "--out=wine.gsc", "--json").stdout)
     checked = json.loads(command("verify", "wine.gsc", WINE, "--json").stdout)
     assert (checked["verified"], checked["status"]) == (True, "optimal")
