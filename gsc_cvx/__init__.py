@@ -7,8 +7,8 @@ from gsc_cvx.certificate import (
     MixtureCertificate,
     SphereCertificate,
     Status,
-    verify,
 )
+from gsc_cvx.checking import verify
 from gsc_cvx.control.settings import Progress
 from gsc_cvx.driver.audit import Audit, Verdict, certify
 from gsc_cvx.driver.benchmark import benchmark
