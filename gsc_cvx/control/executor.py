@@ -45,6 +45,13 @@ class Executor:
         """Start `task` on an item."""
         return self._pool.submit(task, item)
 
+    def result(self, future: Future[_Output]) -> _Output:
+        """Wait for a task's output, or raise `Stop`."""
+        while True:
+            self.control.check()
+            if wait([future], _POLL_SECONDS).done:
+                return future.result()
+
     def first_done(self, futures: Sequence[Future[_Output]]) -> Future[_Output]:
         """Wait for one of `futures`, or raise `Stop`."""
         while True:

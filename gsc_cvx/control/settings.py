@@ -12,7 +12,7 @@ from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
 
-_THREADS = min(os.cpu_count() or 1, 8)
+_MOST_THREADS = 8  # by default, as the search has no more jobs than this under way
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Settings:
     client: Any = None  # Dask's
 
     def __post_init__(self) -> None:
-        threads = _THREADS if self.threads is None else self.threads
+        threads = min(_usable_cores(), _MOST_THREADS) if self.threads is None else self.threads
         vars(self).update(
             tol=check.as_positive("tol", self.tol),
             time_limit=_as_limit("time_limit", self.time_limit),
@@ -75,6 +75,13 @@ class Settings:
         if self.tol >= 1:
             name = option("tol")
             raise InvalidInput(f"{name} is a relative gap and must be below 1, not {self.tol:g}")
+
+
+def _usable_cores() -> int:
+    """Those that this process may run on, which `taskset` or a batch scheduler may limit."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _as_limit(name: str, value: Any) -> float:

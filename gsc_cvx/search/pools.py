@@ -1,0 +1,160 @@
+"""Where the search's jobs run: on this machine's threads, or on a Dask cluster."""
+
+import copy
+import math
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gsc_cvx.control.executor import Executor
+from gsc_cvx.problem.validation import Array
+from gsc_cvx.search.solver import Expansion, Goal, SubtreeSolver, Worker
+from gsc_cvx.search.subtree import Subtree
+from gsc_cvx.search.tightening import tightened
+from gsc_cvx.search.tree import Path
+
+_JOBS_PER_THREAD = 3  # of a cluster, so that none waits for its next
+_POLL_SECONDS = 0.05
+RECOUNT_SECONDS = 2.0  # between two looks at how many workers a cluster has
+
+
+@dataclass(frozen=True)
+class Job:
+    """A subtree to expand. With `guesses` of its slabs' levels, it is a leaf to tighten first."""
+
+    tree: Subtree
+    goal: Goal
+    guesses: Array | None = None
+
+    def run(self, solver: SubtreeSolver, worker: Worker) -> Expansion:
+        """Do the job."""
+        if self.guesses is None:
+            return worker.expand(self.tree, self.goal)
+        before = worker.flops
+        tree, levels = tightened(solver, worker, self.tree, self.goal.cutoff, self.guesses)
+        spent = worker.flops - before
+        done = worker.expand(tree, self.goal)
+        return replace(done, flops=done.flops + spent, levels=levels)
+
+
+class ThreadPool:
+    """Jobs are sized in flops and taken up in their order, so timing cannot change the tree."""
+
+    least_flops, most_flops = 0.0, 4e8  # of a job
+
+    def __init__(self, solver: SubtreeSolver, executor: Executor) -> None:
+        self._solver, self._executor = solver, executor
+        self.slots = 8 if solver.is_shareable else 1  # jobs under way, however many threads
+        self.running: dict[Path, tuple[Future[Expansion], Worker]] = {}
+        self._idle: list[Worker] = []
+        self._sizes: dict[Worker, int] = {}
+
+    @property
+    def nbytes(self) -> int:
+        """The workers' memory, as it was after their last jobs."""
+        return sum(self._sizes.values())
+
+    def submit(self, path: Path, job: Job) -> None:
+        """Start a job on the subtree at `path`."""
+        solver, executor = self._solver, self._executor
+        worker = self._idle.pop() if self._idle else solver.worker(executor.control.stop_flag)
+        future: Future[Expansion]
+        if solver.is_shareable:
+            future = executor.submit(lambda own: job.run(solver, own), worker)
+        else:
+            future = Future()
+            future.set_result(job.run(solver, worker))
+        self.running[path] = future, worker
+
+    def collect(self) -> tuple[Path, Expansion]:
+        """Wait for the oldest job."""
+        future, worker = self.running.pop(path := next(iter(self.running)))
+        done = self._executor.result(future)
+        self._idle.append(worker)
+        self._sizes[worker] = worker.nbytes
+        return path, done
+
+    def close(self) -> None:
+        """Drop the jobs that have not begun."""
+        for future, _ in self.running.values():
+            future.cancel()
+
+
+class ClusterError(Exception):
+    """The cluster cannot be used any longer."""
+
+
+class NoWorkers(ClusterError):
+    """The cluster cannot be used for now."""
+
+
+class ClusterPool:
+    """A job needs only its arguments, so Dask runs it again if its worker dies."""
+
+    least_flops, most_flops = 5e7, 2e9
+    nbytes = 0
+
+    def __init__(self, solver: SubtreeSolver, executor: Executor, client: Any) -> None:
+        self._control, self._client = executor.control, client
+        self.running: dict[Future[Expansion], Path] = {}
+        self._threads, self._counted_at = 0, -math.inf
+        self._count_threads()
+        with _as_cluster_error():
+            self._remote = client.get_executor(pure=False)
+            self._solver = client.submit(copy.copy, solver, pure=False)
+
+    @property
+    def slots(self) -> int:
+        """How many jobs to have under way."""
+        return _JOBS_PER_THREAD * self._count_threads()
+
+    def submit(self, path: Path, job: Job) -> None:
+        """Start a job on the subtree at `path`."""
+        with _as_cluster_error():
+            self.running[self._remote.submit(_run_remotely, self._solver, job)] = path
+
+    def collect(self) -> tuple[Path, Expansion]:
+        """Wait for any job."""
+        while True:
+            self._control.check()
+            if done := wait(self.running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                with _as_cluster_error():
+                    return self.running.pop(future := done.pop()), future.result()
+            self._count_threads()
+
+    def close(self) -> None:
+        """Leave nothing on the cluster."""
+        with suppress(Exception):  # it may be gone
+            self._remote.shutdown(wait=False)
+            self._solver.cancel()
+
+    def _count_threads(self) -> int:
+        """Workers may come and go. Raises `NoWorkers` if there are none."""
+        if self._control.elapsed > self._counted_at + RECOUNT_SECONDS:
+            with _as_cluster_error():
+                self._threads = sum(self._client.nthreads().values())
+            self._counted_at = self._control.elapsed
+        if not self._threads:
+            raise NoWorkers
+        return self._threads
+
+
+def _run_remotely(solver: SubtreeSolver, job: Job) -> Expansion:
+    solver.load_kernels()
+    return job.run(solver, solver.worker(np.zeros(1, np.int8)))
+
+
+@contextmanager
+def _as_cluster_error() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            # Unlike scattered data, which Dask would advise, a task can be run again.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
+    except Exception as error:
+        raise ClusterError(f"{type(error).__name__}: {error}") from error
