@@ -1,13 +1,12 @@
 """What a command must be told about people, since a guess would answer another question."""
 
-import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import click
 import numpy as np
 
 from gsc_cvx.cli import costs
+from gsc_cvx.cli.invocation import Invocation
 from gsc_cvx.cli.options import Options
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.categories import categories_of
@@ -33,12 +32,12 @@ def require_people(options: Options, *, classify: bool) -> None:
     ask = _classifier_questions if classify else _regression_questions
     if not (questions := list(ask(options, table))):
         return
-    example = shlex.join(word for question in questions for word in question.example)
+    example = [word for question in questions for word in question.example]
     lines = [
         "gsc-cvx guesses nothing about people. Please say:",
         *(f"  - {question.text}" for question in questions),
         "This line would run; change its last options to what is true of your users:",
-        f"  {click.get_current_context().meta['command']} {example}",
+        f"  {Invocation.current().line(*example)}",
     ]
     raise InvalidInput("\n".join(lines))
 

@@ -9,11 +9,9 @@ from gsc_cvx.cli import options
 from gsc_cvx.cli.delivery import deliver
 from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.job import Job, regress_options, regression_job, svm_job, svm_options
+from gsc_cvx.cli.model_files import model_in
 from gsc_cvx.driver.audit import certify as audit_model
 from gsc_cvx.driver.verdict import Verdict
-from gsc_cvx.files.prepare.preparation import Preparation
-from gsc_cvx.models.readers import read_model
-from gsc_cvx.problem import validation as check
 
 _EXITS = {
     Verdict.OPTIMAL: Exit.PROVEN,
@@ -62,16 +60,7 @@ def regress(model: Path, **given: Any) -> None:
 
 def _audit(path: Path, job: Job) -> None:
     options.require_outputs(job.options, path)
-    model = model_in(path, job.preparation)
+    model = model_in(path, job.preparation, job.problem, job.options)
     audit = job.run(audit_model, *model, stop_early=job.options["stop_early"])
     deliver(job, audit)
     leave(_EXITS[audit.verdict])
-
-
-def model_in(path: Path, preparation: Preparation) -> tuple[check.Array, float]:
-    """The model in a JSON file, for the features as the problem has them."""
-    names, scaling = preparation.features.names(), preparation.standardisation
-    coef, intercept = read_model(path, 0.0, names)
-    coef = check.as_vector(f"coef in {path}", coef, len(names), per="feature")
-    model = coef, check.as_number(f"intercept in {path}", intercept)
-    return scaling.from_own_units(*model) if scaling else model

@@ -7,6 +7,8 @@ from contextlib import ExitStack, suppress
 from functools import cache, partial
 from pathlib import Path
 
+from gsc_cvx.cli import interrupts
+from gsc_cvx.cli.invocation import Invocation, without_folders
 from gsc_cvx.cli.job import Job
 from gsc_cvx.cli.output import show_notes, show_summary
 from gsc_cvx.cli.reading import reading_flags
@@ -22,7 +24,8 @@ def deliver(job: Job, outcome: Result | Audit) -> None:
     summary = cache(lambda: Summary(job.problem, outcome, job.description, job.sample))
 
     def report(path: Path) -> None:
-        page = render(job, summary())
+        with interrupts.abandonable():
+            page = render(job, summary())
         with disk.replacing(path) as file:
             file.write(page.encode())
 
@@ -33,14 +36,16 @@ def deliver(job: Job, outcome: Result | Audit) -> None:
 
 
 def render(job: Job, summary: Summary) -> str:
-    """The page of --report."""
+    """The page of --report. Others will read it, so it names files and none of their folders."""
     from gsc_cvx.report.page import Origin, as_html
 
     file, out = job.options["file"], job.options["out"]
-    paths = [str(out or "result.gsc"), str(file)]
-    end_of_options = ["--"] * any(path.startswith("-") for path in paths)
+    paths = [out.name if out else "result.gsc", file.name]
+    end_of_options = ["--"] if any(path.startswith("-") for path in paths) else []
     words = ["gsc-cvx", "verify", *reading_flags(job.options), *end_of_options, *paths]
-    return as_html(summary, Origin(file.name, job.command, shlex.join(words), bool(out), job.notes))
+    command, notes = Invocation.current().line_without_folders(), map(without_folders, job.notes)
+    origin = Origin(file.name, command, shlex.join(words), bool(out), list(notes))
+    return as_html(summary, origin, job.seconds_left)
 
 
 def _write(write: Callable[[Path], None], path: Path | None) -> None:

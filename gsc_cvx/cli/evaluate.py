@@ -71,8 +71,8 @@ def evaluate(model: Path, file: Path, **given: Any) -> None:
 
 def _classifier(subject: Subject, given: options.Options) -> None:
     options.refuse(given, ["gamma"], "this is a classifier; a regression has --target COL")
-    data, description = subject.data, description_of(subject.preparation, group=given["group"])
-    budget, rows = _budget(subject, given), samples.as_sample(data)
+    data, budget = subject.data, _budget(subject, given)
+    description = description_of(subject.preparation, groups=data.groups)
     # The hard problem is the one that says nothing but who the users are.
     users, cost = replace(data, sample_weight=None), subject.settings["cost"]
     problem = subject.preparation.problem("hard_margin", users, budget=budget, cost=cost)
@@ -84,9 +84,9 @@ def _classifier(subject: Subject, given: options.Options) -> None:
         key, budgets = "budget", {step: step for step in steps}
     curve = {}
     for step, each in budgets.items():
-        found = evaluate_sample(sample_in(problem, subject.model, each, rows), None)
+        found = evaluate_sample(sample_in(problem, subject.model, each, data), None)
         curve[step] = asdict(found.after) | {"moved": found.moved}
-    evaluation = evaluate_in(problem, subject.model, groups=subject.groups, rows=rows)
+    evaluation = evaluate_in(problem, subject.model, groups=data.crossed, rows=data)
     if given["as_json"]:
         points = [{key: step, **figures} for step, figures in curve.items()]
         fields = evaluation_fields(evaluation, description)
@@ -113,7 +113,7 @@ def _regression(subject: Subject, given: options.Options) -> None:
     problem = subject.preparation.problem("stackelberg", training, gamma=fitted, cost=cost)
     around = np.outer(getattr(fitted, "values", fitted), _FACTORS)
     gammas = given["gamma"] or sorted({float(f"{gamma:.12g}") for gamma in around.flat})
-    rows = samples.as_sample(subject.data) if subject.training else None
+    rows = subject.data if subject.training else None
     evaluation = evaluate_regression_in(problem, subject.model, gammas, rows)
     if given["as_json"]:
         show_json(evaluation_fields(evaluation, description) | {"notes": subject.notes})

@@ -2,7 +2,6 @@
 
 import io
 import os
-import shlex
 import sys
 import traceback
 from enum import IntEnum
@@ -11,6 +10,7 @@ from typing import Any, NoReturn, TextIO
 import click
 
 from gsc_cvx.cli import interrupts
+from gsc_cvx.cli.invocation import Invocation
 from gsc_cvx.errors import GscError, names_flags
 from gsc_cvx.report.text import printable
 
@@ -51,7 +51,7 @@ class Program(click.Group):
     """Turns each way of failing into one line and its exit status."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["command"] = shlex.join(["gsc-cvx", *args])
+        Invocation(tuple(args)).remember(ctx)
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -61,7 +61,10 @@ class Program(click.Group):
         try:
             with interrupts.handling():
                 return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
+        except click.ClickException as error:
+            error.message = printable(error.message)
+            raise
+        except click.exceptions.Exit:
             raise
         except KeyboardInterrupt:
             leave(Exit.INTERRUPTED, "Interrupted.")

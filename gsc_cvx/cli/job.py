@@ -13,6 +13,7 @@ import numpy as np
 from gsc_cvx.cli import costs, interrupts, objective, reading, samples
 from gsc_cvx.cli import options as shared
 from gsc_cvx.cli.assumptions import require_people
+from gsc_cvx.cli.invocation import Invocation
 from gsc_cvx.cli.options import Options, exclude, refuse, require_outputs
 from gsc_cvx.cli.output import description_of, show_notes
 from gsc_cvx.cli.progress import progress_display
@@ -23,11 +24,12 @@ from gsc_cvx.errors import ModelWarning, UnprovenWarning
 from gsc_cvx.files.prepare.choices import prepare
 from gsc_cvx.files.prepare.preparation import Roles
 from gsc_cvx.files.results.result_file import write_result
-from gsc_cvx.files.results.sampling import Sampling, draw_held_out
+from gsc_cvx.files.results.sampling import Sampling
 from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.validation import Array
 
 Outcome = TypeVar("Outcome", Result, Audit)
+_REPORT_SECONDS = 3.0  # of the time limit, which the search leaves for a report
 
 svm_options = shared.bundle(
     click.argument("file", type=shared.INPUT_FILE),
@@ -65,7 +67,6 @@ class Job:
 
     def __init__(self, options: Options, kind: str, **settings: Any) -> None:
         self.options, self._classify = options, kind != "stackelberg"
-        self.command = click.get_current_context().meta["command"]  # as a shell takes it
         roles = roles_of(options, classify=self._classify)
         require_outputs(options, *filter(None, (options["file"], options["test"])))
         if options["report"]:
@@ -73,12 +74,14 @@ class Job:
         exclude(options, "test", "holdout")
         self.sampling = Sampling(balanced=options.get("balanced", False))
         choices = reading.choices_of(options, roles, classify=self._classify)
+        choices = samples.without_groups(choices, options)
         if options["holdout"]:
             choices = replace(choices, training=self._draw_training_rows)
         else:
             refuse(options, ["seed"], "it draws the rows of --holdout")
         preparation, data, table = prepare(options["file"], choices)
         self.preparation, self.notes = preparation, table.notes
+        self.sampling = self.sampling.of_file(data.X)
 
         training = self.sampling.training(data)
         settings["cost"] = costs.cost_of(options, table, preparation, training.X)
@@ -87,21 +90,28 @@ class Job:
         settings["fit_intercept"] = not options["no_intercept"]
         self.problem = preparation.problem(kind, training, **settings)
         self.sample = samples.sample_of(options, preparation, data, table, self.sampling)
-        test, group = options["test"], options.get("group")
-        self.description = description_of(preparation, self.sampling, test, group)
+        groups = self.sample.groups if self.sample else None
+        self.description = description_of(preparation, self.sampling, options["test"], groups)
         show_notes(self.notes)
 
     def _draw_training_rows(self, y: Array) -> Array:
         """Held-out rows are drawn first, and so have no part in the features' scales."""
         strata = y if self._classify else np.zeros(len(y))
-        held_out = draw_held_out(strata, self.options["holdout"], self.options["seed"])
-        self.sampling = replace(self.sampling, held_out=held_out)
-        return ~held_out
+        share, seed = self.options["holdout"], self.options["seed"]
+        self.sampling = self.sampling.holding_out(strata, share, seed)
+        return ~self.sampling.held_out
+
+    @property
+    def seconds_left(self) -> float:
+        """What remains of --time-limit, which covers the whole command."""
+        return Invocation.current().seconds_left(self.options["time_limit"])
 
     def run(self, search: Callable[..., Outcome], *arguments: Any, **keywords: Any) -> Outcome:
         """Call `solve` or `certify`. The exit status and the summary stand in for warnings."""
         interrupts.raise_if_received()
-        limits = {name: self.options[name] for name in ("tol", "time_limit", "threads")}
+        limits = {name: self.options[name] for name in ("tol", "threads")}
+        kept = min(_REPORT_SECONDS, self.seconds_left / 2) if self.options["report"] else 0
+        limits["time_limit"] = max(self.seconds_left - kept, 0)
         limits["max_memory"] = self.options["max_memory"] * 2**20
         with (
             warnings.catch_warnings(action="ignore", category=UnprovenWarning),

@@ -185,7 +185,7 @@ search = bundle(
         metavar="SECONDS",
         type=NONNEGATIVE,
         default=Settings.time_limit,
-        help="When to stop with the best model so far.",
+        help="The time for the whole command, after which it keeps the best model so far.",
     ),
     option("--threads", metavar="N", type=click.IntRange(1), help="Threads for the search."),
     option(

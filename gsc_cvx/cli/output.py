@@ -29,7 +29,7 @@ def description_of(
     preparation: Preparation,
     sampling: Sampling = ALL_ROWS,
     test: Path | None = None,
-    group: str | None = None,
+    groups: Iterable[str] | None = None,
 ) -> Description:
     """The file's own words and units."""
     roles, classes, scaling = preparation.roles, preparation.classes, preparation.standardisation
@@ -38,18 +38,19 @@ def description_of(
     weights = [roles.weight, "each class has half of the total" if sampling.balanced else None]
     if any(weights):
         facts.append(("Row weights", "; ".join(filter(None, weights))))
-    if (mask := sampling.held_out) is not None:
-        facts.append(("Held out", f"{mask.sum():,} of the file's {len(mask):,} rows"))
+    if held_out := sampling.describe_held_out():
+        facts.append(("Held out", held_out))
     elif test:
         facts.append(("Held out", f"the rows of {test.name}"))
-    if group:
-        facts.append(("Groups", group))
+    if groups:
+        facts.append(("Groups", ", ".join(groups)))
     return Description(
         names=preparation.features.names(),
         classes=classes.conditions(roles.label) if classes else None,
         mean=scaling and scaling.centre,
         spread=scaling and scaling.spread,
         settings=facts,
+        labels=classes.words() if classes else None,
     )
 
 
@@ -107,6 +108,8 @@ def result_fields(summary: Summary, notes: Sequence[str]) -> dict[str, Any]:
     names = ("status", "objective", "bound", "gap", "message", "method", "seconds")
     fields = {name: getattr(result, name) for name in names}
     fields |= model_fields(weights.names, weights.coef, weights.intercept)
+    if summary.description.labels:
+        fields["classes"] = summary.description.labels
     if weights.standardised is not None:
         fields["standardized"] = model_fields(weights.names, result.coef, result.intercept)
     fields |= _evaluation_of(result, summary)
@@ -118,7 +121,7 @@ def _evaluation_of(model: Result | Audit, summary: Summary) -> dict[str, Any]:
     problem, sample = summary.problem, summary.sample
     if sample is None and isinstance(problem, StackelbergProblem):
         return {}
-    evaluation = evaluate_in(problem, model, rows=sample, groups=sample and sample.groups)
+    evaluation = evaluate_in(problem, model, rows=sample, groups=sample and sample.crossed)
     fields = evaluation_fields(evaluation, summary.description)
     return {"evaluation": fields | {"held_out": bool(sample and sample.is_held_out)}}
 

@@ -1,7 +1,7 @@
 """A model and the rows to judge it on, from the options of `evaluate`."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +9,22 @@ from msgspec import structs
 
 from gsc_cvx.cli import costs, reading
 from gsc_cvx.cli.assumptions import require_people
-from gsc_cvx.cli.audit import model_in
 from gsc_cvx.cli.job import roles_of
+from gsc_cvx.cli.model_files import model_in
 from gsc_cvx.cli.options import Options, refuse, typed
+from gsc_cvx.cli.samples import as_sample, groups_of, without_groups
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import load_result
-from gsc_cvx.files.prepare.categories import groups_in, value_key
+from gsc_cvx.files.prepare.categories import value_key
 from gsc_cvx.files.prepare.choices import prepare, read_prepared
 from gsc_cvx.files.prepare.classes import ValueClasses
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Reading
-from gsc_cvx.files.results.recheck import preparation_of, sampling_of
-from gsc_cvx.files.results.result_file import content_of
-from gsc_cvx.files.results.statement import digest
+from gsc_cvx.files.results.recheck import is_file_of_fit, preparation_of, sampling_if_fitted_on
 from gsc_cvx.problem import BoxCost
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
+from gsc_cvx.report.context import Sample
 
 _FOR_ANY_MODEL = {
     *("side", "users", "target", "budget", "budget_column", "gamma", "shares", "weight"),
@@ -38,8 +38,7 @@ class Subject:
 
     model: tuple[Array, float]
     preparation: Preparation
-    data: Rows
-    groups: Array | None
+    data: Sample
     settings: dict[str, Any]  # the cost and, from a result file, the rest of the fit's
     notes: list[str]
     training: Rows | None = None  # the rest of the file, if `data` was held out of the fit
@@ -50,11 +49,12 @@ def from_json(path: Path, file: Path, given: Options) -> Subject:
     classify = given["target"] is None
     require_people(given | {"file": file}, classify=classify)
     roles = roles_of(given, classify=classify)
-    preparation, data, table = prepare(file, reading.choices_of(given, roles, classify=classify))
-    model = model_in(path, preparation)
+    choices = without_groups(reading.choices_of(given, roles, classify=classify), given)
+    preparation, data, table = prepare(file, choices)
+    model = model_in(path, preparation, data, given)
     settings = {"cost": costs.cost_of(given, table, preparation, data.X)}
-    groups = groups_in(table, given["group"])
-    return Subject(model, preparation, data, groups, settings, table.notes)
+    rows = as_sample(data, groups_of(table, given), is_held_out=False)
+    return Subject(model, preparation, rows, settings, table.notes)
 
 
 def from_result(path: Path, file: Path, given: Options) -> Subject:
@@ -69,19 +69,16 @@ def from_result(path: Path, file: Path, given: Options) -> Subject:
             raise InvalidInput("the fit's budget was for its room; give --budget for this cost")
         settings["cost"] = costs.cost_of(given, table, preparation, data.X)
         table.notes.append("The options about moving replace all of the fit's.")
-    groups, sampling = groups_in(table, given["group"]), sampling_of(saved)
-    mask, training = sampling.held_out, None
-    can_match = mask is None or len(mask) == len(data.y)
-    fitted_X = content_of(saved).problem.hashes.get("X")
-    if can_match and digest(data.X[sampling.training_rows]) == fitted_X:
-        if test := sampling.test(data):
-            training = sampling.training(data)
-            data, groups = test, None if groups is None else groups[mask]
-            table.notes.append("This is the file of the fit, so only its held-out rows are used.")
-        else:
-            table.notes.append("The model was fitted on these very rows; new rows may fare worse.")
+    rows, training = as_sample(data, groups_of(table, given), is_held_out=False), None
+    sampling = sampling_if_fitted_on(saved, data)
+    if sampling is not None and sampling.held_out is not None:
+        rows = replace(rows.take(sampling.held_out), is_held_out=True)
+        training = sampling.training(data)
+        table.notes.append("This is the file of the fit, so only its held-out rows are used.")
+    elif sampling is not None or is_file_of_fit(saved, data):
+        table.notes.append("The model was fitted on these very rows; new rows may fare worse.")
     model = saved.coef, saved.intercept
-    return Subject(model, preparation, data, groups, settings, table.notes, training)
+    return Subject(model, preparation, rows, settings, table.notes, training)
 
 
 def _require_fits_positive(preparation: Preparation, given: Options) -> None:

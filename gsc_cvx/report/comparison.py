@@ -16,14 +16,14 @@ from gsc_cvx.evaluation.rates import Rates
 from gsc_cvx.problem import MarginProblem, standard_form
 from gsc_cvx.problem.margin import at_budget
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.report.context import largest_budget, own_rows
+from gsc_cvx.report.context import FEWEST_PEOPLE, largest_budget, own_rows
 from gsc_cvx.report.outcomes import amount, changes, percent, weighting
 from gsc_cvx.report.summary import Summary
 
 Model = tuple[Array, float]
 _MOST_LISTED = 50  # features or groups
 _AUDITED, _PLAIN = "Audited model", "Plain model"
-_LEAST_SECONDS = 5.0  # for the plain model's fit
+_USUAL_SECONDS = 5.0  # for the plain model's fit
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,15 @@ class Comparison:
     The rival is the audited model, or else the best one for users who never move.
     """
 
-    def __init__(self, problem: MarginProblem, summary: Summary) -> None:
+    def __init__(self, problem: MarginProblem, summary: Summary, seconds: float) -> None:
         self._problem, self._words = problem, summary.description
         self._is_audit = bool(summary.audit)
         self.sample = summary.sample or own_rows(problem)
-        self.models = dict(_rivals(problem, summary))
+        self.models = dict(_rivals(problem, summary, seconds))
         ours = "Best model" if self._is_audit else "This model"
         self.models[ours] = summary.result.coef, summary.result.intercept
         self._evaluations = {
-            name: evaluate_in(problem, model, rows=self.sample, groups=self.sample.groups)
+            name: evaluate_in(problem, model, rows=self.sample, groups=self.sample.crossed)
             for name, model in self.models.items()
         }
         self._ours = self._evaluations[ours]
@@ -108,6 +108,8 @@ class Comparison:
         cells: dict[str, list[str]] = {}
         for place, evaluation in reversed([*enumerate(self._detailed)]):
             for name, share, mean in changes(evaluation, self._words):
+                if share * evaluation.moved * evaluation.rows < FEWEST_PEOPLE:
+                    continue
                 row = cells.setdefault(name, ["0%", ""] * len(self._detailed))
                 row[2 * place : 2 * place + 2] = f"{share:.0%}", amount(mean, "+")
         header = ["Feature", *self._header("Share of movers", "Mean change")]
@@ -144,16 +146,21 @@ class Comparison:
                 *map(percent, (group.moved, group.before.accuracy, group.after.accuracy)),
             ]
             for kind, group in reversed([*groups.items()])
+            if not isinstance(kind, str) and group.rows >= FEWEST_PEOPLE
         ]
         header = ["Users", "Rows", "Move", "Right if nobody moved", "Right after moving"]
         return Table("movers", "Who moves" + " under the best model" * self._is_audit, header, rows)
 
 
-def _rivals(problem: MarginProblem, summary: Summary) -> Iterator[tuple[str, Model]]:
+def _rivals(
+    problem: MarginProblem, summary: Summary, seconds: float
+) -> Iterator[tuple[str, Model]]:
     if audit := summary.audit:
         name, model = _AUDITED, (audit.coef, audit.intercept)
     elif largest_budget(problem) and summary.result.status.is_proven:
-        control = Control(Settings(time_limit=max(summary.result.seconds, _LEAST_SECONDS)))
+        control = Control(
+            Settings(time_limit=min(max(summary.result.seconds, _USUAL_SECONDS), max(seconds, 1)))
+        )
         plain = solve_quietly(at_budget(problem, standard_form(problem), 0.0), "auto", control)
         if plain.status is not Status.OPTIMAL:
             return

@@ -1,8 +1,8 @@
 """What a summary needs beyond the problem: the user's own words and units, and other rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from gsc_cvx.problem.validation import Array
 
 StrategicProblem = MarginProblem | StackelbergProblem  # those that have users
 Fact = tuple[str, str | list[str]]  # a name, and its value in one line or several
+Groups = Mapping[str, Any]  # from a column's name to each row's value
+FEWEST_PEOPLE = 10  # a report gives no figure about fewer, which might tell of one of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class Description:
     mean: Any = None
     spread: Any = None
     settings: Sequence[Fact] = ()  # how the problem was made from the file
+    labels: tuple[str, str] | None = None  # the file's own values for −1 and for +1
 
     @property
     def is_standardised(self) -> bool:
@@ -57,6 +60,22 @@ class Sample(Rows):
 
     groups: Any = None
     is_held_out: bool = True
+
+    @property
+    def crossed(self) -> Any:
+        """One label for each row."""
+        if not isinstance(self.groups, Mapping):
+            return self.groups
+        return list(map(", ".join, zip(*self.groups.values(), strict=True)))
+
+    def take(self, rows: Array) -> Self:
+        """Some of them, with their groups."""
+        groups = self.groups
+        if isinstance(groups, Mapping):
+            groups = {name: values[rows] for name, values in groups.items()}
+        elif groups is not None:
+            groups = np.asarray(groups, dtype=object)[rows]
+        return replace(super().take(rows), groups=groups)
 
     def in_words(self) -> str:
         """Which rows these are."""

@@ -32,6 +32,7 @@ _MOST_ROWS = 10_000
 _VALLEYS = 3
 _ACCURACIES = 1e-3, 1e-4, 1e-5  # of the whole circle, and of each closer look at its valleys
 _EXACT = 1e-3  # the relative distance at which the relaxation is said to meet the best classifier
+_LEAST_SPAN = 0.1  # of the objective, for its axis; less would magnify the noise of a flat curve
 _KEYED = "Shifted", "Margin", "True", "Support", "Mislabelled"  # the other marks need no key
 _KEPT = "fit_intercept", "sample_weight", "penalty", "constraints"
 _COSTS: dict[str, NormCost | BoxCost] = {
@@ -114,6 +115,11 @@ class Explorer(ipywidgets.VBox):
         right.plot(degrees, objective, "o", color=ORANGE, zorder=3, label="Best classifier")
         right.set(xlim=_DEGREES[[0, -1]], xticks=_DEGREES[::24])
         remark = self._draw_relaxation(problem, objective)
+        low, high = right.get_ylim()
+        if (lacking := _LEAST_SPAN * objective - (high - low)) > 0:
+            right.set_ylim(low - lacking / 2, high + lacking / 2)
+        if not coef.any():
+            remark = f"w = 0 is best: all get one label, so there is no boundary. {remark}"
         key = dict(zip(*left.get_legend_handles_labels()[::-1], strict=True))
         key = {name: artist for name, artist in key.items() if name.startswith(_KEYED)}
         place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "columnspacing": 0.5}

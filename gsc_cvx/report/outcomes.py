@@ -24,7 +24,7 @@ def outcome_of(
     fitted = evaluate_in(problem, model)
     facts = [("Accuracy", _accuracy(fitted)), *moves(fitted, words)]
     if sample is not None:
-        judged = evaluate_in(problem, model, rows=sample, groups=sample.groups)
+        judged = evaluate_in(problem, model, rows=sample, groups=sample.crossed)
         facts += [("On held-out", _rates(judged, words))] if sample.is_held_out else []
         facts += groups(judged, words)
     return facts, (*fitted.warnings, *_warnings(problem, model, fitted))

@@ -2,9 +2,10 @@
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,14 +15,12 @@ import gsc_cvx
 from gsc_cvx.driver.verdict import Verdict
 from gsc_cvx.errors import InvalidInput, MissingExtra
 from gsc_cvx.problem import StackelbergProblem
-from gsc_cvx.report import canvas, regression
+from gsc_cvx.report import canvas, distributions, regression
 from gsc_cvx.report.budget_curves import budget_curves
 from gsc_cvx.report.comparison import Comparison
-from gsc_cvx.report.landscape import directions
 from gsc_cvx.report.price_curves import PriceComparison
 from gsc_cvx.report.summary import Summary
 from gsc_cvx.report.text import printable
-from gsc_cvx.report.users import draw_users
 from gsc_cvx.report.weights import Weights
 
 try:
@@ -31,7 +30,6 @@ except ModuleNotFoundError as error:
 
 _CURVES = "The same models on the same rows, if {} is not the one assumed."
 _MOST_WEIGHTS = 500
-_MOST_SLICE_ROWS, _MOST_SLICE_ENTRIES = 10_000, 5_000_000  # the slice passes over them many times
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,8 @@ class Origin:
     notes: Sequence[str] = ()
 
 
-def as_html(summary: Summary, origin: Origin) -> str:
-    """The page."""
+def as_html(summary: Summary, origin: Origin, seconds: float = math.inf) -> str:
+    """The page. Fitting the models that it compares with takes about `seconds` at most."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gsc_cvx.report", "."),
         autoescape=True,
@@ -69,7 +67,7 @@ def as_html(summary: Summary, origin: Origin) -> str:
         verdict=str(verdict).replace("_", " ").capitalize(),
         tone="proven" if is_proven else "refuted" if verdict is Verdict.SUBOPTIMAL else "open",
         weights=list(_weight_rows(summary.weights, audited)),
-        **parts(problem, summary),
+        **parts(problem, summary, seconds),
     )
 
 
@@ -86,41 +84,22 @@ def _weight_rows(weights: Weights, audited: Weights | None) -> Iterator[dict[str
         }
 
 
-def _classifier_parts(problem: Any, summary: Summary) -> dict:
-    comparison, words, audit = Comparison(problem, summary), summary.description, summary.audit
-    if words.is_standardised:
-        words = replace(words, names=[f"standardised {name}" for name in words.names])
-
-    def users(model: Any, ax: canvas.Axes) -> None:
-        draw_users(problem, model.coef, model.intercept, words, ax, with_margin=False)
-        canvas.add_key(ax)
-
-    ours = "the best model" if audit else "this model"
-    models = ({"the audited model": audit} if audit else {}) | {ours: summary.result}
-    pictures = [
-        (f"Moves under {name}, on the rows of the fit.", _as_image(partial(users, model)))
-        for name, model in models.items()
-    ]
-    is_small = summary.rows <= _MOST_SLICE_ROWS and problem.X.size <= _MOST_SLICE_ENTRIES
-    caption = (
-        "The proof, along one circle of directions. The certificate divides all directions into "
-        "leaves, and bounds the objective in each."
-    )
+def _classifier_parts(problem: Any, summary: Summary, seconds: float) -> dict:
+    comparison = Comparison(problem, summary, seconds)
     curves = partial(budget_curves, problem, comparison.models, comparison.sample)
-    proof = partial(directions, problem, summary.result)
     return {
         "behaviour": "Users know the model, and make the least move that gets the label they want.",
         "comparison": comparison,
         "curve": [(_CURVES.format("users' real budget"), _as_image(curves, panels=2))],
         "tables": comparison.tables(),
-        "pictures": pictures,
-        "proof": _if_possible(caption, proof) if is_small else [],
+        "pictures": [],
+        "proof": [],
     }
 
 
-def _regression_parts(problem: Any, summary: Summary) -> dict:
+def _regression_parts(problem: Any, summary: Summary, seconds: float) -> dict:
     result, comparison = summary.result, PriceComparison(problem, summary)
-    sample = "Predictions against the true values, for a sample of the rows of the fit."
+    sample = "Predictions against the true values, in bins of the rows of the fit."
     caption = "The proof: outside the grey region, a point on the sphere is the optimum."
     proof = partial(regression.secular, problem, result)
     return {
@@ -128,7 +107,7 @@ def _regression_parts(problem: Any, summary: Summary) -> dict:
         "comparison": comparison,
         "curve": [(_CURVES.format("providers' real price"), _as_image(comparison.draw))],
         "tables": [],
-        "pictures": [(sample, _as_image(partial(regression.predictions, problem, result)))],
+        "pictures": [(sample, _as_image(partial(distributions.predictions, problem, result)))],
         "proof": _if_possible(caption, proof) if summary.weights.movable.any() else [],
     }
 

@@ -1,6 +1,7 @@
 """The best classifier in each of many directions of w, which is a convex problem in two variables.
 
 These are for pictures: each value is that of a real classifier, and nothing is proven about it.
+All directions are solved at once, which `benchmarks/directions.py` compares with one at a time.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The pictures of the regression problems."""
+"""The picture of a regression's proof."""
 
 import numpy as np
 
@@ -9,9 +9,7 @@ from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.reduction.quadratic import coefficients
 from gsc_cvx.problem.regression import reduction_of, shape_of
 from gsc_cvx.report import canvas
-from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
-
-_MOST_PROVIDERS = 400
+from gsc_cvx.report.canvas import BLUE, INK, ORANGE, PALE, Axes
 
 
 def secular(
@@ -46,16 +44,3 @@ def secular(
     ax.plot(chosen, 1, "o", color=ORANGE, label=f"Result, μ = {chosen:.4g}")
     ax.set(xlim=multipliers[[0, -1]], ylim=(0, 3))
     return canvas.add_key(ax, 2)
-
-
-def predictions(problem: StackelbergProblem, result: Result, *, ax: Axes | None = None) -> Axes:
-    """Draw a sample of predictions against the truth, before and after providers respond."""
-    shown = np.random.default_rng(0).permutation(len(problem.y))[:_MOST_PROVIDERS]
-    truth, after = problem.y[shown], problem.predict(result.coef, result.intercept)[shown]
-    before = problem.X[shown] @ result.coef + result.intercept
-    ax = canvas.prepare(ax, "True value", "Prediction")
-    ax.scatter(truth, before, 12, GREY, marker="x", linewidths=0.6, label="If nobody moved")
-    ax.scatter(truth, after, 12, BLUE, linewidths=0, label="Once providers respond")
-    ends = [truth.min(), truth.max()]
-    ax.plot(ends, ends, color=INK, linewidth=1, label="No error")
-    return canvas.add_key(ax)

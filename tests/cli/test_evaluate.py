@@ -76,7 +76,7 @@ def test_a_holdout_is_a_fit_on_the_rest_with_a_test_file(run, frame):
         "--balanced --drop team --group team"
     )
     whole = run(f"svm d {line} --holdout 0.25 --out r --json").json
-    held = sampling_of(load_result("r")).held_out
+    held = sampling_of(load_result("r"), frame["y"].to_numpy()).held_out
     assert frame["y"][held].value_counts().to_dict() == {True: 10, False: 5}
     frame[~held].to_csv("rest", index=False)
     frame[held].to_csv("test", index=False)
@@ -91,14 +91,6 @@ def test_a_holdout_is_a_fit_on_the_rest_with_a_test_file(run, frame):
     assert whole["evaluation"]["groups"]["p"]["rows"] == (frame["team"][held] == "p").sum()
     assert run(f"svm d {line} --holdout 0.25 --seed 1 --json").json["coef"] != whole["coef"]
     assert "other data" in run("verify r rest", 1).stderr
-
-
-def test_a_group_does_not_change_the_model(run, frame):
-    line = "svm d --label y --users gaming --budget 2 --positive True --json"
-    grouped = run(f"{line} --group team")
-    assert grouped.json["coef"] == run(line).json["coef"]
-    assert set(grouped.json["evaluation"]["groups"]) == {"p", "q"}
-    assert "is a feature too" in grouped.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import dataclasses
 import math
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import gsc_cvx as gsc
 from gsc_cvx import catalogue
 from gsc_cvx.cli import fit
+from gsc_cvx.cli.invocation import Invocation
 
 WINE = "--label quality --threshold 6 --standardize"
 
@@ -110,6 +112,19 @@ def test_a_time_limit_ends_with_3_and_a_saved_result(run):
     assert fitted.json["status"] == "time_limit"
     assert "Warning: The time limit" in fitted.stderr
     assert run("verify r DATA/wine_red.csv --json", 3).json["bound"] == fitted.json["bound"]
+
+
+def test_the_search_gets_what_reading_leaves_of_the_time_limit(run, base, monkeypatch):
+    limits = []
+
+    def solve(*arguments, **options):
+        limits.append(options["time_limit"])
+        return gsc.solve(*arguments, **options)
+
+    monkeypatch.setattr(fit, "solve", solve)
+    monkeypatch.setattr("gsc_cvx.cli.exits.Invocation", partial(Invocation, began=-1e9))
+    run(f"{base} --time-limit 1000 --method subgradient", 3)
+    assert limits == [0]
 
 
 def test_an_infinite_gap_is_valid_json(run, base, monkeypatch):

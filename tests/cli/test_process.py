@@ -138,6 +138,14 @@ def test_a_signal_lets_a_save_finish(run, base, send):
     run("verify r base.csv")
 
 
+@pytest.mark.parametrize("place", ["os.fsync", "gsc_cvx.cli.delivery.render"])
+def test_a_signal_after_the_search_abandons_the_report_only(run, base, send, place):
+    send(place)
+    run(f"{base} --out r --report page.html", 130)
+    assert not Path("page.html").exists()
+    run("verify r base.csv")
+
+
 def test_an_ignored_signal_stays_ignored(run, base, send):
     signal.signal(send.number, signal.SIG_IGN)
     send("gsc_cvx.cli.fit.solve")

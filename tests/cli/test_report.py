@@ -64,7 +64,7 @@ def test_a_browser_shows_a_name_that_looks_like_html_as_text(run, chromium):
     assert inspect(chromium) == {
         "title": "Optimal: a&amp;b.csv",
         "names": [NAME, "<i>"],
-        "pictures": [1080, 1080, 1080],
+        "pictures": [1080],
         "outside": 0,
         "overflow": 0,
     }
@@ -74,9 +74,22 @@ def test_the_report_has_the_answer_and_a_command_that_verifies_it(run, base):
     run(f"{base} --lam 0.1 --out './-my result.gsc' --encoding latin-1 --report report.html")
     assert text_of("verdict") == "Optimal"
     assert text_of("weights") == "Feature Per unit x 0.222222 (intercept) -0.555556"
-    assert "True y = deny, wants y = grant 1 0.0% 100.0% 100.0%" in text_of("movers")
     assert text_of("command").startswith(f"gsc-cvx {base} --lam 0.1")
     assert run(f"{text_of('verify').replace('gsc-cvx verify', 'verify --json')}").json["verified"]
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_a_report_names_no_folder(run):
+    home = Path("home", "ada").resolve()
+    home.mkdir(parents=True)
+    rows = "".join(f"{k},{k % 2},{'pq'[k > 0]}\n" for k in range(40))
+    (home / "d.csv").write_text(f"x,y,team\n{rows}")
+    (home / "t.csv").write_text(f"x,y,team\n{rows}50,1,p\n")
+    (home / "m").write_text('{"coef": [1], "intercept": 0}')
+    line = f"certify {home}/m svm {home}/d.csv --label y --users aligned --budget 0 --group team"
+    run(f"{line} --test={home}/./t.csv --out {home}/r --report {home}/../../report.html", 1)
+    assert "ada" not in Path("report.html").read_text(encoding="utf-8")
+    assert text_of("verify") == "gsc-cvx verify r d.csv"
 
 
 def test_an_audit_sets_the_two_models_side_by_side(run, base):

@@ -34,6 +34,12 @@ def test_each_control_changes_the_problem_and_the_answer_stays_optimal():
     assert "relaxation is exact" in repr(explorer)
 
 
+def test_a_flat_curve_is_drawn_flat_and_w_0_is_named():
+    explorer = plot.explore(gsc.SoftMarginProblem(X, Y, -Y, budget=3))
+    assert "w = 0 is best" in repr(explorer)
+    assert np.ptp(explorer._axes[1].get_ylim()) > 0.09  # the objective is 1 in every direction
+
+
 def test_settings_that_do_not_go_together_are_explained():
     explorer = plot.explore(gsc.SoftMarginProblem(X, Y, 1, penalty=gsc.Penalty(norm=0.1)))
     explorer.controls["cost"].value = "1-norm"

@@ -39,7 +39,7 @@ def test_the_page_opens_with_held_out_rows_and_ends_with_the_proof(written):
     rates = text_of(page, "rates")
     assert "Commoner label Once users respond Accuracy 80.0% 100.0% 100.0% 60.0%" in rates
     assert "Move 20.0% 40.0% 40.0% 0.0% If nobody moved Accuracy 100.0% 60.0% 60.0% 60.0%" in rates
-    assert text_of(page, "changes").endswith("Mean change income 100% +0.75")
+    assert 'id="changes"' not in page  # two movers are too few to tell of
     assert text_of(page, "burdens").endswith("<b> 2 50.0% 1 0.0% b 3 66.7% 0.25 0.0%")
     assert "Users everyone wants grant Budget 2" in text_of(page, "assumptions")
     assert page.index('id="rates"') < page.index('id="assumptions"') < page.index('id="verdict"')
@@ -53,7 +53,7 @@ def test_an_audit_gives_both_models_in_the_original_units(written):
     problem = gsc.SoftMarginProblem(X, LABELS, "grant", budget=20 / unit, cost=PROBLEM.cost)
     page = written(problem, gsc.certify(problem, [1, 0]), held_out, TRUTH, "grant", scaler=scaler)
     assert re.search("audited model has an accuracy of 80.0%.* of 100.0%", text_of(page, "lead"))
-    assert text_of(page, "changes").endswith("income 100% +10 100% +7.5")
+    assert 'id="changes"' not in page  # two movers are too few to tell of
 
 
 @pytest.mark.parametrize(
