@@ -33,10 +33,14 @@ file_form = bundle(
 drop_incomplete = option(
     "--drop-incomplete", is_flag=True, help="Leave out rows with an empty cell, and say how many."
 )
-preparing = bundle(
+choosing = bundle(
     columns("--features", "Use only these columns as features."),
     columns("--drop", "Do not use these columns."),
-    columns("--categorical", "One-hot encode these columns, whatever they hold."),
+    columns("--categorical", "Take these columns as categories, whatever they hold."),
+    drop_incomplete,
+    file_form,
+)
+preparing = bundle(
     option("--standardize", is_flag=True, help="Give each feature a standard deviation of 1."),
     option(
         "--fill-missing",
@@ -44,14 +48,13 @@ preparing = bundle(
         help="Give a missing number its column's median and a 0/1 feature, and missing text a "
         "category.",
     ),
-    drop_incomplete,
     option(
         "--n-features",
         metavar="N",
         type=click.IntRange(1),
         help="The number of features of a LIBSVM file.",
     ),
-    file_form,
+    choosing,
 )
 
 
@@ -64,16 +67,23 @@ def reading_flags(options: Options) -> list[str]:
     return flags
 
 
-def choices_of(options: Options, roles: Roles, *, classify: bool) -> Choices:
-    """The options of `preparing`, with any --positive, --threshold and --no-intercept."""
-    names = ("features", "drop", "categorical", "n_features", "standardize", "drop_incomplete")
+def choices_of(options: Options, roles: Roles, *, classify: bool, raw: bool = False) -> Choices:
+    """The options of `preparing` or, for a `raw` table, of `choosing`.
+
+    Any --positive, --threshold, --group and --no-intercept are among them.
+    """
+    names = ["features", "drop", "categorical", "drop_incomplete"]
+    if not raw:
+        names += ["n_features", "standardize", "fill_missing"]
+    groups = options.get("group") or ()
     return Choices(
         reading=Reading.of(options),
         roles=roles,
         classify=classify,
         positive=options.get("positive"),
         threshold=options.get("threshold"),
-        fill_missing=options["fill_missing"],
+        groups=[groups] if isinstance(groups, str) else groups,
+        raw=raw,
         fit_intercept=not options.get("no_intercept"),
         **{name: options[name] for name in names},
     )

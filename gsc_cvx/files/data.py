@@ -12,9 +12,13 @@ import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.choices import Choices, prepare
+from gsc_cvx.files.prepare.classes import ValueClasses
+from gsc_cvx.files.prepare.features import NamedFeatures
 from gsc_cvx.files.prepare.preparation import Preparation, Roles, Users, amounts
 from gsc_cvx.files.readers.table import Format, Reading, Separator, Table
 from gsc_cvx.problem.validation import Array, Matrix
+
+_DENSE_CELLS = 2**24  # a frame of many categories is sparse past this size
 
 Names = str | int | Sequence[str | int]
 
@@ -25,6 +29,7 @@ class Data:
 
     Attributes:
         X: The features: a pandas frame indexed by the file's row numbers, or CSR for LIBSVM.
+            A large frame that is mostly the zeros of categories has sparse columns.
         y: The labels as −1 and +1, or a regression's values.
         z: What each user wants, in the same terms.
         sample_weight: The column `weight`.
@@ -49,6 +54,11 @@ class Data:
     notes: list[str]
     _preparation: Preparation = field(repr=False)
 
+    @property
+    def unused(self) -> list[str]:
+        """The training file's columns that are no feature and have no role."""
+        return list(self._preparation.unused)
+
 
 def read_data(
     path: str | os.PathLike[str],
@@ -66,6 +76,7 @@ def read_data(
     features: Names = (),
     drop: Names = (),
     categorical: Names = (),
+    raw: bool = False,
     standardize: bool = False,
     fit_intercept: bool = True,
     fill_missing: bool = False,
@@ -80,7 +91,7 @@ def read_data(
     decimal: Literal[".", ","] | None = None,
     format: Format | None = None,
 ) -> Data:
-    """Read a table or a LIBSVM file. Each option means what the flag of its name means.
+    """Read a table or a LIBSVM file.
 
     Args:
         path: The file, in any of the forms that the command line reads.
@@ -88,8 +99,35 @@ def read_data(
         like: The `Data` of a training file, whose columns, categories, medians and scales this
             file gets. Only `drop_incomplete` and the options from `header` on can go with it.
         regression: Keep the label's numbers as they are. `target` implies it.
-        header: `False` for `--no-header`.
-        fit_intercept: `False` for `--no-intercept`, under which `standardize` does not centre.
+        positive: The label's value that becomes +1.
+        threshold: Labels of this size or more become +1.
+        users: What users want: +1 (`"gaming"`), their true label (`"aligned"`), or its opposite
+            (`"adversarial"`).
+        side: The column of the label that each user wants.
+        target: In a regression, the column of the prediction that each provider wants.
+        weight: The column of the rows' weights, which count in medians and scales too.
+        budget_column: The column of each user's budget.
+        features: Use only these columns as features.
+        drop: Do not use these columns.
+        categorical: Take these columns as categories, whatever they hold.
+        raw: Keep the features as they are, for a scorecard or another model that takes a table:
+            numbers with NaN for a missing one, and text as pandas categoricals. A later file may
+            then have new categories.
+        standardize: Give each feature a mean of 0 and a standard deviation of 1.
+        fit_intercept: With `False`, `standardize` does not centre.
+        fill_missing: Give a missing number its column's median and a 0/1 feature, and missing text
+            a category.
+        drop_incomplete: Leave out the rows that lack a value which is needed.
+        n_features: The number of features of a LIBSVM file.
+        header: `True` if the file has a row of names although they look like data, and `False` if
+            it has none, so that its columns are called 1, 2, ...
+        names: Names for the file's columns, in order.
+        missing: Codes that mark a missing cell, such as -9, or `"age=0"` for one column.
+        separator: The separator of a text table, if in doubt.
+        sheet: The sheet of a workbook.
+        encoding: The encoding of a text file, if not UTF-8.
+        decimal: The decimal mark, if in doubt.
+        format: The file's format, if its name and content do not tell.
 
     Raises:
         InvalidInput: The file cannot be used; the message has a line for each column at fault.
@@ -114,6 +152,7 @@ def read_data(
         features=_texts(features),
         drop=_texts(drop),
         categorical=_texts(categorical),
+        raw=raw,
         n_features=n_features,
         standardize=standardize,
         fit_intercept=fit_intercept,
@@ -132,13 +171,11 @@ def read_data(
     table = preparation.read(Path(path), choices.reading)
     present = [name for name in preparation.roles.columns() if table.has_values(name)]
     table = preparation.complete_rows(table, present, drop=drop_incomplete)
-    X = preparation.standardised(preparation.features.matrix(table))
+    X = preparation.standardised(preparation.matrix(table))
     return _data(preparation, table, X, has_z=like.z is not None)
 
 
 def _data(preparation: Preparation, table: Table, X: Matrix, *, has_z: bool) -> Data:
-    import pandas as pd
-
     roles, features, scaling = preparation.roles, preparation.features, preparation.standardisation
     label, side, weight, budget = (
         name if name and table.has_values(name) else None
@@ -148,8 +185,10 @@ def _data(preparation: Preparation, table: Table, X: Matrix, *, has_z: bool) -> 
     names = features.names()
     sources = zip(names, features.sources(), strict=True)
     fixed = {c.name for c in preparation.columns() if c.categories} | preparation.indicators()
-    if not sp.issparse(X):
-        X = pd.DataFrame(X, pd.Index(table.rows, name="row"), names, copy=False)
+    if isinstance(features, NamedFeatures):
+        X = _frame(X, table.rows, names)
+    if isinstance(preparation.classes, ValueClasses) and not sp.issparse(X):
+        X.attrs["positive"] = preparation.classes.positive  # for a model that predicts the words
     return Data(
         X=X,
         y=preparation.values(table, label) if label else None,
@@ -163,6 +202,19 @@ def _data(preparation: Preparation, table: Table, X: Matrix, *, has_z: bool) -> 
         notes=list(dict.fromkeys(table.notes)),
         _preparation=preparation,
     )
+
+
+def _frame(X: Matrix, rows: Array, names: list[str]) -> Any:
+    import pandas as pd
+
+    index = pd.Index(rows, name="row")
+    if sp.issparse(X) and X.shape[0] * X.shape[1] > _DENSE_CELLS:
+        # One column at a time, since the frame's own constructor may leave NaN for the zeros.
+        by_column = X.tocsc()
+        columns = (by_column[:, [position]] for position in range(len(names)))
+        arrays = map(pd.arrays.SparseArray.from_spmatrix, columns)
+        return pd.DataFrame(dict(zip(names, arrays, strict=True)), index)
+    return pd.DataFrame(X.toarray() if sp.issparse(X) else X, index, names, copy=False)
 
 
 def _texts(values: Any) -> tuple[str, ...]:

@@ -12,13 +12,12 @@ import pyarrow.compute as pc
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import limits
 from gsc_cvx.files.faults import passing
-from gsc_cvx.files.prepare.numbers import missing, parse, spreadsheet_fault
-from gsc_cvx.files.readers.table import FEW_VALUES, Table, is_text, listing, quote, suggest
+from gsc_cvx.files.prepare.numbers import LARGEST_EXACT_INTEGER, missing, parse, spreadsheet_fault
+from gsc_cvx.files.readers.table import Table, is_text, listing, quote, suggest
 from gsc_cvx.problem.validation import Array
 
-_LARGEST_EXACT_INTEGER = 2**53
 _INVISIBLE = re.compile(r"[\x00-\x08\u00ad\u200b\u200e\u200f\ufeff]")
-_LIKE_CODE = re.compile(r"[-+]?0\d.*|\d+[eE]\d+|.*[.,]\d*[1-9]0+")  # 01, 1E2, 1.10
+_LIKE_CODE = re.compile(r"[-+]?0\d.*|\d+[eE]\d+|.*[.,]\d*[1-9]0+|.*[-)]")  # 01, 1E2, 1.10, (1)
 
 
 def value_key(text: str) -> str:
@@ -28,7 +27,10 @@ def value_key(text: str) -> str:
 
 
 def categories_of(table: Table, name: str) -> list[str]:
-    """A column's values in a fixed order, each in its commonest spelling."""
+    """A column's values in a fixed order, each in its commonest spelling.
+
+    Categories that the file itself declares are kept apart however alike they look.
+    """
     cells, limit = table.cells(name), limits.CATEGORIES
     if (count := len(cells.unique().drop_null())) > limit:
         raise InvalidInput(
@@ -36,11 +38,14 @@ def categories_of(table: Table, name: str) -> list[str]:
             f"categories is {limit:,}. If it is not needed, pass {passing('drop', name)}"
         )
     written, spelt, codes = _spellings(table, cells)
-    groups: dict[str, list[int]] = {}
+    groups: dict[tuple[str, str], list[int]] = {}
     for code in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable"):
         if complaint := spreadsheet_fault(written[code]):
             raise table.fault(name, int((codes == code).argmax()), complaint)
-        groups.setdefault(value_key(spelt[code]), []).append(code)
+        if name in table.declared and is_text(cells):
+            spelt[code] = written[code]
+        exact = unicodedata.normalize("NFC", spelt[code]) if name in table.declared else ""
+        groups.setdefault((value_key(spelt[code]), exact), []).append(code)
     for group in groups.values():
         if len({unicodedata.normalize("NFC", written[code]) for code in group}) > 1:
             merged = listing([written[code] for code in group])
@@ -56,19 +61,43 @@ def groups_in(table: Table, column: str | None) -> Array | None:
     return np.array([*names, "(missing)"], object)[codes_of(table, column, names, "the groups")]
 
 
-def codes_of(table: Table, name: str, categories: Sequence[str], known_as: str) -> Array:
-    """The position in `categories` of each row's value, or −1 where it is missing."""
+def codes_of(
+    table: Table, name: str, categories: Sequence[str], known_as: str, counted: Array | None = None
+) -> Array:
+    """The position in `categories` of each row's value, or −1 where it is missing.
+
+    Another value is an error that calls the categories `known_as`, except in a row outside the
+    mask `counted`, where it gets a position past the last.
+    """
+    codes, extended = extended_codes(table, name, categories)
+    is_new = codes >= len(categories)
+    if counted is not None:
+        is_new &= counted
+    if is_new.any():
+        text = extended[codes[is_new.argmax()]]
+        unknown = f"{quote(text)} is not a value of {known_as}; {suggest(text, categories)}"
+        raise table.fault(name, int(is_new.argmax()), unknown)
+    return codes
+
+
+def extended_codes(table: Table, name: str, categories: Sequence[str]) -> tuple[Array, list[str]]:
+    """Each row's position, or −1, among the `categories` followed by the column's new values."""
     written, spelt, codes = _spellings(table, table.cells(name))
-    found = positions_of(table, spelt, categories)
-    for code, (text, position) in enumerate(zip(written, found, strict=True)):
+    exact = {text: position for position, text in enumerate(categories)}
+    new: dict[str, int] = {}
+    found = []
+    for code, near in enumerate(positions_of(table, spelt, categories)):
+        text = written[code]
+        position = exact.get(text, near)
         if position is None:
-            unknown = f"{quote(text)} is not a value of {known_as}; {suggest(text, categories)}"
-            first = int((codes == code).argmax())
-            raise table.fault(name, first, spreadsheet_fault(text) or unknown)
-        if value_key(spelt[code]) != value_key(categories[position]):
+            if complaint := spreadsheet_fault(text):
+                raise table.fault(name, int((codes == code).argmax()), complaint)
+            position = new.setdefault(spelt[code], len(categories) + len(new))
+        elif text not in exact and value_key(spelt[code]) != value_key(categories[position]):
             taken_for = quote(categories[position])
             table.notes.append(f"In column {name!r}, {quote(text)} was taken for {taken_for}.")
-    return np.array([*found, -1])[codes]
+        found.append(position)
+    return np.array([*found, -1])[codes], [*categories, *new]
 
 
 def positions_of(table: Table, texts: Sequence[str], categories: Sequence[str]) -> list[int | None]:
@@ -79,28 +108,23 @@ def positions_of(table: Table, texts: Sequence[str], categories: Sequence[str]) 
     """
     keys = {value_key(text.strip('"')): position for position, text in enumerate(categories)}
     keys |= {value_key(text): position for position, text in enumerate(categories)}
+    alike = Counter(map(value_key, categories))
+    keys = {key: position for key, position in keys.items() if alike[key] < 2}
+    exact = {text: position for position, text in enumerate(categories)}
     known = parse(pa.array(categories, pa.large_string()), ".")
     values = parse(pa.array(texts, pa.large_string()), table.decimal)
     counts = Counter(known.tolist())
     by_number = {
         number: position
         for position, number in enumerate(known.tolist())
-        if counts[number] == 1 and abs(number) < _LARGEST_EXACT_INTEGER
+        if counts[number] == 1 and abs(number) < LARGEST_EXACT_INTEGER
     }
     return [
-        keys.get(value_key(text), by_number.get(value))
+        exact.get(
+            unicodedata.normalize("NFC", text), keys.get(value_key(text), by_number.get(value))
+        )
         for text, value in zip(texts, values.tolist(), strict=True)
     ]
-
-
-def refuse_identifier(table: Table, name: str) -> None:
-    """A feature for nearly every row would let the model learn the rows by heart."""
-    count = len(table.cells(name).unique().drop_null())
-    if count > max(FEW_VALUES, len(table.rows) / 2):
-        raise InvalidInput(
-            f"{table.source}: column {name!r} has {count:,} different values in "
-            f"{len(table.rows):,} rows, like an identifier. Pass {passing('drop', name)}"
-        )
 
 
 def _spellings(table: Table, cells: pa.Array) -> tuple[list[str], list[str], Array]:
@@ -113,7 +137,7 @@ def _spellings(table: Table, cells: pa.Array) -> tuple[list[str], list[str], Arr
     spelt = list(written)
     for code, value in enumerate(parse(encoded.dictionary, table.decimal).tolist()):
         is_code = is_text(cells) and _LIKE_CODE.fullmatch(written[code])
-        is_exact = pa.types.is_floating(cells.type) or abs(value) < _LARGEST_EXACT_INTEGER
+        is_exact = pa.types.is_floating(cells.type) or abs(value) < LARGEST_EXACT_INTEGER
         if is_exact and not is_code:
             spelt[code] = repr(value + 0.0).removesuffix(".0")
     return written, spelt, encoded.indices.fill_null(-1).to_numpy()

@@ -1,14 +1,14 @@
 """Which columns are features, how they become a matrix, and how that matrix is standardised."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.centred import column_range
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.faults import Faults
+from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.categories import codes_of
 from gsc_cvx.files.prepare.numbers import measurements
 from gsc_cvx.files.prepare.units import unit_key
@@ -16,6 +16,9 @@ from gsc_cvx.files.readers.libsvm import SparseTable
 from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.files.results.container import Count, Record
 from gsc_cvx.problem.validation import Array, Matrix
+
+_ROUNDING = 8 * np.finfo(float).eps  # values this close, for their size, differ only by rounding
+_SHARES = {"%", "‰"}
 
 
 class Column(Record, frozen=True):
@@ -28,33 +31,51 @@ class Column(Record, frozen=True):
     marks_missing: bool = False  # whether a last 0/1 feature says that the cell was missing
 
     def feature_names(self) -> list[str]:
+        """The names of the features that the column becomes."""
         if self.categories is None:
-            return [self.name] + [f"{self.name} was missing"] * self.marks_missing
-        values = self.categories + ["(missing)"] * self.marks_missing
+            return [self.name, f"{self.name} was missing"] if self.marks_missing else [self.name]
+        values = [*self.categories, "(missing)"] if self.marks_missing else self.categories
         return [f"{self.name}={value}" for value in values]
 
-    def read(self, table: Table) -> Array:
-        """The numbers, or the positions among the categories, with NaN for a missing cell."""
+    def read(self, table: Table, counted: Array | None = None) -> Array:
+        """The numbers, or the positions among the categories, with NaN for a missing cell.
+
+        A row outside the mask `counted` may have another category, at a position past the last.
+        """
         name = table.find(self.name)
         if self.categories is not None:
-            codes = codes_of(table, name, self.categories, "this column in the fitted model")
+            known_as = "this column in the fitted model"
+            codes = codes_of(table, name, self.categories, known_as, counted)
             return np.where(codes < 0, np.nan, codes)
         values, unit = measurements(table, name, is_feature=True)
-        if self.unit and unit and unit_key(unit) != unit_key(self.unit):
-            complaint = f"the unit is {unit!r}, and the model was fitted on {self.unit!r}"
-            raise table.fault(name, int((np.abs(values) > 0).argmax()), complaint)
-        if self.unit and not unit:
-            table.notes.append(f"Column {name!r} has no unit, and is taken to be in {self.unit!r}.")
+        if unit_key(unit or "") != unit_key(self.unit or "") and (np.abs(values) > 0).any():
+            self._accept_unit(table, name, unit, int((np.abs(values) > 0).argmax()))
         return values
 
-    def encode(self, values: Array, absent: Array, block: Array) -> None:
-        """Write the features into a block of zeros."""
+    def _accept_unit(self, table: Table, name: str, unit: str | None, index: int) -> None:
+        """A unit may be left out, unless it is a share: a bare 0.5 could be 0.5% or 50%."""
+        if (self.unit and unit) or _SHARES & {self.unit, unit}:
+            found = f"the unit is {unit!r}" if unit else "the numbers have no unit"
+            fitted = repr(self.unit) if self.unit else "numbers without a unit"
+            complaint = f"{found}, and the model was fitted on {fitted}. Write them the same way"
+            raise table.fault(name, index, complaint)
+        if self.unit:
+            table.notes.append(f"Column {name!r} has no unit, and is taken to be in {self.unit!r}.")
+
+    def entries(self, values: Array) -> Iterator[tuple[Array | int, Array]]:
+        """For what `read` gives: the position among this column's features, and the entry, by row.
+
+        A column of categories has one such pair. One of numbers has a pair for each feature.
+        """
+        absent = np.isnan(values)
         if self.categories is None:
-            block[:, 0] = np.where(absent, self.median or 0.0, values)
+            yield 0, np.where(absent, self.median or 0.0, values)
+            if self.marks_missing:
+                yield 1, absent
         else:
-            block[np.flatnonzero(~absent), values[~absent].astype(int)] = 1
-        if self.marks_missing:
-            block[:, -1] = absent
+            has_feature = np.where(absent, self.marks_missing, values < len(self.categories))
+            positions = np.where(absent, len(self.categories), values).astype(int)
+            yield positions * has_feature, has_feature
 
 
 class NamedFeatures(Record, frozen=True, tag="named", tag_field="kind"):
@@ -62,6 +83,7 @@ class NamedFeatures(Record, frozen=True, tag="named", tag_field="kind"):
 
     columns: list[Column]
     fill_missing: bool = False
+    sparse: bool = False  # whether the matrix is stored without the zeros of its categories
 
     def names(self) -> list[str]:
         """The name of each column of the matrix."""
@@ -79,29 +101,42 @@ class NamedFeatures(Record, frozen=True, tag="named", tag_field="kind"):
         """The number of columns of the matrix."""
         return len(self.names())
 
-    def matrix(self, table: Table) -> Matrix:
-        """The features of every row."""
+    def matrix(self, table: Table, counted: Array | None = None) -> Matrix:
+        """The features of every row. One outside the mask `counted` may have a new category."""
         table.find_all([column.name for column in self.columns])
-        values, faults = [], Faults()
+        height, width = len(table.rows), self.count()
+        per_row = sum(1 if c.categories else len(c.feature_names()) for c in self.columns)
+        subject = f"{table.source}, once encoded,"
+        limits.require_at_most(limits.COLUMNS, width, "columns", subject)
+        limits.require_shape(height, per_row if self.sparse else width, subject)
+        if not self.sparse:
+            X = np.zeros((height, width))
+            for positions, entries in self._entries(table, counted):
+                X[np.arange(height) if np.ndim(positions) else slice(None), positions] = entries
+            return X
+        # Numbers are stored even where they are 0, so that they can be centred in place.
+        data, indices = np.empty((height, per_row)), np.empty((height, per_row), np.int32)
+        for slot, (positions, entries) in enumerate(self._entries(table, counted)):
+            indices[:, slot], data[:, slot] = positions, entries
+        starts = np.arange(height + 1, dtype=np.int32) * per_row
+        return sp.csr_array((data.ravel(), indices.ravel(), starts), (height, width))
+
+    def _entries(self, table: Table, counted: Array | None) -> Iterator[tuple[Array | int, Array]]:
+        """`Column.entries` of one column after another, at their positions in the matrix."""
+        first, filled, unforeseen, faults = 0, 0, [], Faults()
         for column in self.columns:
             with faults:
-                values.append(column.read(table))
+                values = column.read(table, counted)
+                absent = np.isnan(values)
+                if absent.any() and not self.fill_missing:
+                    raise table.fault(column.name, int(absent.argmax()), table.empty)
+                if absent.any() and not column.marks_missing:
+                    unforeseen.append(column.name)
+                filled += int(absent.sum())
+                for positions, entries in column.entries(values):
+                    yield first + positions, entries
+            first += len(column.feature_names())
         faults.raise_any()
-        return self.encode(table, values)
-
-    def encode(self, table: Table, values: Sequence[Array]) -> Array:
-        """The matrix, from what `Column.read` gives for each column."""
-        limits.require_shape(len(table.rows), self.count(), f"{table.source}, once encoded,")
-        X = np.zeros((len(table.rows), self.count()))
-        first, filled, unforeseen = 0, 0, []
-        for column, cells in zip(self.columns, values, strict=True):
-            absent, end = np.isnan(cells), first + len(column.feature_names())
-            if absent.any() and not self.fill_missing:
-                raise table.fault(column.name, int(absent.argmax()), table.empty)
-            if absent.any() and not column.marks_missing:
-                unforeseen.append(column.name)
-            column.encode(cells, absent, X[:, first:end])
-            first, filled = end, filled + int(absent.sum())
         if filled:
             table.notes.append(f"Missing cells that were filled in: {filled:,}.")
         if unforeseen:
@@ -109,7 +144,6 @@ class NamedFeatures(Record, frozen=True, tag="named", tag_field="kind"):
                 f"The fit saw no missing cell in {listing(unforeseen)}. There, a number is taken "
                 "to be the median, and a text to be none of the categories."
             )
-        return X
 
 
 class IndexedFeatures(Record, frozen=True, tag="indexed", tag_field="kind"):
@@ -133,8 +167,8 @@ class IndexedFeatures(Record, frozen=True, tag="indexed", tag_field="kind"):
         """The number of columns of the matrix."""
         return len(self._indices())
 
-    def matrix(self, table: Table) -> Matrix:
-        """The features of every row; indices that the file never mentions are zero."""
+    def matrix(self, table: Table, counted: Array | None = None) -> Matrix:
+        """The features of every row, `counted` or not. An index that a row lacks is zero."""
         if not isinstance(table, SparseTable):
             raise InvalidInput(f"the model was fitted on a LIBSVM file; {table.source} is not one")
         stored, end = table.matrix, self.base + self.width
@@ -165,24 +199,32 @@ class Standardisation(Record, frozen=True):
             raise InvalidInput("each feature needs a centre and a positive spread")
 
     @classmethod
-    def of(cls, X: Matrix, *, may_shift: bool) -> "Standardisation":
-        """By the population standard deviation. Sparse data is never shifted."""
-        if sp.issparse(X):
-            mean, may_shift = X.mean(axis=0), False
-            squares = np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, X.shape[1])
-            zeros = X.shape[0] - np.bincount(X.indices, minlength=X.shape[1])
-            spread = np.sqrt((squares + zeros * mean**2) / X.shape[0])
-        else:
-            mean, spread = X.mean(axis=0), X.std(axis=0)
-        low, high = column_range(X)
-        varies = (low < high) & (spread > 0)
-        centre = np.where(varies, mean, low) * may_shift
-        return cls(centre.tolist(), np.where(varies, spread, 1.0).tolist())
+    def of(
+        cls, X: Matrix, *, may_shift: bool | Array, weights: Array | None = None
+    ) -> "Standardisation":
+        """By the weighted mean and population standard deviation.
+
+        Args:
+            X: The features.
+            may_shift: Whether to centre, for all features or for each. A feature of a sparse X
+                can be centred only if it has a stored entry in every row.
+            weights: The weight of each row; equal by default.
+        """
+        weights = np.ones(X.shape[0]) if weights is None else weights
+        mean, deviation = weighted.mean_and_deviation(X, weights)
+        low, high = weighted.column_range(X, weights)
+        size = np.maximum(np.abs(low), np.abs(high))
+        varies = (high - low > _ROUNDING * size) & (deviation > 0)
+        # A constant is left as it is, or shrunk until its rounding errors are negligible.
+        spread = np.where(varies, deviation, np.where(low < high, np.maximum(size, 1), 1.0))
+        centre = np.where(may_shift, np.where(varies, mean, low), 0.0)
+        return cls(centre.tolist(), spread.tolist())
 
     def apply(self, X: Matrix) -> Matrix:
         """Standardise X in place."""
         with np.errstate(over="ignore"):  # the problem refuses what is not finite
             if sp.issparse(X):
+                X.data -= np.array(self.centre)[X.indices]
                 X.data /= np.array(self.spread)[X.indices]
             else:
                 X -= self.centre

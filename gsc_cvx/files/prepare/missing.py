@@ -36,6 +36,7 @@ def blank_codes(table: Table, codes: Sequence[str]) -> None:
         if is_text(cells):
             coded |= flags(pc.is_in(pc.utf8_lower(encoded.dictionary), texts))
         if coded.any():
+            table.before_blanking[name] = cells
             table.columns[position] = pc.if_else(pa.array(coded).take(encoded.indices), None, cells)
             count += table.columns[position].null_count - cells.null_count
     if codes:
@@ -94,10 +95,11 @@ def _incomplete(
 ) -> InvalidInput:
     rows, (name, index) = len(table.rows), next(iter(firsts.items()))
     cell = table.cells(name)[index].as_py()
-    parts = [table.empty if cell is None else f"{quote(str(cell))} is a missing value"]
+    shown = quote(cell) if isinstance(cell, str) else "a word such as NA or NaN"
+    parts = [table.empty if cell is None else f"{shown} is a missing value"]
     if len(gaps) > 1:
         counts = [f"{name!r} ({count:,})" for name, count in gaps.items()]
-        more = f" and {len(gaps) - _COLUMNS_SHOWN:,} more" * (len(gaps) > _COLUMNS_SHOWN)
+        more = f" and {len(gaps) - _COLUMNS_SHOWN:,} more" if len(gaps) > _COLUMNS_SHOWN else ""
         parts.append(f"Values are missing in {', '.join(counts[:_COLUMNS_SHOWN])}{more}")
     leave_out = f"{passing('drop_incomplete')} to leave out"
     fill = f"Pass {passing('fill_missing')} to fill in the features"

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.faults import passing
-from gsc_cvx.files.prepare.units import Amounts, are_amounts, unit_key
+from gsc_cvx.files.prepare.units import Amounts, are_amounts, count_words, unit_key
 from gsc_cvx.files.readers.table import (
     FEW_VALUES,
     MISSING_WORDS,
@@ -24,7 +24,9 @@ from gsc_cvx.files.readers.table import (
 )
 from gsc_cvx.problem.validation import LARGEST_ENTRY, Array
 
-_SAMPLE_CELLS = 200_000
+SAMPLE_CELLS = 200_000  # at the top of a file, from which its decimal mark is told
+LARGEST_EXACT_INTEGER = 2**53
+_NEGATIVE_IN_ACCOUNTS = r"^\(([\d.,][^()]*)\)$|^([\d.,][^-]*)-$"  # (685) and 685-
 _GROUPING = {".": "[, '’]", ",": "[. '’]"}
 _SPREADSHEET_ERROR = re.compile(
     r"#(REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!|N/A)|Err:5\d\d"
@@ -33,7 +35,7 @@ _SPREADSHEET_ERROR = re.compile(
 
 def choose_decimal(table: Table, stated: str | None, default: str | None) -> None:
     """Give the table the mark that was stated, or else the one that its first rows show."""
-    height = max(_SAMPLE_CELLS // max(len(table.columns), 1), 1)
+    height = max(SAMPLE_CELLS // max(len(table.columns), 1), 1)
     texts = [column[:height] for column in table.columns if is_text(column) and not stated]
     shown, in_doubt = _mark_shown(pa.concat_arrays(texts)) if texts else (None, False)
     table.known_decimal = stated or shown
@@ -53,6 +55,7 @@ def parse(cells: pa.Array, decimal: str | None) -> Array:
         with suppress(pa.ArrowInvalid):  # or else some cell needs the slower reading below
             return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
+    cells = _with_minus(cells)
     cells = pc.if_else(_is_number(cells, decimal), cells, None)
     cells = pc.replace_substring_regex(cells, _GROUPING[decimal], "")
     return pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -84,13 +87,40 @@ def measurements(table: Table, name: str, *, is_feature: bool = False) -> tuple[
     return values, unit
 
 
-def holds_numbers(table: Table, name: str) -> bool:
-    """Whether any cell of a column is a number, which makes words in it suspect."""
+def refuse_merged_numbers(table: Table, name: str, values: Array) -> None:
+    """Refuse a column whose whole numbers are so long that doubles lose their differences."""
+    is_long = np.abs(values) >= LARGEST_EXACT_INTEGER
     cells = table.cells(name)
-    if not is_text(cells) or np.isfinite(parse(cells[:1], ".")).any():
+    if not is_long.any() or pa.types.is_floating(cells.type):
+        return
+    texts = cells.filter(pa.array(is_long)).cast(pa.string())
+    digits = pc.replace_substring_regex(texts, r"[.,]0{0,2}$|[.,]0{4,}$|[-+.,'’ ]", "").to_pylist()
+    sizes = np.abs(values[is_long]).tolist()
+    pairs = {(int(d), size) for d, size in zip(digits, sizes, strict=True) if d.isdecimal()}
+    pairs = {(whole, size) for whole, size in pairs if float(whole) == size}  # without fractions
+    error = max((abs(whole - int(size)) for whole, size in pairs), default=0)
+    span = np.nanmax(values) - np.nanmin(values)
+    if len(pairs) > len({size for _, size in pairs}) or error > 1e-6 * span > 0:
+        raise table.fault(
+            name,
+            int(is_long.argmax()),
+            f"{quote(texts[0].as_py())} has too many digits: in double precision, the column's "
+            f"numbers cannot be told apart. Subtract what they have in common or, if they are "
+            f"codes, pass {passing('drop', name)} or {passing('categorical', name)}",
+        )
+
+
+def holds_numbers(table: Table, name: str) -> bool:
+    """Whether a column has numbers, and no more words than numbers among its different values."""
+    cells = table.cells(name)
+    if not is_text(cells):
         return True
     distinct = cells.unique()
-    return any(np.isfinite(parse(distinct, mark)).any() for mark in _GROUPING)
+    distinct = distinct.filter(pa.array(~missing(distinct, words_count=True)))
+    is_number = np.isfinite(parse(distinct, ".")) | np.isfinite(parse(distinct, ","))
+    if not is_number.any():
+        return False
+    return 2 * count_words(distinct.filter(pa.array(~is_number))) <= len(distinct)
 
 
 def holds_amounts(table: Table, name: str) -> bool:
@@ -121,6 +151,7 @@ def spreadsheet_fault(text: str) -> str | None:
 
 def _mark_shown(cells: pa.Array) -> tuple[str | None, bool]:
     """The mark that most cells can only be read with: 7,4 shows it, and 1,234 leaves a doubt."""
+    cells = _with_minus(cells)
     point, comma = _is_number(cells, "."), _is_number(cells, ",")
     if lead := np.count_nonzero(point) - np.count_nonzero(comma):
         return "." if lead > 0 else ",", False
@@ -158,7 +189,7 @@ def _not_numbers(
         return fault(f"{quote(text)} is too large; the limit is {LARGEST_ENTRY:g}")
     if complaint := spreadsheet_fault(text):
         return fault(complaint)
-    digits = cells[index : index + 1]
+    digits = _with_minus(cells[index : index + 1])
     if re.search("[.,]", text) and holds_amounts(table, name):
         digits = Amounts(digits).numbers
     if any(_is_number(digits, mark).any() for mark in _GROUPING):
@@ -200,6 +231,12 @@ def _as_categories(table: Table, name: str) -> str:
     if len(table.cells(name).unique()) > FEW_VALUES:
         return ""
     return f". If the column holds categories, fit with {passing('categorical', name)}"
+
+
+def _with_minus(cells: pa.Array) -> pa.Array:
+    if not (pc.ends_with(cells, ")").true_count or pc.ends_with(cells, "-").true_count):
+        return cells
+    return pc.replace_substring_regex(cells, _NEGATIVE_IN_ACCOUNTS, r"-\1\2")
 
 
 def _is_number(cells: pa.Array, decimal: str) -> Array:

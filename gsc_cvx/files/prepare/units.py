@@ -1,6 +1,7 @@
 """Amounts: numbers with a unit or a symbol, such as 25%, $1,200 or 36 months."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +12,9 @@ from gsc_cvx.files.readers.table import FEW_VALUES, flags
 # Letters before a number make it a code, such as c12, unless they name a currency.
 _CURRENCY = r"[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?"
 _AMOUNT = (
-    rf"^(?P<sign>[-+−(]?)(?P<before>{_CURRENCY}|)\pZ*"
+    rf"^(?P<sign>[-+−(]?)(?P<before>{_CURRENCY}|)\pZ*(?P<inner>\(?)"
     r"(?P<number>[-+−]?[.,]?\d(?:[\d.,'’\pZ]*\d)?)\pZ*"
-    r"(?P<after>[%‰°\p{Sc}\pL][%\p{Sc}\pL/²³.]*(?: \pL{1,3}\.?)?|)(?P<close>\)?)$"
+    r"(?P<after>[%‰°\p{Sc}\pL][%\p{Sc}\pL/²³.]*(?: \pL{1,3}\.?)?|)(?P<close>[-)]?)$"
 )
 _ORDINALS = {"st", "nd", "rd", "th"}
 
@@ -22,10 +23,11 @@ class Amounts:
     """Texts taken apart. The unit of a text that is no amount, or a bare number, is empty."""
 
     def __init__(self, texts: pa.Array) -> None:
-        """A number in brackets is negative, as in accounts."""
-        sign, before, number, after, close = pc.extract_regex(texts, _AMOUNT).flatten()
-        balanced = pc.equal(pc.equal(sign, "("), pc.equal(close, ")"))
-        negative = flags(pc.match_substring_regex(sign, "[-−(]"))
+        """A number in brackets, or with a minus after it, is negative, as in accounts."""
+        sign, before, inner, number, after, close = pc.extract_regex(texts, _AMOUNT).flatten()
+        marks = pc.binary_join_element_wise(sign, inner, close, pa.scalar("", texts.type))
+        balanced = pc.match_substring_regex(marks, r"^([-+−]?|\(\))$")
+        negative = flags(pc.match_substring_regex(marks, "[-−(]"))
         written = pc.binary_join_element_wise(before, after, pa.scalar("", texts.type))
         encoded = written.fill_null("").dictionary_encode()
         self.numbers = pc.if_else(balanced, number, None)  # as text, and null where there is none
@@ -37,6 +39,14 @@ def unit_key(unit: str) -> str:
     """What remains of a unit when a word's case and plural are ignored. ms and m stay apart."""
     unit = unit.removesuffix(".")
     return unit.casefold().removesuffix("s") if len(unit) > 2 else unit
+
+
+def count_words(texts: pa.Array) -> int:
+    """How many different texts have a letter, and are no amount in a unit that another one has."""
+    units = Amounts(texts).units
+    counts = Counter(units)
+    is_amount = np.array([unit != "" and counts[unit] > 1 for unit in units], bool)
+    return int((flags(pc.match_substring_regex(texts, r"\pL")) & ~is_amount).sum())
 
 
 def are_amounts(texts: pa.Array) -> bool:

@@ -12,7 +12,7 @@ from gsc_cvx.files.readers import unpack
 from gsc_cvx.files.readers.delimited import read_delimited
 from gsc_cvx.files.readers.header import Wanted
 from gsc_cvx.files.readers.libsvm import looks_like_libsvm, read_libsvm
-from gsc_cvx.files.readers.table import Reading, Table
+from gsc_cvx.files.readers.table import Reading, Request, Table
 
 _SIGNATURES = {b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel", b"PAR1": "parquet"}
 _WEB_PAGE = re.compile(r"\s*<(!doctype html|html|head|body|\?xml|!--|table)", re.IGNORECASE)
@@ -20,12 +20,10 @@ _ARFF = re.compile(r"^@relation\s", re.IGNORECASE | re.MULTILINE)
 
 
 def read_table(
-    path: Path, reading: Reading, wanted: Sequence[str], *, fitted: bool = False
+    path: Path, reading: Reading, names: Sequence[str], request: Request | None = None
 ) -> Table:
-    """The table in a file. The names in `wanted` tell the header from other rows.
-
-    If they are `fitted`, they were a training file's header, and may look like numbers.
-    """
+    """The table in a file, whose header is told from other rows by the `names` asked for."""
+    request = request or Request()
     name, data = PurePath(path), disk.read_bytes(path, limits.DATA_BYTES)
     if data and name.suffix.lower() in unpack.SUFFIXES:
         name, data = unpack.unpack(str(path), name, data)
@@ -33,7 +31,7 @@ def read_table(
         raise InvalidInput(f"{path} is empty")
     kind = reading.format or _SIGNATURES.get(bytes(data[:4]))
     kind = kind or ("arff" if name.suffix.lower() == ".arff" else None)
-    table = _read(str(path), kind, data, reading, Wanted(wanted, fitted))
+    table = _read(str(path), kind, data, reading, Wanted(names, request.fitted))
     if table.decimal == "," and not reading.decimal:
         table.notes.append("Numbers were read with a decimal comma.")
     blank_codes(table, reading.missing or ())

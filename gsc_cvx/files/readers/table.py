@@ -4,7 +4,8 @@ import copy
 import difflib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -13,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import asdict, replace
 
-from gsc_cvx.errors import InvalidInput
+from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.faults import Faults
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.problem.validation import Array
@@ -24,7 +25,7 @@ FEW_VALUES = 20  # so many can be categories, however short the file
 _NAMES_TO_SEARCH = 10_000
 _SUGGESTIONS = 10
 
-Format = Literal["csv", "excel", "parquet", "libsvm", "arff"]
+Format = Literal["csv", "excel", "parquet", "libsvm", "arff", "stata", "sas"]
 Separator = Literal[",", ";", "tab", "|", "space"]
 
 
@@ -60,6 +61,25 @@ class Reading(Record, frozen=True):
         return replace(defaults, **{k: v for k, v in asdict(self).items() if v is not None})
 
 
+@dataclass(frozen=True)
+class Request:
+    """What the caller of a reader knows about the table that it wants.
+
+    Attributes:
+        fitted: Whether the names asked for are a training file's own, and so surely names.
+        numeric: Given the first rows, the columns whose spelling does not matter. Where they hold
+            plain numbers, a reader keeps these and not the text, which takes more memory.
+        fractions: Read a workbook's 25.5% as the 0.255 that it stores, as revision 0 of the
+            preparation did.
+        lenient: Take as data what revision 0 took: totals, and whatever a failed formula left.
+    """
+
+    fitted: bool = False
+    numeric: Callable[["Table"], Collection[str]] = lambda table: ()
+    fractions: bool = False
+    lenient: bool = False
+
+
 class Table:
     """Named columns of numbers or of trimmed text, in which an empty cell is null."""
 
@@ -73,6 +93,8 @@ class Table:
         self.empty = "the cell is empty"  # what a null may stand for
         self.aliases: list[tuple[str, str]] = []  # a second name, and the column's own
         self.categorical: set[str] = set()  # as the file or the user declares
+        self.declared: set[str] = set()  # columns whose categories the file itself lists
+        self.before_blanking: dict[str, pa.Array] = {}  # columns with their codes for "missing"
         self.set_aside: dict[str, str] = {}  # why a column is no feature unless it is asked for
         self.notes: list[str] = []
         self.names = list(names)
@@ -109,6 +131,28 @@ class Table:
         """One column."""
         return self.columns[self._position(name)]
 
+    def matching(self, typed: Sequence[str]) -> set[str]:
+        """The columns that options may mean, each of which can list several with commas."""
+        keys = {name_key(part) for text in typed for part in (text, *text.split(","))}
+        return {self.names[position] for key in keys for position in self._positions.get(key, ())}
+
+    def written(self, name: str) -> pa.Array:
+        """One column as text, as the file has it. A typed number is written out in full."""
+        cells = self.before_blanking.get(self.find(name), self.cells(name))
+        if not pa.types.is_floating(cells.type):
+            return cells.cast(pa.large_string())
+        encoded = cells.dictionary_encode()
+        values = encoded.dictionary.to_numpy()
+        texts = [None if np.isnan(v) else np.format_float_positional(v, trim="-") for v in values]
+        return pa.array(texts, pa.large_string()).take(encoded.indices)
+
+    def only(self, name: str) -> "Table":
+        """A table of one column, which shares this table's notes."""
+        table = Table(self.source, [name], [self.cells(name)], self.rows)
+        table.decimal, table.known_decimal = self.decimal, self.known_decimal
+        table.categorical, table.declared, table.notes = self.categorical, self.declared, self.notes
+        return table
+
     def keep(self, wanted: Array) -> Self:
         """The rows at which `wanted` is true."""
         if wanted.all():
@@ -116,6 +160,7 @@ class Table:
         table, mask = copy.copy(self), pa.array(wanted)
         table.rows = self.rows[wanted]
         table.columns = [column.filter(mask) for column in self.columns]
+        table.before_blanking = {n: c.filter(mask) for n, c in self.before_blanking.items()}
         return table
 
     def fault(self, name: str, index: int, complaint: str) -> InvalidInput:
@@ -139,7 +184,8 @@ class Table:
         found = [position for position in alike if self.names[position] == name] or alike
         if len(found) > 1:
             raise InvalidInput(
-                f"{self.source} has {len(found)} columns named {name!r}; give each its own name"
+                f"{self.source} has {len(found)} columns named {name!r}; give each its own name, "
+                f"in the file or with {option('names')}"
             )
         return found[0]
 
@@ -147,16 +193,23 @@ class Table:
 def tidy_table(
     source: str, names: Sequence[str], columns: Sequence[pa.Array], rows: Array
 ) -> Table:
-    """A table without its blank rows, its unnamed columns and the spaces around its cells."""
-    columns = [_trimmed(column) for column in columns]
+    """A table without blank rows, unnamed or repeated columns, and spaces around its cells."""
+    columns = [trimmed(column) for column in columns]
     names = [name.strip() for name in names]
-    named = [column for name, column in zip(names, columns, strict=True) if name]
-    table = Table(source, [name for name in names if name], named, rows)
+    table = Table(source, [], [], rows)
+    firsts: dict[str, pa.Array] = {}
     for number, (name, column) in enumerate(zip(names, columns, strict=True), start=1):
-        if not name and column.null_count < len(column):
-            table.notes.append(f"Column {number} has no name and is not used.")
+        if not name:
+            if column.null_count < len(column):
+                table.notes.append(f"Column {number} has no name and is not used.")
+        elif name in firsts and _are_equal(firsts[name], column):
+            table.notes.append(f"Column {number} repeats column {name!r} and is not used.")
+        else:
+            firsts.setdefault(name, column)
+            table.names.append(name)
+            table.columns.append(column)
     filled = np.zeros(len(rows), dtype=bool)
-    for column in named:
+    for column in table.columns:
         filled |= flags(column.is_valid())
         if filled.all():
             break
@@ -202,7 +255,15 @@ def is_text(cells: pa.Array) -> bool:
     return bool(pa.types.is_large_string(cells.type))
 
 
-def _trimmed(cells: pa.Array) -> pa.Array:
+def _are_equal(one: pa.Array, other: pa.Array) -> bool:
+    if pa.types.is_floating(one.type) and one.type == other.type:  # to Arrow, no NaN equals another
+        arrays = (column.to_numpy(zero_copy_only=False) for column in (one, other))
+        return np.array_equal(*arrays, equal_nan=True)
+    return bool(one.equals(other))
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    """A column without the spaces around its texts, and with null for an empty one."""
     if not is_text(cells):
         return cells
     cells = pc.utf8_trim_whitespace(cells)

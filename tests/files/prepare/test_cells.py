@@ -116,7 +116,7 @@ def test_no_advice_to_lose_half_the_rows_or_to_encode_numbers(read):
 
 
 def test_one_run_names_every_column_at_fault(read):
-    rows = [[f"id{i}", i, f"{i} kg", i, "a", "", "ab"[i % 2], 1] for i in range(30)]
+    rows = [[f"id{i}", i, f"{i} kg", i % 7, "a", "", "ab"[i % 2], 1] for i in range(30)]
     rows[1][1], rows[2][2], rows[3][3], rows[4][4], rows[5][7] = "x", "2 lb", "", "#REF!", -1
     names = ["id", "word", "unit", "gap", "error", "empty", "label", "w"]
     content = "\n".join(",".join(map(str, row)) for row in [names, *rows])

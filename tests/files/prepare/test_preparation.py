@@ -9,7 +9,7 @@ LOANS = """\
 age,home town,debt,label,wish,w
 20,Ely,1,grant,deny,1
 30,ely ,2,deny,GRANT,2
-40,Bath,3,Grant,grant,0
+40,Bath,3,Grant,grant,3
 50,Ely.,4,deny,deny,1
 """
 ROLES = Roles("label", side="wish", weight="w")
@@ -20,7 +20,7 @@ def test_roles_and_encoding(read):
     assert preparation.features.names() == ["age", "home town=Bath", "home town=Ely", "debt"]
     assert data.X.tolist() == [[20, 0, 1, 1], [30, 0, 1, 2], [40, 1, 0, 3], [50, 0, 1, 4]]
     assert (data.y.tolist(), data.z.tolist()) == ([1, -1, 1, -1], [-1, 1, 1, -1])
-    assert data.sample_weight.tolist() == [1, 2, 0, 1]
+    assert data.sample_weight.tolist() == [1, 2, 3, 1]
     assert any("'Ely', 'ely', 'Ely.' count as one value" in note for note in table.notes)
 
 
@@ -34,7 +34,7 @@ def test_invisible_differences_make_no_category(read):
     [
         ({"features": ["DEBT,age"]}, ["debt", "age"]),
         ({"drop": ["home_town", "age"]}, ["debt"]),
-        ({"features": ["w"], "categorical": ["w"]}, ["w=0", "w=1", "w=2"]),
+        ({"features": ["w"], "categorical": ["w"]}, ["w=1", "w=2", "w=3"]),
     ],
 )
 def test_choosing_columns(read, choices, names):
@@ -87,7 +87,7 @@ def test_unclear_classes(read, labels, choices, message):
     ("old", "new", "message"),
     [
         ("GRANT", "maybe", "row 3, column 'wish': 'maybe' is not a value of the label"),
-        ("grant,0", "grant,-1", "row 4, column 'w': -1 must not be negative"),
+        ("grant,3", "grant,-1", "row 4, column 'w': -1 must not be negative"),
         ("debt", "home town=Ely", "two features named 'home town=Ely'"),
     ],
 )

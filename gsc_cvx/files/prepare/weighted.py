@@ -1,0 +1,62 @@
+"""Statistics of columns in which each row counts by its weight, and not at all if that is 0."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from gsc_cvx.problem.validation import Array, Matrix
+
+_BLOCK_ENTRIES = 2**16
+
+
+def median(values: Array, weights: Array) -> float:
+    """The median that the values would have if each were repeated as often as its weight says."""
+    order = np.argsort(values)
+    order = order[weights[order] > 0]
+    below = np.cumsum(weights[order] / weights.max())
+    half = below[-1] / 2
+    # Where the weight splits evenly, up to rounding, the median lies between two values.
+    lower, upper = np.searchsorted(below, [half * (1 - 1e-10), half * (1 + 1e-10)])
+    return float((values[order[lower]] + values[order[upper]]) / 2)
+
+
+def mean_and_deviation(X: Matrix, weights: Array) -> tuple[Array, Array]:
+    """Each column's mean and population standard deviation."""
+    total = (weights / weights.max()).sum()
+    mean = sum(shares @ block for block, shares in _blocks(X, weights)) / total
+    squares = sum(_squares(block, shares, mean) for block, shares in _blocks(X, weights))
+    return mean, np.sqrt(squares / total)
+
+
+def column_range(X: Matrix, weights: Array | None) -> tuple[Array, Array]:
+    """Each column's least and greatest value. Without weights, every row counts."""
+    low, high = np.full(X.shape[1], np.inf), np.full(X.shape[1], -np.inf)
+    for block, _ in _blocks(X, np.ones(X.shape[0]) if weights is None else weights):
+        least, greatest = block.min(axis=0), block.max(axis=0)
+        if sp.issparse(block):
+            least, greatest = least.toarray().ravel(), greatest.toarray().ravel()
+        low, high = np.minimum(low, least), np.maximum(high, greatest)
+    return low, high
+
+
+def _blocks(X: Matrix, weights: Array) -> Iterator[tuple[Matrix, Array]]:
+    """The rows that count, with weights of at most 1, a few at a time so that X is never copied."""
+    rows, largest = np.flatnonzero(weights), weights.max()
+    entries = max(_BLOCK_ENTRIES, X.shape[1])
+    height = max(entries * X.shape[0] // max(X.size, 1), 1)
+    for first in range(0, len(rows), height):
+        block = rows[first : first + height]
+        yield X[block], weights[block] / largest
+
+
+def _squares(block: Matrix, shares: Array, mean: Array) -> Array:
+    """Each column's weighted sum of squared distances from `mean`."""
+    if not sp.issparse(block):
+        return shares @ (block - mean) ** 2
+    columns, width = block.indices, block.shape[1]
+    entry_shares = np.repeat(shares, np.diff(block.indptr))
+    stored = np.bincount(columns, entry_shares * (block.data - mean[columns]) ** 2, width)
+    zeros = np.maximum(shares.sum() - np.bincount(columns, entry_shares, width), 0)
+    has_zeros = np.bincount(columns, minlength=width) < len(shares)
+    return stored + has_zeros * zeros * mean**2
