@@ -5,6 +5,7 @@ use_directory_urls: false
 exclude_docs: hooks/
 hooks:
   - docs/hooks/pages.py
+  - docs/hooks/commands.py
 watch: [examples, gsc_cvx]
 
 theme:
@@ -57,6 +58,7 @@ nav:
       - scikit-learn.md
       - changing-forms.md
       - pictures.md
+      - cli.md
   - Lessons:
       - lessons/1_margin.md
       - lessons/2_hinge.md
@@ -79,7 +81,7 @@ nav:
       - internals.md
   - Reference:
       - api.md
-      - cli.md
+      - commands.md
       - data-files.md
       - files.md
       - certificates.md

@@ -8,7 +8,6 @@ import sys
 import textwrap
 from pathlib import Path
 
-import click
 import pytest
 from click.testing import CliRunner
 
@@ -77,15 +76,3 @@ def test_each_script_and_make_target_that_a_page_names_exists(page):
     assert [script for script in scripts if not (ROOT / script).exists()] == []
     targets = re.findall(r"`make (\w+)`", text)
     assert [target for target in targets if f"\n{target}:" not in makefile] == []
-
-
-def test_every_flag_is_in_the_reference():
-    flags = {
-        flag
-        for command in [*main.commands.values(), *main.commands["certify"].commands.values()]
-        for parameter in command.params
-        if isinstance(parameter, click.Option)
-        for flag in parameter.opts
-    }
-    reference = "".join(PAGES[f"docs/{name}.md"] for name in ("cli", "files", "data-files"))
-    assert flags <= set(re.findall(r"--[\w-]+", reference))
