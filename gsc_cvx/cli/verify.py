@@ -1,31 +1,37 @@
 """The command that checks a result file: `verify`."""
 
+import shlex
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
+from msgspec.structs import asdict
 
 from gsc_cvx.cli import interrupts, options, reading
 from gsc_cvx.cli.exits import Exit, leave
 from gsc_cvx.cli.job import roles_of
 from gsc_cvx.cli.output import description_of, show_figures, show_json, show_notes, show_summary
 from gsc_cvx.cli.samples import as_sample
-from gsc_cvx.driver.verdict import Audit, Verdict
+from gsc_cvx.control.settings import Settings
+from gsc_cvx.driver.verdict import Verdict
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files import SavedResult, load_result
 from gsc_cvx.files.prepare.choices import prepare
-from gsc_cvx.files.prepare.preparation import Roles
-from gsc_cvx.files.readers.table import Reading, listing
-from gsc_cvx.files.results.recheck import rebuild_problem, sampling_of
-from gsc_cvx.files.results.result_file import content_of
+from gsc_cvx.files.prepare.preparation import Preparation, Roles
+from gsc_cvx.files.readers.table import Reading, Table, listing
+from gsc_cvx.files.results.recheck import rebuild_problem
+from gsc_cvx.files.results.result_file import content_of, verified
 from gsc_cvx.files.results.statement import other_problem
 from gsc_cvx.problem import Problem, SphereProblem
-from gsc_cvx.report.context import Description, Sample
+from gsc_cvx.report.context import Description, Fact, Sample
 from gsc_cvx.report.summary import Summary
+from gsc_cvx.report.text import aligned
 
 _ALWAYS = ("tol", "as_json", *Reading.__struct_fields__)  # options for any result
-_Data = tuple[Problem, Description, Sample | None, list[str]]  # with held-out rows, and notes
+_Data = tuple[Problem, Description, Fact, Sample | None, list[str]]  # with held-out rows, and notes
 
 
 @click.command()
@@ -35,7 +41,8 @@ _Data = tuple[Problem, Description, Sample | None, list[str]]  # with held-out r
     "--tol",
     metavar="GAP",
     type=options.FRACTION,
-    help="The largest gap to call optimal; by default that of the fit.",
+    help="The largest gap to call optimal, whatever RESULT says.",
+    default=Settings.tol,
 )
 @options.as_json
 @options.roles
@@ -62,8 +69,7 @@ def verify(result: Path, file: Path | None, **given: Any) -> None:
         problem, description, sample, notes = _data(saved, file, given)
         interrupts.raise_if_received()
         show_notes(notes)
-        checked = (saved.verify_audit if content.audit else saved.verify)(problem, tol=given["tol"])
-        best = checked.best if isinstance(checked, Audit) else checked
+        best, audit = verified(saved, problem, given["tol"])
         differing = best.details["differing"]
         if differing and (content.preparation or file is None):  # then nothing rounds differently
             raise other_problem(differing)
@@ -73,12 +79,14 @@ def verify(result: Path, file: Path | None, **given: Any) -> None:
         leave(Exit.REFUTED, f"Refuted: {error}")
     more = {"as_json": given["as_json"], "verified": True, "same_data": not differing}
     if isinstance(problem, SphereProblem):
-        show_figures(checked, description.names, **more)
+        radius = {"radius": problem.radius}
+        show_figures(audit or best, description.names, settings=radius, **more)
+        if not given["as_json"]:
+            click.echo(aligned([("Radius", f"{problem.radius:g}"), *description.settings]))
     else:
-        show_summary(Summary(problem, checked, description, sample), notes, **more)
-    is_proven = best.status.is_proven
-    if isinstance(checked, Audit):
-        is_proven = checked.verdict is not Verdict.UNDECIDED
+        summary = Summary(problem, audit or best, description, sample)
+        show_summary(summary, notes, settings=dict(summary.settings), **more)
+    is_proven = audit.verdict is not Verdict.UNDECIDED if audit else best.status.is_proven
     leave(Exit.PROVEN if is_proven else Exit.UNPROVEN)
 
 
@@ -88,14 +96,37 @@ def _data(saved: SavedResult, file: Path | None, given: options.Options) -> _Dat
         return _as_options_say(saved, file, given)
     options.refuse(given, given.keys() - _ALWAYS, "the result says how its data is prepared")
     if file is not None and content.preparation is not None:
-        problem, table, test = rebuild_problem(saved, file, Reading.of(given))
-        y = content.preparation.values(table, content.preparation.roles.label)
-        description = description_of(content.preparation, sampling_of(saved, y))
+        problem, table, data, sampling = rebuild_problem(saved, file, Reading.of(given))
+        description = description_of(content.preparation, sampling)
+        description = _with_facts(description, _authors_choices(content.preparation, table))
+        test = sampling.test(data)
         return problem, description, as_sample(test) if test else None, table.notes
     if (held := saved.problem) is None:
         raise click.UsageError("the result does not hold its data; name the data FILE after it")
     names = content.feature_names or np.arange(len(saved.coef)).astype(str).tolist()
-    return held, Description(names), None, ["Checked against the data that the result file holds."]
+    source = "Data", "the rows and names that the result file holds, which are its author's"
+    return held, Description(names, content.classes, settings=[source]), None, []
+
+
+def _authors_choices(preparation: Preparation, table: Table) -> Iterator[Fact]:
+    """What the result's author decided about the file, and a summary would not otherwise show."""
+    form = preparation.reading
+    stated = asdict(form) | {"names": form.names or (), "missing": form.missing or ()}
+    if flags := reading.reading_flags(stated):
+        yield "Read with", shlex.join(flags)
+    if preparation.drop_incomplete:
+        yield "Left out", "rows with a missing cell"
+    if preparation.roles.budget is not None:
+        yield "Budgets", f"from the column {preparation.roles.budget!r}"
+    filled = [c for c in preparation.columns() if c.marks_missing and c.median is not None]
+    if filled:
+        yield "Medians", ", ".join(f"{column.name} {column.median:g}" for column in filled)
+    if unused := preparation.unused_in(table):
+        yield "Not used", ", ".join(unused)
+
+
+def _with_facts(description: Description, facts: Iterable[Fact]) -> Description:
+    return replace(description, settings=[*description.settings, *facts])
 
 
 def _as_options_say(saved: SavedResult, file: Path, given: options.Options) -> _Data:

@@ -1,5 +1,7 @@
 import csv
+import dataclasses
 import io
+import shutil
 from pathlib import Path
 
 import msgspec
@@ -8,9 +10,11 @@ import pytest
 from scipy.optimize import minimize
 
 import gsc_cvx as gsc
+import gsc_cvx.cli.job
 from gsc_cvx.files import save_result
 from gsc_cvx.files.results import container
-from gsc_cvx.files.results.result_file import Content
+
+FIXTURES = Path(__file__).parents[1] / "files" / "fixtures"
 
 
 @pytest.fixture
@@ -23,10 +27,11 @@ def columns_of(text):
     return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
 
 
-def forge(part, **changes):
-    content, arrays = container.read(Path("r"), Content)
-    forged = msgspec.structs.replace(getattr(content, part), **changes)
-    container.write(Path("r"), msgspec.structs.replace(content, **{part: forged}), arrays)
+def forge(change):
+    """Let `change` edit the header of the file r, as JSON has it, and its arrays."""
+    content, arrays = container.read(Path("r"), dict)
+    change(content, arrays)
+    container.write(Path("r"), content, arrays)
 
 
 def test_verify_takes_the_same_data_in_any_form(run, fitted):
@@ -53,28 +58,78 @@ def test_changed_data_is_refuted(run, base, options, cell):
     assert "Refuted: the result is for other data" in outcome.stderr
 
 
-@pytest.mark.parametrize(
-    ("part", "changes"), [("claims", {"bound": 0.005}), ("problem", {"lam": 0.2})]
-)
-def test_a_forged_file_is_refuted(run, fitted, part, changes):
-    forge(part, **changes)
+def test_a_forged_setting_is_refuted(run, fitted):
+    forge(lambda content, _: content["problem"].update(lam=0.2))
     assert "Refuted: the file claims" in run("verify r base.csv", 1).stderr
 
 
-def test_verify_does_not_repeat_the_files_own_words(run, fitted):
-    forge("claims", message="Trust me.")
-    assert "Trust me" not in run("verify r base.csv").output
+def test_verify_does_not_repeat_the_files_own_words(run):
+    problem = gsc.SphereProblem([[1.0]], [2.0], radius=1.5)
+    result = dataclasses.replace(gsc.solve(problem), message="Trust me.")
+    save_result("r", problem, result, include_data=True)
+    output = run("verify r").output
+    assert ("Trust me" in output, "Radius        1.5" in output) == (False, True)
+
+
+def test_a_loose_fit_is_unproven_until_its_tolerance_is_asked_for(run):
+    line = f"verify {FIXTURES / 'v2-loose.gsc'} --json"
+    assert run(line, 3).json["status"] == "unproven"
+    assert run(f"{line} --tol 0.05").json["status"] == "optimal"
+
+
+@pytest.fixture
+def people(run):
+    shutil.copy(FIXTURES / "people.csv", ".")
+    return (
+        "svm people.csv --label outcome --positive grant --users gaming --budget 0.5 "
+        "--features income,debt,region --fill-missing --out r"
+    )
+
+
+def test_a_median_of_the_authors_choice_is_refuted(run, people, monkeypatch):
+    # The author's own copy fills with 1e9, so that the proof and the hashes agree with the median.
+    fit = gsc_cvx.cli.job.prepare
+
+    def dishonest(path, choices):
+        preparation, _, table = fit(path, choices)
+        columns = preparation.features.columns
+        columns[1] = msgspec.structs.replace(columns[1], median=1e9)
+        return preparation, preparation.dataset(table, preparation.features.matrix(table)), table
+
+    monkeypatch.setattr("gsc_cvx.cli.job.prepare", dishonest)
+    run(f"{people} --budget 0")
+    assert "the median of 'debt'" in run("verify r people.csv", 1).stderr
+
+
+def test_held_out_rows_are_drawn_again_from_the_seed(run, people):
+    fit = run(f"{people} --holdout 0.25 --seed 7 --json").json
+    checked = run("verify r people.csv --json").json
+    assert checked["evaluation"] == fit["evaluation"]
+    assert checked["settings"]["Held out"] == "10 of the file's 40 rows, drawn with the seed 7"
+    assert "held_out" not in container.read(Path("r"), dict)[1]
+    forge(lambda content, _: content["holdout"].update(seed=8))
+    run("verify r people.csv", 1)
+
+
+def test_an_older_files_held_out_rows_are_called_its_authors_choice(run, people):
+    checked = run(f"verify {FIXTURES / 'v2-hinge.gsc'} people.csv --json").json
+    assert "the author's choice" in checked["settings"]["Held out"]
+
+
+def test_verify_shows_how_the_author_had_the_file_read(run, people):
+    run(f"{people.replace('--fill-missing', '--drop-incomplete')} --missing income=60.4")
+    shown = run("verify r people.csv --json").json["settings"]
+    assert shown["Read with"] == "--missing=income=60.4"
+    assert shown["Left out"] == "rows with a missing cell"
+    assert "savings" in shown["Not used"]
 
 
 def test_files_that_verify_cannot_use(run, fitted):
     Path("cut").write_bytes(Path("r").read_bytes()[:-20])
     Path("narrow.csv").write_text("y,z\ndeny,deny\n")
-    problem = gsc.SphereProblem([[1.0]], [2.0])
-    save_result("python", problem, gsc.solve(problem))
     assert "cut is damaged" in run("verify cut base.csv", 2).stderr
     assert "not a gsc-cvx result file" in run("verify base.csv r", 2).stderr
     assert "no column 'x'" in run("verify r narrow.csv", 2).stderr
-    assert "saved from Python" in run("predict python base.csv", 2).stderr
     assert "name the data FILE" in run("verify r", 2).stderr
     assert "--standardize does not apply" in run("verify r base.csv --standardize", 2).stderr
 
@@ -101,7 +156,9 @@ def test_predict_without_wishes(run, fitted):
 
 def test_predict_matches_columns_by_name_and_reuses_the_encoding(run):
     Path("d").write_text("a,town,b,y\n0,p,5,0\n1,q,3,0\n8,p,1,1\n9,r,4,1\n")
-    model = run("svm d --label y --users gaming --budget 0.1 --standardize --out r --json").json
+    model = run(
+        "svm d --label y --positive 1 --users gaming --budget 0.1 --standardize --out r --json"
+    ).json
     Path("new").write_text("B,Town,A\n2,Q,7\n,p,1\n")
     assert "row 3, column 'B': the cell is empty" in run("predict r new", 2).stderr
     (score,) = columns_of(run("predict r new --drop-incomplete").stdout)["score"]
@@ -132,7 +189,7 @@ def test_residues_rank_no_rows(run):
     # Only `flag` tells the classes apart, so the weight of `noise` is a solver's residue.
     rows = [f"{i % 2},{i * 37 % 101},{i % 2 if i % 7 else 1 - i % 2}\n" for i in range(200)]
     Path("d").write_text("flag,noise,y\n" + "".join(rows))
-    model = run("svm d --label y --users gaming --budget 0.1 --out r --json").json
+    model = run("svm d --label y --positive 1 --users gaming --budget 0.1 --out r --json").json
     assert model["coef"] == {"flag": pytest.approx(2), "noise": 0}
     scores = set(columns_of(run("predict r d").stdout)["score"])
     assert sorted(map(float, scores)) == pytest.approx([-1.2, 0.8])
@@ -160,7 +217,9 @@ def test_a_regression_for_several_prices_with_a_ridge(run):
 def test_verify_names_the_columns_in_its_warnings(run):
     rows = "".join(f"{row % 10},{int(row % 10 > 4)}\n" for row in range(100))
     Path("savings.csv").write_text(f"savings,repaid\n{rows}")
-    fit = run("svm savings.csv --label repaid --users gaming --budget 8 --out savings.gsc --json")
+    fit = run(
+        "svm savings.csv --label repaid --positive 1 --users gaming --budget 8 --out savings.gsc --json"
+    )
     verified = run("verify savings.gsc savings.csv --json")
     assert any("take 'savings' beyond" in warning for warning in fit.json["warnings"])
     assert verified.json["warnings"] == fit.json["warnings"]

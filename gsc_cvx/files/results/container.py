@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import disk, limits
-from gsc_cvx.files.results.versions import LATEST, version_for
 from gsc_cvx.problem.validation import Array
+
+VERSION = 3  # the one that is written; each earlier one is read too
 
 _MAGIC = b"\x89GSC-CVX"
 _PREFIX = struct.Struct("<8sII")  # magic, version, length of the header
@@ -28,8 +29,8 @@ Figure = float | Literal["inf", "-inf"]
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """A part of the header. The names and types of its fields are the stored format.
 
-    A new field goes last, as pickles hold fields by position. Its default, `None`, `False` or
-    empty, is not written, so a file that has no use for the field keeps the older version.
+    A new field goes last, as pickles hold fields by position. Its default must say what older
+    files meant by not having it.
     """
 
 
@@ -58,29 +59,38 @@ def figure(value: float) -> Figure:
 
 def write(path: Path, content: Record, arrays: Mapping[str, Any]) -> None:
     """Replace `path` by a file that `read` accepts."""
-    packed = [_pack(name, array) for name, array in arrays.items()]
-    entries = [entry for entry, _ in packed]
-    header = msgspec.json.encode(_Header(content, entries))
-    limits.require_at_most(limits.RESULT_HEADER_BYTES, len(header), "bytes of header", path)
-    version = version_for(msgspec.to_builtins(content), arrays)
-    parts = [_PREFIX.pack(_MAGIC, version, len(header)), header, *(frame for _, frame in packed)]
-    unpacked = sum(entry.unpacked for entry in entries)
-    size = sum(map(len, parts)) + _CHECKSUM.size
-    limits.require_at_most(limits.RESULT_BYTES, max(size, unpacked), "bytes", path)
-    parts.append(bytes(max(math.ceil(unpacked / limits.RESULT_EXPANSION) - size, 0)))
+    data = encode(path, content, arrays)
     with disk.replacing(path) as file:
-        checksum = 0
-        for part in parts:
-            file.write(part)
-            checksum = zlib.crc32(part, checksum)
-        file.write(_CHECKSUM.pack(checksum))
+        file.write(data)
 
 
 def read(path: Path, content_type: type[Content]) -> tuple[Content, dict[str, Array]]:
     """The header's content and the arrays, in memory proportional to the file's real size."""
-    data = memoryview(disk.read_bytes(path, limits.RESULT_BYTES))
-    version, length = _read_prefix(path, data)
-    start = _PREFIX.size + length
+    return decode(path, memoryview(disk.read_bytes(path, limits.RESULT_BYTES)), content_type)
+
+
+def encode(path: Path, content: Record, arrays: Mapping[str, Any]) -> bytes:
+    """The bytes that hold this content and these arrays. `path` is for error messages."""
+    packed = [_pack(name, array) for name, array in arrays.items()]
+    entries = [entry for entry, _ in packed]
+    header = msgspec.json.encode(_Header(content, entries))
+    limits.require_at_most(limits.RESULT_HEADER_BYTES, len(header), "bytes of header", path)
+    parts = [_PREFIX.pack(_MAGIC, VERSION, len(header)), header, *(frame for _, frame in packed)]
+    unpacked = sum(entry.unpacked for entry in entries)
+    size = sum(map(len, parts)) + _CHECKSUM.size
+    limits.require_at_most(limits.RESULT_BYTES, max(size, unpacked), "bytes", path)
+    parts.append(bytes(max(math.ceil(unpacked / limits.RESULT_EXPANSION) - size, 0)))
+    checksum = 0
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    return b"".join([*parts, _CHECKSUM.pack(checksum)])
+
+
+def decode(
+    path: Path, data: memoryview, content_type: type[Content]
+) -> tuple[Content, dict[str, Array]]:
+    """The inverse of `encode`, for bytes from anyone. `path` is for error messages."""
+    start = _PREFIX.size + _header_length(path, data)
     try:
         header_type = _Header[content_type]  # type: ignore[valid-type]
         header = msgspec.json.decode(data[_PREFIX.size : start], type=header_type)
@@ -93,8 +103,6 @@ def read(path: Path, content_type: type[Content]) -> tuple[Content, dict[str, Ar
     for entry in header.arrays:
         arrays[entry.name] = _unpack(path, entry, data[start : start + entry.packed])
         start += entry.packed
-    if version_for(msgspec.to_builtins(header.content), arrays) > version:
-        raise damaged(path, f"it holds what format version {version} does not have")
     return header.content, arrays
 
 
@@ -109,21 +117,21 @@ def damaged(path: Path, cause: str) -> InvalidInput:
     return InvalidInput(f"{path} is damaged: {cause}")
 
 
-def _read_prefix(path: Path, data: memoryview) -> tuple[int, int]:
+def _header_length(path: Path, data: memoryview) -> int:
     if data[: len(_MAGIC)] != _MAGIC:
         raise InvalidInput(f"{path} is not a gsc-cvx result file")
     if len(data) < _PREFIX.size + _CHECKSUM.size:
         raise damaged(path, "it is cut short")
     _, version, length = _PREFIX.unpack_from(data)
-    if not 1 <= version <= LATEST:
+    if not 1 <= version <= VERSION:
         raise InvalidInput(
             f"{path} has format version {version}, and this release of gsc-cvx reads up to "
-            f"{LATEST}; a newer release may open it"
+            f"{VERSION}; a newer release may open it"
         )
     if _CHECKSUM.pack(zlib.crc32(data[: -_CHECKSUM.size])) != data[-_CHECKSUM.size :]:
         raise damaged(path, "its checksum is wrong, so it was cut short or changed")
     limits.require_at_most(limits.RESULT_HEADER_BYTES, length, "bytes of header", path)
-    return version, length
+    return int(length)
 
 
 def _pack(name: str, values: Any) -> tuple[_Entry, bytes]:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.files.results.statement import KINDS, Statement
+from gsc_cvx.files.results.statement import KINDS, Statement, row_arrays
 from gsc_cvx.problem import Problem
 from gsc_cvx.problem.validation import Array
 
@@ -15,13 +15,13 @@ _SPARSE = ("data", "row", "col")  # coordinates, of which SciPy checks every one
 
 
 def arrays_of(problem: Problem, statement: Statement) -> dict[str, Array]:
-    """Each array that the statement has a hash of, unless a setting gives it."""
+    """Each array that has a value for every row, unless a setting gives it."""
     arrays: dict[str, Array] = {}
     settings = statement.settings()
-    for name, digest in statement.hashes.items():
-        if digest is None:
+    for name, values in row_arrays(problem).items():
+        if not (isinstance(values, np.ndarray) or sp.issparse(values)):
             raise InvalidInput(f"include_data needs {name} as an array or a sparse matrix")
-        if sp.issparse(values := getattr(problem, name)):
+        if sp.issparse(values):
             entries = values.tocoo()
             arrays |= {f"{name}.{part}": getattr(entries, part) for part in _SPARSE}
         elif name not in settings:

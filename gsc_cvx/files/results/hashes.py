@@ -9,9 +9,7 @@ from gsc_cvx.files.results.container import Record
 from gsc_cvx.problem.validation import Array, Matrix
 
 _BLOCK_ENTRIES = 2**16
-_FINGERPRINT_DIGITS = (
-    8  # enough to tell files apart, and too few to single out a guess
-)
+_FINGERPRINT_DIGITS = 8  # enough to tell files apart, and too few to single out a guess
 
 
 class Fingerprint(Record, frozen=True):

@@ -16,7 +16,7 @@ from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.choices import find_columns
 from gsc_cvx.files.prepare.preparation import Preparation, Roles, Users, amounts
 from gsc_cvx.files.readers.table import Reading, Table, is_text
-from gsc_cvx.files.results.recheck import preparation_of
+from gsc_cvx.files.results.columns import preparation_for, require_own_scale
 from gsc_cvx.files.results.result_file import SavedResult
 from gsc_cvx.problem import Budgets
 from gsc_cvx.problem.cost import fit_cost
@@ -45,15 +45,17 @@ class Request:
 @limits.refusing_overflow()
 def predict(saved: SavedResult, path: Path, request: Request) -> tuple[dict[str, Any], Table]:
     """The columns to write, and the table that they are about."""
-    preparation = preparation_of(saved)
+    others = [*request.keep, *filter(None, [request.side])]
+    preparation = preparation_for(saved, path, request.reading, others=others)
     if preparation.classes is None and (request.users or request.budget is not None):
         name = option("users" if request.users else "budget")
         raise InvalidInput(f"{name} is for classifiers; this result is a regression")
-    table = preparation.read(path, request.reading)
+    table = preparation.read(path, request.reading, verbatim=request.keep)
     roles = _response_roles(preparation.roles, request, table)
     needed = _columns_needed(roles) if roles else []
     table = preparation.complete_rows(table, needed, drop=request.drop_incomplete)
     X = preparation.standardised(preparation.features.matrix(table))
+    require_own_scale(saved, X)
     z = preparation.wishes(table, roles) if roles else None
     if preparation.classes is None:
         outcome = _regress(saved, X, z)
@@ -61,7 +63,7 @@ def predict(saved: SavedResult, path: Path, request: Request) -> tuple[dict[str,
         budget = amounts(table, roles.budget) if roles and roles.budget else request.budget
         outcome = _classify(saved, preparation, X, z, budget, table.notes)
     kept = {
-        f"{name} (input)" if name in ("row", *outcome) else name: table.cells(name)
+        f"{name} (input)" if name in ("row", *outcome) else name: table.written(name)
         for name in find_columns(table, request.keep)
     }
     return {"row": table.rows} | kept | outcome, table
@@ -86,6 +88,8 @@ def _response_roles(fitted: Roles, request: Request, table: Table) -> Roles | No
     budget = fitted.budget if request.budget is None else None
     if request.side or request.users:
         return Roles(fitted.label, request.side, request.users, budget=budget)
+    if not (fitted.side or fitted.users):
+        return None
     roles = Roles(fitted.label, fitted.side, fitted.users, budget=budget)
     for name in _columns_needed(roles):
         if not table.has_values(name):

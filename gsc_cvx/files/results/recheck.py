@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from gsc_cvx.errors import InvalidCertificate, InvalidInput
-from gsc_cvx.files.prepare.choices import read_prepared
-from gsc_cvx.files.prepare.features import Standardisation
+from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.preparation import Preparation
+from gsc_cvx.files.prepare.recheck import differences, read_training
 from gsc_cvx.files.readers.table import Reading, Table
 from gsc_cvx.files.results.hashes import Fingerprint, digest
+from gsc_cvx.files.results.proof import SealedProof
 from gsc_cvx.files.results.result_file import SavedResult, arrays_of, content_of
 from gsc_cvx.files.results.sampling import Sampling
 from gsc_cvx.files.results.statement import other_problem
@@ -18,24 +19,28 @@ from gsc_cvx.problem import Problem
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
 
-_SLACK = 1e-6  # of a standard deviation
+
+class Rebuilt(NamedTuple):
+    """A saved result's problem, made again from a data file."""
+
+    problem: Problem
+    table: Table
+    data: Rows  # all the file's complete rows
+    sampling: Sampling
 
 
 def preparation_of(saved: SavedResult) -> Preparation:
     """How the result's data was read from a file."""
     if (preparation := content_of(saved).preparation) is None:
-        raise InvalidInput(
-            "this result was saved from Python, so it does not say how to read a data file; "
-            "apply it from Python, where gsc_cvx.files.load_result(path) is a model"
-        )
+        raise InvalidInput("this result was saved from Python, and does not say how to read a file")
     return preparation
 
 
-def sampling_of(saved: SavedResult, y: Array | None = None) -> Sampling:
+def sampling_of(saved: SavedResult, y: Array) -> Sampling:
     """Which rows the result was fitted on, given the labels of all its file's complete rows."""
     content = content_of(saved)
     sampling = Sampling(balanced=content.balanced, file=content.file)
-    if content.holdout is not None and y is not None:
+    if content.holdout is not None:
         strata = y if content.problem.is_margin else np.zeros(len(y))
         return sampling.holding_out(strata, content.holdout.share, content.holdout.seed)
     mask = arrays_of(saved).get("held_out")  # formats 1 and 2 have the mask, and no seed
@@ -46,8 +51,14 @@ def sampling_if_fitted_on(saved: SavedResult, data: Rows) -> Sampling | None:
     """Which rows of `data` were fitted, if it is the file of the fit in its order; else None."""
     content = content_of(saved)
     if content.file is not None:
-        return sampling_of(saved, data.y) if Fingerprint.of(data.X) == content.file else None
-    sampling = sampling_of(saved)
+        if Fingerprint.of(data.X) != content.file:
+            return None
+        sampling, proof = sampling_of(saved, data.y), saved.certificate
+        if sampling.holdout and isinstance(proof, SealedProof):  # other labels draw other rows
+            fitted = sampling.training(data)
+            return sampling if proof.is_for(fitted.X, fitted.y) else None
+        return sampling
+    sampling = sampling_of(saved, data.y)
     if sampling.held_out is not None and len(sampling.held_out) != len(data.y):
         return None
     is_same = digest(data.X[sampling.training_rows]) == content.problem.hashes.get("X")
@@ -61,33 +72,25 @@ def is_file_of_fit(saved: SavedResult, data: Rows) -> bool:
     return Fingerprint.of(data.X).in_any_order == file.in_any_order
 
 
-def rebuild_problem(
-    saved: SavedResult, path: Path, reading: Reading
-) -> tuple[Problem, Table, Rows | None]:
-    """The saved settings on the file's data, and any rows that were held out.
+def rebuild_problem(saved: SavedResult, path: Path, reading: Reading) -> Rebuilt:
+    """The saved settings on the file's data. Options in `reading` replace the saved ones.
 
-    Options in `reading` replace the saved ones.
+    Raises:
+        InvalidCertificate: What the result says that it learnt from the data is not so.
     """
     preparation, statement = preparation_of(saved), content_of(saved).problem
-    table, X = read_prepared(path, preparation, reading)
+    if not (preparation.roles.side or preparation.roles.users):
+        raise InvalidInput("this result has no column for what users want; verify it from Python")
+    table, X = read_training(path, preparation, reading)
     sampling = sampling_of(saved, preparation.values(table, preparation.roles.label))
-    mask = sampling.held_out
+    mask, fit_intercept = sampling.held_out, bool(statement.fit_intercept)
     if mask is not None and (len(mask) != X.shape[0] or mask.all() or not mask.any()):
         raise other_problem(["rows"])
-    if stored := preparation.standardisation:
-        may_shift = bool(statement.fit_intercept)
-        _require_close(stored, Standardisation.of(X[sampling.training_rows], may_shift=may_shift))
+    rows = sampling.training_rows
+    if wrong := differences(preparation, table, X, rows, fit_intercept=fit_intercept):
+        raise other_problem(wrong)
     data = preparation.dataset(table, X)
+    if sampling.file is not None and sampling.file != Fingerprint.of(data.X):
+        raise other_problem(["the file's rows"])  # which may be those held out
     problem = preparation.problem(statement.kind, sampling.training(data), **saved.settings)
-    return problem, table, sampling.test(data)
-
-
-def _require_close(stored: Standardisation, found: Standardisation) -> None:
-    spread = np.array(found.spread)
-    allowed = _SLACK * spread + 1e-12 * np.abs(found.centre)
-    for ours, theirs in ((stored.centre, found.centre), (stored.spread, found.spread)):
-        if (np.abs(np.subtract(ours, theirs)) > allowed).any():
-            raise InvalidCertificate(
-                "the result is for other data: the saved means and standard deviations are not "
-                "those of this file"
-            )
+    return Rebuilt(problem, table, data, sampling)

@@ -1,57 +1,40 @@
 """Save a result, and load it as claims that only the data can confirm."""
 
 import os
-import time
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 import gsc_cvx
-from gsc_cvx.certificate import Certificate, Findings, MarginCertificate, Status, examine
-from gsc_cvx.control.limits import Control
+from gsc_cvx.certificate import Certificate, Status
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.solve import result_of
-from gsc_cvx.driver.verdict import Audit, compare
+from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files import limits
+from gsc_cvx.files.data import Data
 from gsc_cvx.files.prepare.preparation import Preparation
-from gsc_cvx.files.results import container, data
+from gsc_cvx.files.results import container, data, from_python, seal
 from gsc_cvx.files.results.claims import AuditClaims, Claims
-from gsc_cvx.files.results.container import Record
-from gsc_cvx.files.results.hashes import Fingerprint
-from gsc_cvx.files.results.sampling import ALL_ROWS, Holdout, Sampling
-from gsc_cvx.files.results.statement import Statement, other_problem, state
-from gsc_cvx.files.results.versions import ARRAYS_1
-from gsc_cvx.models.readers import checked_model
-from gsc_cvx.problem import HardMarginProblem, Problem, prepare, require_problem
+from gsc_cvx.files.results.confirm import confirm
+from gsc_cvx.files.results.content import Content
+from gsc_cvx.files.results.proof import (
+    Proof,
+    SealedProof,
+    audited_in,
+    certificate_in,
+    certificate_types,
+    without_certificate,
+)
+from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
+from gsc_cvx.files.results.statement import hashes_of, state
+from gsc_cvx.problem import Problem, require_problem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
-
-_OTHER_ARRAYS = ("audit.coef", "held_out", data.PREFIX)
-_DATA_DIFFER = (
-    " The data differ from those that were saved, in {}, by rounding or in rows that do not bear "
-    "on the result. The figures are for the data in hand."
-)
-
-
-class Content(Record, frozen=True):
-    """Everything in a result file but its arrays."""
-
-    written_by: str
-    problem: Statement
-    preparation: Preparation | None  # None unless the data came from a file
-    claims: Claims
-    intercept: float
-    audit: AuditClaims | None = None
-    feature_names: tuple[str, ...] | None = None  # only beside the data
-    balanced: bool = False  # whether the classes were given equal weight
-    holdout: Holdout | None = None
-    file: Fingerprint | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +45,13 @@ class SavedResult:
         coef: The weights, for the features as the problem had them. In an audit's file, they are
             those of the best model found.
         intercept: Its intercept.
-        certificate: The evidence for the bound.
+        certificate: The evidence for the bound, to give to `gsc_cvx.verify`. A classifier's is
+            sealed under its data; the `Result` that `verify` returns has it in the open.
     """
 
     coef: Array
     intercept: float
-    certificate: Certificate
+    certificate: Certificate | SealedProof
     _content: Content = field(repr=False)
     _arrays: Mapping[str, Array] | None = field(default=None, repr=False)  # the others
 
@@ -90,60 +74,26 @@ class SavedResult:
 
         Args:
             problem: The problem that was solved; by default the one whose data the file holds.
-            tol: The largest gap to call optimal; by default that of the saved solve.
+            tol: The largest gap to call optimal. It is 1e-4 by default, whatever the file says.
 
         Raises:
             InvalidCertificate: The file is about another problem, or claims more than it proves.
         """
-        return self._check(problem, tol)[0]
+        return verified(self, problem, tol)[0]
 
     def verify_audit(self, problem: Problem | None = None, *, tol: float | None = None) -> Audit:
-        """`verify` for a file that holds an audit, whose verdict is computed anew too."""
-        if (audit := self._check(problem, tol)[1]) is None:
+        """The audit that the file holds, with its figures and its verdict computed anew.
+
+        Args:
+            problem: The problem of the audit; by default the one whose data the file holds.
+            tol: The largest gap to call optimal. It is 1e-4 by default, whatever the file says.
+
+        Raises:
+            InvalidCertificate: The file is about another problem, or claims more than it proves.
+        """
+        if (audit := verified(self, problem, tol)[1]) is None:
             raise InvalidInput("this file holds a result and no audit; use verify")
         return audit
-
-    def _check(self, problem: Problem | None, tol: float | None) -> tuple[Result, Audit | None]:
-        if problem is None and (problem := self.problem) is None:
-            raise InvalidInput("this file was saved without its data; give the problem")
-        require_problem(problem)
-        tol = None if tol is None else check.as_positive("tol", tol)
-        try:
-            with limits.refusing_overflow():
-                result, findings = self._result(problem, tol or self._content.claims.tol)
-                if (claims := self._content.audit) is None:
-                    return result, None
-                audit = self._audit(problem, result, claims, claims.tol)
-                claims.require_supported(audit, findings, same_data=not result.details["differing"])
-                return result, self._audit(problem, result, claims, tol) if tol else audit
-        except InvalidInput as error:
-            raise InvalidCertificate(f"the saved model does not fit the problem: {error}") from None
-
-    def _audit(self, problem: Problem, best: Result, claims: AuditClaims, tol: float) -> Audit:
-        model = checked_model(problem, arrays_of(self).get("audit.coef", ()), claims.intercept)
-        return compare(problem, prepare(problem), model, best, Control(Settings(tol=tol)))
-
-    def _result(self, problem: Problem, tol: float) -> tuple[Result, Findings]:
-        began, claims = time.perf_counter(), self._content.claims
-        differing = self._content.problem.differing_arrays(state(problem))
-        form = prepare(problem)
-        findings = examine(form, self.coef, self.intercept, self.certificate)
-        message = findings.explanation or f"Verified, to a relative gap of {findings.gap:.1e}."
-        if not differing:
-            claims.require_supported(findings, maximising=isinstance(problem, HardMarginProblem))
-        elif claims.is_near(findings):
-            message += _DATA_DIFFER.format(", ".join(differing))
-        else:
-            raise other_problem(
-                differing,
-                f". On this data the model's objective is {findings.objective:.8g}, and the "
-                f"certificate proves the bound {findings.bound:.8g}",
-            )
-        status = findings.status(tol)
-        if not status.is_proven and not claims.status.is_proven:
-            status = claims.status
-        account = {"message": message, "method": claims.method, "details": {"differing": differing}}
-        return result_of(form, self, findings, began, status=status, **account), findings
 
 
 def content_of(saved: SavedResult) -> Content:
@@ -156,35 +106,66 @@ def arrays_of(saved: SavedResult) -> Mapping[str, Array]:
     return saved._arrays or {}
 
 
+def verified(
+    saved: SavedResult, problem: Problem | None, tol: float | None
+) -> tuple[Result, Audit | None]:
+    """What `SavedResult.verify` gives, and the audit if the file holds one."""
+    if problem is None and (problem := saved.problem) is None:
+        raise InvalidInput("this file was saved without its data; give the problem")
+    require_problem(problem)
+    tol = Settings.tol if tol is None else check.as_positive("tol", tol)
+    try:
+        with limits.refusing_overflow():
+            content_of(saved).problem.require_same(state(problem))
+            return confirm(problem, (saved.coef, saved.intercept), _proof(saved, problem), tol)
+    except InvalidInput as error:
+        raise InvalidCertificate(f"the saved model does not fit the problem: {error}") from None
+
+
+def _proof(saved: SavedResult, problem: Any) -> Proof:
+    if isinstance(saved.certificate, SealedProof):
+        return saved.certificate.open(problem.X, problem.y)
+    content, audited = content_of(saved), audited_in(arrays_of(saved))
+    assert content.claims is not None
+    return Proof(content.claims, content.problem.hashes, saved.certificate, content.audit, audited)
+
+
 def save_result(
     path: str | os.PathLike[str],
     problem: Problem,
     result: Result | Audit,
     *,
     include_data: bool = False,
+    like: Data | None = None,
 ) -> None:
     """Write a result file. If that fails or is cut short, an older file at `path` stays whole.
 
-    The file holds the model, the certificate, the problem's settings and hashes of its data.
+    The file holds the model, the problem's settings, and the proof, which for a classifier is
+    sealed so that only someone with the data can read it.
 
     Args:
         path: Where to write.
         problem: The problem that was solved.
         result: What `solve` or `certify` returned.
-        include_data: Add all the rows, so that the file can be checked by itself.
+        include_data: Add all the rows, labels included, so that the file can be checked by itself.
+        like: What `read_data` returned, if X came from it. The file then keeps its categories,
+            medians and scales, and the command line prepares new files in the same way.
     """
     require_problem(problem)
     audit, best = (result, result.best) if isinstance(result, Audit) else (None, result)
     if not isinstance(best, Result):
         raise InvalidInput(f"result must be a Result or an Audit, not {type(result).__name__}")
+    preparation = None if like is None else from_python.preparation_like(like, problem)
     # A Result does not record its tolerance, but an optimal one has met it.
     tol = max(Settings.tol, best.gap) if best.status is Status.OPTIMAL else Settings.tol
-    write_result(Path(path), problem, best, tol, audit=audit, include_data=include_data)
+    write_result(
+        Path(path), problem, best, tol, preparation, audit=audit, include_data=include_data
+    )
 
 
 def write_result(
     path: Path,
-    problem: Problem,
+    problem: Any,
     result: Result,
     tol: float,
     preparation: Preparation | None = None,
@@ -195,95 +176,59 @@ def write_result(
 ) -> None:
     """`save_result`, with the recipe for the data if that came from a file."""
     statement = state(problem)
-    fits = type(result.certificate) in _certificate_types(statement)
+    fits = type(result.certificate) in certificate_types(statement)
     if not fits or np.shape(result.coef) != (statement.features,):
         raise InvalidInput(f"result is not the result of this problem, {problem!r}")
-    arrays = {"coef": result.coef, **_certificate_arrays(result.certificate)}
-    if audit:
-        arrays["audit.coef"] = audit.coef
-    if include_data:
-        arrays |= data.arrays_of(problem, statement)
-    if sampling.held_out is not None and sampling.holdout is None:
-        arrays["held_out"] = sampling.held_out
+    audited = (AuditClaims.of(audit), audit.coef) if audit else ()
+    proof = Proof(Claims.of(result, tol), hashes_of(problem), result.certificate, *audited)
     content = Content(
         written_by=f"gsc-cvx {gsc_cvx.__version__}",
         problem=statement,
         preparation=preparation,
-        claims=Claims.of(result, tol),
+        claims=None,
         intercept=float(result.intercept),
-        audit=AuditClaims.of(audit) if audit else None,
-        feature_names=problem.feature_names if include_data else None,
         balanced=sampling.balanced,
         holdout=sampling.holdout,
         file=sampling.file,
+        **({} if preparation else from_python.columns_of(problem)),
     )
+    arrays = {"coef": result.coef}
+    if include_data:
+        arrays |= data.arrays_of(problem, statement)
+    if statement.is_margin and not include_data:
+        sealed = proof.sealed(path, problem.X, problem.y)
+        content = replace(content, seal=sealed.seal)
+        arrays["sealed"] = sealed.data
+    else:
+        statement = replace(statement, hashes=proof.hashes)
+        content = replace(content, problem=statement, claims=proof.claims, audit=proof.audit)
+        arrays |= proof.arrays()
     container.write(path, content, arrays)
 
 
 def load_result(path: str | os.PathLike[str]) -> SavedResult:
     """Read a result file, from anyone: it is data only, and its size bounds the work.
 
+    Args:
+        path: A file that this release or any earlier one wrote.
+
     Raises:
         InvalidInput: The file is not a result file, is damaged, or is past the limits.
     """
     path = Path(path)
     content, arrays = container.read(path, Content)
-    others = {name: array for name, array in arrays.items() if name.startswith(_OTHER_ARRAYS)}
+    certificate: Certificate | SealedProof
     try:
-        _require_consistent(content)
-        stored = arrays.pop("coef", ())
-        coef = check.as_vector("coef", stored, content.problem.features, per="feature")
-        certificate = _certificate(content.problem, {n: arrays[n] for n in arrays.keys() - others})
+        content.require_consistent()
+        features = content.problem.features
+        coef = check.as_vector("coef", arrays.pop("coef", ()), features, per="feature")
+        if content.seal is None:
+            certificate = certificate_in(arrays, certificate_types(content.problem))
+        elif "sealed" in arrays:
+            certificate = SealedProof(content.seal, arrays.pop("sealed"))
+            limits.require_at_most(seal.LARGEST + 16, certificate.data.nbytes, "sealed bytes", "it")
+        else:
+            raise InvalidInput("it has a seal, and nothing under it")
     except InvalidInput as error:
         raise container.damaged(path, str(error)) from None
-    return SavedResult(coef, content.intercept, certificate, content, others)
-
-
-def _certificate_types(statement: Statement) -> list[type]:
-    if statement.is_margin:
-        return [MarginCertificate]
-    return [kind for kind in get_args(Certificate) if kind is not MarginCertificate]
-
-
-def _certificate_arrays(certificate: Certificate) -> dict[str, Any]:
-    """Every field, except a later version's that is at its default."""
-    arrays = {}
-    for part in fields(certificate):
-        name, value = f"certificate.{part.name}", getattr(certificate, part.name)
-        default: Any = part.default_factory() if callable(part.default_factory) else part.default
-        if value is not None and (name in ARRAYS_1 or not np.array_equal(value, default)):
-            arrays[name] = value
-    return arrays
-
-
-def _certificate(statement: Statement, arrays: Mapping[str, Array]) -> Certificate:
-    """The certificate whose fields are these arrays."""
-    parts = {
-        name.removeprefix("certificate."): array if array.ndim else array.item()
-        for name, array in arrays.items()
-    }
-    for kind in _certificate_types(statement):
-        with suppress(TypeError):
-            return kind(**parts)
-    raise InvalidInput(f"its arrays are not those of a {statement.kind} certificate")
-
-
-def _require_consistent(content: Content) -> None:
-    statement, preparation = content.problem, content.preparation
-    statement.require_consistent()
-    if content.feature_names is not None and len(content.feature_names) != statement.features:
-        raise InvalidInput("its names are not one for each feature")
-    if preparation is None:
-        return
-    roles, classifies = preparation.roles, statement.is_margin
-    fits = (
-        statement.kind != "sphere"
-        and preparation.features.count() == statement.features
-        and (preparation.classes is not None) == classifies
-        and (classifies or (roles.side is not None and roles.budget is None))
-        and (not classifies or roles.budget is not None or "budget" in statement.settings())
-        and (statement.kind != "hard_margin" or roles.weight is None)
-        and (statement.kind == "soft_margin" or not content.balanced)
-    )
-    if not fits:
-        raise InvalidInput("the preparation of the columns does not fit the problem")
+    return SavedResult(coef, content.intercept, certificate, content, without_certificate(arrays))

@@ -83,21 +83,6 @@ class Sampling:
 ALL_ROWS = Sampling()
 
 
-def draw_held_out(strata: Array, share: float, seed: int) -> Array:
-    """A mask of this share of the rows of each stratum, leaving one or more on either side."""
-    rng, held_out = np.random.default_rng(seed), np.zeros(len(strata), bool)
-    for stratum in np.unique(strata):
-        rows = np.flatnonzero(strata == stratum)
-        count = round(share * len(rows))
-        if not 0 < count < len(rows):
-            raise InvalidInput(
-                f"{option('holdout')} {share:g} of {len(rows):,} rows of one kind leaves none "
-                f"to {'fit' if count else 'test'} on"
-            )
-        held_out[rng.choice(rows, count, replace=False)] = True
-    return held_out
-
-
 def _with_equal_classes(data: Rows) -> Rows:
     weights = np.ones(len(data.y)) if data.sample_weight is None else data.sample_weight
     # An exact sum gives the same weights, and so the same hash, on every machine.

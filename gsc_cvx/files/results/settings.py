@@ -1,6 +1,11 @@
-"""The settings of a problem that are more than a number, as stored: with columns by position."""
+"""How each setting of a problem is stored, with columns by position.
 
-from typing import Any, Literal
+A new kind of cost, budget or penalty needs a record here, a line in `SETTINGS`, and a last field
+of the same name in `Statement`.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import asdict
@@ -22,7 +27,9 @@ class Cost(Record, frozen=True):
     metric: list[list[float]] | None
 
     @classmethod
-    def of(cls, problem: Any) -> "Cost":
+    def of(cls, problem: Any) -> "Cost | None":
+        if not isinstance(problem.cost, NormCost):
+            return None
         geometry = geometry_of(problem)
         scale = np.ones(len(geometry.movable) + len(geometry.immutable))
         if geometry.factor.ndim == 1:
@@ -52,7 +59,9 @@ class StoredBox(Record, frozen=True):
     step: list[Figure]
 
     @classmethod
-    def of(cls, problem: Any) -> "StoredBox":
+    def of(cls, problem: Any) -> "StoredBox | None":
+        if not isinstance(problem.cost, BoxCost):
+            return None
         return cls(**{name: _figures(values) for name, values in vars(box_of(problem)).items()})
 
     def setting(self) -> BoxCost:
@@ -71,8 +80,8 @@ class StoredPenalty(Record, frozen=True):
     intercept_lasso: float
 
     @classmethod
-    def of(cls, penalty: Penalty) -> "StoredPenalty | None":
-        return None if penalty == Penalty() else cls(**vars(penalty))
+    def of(cls, problem: Any) -> "StoredPenalty | None":
+        return None if problem.penalty == Penalty() else cls(**vars(problem.penalty))
 
     def setting(self) -> Penalty:
         return Penalty(**asdict(self))
@@ -108,9 +117,16 @@ class Mixture(Record, frozen=True):
     shares: list[float] | None  # None if the values are the ends of a range
 
     @classmethod
-    def of(cls, mixture: Any) -> "Mixture":
-        is_range = isinstance(mixture, Budgets) and mixture.is_range
-        return cls(_figures(mixture.values), None if is_range else mixture.shares.tolist())
+    def of_budgets(cls, problem: Any) -> "Mixture | None":
+        if not isinstance(budgets := problem.budget, Budgets):
+            return None
+        return cls(_figures(budgets.values), None if budgets.is_range else budgets.shares.tolist())
+
+    @classmethod
+    def of_prices(cls, problem: Any) -> "Mixture | None":
+        if not isinstance(prices := problem.gamma, Prices):
+            return None
+        return cls(_figures(prices.values), prices.shares.tolist())
 
     def budgets(self) -> Budgets:
         if self.shares is not None:
@@ -126,6 +142,40 @@ class Mixture(Record, frozen=True):
             return False
         ours, theirs = self.shares or [], other.shares or []
         return len(ours) == len(theirs) and np.allclose(ours, theirs, rtol=1e-14, atol=0)
+
+
+class Setting(NamedTuple):
+    """How a field of a `Statement` stands for an argument of a problem."""
+
+    argument: str
+    store: Callable[[Any], Any]  # from a problem that takes it to the field, or None if unused
+    restore: Callable[[Any], Any] = lambda value: value  # from the field to the argument
+
+
+def _common_budget(problem: Any) -> float | None:
+    budget = problem.budget
+    return float(budget[0]) if isinstance(budget, np.ndarray) and not np.ptp(budget) else None
+
+
+def _one_price(problem: Any) -> float | None:
+    return None if isinstance(problem.gamma, Prices) else float(problem.gamma)
+
+
+SETTINGS = {
+    "lam": Setting("lam", lambda problem: problem.lam),
+    "radius": Setting("radius", lambda problem: problem.radius),
+    "fit_intercept": Setting("fit_intercept", lambda problem: problem.fit_intercept),
+    "ridge": Setting("ridge", lambda problem: problem.ridge or None),
+    "loss": Setting("loss", lambda problem: None if problem.loss == "hinge" else problem.loss),
+    "budget": Setting("budget", _common_budget),
+    "budgets": Setting("budget", Mixture.of_budgets, Mixture.budgets),
+    "gamma": Setting("gamma", _one_price),
+    "prices": Setting("gamma", Mixture.of_prices, Mixture.prices),
+    "cost": Setting("cost", Cost.of, Cost.setting),
+    "box": Setting("cost", StoredBox.of, StoredBox.setting),
+    "penalty": Setting("penalty", StoredPenalty.of, StoredPenalty.setting),
+    "constraints": Setting("constraints", StoredConstraints.of, StoredConstraints.setting),
+}
 
 
 def _figures(values: Array) -> list[Figure]:

@@ -1,3 +1,5 @@
+import base64
+import hashlib
 import json
 import math
 import struct
@@ -6,6 +8,7 @@ import zlib
 import numpy as np
 import pyarrow as pa
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 
 class Parts:
@@ -39,6 +42,22 @@ class Parts:
         data = struct.pack("<8sII", b"\x89GSC-CVX", self.version, len(text)) + text
         data += own_body if body is None else body
         return data + struct.pack("<I", zlib.crc32(data))
+
+    def _cipher(self, X, y):
+        seal, X, count = self.content["seal"], np.asarray(X, float), min(len(y), 32)
+        sums = [X[k * len(y) // count] @ np.sqrt(2 + np.arange(X.shape[1])) for k in range(count)]
+        cells = [math.floor(each / seal["step"] - seal["offset"]) for each in sums]
+        labels = bytes(int(label > 0) for label in y)
+        secret = hashlib.sha256(labels + struct.pack(f"<{count}d", *cells)).digest()
+        salt = base64.b64decode(seal["salt"])
+        return AESGCM(hashlib.scrypt(secret, salt=salt, n=2**14, r=8, p=1, dklen=32))
+
+    def unseal(self, X, y):
+        return Parts(self._cipher(X, y).decrypt(bytes(12), self.arrays["sealed"].tobytes(), None))
+
+    def seal(self, data, X, y):
+        sealed = self._cipher(X, y).encrypt(bytes(12), data, None)
+        self.arrays["sealed"] = np.frombuffer(sealed, np.uint8)
 
 
 @pytest.fixture

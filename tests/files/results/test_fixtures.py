@@ -1,5 +1,6 @@
 """Result files of every format version must verify for ever. Never write these files again."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ FEATURES = PEOPLE[["income", "debt", "savings"]].assign(
 
 def verified(name, data):
     saved = load_result(FIXTURES / name)
-    result = saved.verify(rebuild_problem(saved, FIXTURES / data, Reading())[0])
+    result = saved.verify(rebuild_problem(saved, FIXTURES / data, Reading()).problem)
     assert result.status == "optimal"
     assert result.bound == pytest.approx(result.objective, rel=1e-4)
     return result
@@ -79,7 +80,7 @@ def test_version_2_logistic_loss_with_a_rule_and_a_range_of_budgets():
 
 def test_version_2_room_budgets_filled_cells_and_held_out_rows():
     result = verified("v2-room.gsc", "people.csv")
-    held_out = sampling_of(load_result(FIXTURES / "v2-room.gsc")).held_out
+    held_out = sampling_of(load_result(FIXTURES / "v2-room.gsc"), None).held_out
     people = pd.read_csv(FIXTURES / "people.csv")[~held_out]
     debt, east = people["debt"], people["region"] == "east"
     columns = people["income"], debt.fillna(debt.median()), debt.isna(), people["savings"]
@@ -106,3 +107,33 @@ def test_version_2_prices_and_a_ridge():
         errors = (alpha * PEOPLE["asked"] + scores) / (1 + alpha) - PEOPLE["limit"]
         expected += errors @ errors / 3
     assert result.objective == pytest.approx(expected)
+
+
+def test_version_2_hinge_with_weights_that_its_scales_ignored():
+    result = verified("v2-hinge.gsc", "people.csv")
+    assert result.objective == pytest.approx(0.039128136)  # as that release printed it
+
+
+def test_version_2_search_goes_on():
+    saved = load_result(FIXTURES / "v2-loose.gsc")
+    assert (saved.verify().status, saved.verify(tol=0.05).status) == ("unproven", "optimal")
+    result = gsc.solve(saved.problem, resume=saved)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(0.4470509, rel=1e-4))
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("v1-hard", "points.libsvm"),
+        ("v2-room", "people.csv"),
+        ("v2-prices", "people.csv"),
+        ("v2-logistic", None),
+        ("v2-audit", None),
+    ],
+)
+def test_a_pickle_of_a_loaded_file_is_as_good_as_the_file(name, data):
+    old = pickle.loads((FIXTURES / "v2-saved.pickle").read_bytes())[name]
+    saved = load_result(FIXTURES / f"{name}.gsc")
+    problem = data and rebuild_problem(old, FIXTURES / data, Reading()).problem
+    assert old.verify(problem).bound == saved.verify(problem).bound
+    assert old.verify(problem).status == "optimal"

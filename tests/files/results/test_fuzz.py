@@ -109,7 +109,7 @@ def test_mutated_files(take_apart, tmp_path, name):
 
 
 def problem_of(saved, data):
-    return rebuild_problem(saved, data, Reading())[0] if data else saved.problem
+    return rebuild_problem(saved, data, Reading()).problem if data else saved.problem
 
 
 def verify_from_file(saved, data):

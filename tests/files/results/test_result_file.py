@@ -52,22 +52,16 @@ def test_round_trip(tmp_path, kind, storage):
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("kind", PROBLEMS)
-def test_only_new_content_makes_version_2(tmp_path, take_apart, kind, storage):
+def test_a_file_with_and_without_its_data(tmp_path, take_apart, kind, storage):
     (make, optimum), path = PROBLEMS[kind], tmp_path / "result"
     problem = make(storage(X))
     result = gsc.solve(problem)
     save_result(path, problem, result)
-    assert (take_apart(path).version, load_result(path).problem) == (1, None)
+    assert (take_apart(path).version, load_result(path).problem) == (3, None)
     with pytest.raises(gsc.InvalidInput, match="without its data"):
         load_result(path).verify()
     save_result(path, problem, result, include_data=True)
     assert load_result(path).verify().bound == pytest.approx(optimum, rel=1e-4)
-    parts = take_apart(path)
-    assert parts.version == 2
-    parts.version = 1
-    path.write_bytes(parts.join())
-    with pytest.raises(gsc.InvalidInput, match="what format version 1 does not have"):
-        load_result(path)
 
 
 def test_an_operator_has_no_data_to_include(tmp_path):
@@ -90,12 +84,16 @@ def test_an_audit_keeps_its_verdict(saved, take_apart, coef, tol, verdict):
     with pytest.raises(gsc.InvalidInput, match="no audit"):
         load_result(path).verify_audit(problem)
     save_result(path, problem, gsc.certify(problem, [coef], -2.5 * coef, tol=tol))
-    audit = load_result(path).verify_audit(problem)
+    audit = load_result(path).verify_audit(problem, tol=tol)
     assert (audit.verdict, audit.objective) == (verdict, pytest.approx(0.1 * coef**2))
     assert load_result(path).verify_audit(problem, tol=0.9).verdict == "optimal"
+    is_near = (coef * 9 / 2) ** 2 - 1 < 1e-4
+    assert load_result(path).verify_audit(problem).verdict == ("suboptimal", "optimal")[is_near]
     for lie in {"verdict": "optimal" if verdict != "optimal" else "suboptimal"}, {"objective": 1}:
         parts = take_apart(path)
-        parts.content["audit"] |= lie
+        proof = parts.unseal(X, Y)
+        proof.content["audit"] |= lie
+        parts.seal(proof.join(), X, Y)
         path.with_name("forged").write_bytes(parts.join())
         with pytest.raises(gsc.InvalidCertificate, match=r"claims the (verdict|audited)"):
             load_result(path.with_name("forged")).verify(problem)
@@ -122,7 +120,9 @@ def test_settings_rebuild_the_problem(tmp_path, cost):
 @pytest.mark.parametrize(
     ("other", "difference"),
     [
-        (gsc.SoftMarginProblem(X * 1.01, Y, Z, lam=0.1), "in X. On this data the model"),
+        (gsc.SoftMarginProblem(X * 1.001, Y, Z, lam=0.1), "in X. On this data the model"),
+        (gsc.SoftMarginProblem(X * 2, Y, Z, lam=0.1), "opens only with"),
+        (gsc.SoftMarginProblem(X, Z, Z, lam=0.1), "opens only with"),
         (gsc.SoftMarginProblem(X, Y, Y, lam=0.1), "in z$"),
         (gsc.SoftMarginProblem(X, Y, Z, lam=0.2, budget=1), "in lam, budget$"),
         (gsc.SoftMarginProblem(X, Y, Z, lam=0.1, budget=[2, 2, 2, 3]), "in budget$"),
@@ -149,7 +149,7 @@ def test_data_that_differs_by_rounding_gets_its_own_bound_and_a_note(tmp_path, k
 
 def test_a_wrong_hash_excuses_no_false_claim(saved, take_apart):
     problem, result, path = saved
-    save_result(path, problem, dataclasses.replace(result, certificate=EMPTY))
+    save_result(path, problem, dataclasses.replace(result, certificate=EMPTY), include_data=True)
     parts = take_apart(path)
     parts.content["problem"]["hashes"]["X"] = "0"
     path.write_bytes(parts.join())
@@ -182,7 +182,7 @@ def test_false_claims_are_refuted(saved, lie, message):
 def test_optimal_with_an_open_gap_is_refuted(saved, take_apart):
     problem, result, path = saved
     unproven = {"certificate": EMPTY, "bound": 0.0, "gap": 1.0, "status": gsc.Status.TIME_LIMIT}
-    save_result(path, problem, dataclasses.replace(result, **unproven))
+    save_result(path, problem, dataclasses.replace(result, **unproven), include_data=True)
     assert load_result(path).verify(problem).status == "time_limit"
     parts = take_apart(path)
     parts.content["claims"]["status"] = "optimal"
@@ -232,8 +232,8 @@ def test_the_hash_is_as_specified():
         (lambda data: b"x,y\n1,2\n", "not a gsc-cvx result file"),
         (lambda data: data[:10], "cut short"),
         (lambda data: data[:-1], "checksum"),
-        (lambda data: data.replace(b"optimal", b"optimum"), "checksum"),
-        (lambda data: data[:8] + b"\3" + data[9:], "format version 3.*newer release"),
+        (lambda data: data.replace(b"soft", b"hard"), "checksum"),
+        (lambda data: data[:8] + b"\4" + data[9:], "format version 4.*newer release"),
     ],
 )
 def test_damaged_and_foreign_files(saved, change, message):
@@ -252,7 +252,7 @@ def test_damaged_and_foreign_files(saved, change, message):
         ({"shape": [-1]}, "header is not valid"),
         ({"dtype": "|O"}, "header is not valid"),
         ({"packed": 2**40}, "cannot be unpacked"),
-        ({"name": "other"}, "what format version 1 does not have"),
+        ({"name": "other"}, "coef"),
     ],
 )
 def test_a_header_that_lies_about_an_array(saved, take_apart, entry, message):
@@ -279,8 +279,8 @@ def test_a_certificate_that_packs_very_well_is_padded(saved):
     problem, result, path = saved
     repetitive = dataclasses.replace(result.certificate, leaf_mu=np.zeros(10**6))
     save_result(path, problem, dataclasses.replace(result, certificate=repetitive))
-    assert path.stat().st_size == pytest.approx(8e6 / 64, rel=0.01)
-    assert len(load_result(path).certificate.leaf_mu) == 10**6
+    assert path.stat().st_size == pytest.approx(8e6 / 64, rel=0.02)
+    assert len(load_result(path).certificate.certificate_for(problem).leaf_mu) == 10**6
 
 
 @pytest.mark.parametrize("limit", ["RESULT_BYTES", "RESULT_HEADER_BYTES"])
@@ -297,3 +297,14 @@ def test_a_verified_result_knows_its_labels(tmp_path):
     problem = gsc.SoftMarginProblem(X, ["deny", "deny", "grant", "grant"], "grant")
     save_result(tmp_path / "result", problem, gsc.solve(problem))
     assert load_result(tmp_path / "result").verify(problem).classes == ("deny", "grant")
+
+
+def test_the_tolerance_is_the_checkers_unless_it_is_asked_for(saved):
+    problem, result, path = saved
+    coef, intercept = result.coef * 3, result.intercept * 3  # nine times the least objective
+    worse = {"coef": coef, "intercept": intercept, "objective": 9 * result.objective, "gap": 0.91}
+    save_result(path, problem, dataclasses.replace(result, **worse))
+    checked = load_result(path).verify(problem)
+    assert (checked.status, checked.gap) == ("unproven", pytest.approx(8 / 9))
+    assert "above this check's tolerance of 0.0001" in checked.message
+    assert load_result(path).verify(problem, tol=0.91).status == "optimal"

@@ -70,8 +70,9 @@ def test_a_file_verifies_against_its_own_problem_only(tmp_path, kind):
                 saved.verify(other)
 
 
-def test_defaults_that_are_spelt_out_keep_version_1(tmp_path, take_apart):
+def test_defaults_that_are_spelt_out_are_the_same_problem(tmp_path):
     spelt = {"loss": "hinge", "penalty": gsc.Penalty(), "constraints": gsc.Constraints()}
-    problem = gsc.SoftMarginProblem(X, Y, 1, **spelt)
+    problem = gsc.SoftMarginProblem(X, Y, 1, cost=gsc.NormCost(scale=[1, 1]), **spelt)
     save_result(tmp_path / "result", problem, gsc.solve(problem))
-    assert take_apart(tmp_path / "result").version == 1
+    saved = load_result(tmp_path / "result")
+    assert saved.verify(gsc.SoftMarginProblem(X, Y, 1)).status == "optimal"

@@ -1,0 +1,75 @@
+"""How a saved model finds its features in a data file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gsc_cvx.errors import InvalidInput, option
+from gsc_cvx.files.prepare.choices import find_columns
+from gsc_cvx.files.prepare.classes import ValueClasses
+from gsc_cvx.files.prepare.features import Column, NamedFeatures, indexed_features
+from gsc_cvx.files.prepare.preparation import REVISION, Preparation, Roles
+from gsc_cvx.files.readers.libsvm import LABEL, SparseTable
+from gsc_cvx.files.readers.read import read_table
+from gsc_cvx.files.readers.table import Reading, Table, listing
+from gsc_cvx.files.results.result_file import SavedResult, content_of
+from gsc_cvx.problem.validation import Matrix
+
+
+def preparation_for(
+    saved: SavedResult,
+    path: Path,
+    reading: Reading,
+    *,
+    label: str | None = None,
+    others: Sequence[str] = (),
+) -> Preparation:
+    """How to prepare the file at `path` for a saved model.
+
+    A result from Python takes the file's columns as they are: by name or, if its X had no names,
+    in order. `label` names the file's labels for such a result, and `others` any further columns
+    that are no features.
+    """
+    content = content_of(saved)
+    if content.preparation is not None:
+        if label is not None:
+            raise InvalidInput(f"{option('label')} does not apply: the result names its label")
+        return content.preparation
+    roles = Roles(label or LABEL, users=content.users)
+    if content.feature_names is None:
+        table = read_table(path, reading, [], fitted=True)
+        features = _in_order(table, content.problem.features, [*others, *filter(None, [label])])
+    else:
+        features = NamedFeatures([Column(name) for name in content.feature_names])
+    negative, positive = content.classes or ("-1", "1")
+    classes = ValueClasses(positive, [negative]) if content.problem.is_margin else None
+    return Preparation(Reading(), roles, classes, features, None, False, revision=REVISION)
+
+
+def require_own_scale(saved: SavedResult, X: Matrix) -> None:
+    """Refuse raw columns for a model that was fitted in Python on rescaled ones."""
+    largest = content_of(saved).largest_entry
+    if largest is None or not isinstance(X, np.ndarray):
+        return
+    if (typical := np.median(np.abs(X), axis=0).max()) > largest:
+        raise InvalidInput(
+            f"the model was fitted in Python on rescaled features, none beyond ±{largest:g}, and "
+            f"a column of this file is typically {typical:g}. Rescale the file in the same way, or "
+            "read the data with read_data(standardize=True) and pass like= to save_result"
+        )
+
+
+def _in_order(table: Table, count: int, others: Sequence[str]) -> Any:
+    if isinstance(table, SparseTable):
+        return indexed_features(table, count, set(), set())
+    unused = {*find_columns(table, others), *table.set_aside}
+    names = [name for name in table.names if name not in unused]
+    if len(names) != count:
+        raise InvalidInput(
+            f"the model's {count:,} features have no names, so they are the file's columns in "
+            f"order, less those that options name; {table.source} leaves {len(names):,}: "
+            f"{listing(names)}"
+        )
+    return NamedFeatures([Column(name) for name in names])
