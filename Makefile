@@ -25,15 +25,12 @@ lint: install
 docs: install
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
-# A notebook that is already there may hold someone's answers, so it is left alone.
+# JupyterLab serves the whole checkout, as the lessons link to the manual.
 notebooks: install
 	$(INSTALLER) -e ".[notebooks]"
-	mkdir -p notebooks && cp -R examples/lessons/marking notebooks/
-	for lesson in examples/lessons/*.py; do \
-		book=notebooks/$$(basename $$lesson .py).ipynb; \
-		test -e $$book || $(BIN)/jupytext -q --to ipynb --set-kernel python3 -o $$book $$lesson; \
-	done
-	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks
+	$(BIN)/python examples/make_notebooks.py
+	PATH="$(abspath $(BIN)):$$PATH" jupyter lab --LabApp.default_url=/lab/tree/notebooks \
+		$(if $(filter 0,$(shell id -u)),--allow-root)
 
 api: install
 	$(BIN)/python tests/packaging/public_api.py

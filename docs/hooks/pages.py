@@ -66,7 +66,7 @@ def _run(script: Path) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for cell in jupytext.read(script).cells:
             if cell.cell_type == "markdown":
-                blocks.append(cell.source)
+                blocks.append(_with_site_links(cell.source))
                 continue
             printed = io.StringIO()
             with contextlib.redirect_stdout(printed), no_screen:
@@ -78,12 +78,17 @@ def _run(script: Path) -> dict[str, bytes]:
                 name = f"{script.stem}_{len(made) + 1}.png"
                 made[name] = picture
                 blocks.append(f"![What the code above draws]({name})")
-        made |= {report.name: report.read_bytes() for report in Path().rglob("*.html")}
+        made |= {report.as_posix(): report.read_bytes() for report in Path().rglob("*.html")}
     blocks.append(
-        "[Worked solutions](solutions.md). `make notebooks` opens the lessons in Jupyter, and "
+        "`make notebooks` opens the lessons in Jupyter, and "
         f"`python {script.relative_to(ROOT).as_posix()}` runs this one as a script."
     )
     return made | {f"{script.stem}.md": "\n\n".join(blocks).encode()}
+
+
+def _with_site_links(markdown: str) -> str:
+    """A lesson's links are written for its notebook, which lies in a folder of the checkout."""
+    return markdown.replace("](../docs/", "](../").replace("](../examples/", "](")
 
 
 def _execute(source: str, name: str, namespace: dict[str, Any]) -> Any:

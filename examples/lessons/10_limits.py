@@ -91,6 +91,9 @@ plt.show()
 # %% [markdown]
 # ## Exercises
 #
+# Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+# There are [worked solutions](../examples/solutions.md).
+#
 # **10a.** A user at x can move each feature by up to `room` either way, but must stay from `lower`
 # to `upper`. Return the highest score that they can reach.
 

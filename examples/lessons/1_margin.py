@@ -6,15 +6,23 @@
 #
 # ## The mathematics
 #
-# A user at x has a true label y, wants the label z, and will move up to a distance ρ to get it.
-# The shortest way to a boundary w·x + b = 0 is straight towards it, and a move of length ρ that
+# A linear classifier gives a point x the *score* w·x + b, and the label +1 or −1 by the score's
+# sign. Here each point is a **user**: someone who has a true label y, wants the label z, and will
+# move up to a distance ρ, their **budget**, to get it. We meet three kinds of user:
+#
+# - **Gaming** users all want +1, as all applicants want a loan.
+# - **Adversarial** users want the wrong label, z = −y.
+# - **Aligned** users want their true label, z = y, as people want fitting recommendations.
+#
+# The shortest way to the boundary w·x + b = 0 is straight towards it, and a move of length ρ that
 # way changes the score by ρ‖w‖. So the label that the user ends with is
 #
 # > sign(w·x + b + zρ‖w‖).
 #
 # Each user faces a boundary of their own, shifted by ρ. Their distance from it, counted as
 # positive on the right side, is y(w·x + b)/‖w‖ + c, with c = yzρ. The least such distance is the
-# **s-margin**, and Algorithm 1 of Levanon and Rosenfeld maximises it:
+# strategic margin, or **s-margin**. Levanon and Rosenfeld's paper *Generalized Strategic
+# Classification and the Case of Aligned Incentives* maximises it, in its Algorithm 1:
 #
 # > maximise minᵢ yᵢ(w·xᵢ + b) + cᵢ‖w‖, subject to ‖w‖ = 1.
 #
@@ -60,7 +68,8 @@ print(accepted)
 # %% [markdown]
 # DCP refuses as soon as one user's move helps them to the right label. The usual way round is a
 # new variable t for ‖w‖, with the convex constraint ‖w‖ ≤ t in place of ‖w‖ = t. That admits more
-# points than there are classifiers, so the answer counts only if it ends with ‖w‖ = t.
+# points than there are classifiers, and is called a **relaxation**. Its answer counts only if it
+# ends with ‖w‖ = t. Beside it we run `gsc.solve`, which proves the best real classifier.
 
 # %%
 t = cp.Variable()
@@ -97,6 +106,7 @@ print("support vectors:", X[proven["gaming"].support_vectors].tolist())
 # ## Exercises
 #
 # Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+# There are [worked solutions](../examples/solutions.md).
 #
 # **1a.** What is the least budget with which adversaries leave these six users no s-margin?
 

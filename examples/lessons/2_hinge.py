@@ -93,6 +93,9 @@ plt.show()
 # %% [markdown]
 # ## Exercises
 #
+# Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+# There are [worked solutions](../examples/solutions.md).
+#
 # **2a.** Write the s-hinge in NumPy. Return one loss for each user.
 
 

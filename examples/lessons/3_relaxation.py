@@ -105,6 +105,9 @@ plot.explore(problem)
 # %% [markdown]
 # ## Exercises
 #
+# Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+# There are [worked solutions](../examples/solutions.md).
+#
 # **3a.** Place three aligned users on a line, so that the relaxation is at least 10% below the
 # optimum, with λ = 0.1 and a budget of 2. Give their places and labels, as `([0, 1, 2], [1, 1,
 # -1])`.

@@ -95,10 +95,13 @@ plt.show()
 # %% [markdown]
 # Where the relaxation lies, as in lesson 3, no single α is enough. The certificate then has an α
 # for each leaf, with a σ that need hold only for that leaf's directions, and it proves the bound
-# of its worst leaf. [The specification](../certificates.md) has that σ.
+# of its worst leaf. [The specification](../docs/certificates.md) has that σ.
 
 # %% [markdown]
 # ## Exercises
+#
+# Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+# There are [worked solutions](../examples/solutions.md).
 #
 # **4a.** Three adversaries are at x = −4, −1 and 3, with y = −1, −1 and +1, a budget of 1 and
 # λ = 0.1. Give three multipliers which prove that no classifier has an objective below 0.1.

@@ -70,6 +70,9 @@ plt.show()
 # %% [markdown]
 # ## Exercises
 #
+# Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+# There are [worked solutions](../examples/solutions.md).
+#
 # **5a.** Two aligned users are at x = −1 and 1, with y = −1 and +1, a budget of 2 and λ = 0.1.
 # Find a start, such as `([0.5], 0)`, from which Adam ends in the wrong valley.
 

@@ -11,7 +11,8 @@
 # its minimiser makes the prediction (αzᵢ + w·Xᵢ + b)/(1 + α), with α = ‖w‖²/γ. The larger our
 # weights, the more it pays to lie.
 #
-# **The QFP.** Treat α as a variable, and our problem is a quadratic fractional program:
+# **The fraction.** Treat α as a variable, and our problem is a *quadratic fractional program*, or
+# QFP: a ratio of two quadratics, under a quadratic constraint.
 #
 # > minimise Σ((αzᵢ + w·Xᵢ + b)/(1 + α) − yᵢ)², subject to ‖w‖² = γα.
 #
@@ -26,6 +27,8 @@
 # All three give one number.
 
 # %%
+import warnings
+
 import matplotlib.pyplot as plt
 import numpy as np
 from marking import check
@@ -35,7 +38,8 @@ import gsc_cvx as gsc
 from gsc_cvx import catalogue, plot, qfp
 
 problem = catalogue.load("wine_red-floor6").problem
-result = gsc.solve(problem)
+with warnings.catch_warnings(record=True, action="always") as remarks:
+    result = gsc.solve(problem)
 w, b = result.coef, result.intercept
 
 sphere = qfp.sphere_problem(problem)
@@ -48,6 +52,16 @@ for form, error in errors.items():
     print(f"{form:7} {error:.6f}")
 
 # %% [markdown]
+# `gsc.solve` also warned about this model, and we kept its words.
+
+# %%
+print(remarks[0].message)
+
+# %% [markdown]
+# The proof is sound, but it is about makers who respond at exactly this γ. Their wish, max(y, 6),
+# gives the true score away, so the best model has huge weights that make every maker move to it.
+# For makers who stay honest, those weights are useless. A proof does not say that a model is wise.
+#
 # A sphere is not convex, but this problem can still be solved exactly. Its Lagrangian is
 # f(x) + μ(‖x‖² − 1), and the KKT conditions are (LᵀL + μI)x = Lᵀr and ‖x‖ = 1. Many points can
 # meet them. Expand the Lagrangian about one of them, x, and every other point x′ of the sphere has
@@ -98,8 +112,8 @@ plot.secular(hard, hard_result, ax=right).set_title("The hard case: q₁ = 0", p
 plt.show()
 
 # %% [markdown]
-# Back to the wine. A maker's wish, max(y, 6), says something about the true score, so the best
-# model *wants* makers to move. The dearer that is, the larger its weights must be.
+# Back to the wine, whose best model *wants* makers to move. The dearer a move is, the larger the
+# weights must be to bring it about.
 
 # %%
 gammas = np.logspace(-3, 0, 19)
@@ -109,6 +123,9 @@ plt.show()
 
 # %% [markdown]
 # ## Exercises
+#
+# Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+# There are [worked solutions](../examples/solutions.md).
 #
 # **6a.** Write the report X′ of one provider.
 

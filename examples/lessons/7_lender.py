@@ -29,6 +29,7 @@ import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np  # noqa: F401 (for the exercises)
 import pandas as pd
 from marking import check
 
@@ -42,11 +43,14 @@ shutil.copyfile(catalogue.data_path("german"), folder / "loans.csv")
 def gsc_cvx(arguments):
     """Run `gsc-cvx ARGUMENTS` in that folder, and return what it prints."""
     command = [sys.executable, "-m", "gsc_cvx", *shlex.split(arguments)]
-    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+    process = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    print(process.stderr, end="")  # its notes and warnings
+    process.check_returncode()
+    return process.stdout
 
 
 settings = """
-    svm loans.csv --label GoodCustomer --users gaming --standardize
+    svm loans.csv --label GoodCustomer --positive 1 --users gaming --standardize
     --drop Gender,Single,ForeignWorker --scale LoanAmount=3
     --movable LoanDuration,LoanAmount,LoanRateAsPercentOfIncome,HasTelephone,HasGuarantor
 """
@@ -57,8 +61,8 @@ print(summary[: summary.index("  Feature ")].rstrip())  # the weights follow
 # The command also warns that movers end with half a telephone, or more than one: a norm knows no
 # limits. Lesson 10 gives moves their limits.
 #
-# It wrote [a report](lender.html) for people, and a result file for auditors. Anyone who has the
-# data can check the result file, and needs no solver to do so.
+# It wrote [a report](out/lender.html) for people, and a result file for auditors. Anyone who has
+# the data can check the result file, and needs no solver to do so.
 
 # %%
 checked = json.loads(gsc_cvx("verify strategic.gsc loans.csv --json"))
@@ -95,6 +99,9 @@ plt.show()
 
 # %% [markdown]
 # ## Exercises
+#
+# Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+# There are [worked solutions](../examples/solutions.md).
 #
 # **7a.** By how much must the lender raise the threshold? `scale` holds each feature's cost, and
 # `movable` is true or false for each.

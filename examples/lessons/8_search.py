@@ -93,6 +93,9 @@ plt.show()
 # %% [markdown]
 # ## Exercises
 #
+# Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+# There are [worked solutions](../examples/solutions.md).
+#
 # **8a.** Given the boxes' bounds, the incumbent's objective and a relative tolerance, return true
 # for each box that must still be cut.
 

@@ -12,8 +12,8 @@
 #
 # - **Relax** it to ‖w‖ ≤ t. The value is a lower bound, and the weights may be worthless.
 # - **Linearise** it: add u·w ≥ t for the last direction u, solve, and repeat. This convex–concave
-#   procedure gives a real classifier, but only one that meets the KKT conditions. Where a problem
-#   is not convex, those do not make a point the optimum.
+#   procedure gives a real classifier, but only one that meets the KKT conditions of lesson 4. Where
+#   a problem is not convex, those do not make a point the optimum.
 # - **Branch** on the direction, as in lesson 8. Nothing there depended on the loss.
 #
 # ## The code
@@ -68,7 +68,7 @@ print(f"local {local:.4f}")
 # %%
 found = conic.solve_globally(program, w, t)
 global_model = w.value, b.value
-print(found.message)
+print(f"{found.status}: {found.message}")
 
 # %% [markdown]
 # It says `converged`, and never `optimal`. The checker knows our losses and not yours, so this
@@ -90,6 +90,9 @@ plt.show()
 
 # %% [markdown]
 # ## Exercises
+#
+# Put your answer in the place of `...`, and run the cell. `check` says what is wrong with it.
+# There are [worked solutions](../examples/solutions.md).
 #
 # **9a.** `conic.soft_margin_form(problem)` has `program`, `coef`, `intercept` and `reach`, which is
 # t. Add the rule that the first weight is not positive, and return the best `(w, b)`. The checker

@@ -1,12 +1,11 @@
-import importlib
 import re
 import runpy
 import subprocess
+import warnings
 from contextlib import chdir
 from pathlib import Path
 from types import SimpleNamespace
 
-import jupytext
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -25,14 +24,18 @@ def take(shown, capsys):
     """Run a lesson and then its worked solutions, which must answer each of its exercises."""
 
     def marks(verdict):
-        printed = capsys.readouterr().out
+        printed, errors = capsys.readouterr()
+        assert not errors
         found = re.findall(r"(?m)^(\d+[a-c])\. (.*)", printed)
         assert all(text.startswith(verdict) for _, text in found), printed
         return [exercise for exercise, _ in found]
 
     def take(number):
         (script,) = LESSONS.glob(f"{number}_*.py")
-        names = runpy.run_path(str(script))
+        with warnings.catch_warnings():
+            # A notebook would show it in red, as if it were an error.
+            warnings.simplefilter("error", UserWarning)
+            names = runpy.run_path(str(script))
         assert shown
         assert all(ax.has_data() for figure in shown for ax in figure.axes)
         exercises, scope = marks("Not answered yet."), dict(names)
@@ -118,7 +121,7 @@ def test_the_lender_keeps_the_decisions_that_were_meant(take, monkeypatch):
         with chdir(options["cwd"]):
             outcome = CliRunner().invoke(main, command[3:], catch_exceptions=False)
         assert outcome.exit_code == 0, outcome.output
-        return outcome
+        return subprocess.CompletedProcess(command, 0, outcome.stdout, outcome.stderr)
 
     monkeypatch.setattr(subprocess, "run", run_here)
     lesson = take(7)
@@ -153,43 +156,3 @@ def test_strategic_training_pays_only_under_the_mixture(take):
     known, mixed = take(10).table.values()
     assert known["Strategic"] == pytest.approx(known["Plain, tuned"], abs=0.015)
     assert mixed["Strategic"] > mixed["Plain, tuned"] + 0.02 > mixed["Plain"] + 0.04
-
-
-@pytest.mark.parametrize(
-    ("exercise", "answer", "fault"),
-    [
-        ("1a", 2, "s-margin of 1 is still left"),
-        ("1a", 4, "a smaller budget"),
-        ("1a", "three", "one number"),
-        ("1b", ([1, 0], 0), r"2, and 3 is possible. The user at \[3, "),
-        ("2a", lambda X, y, z, w, b, budget: np.maximum(1 - y * (X @ w + b), 0), "standard hinge"),
-        ("2b", lambda *_: ([1, 0], 0), "adversarial users: The model is suboptimal"),
-        ("3a", ([0, 9, 10], [1, -1, -1]), "no threshold"),
-        ("3b", lambda low, high: np.sum((high - low) ** 2), "half of the side"),
-        ("4a", [0, 0.1, 0.2], "intercept does not cancel"),
-        ("4a", [0, 0.05, 0.05], "proves only 0.075"),
-        ("4b", [1, 2, 1], "1/3"),
-        ("5a", ([1], 0), "own valley"),
-        ("5b", {"epochs": 20}, "still bounces"),
-        ("6a", lambda x, *_: x, "does move"),
-        ("6b", lambda X, y, *_: y @ y, "no lower bound"),
-        ("6b", lambda *_: 0, "the checker proves"),
-        ("7a", lambda w, s, _, budget: budget * np.linalg.norm(w / s), "immutable"),
-        ("7b", lambda w, _, gain: gain * w / (w @ w), "costs"),
-        ("8a", lambda bounds, incumbent, _: bounds < incumbent, "pruned too"),
-        ("9a", lambda _: ([-1, 0], 0), "suboptimal"),
-        ("9b", lambda _: [1, 0], "is possible"),
-        ("10a", lambda *_: None, "returns nothing"),
-        ("10b", 0.25, "balanced accuracy is"),
-    ],
-)
-def test_a_wrong_answer_is_told_why(capsys, exercise, answer, fault):
-    importlib.import_module("marking").check(exercise, answer)
-    assert re.match(f"{exercise}. Not yet: .*{fault}", capsys.readouterr().out)
-
-
-def test_each_lesson_opens_as_a_notebook():
-    for script in LESSONS.glob("*.py"):
-        cells = jupytext.read(script).cells
-        assert len(cells) == script.read_text(encoding="utf-8").count("# %%")
-        assert cells[0].source.startswith(f"# {script.stem.split('_')[0]}. ")

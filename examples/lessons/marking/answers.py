@@ -1,5 +1,7 @@
 """Reading a student's answer."""
 
+from copy import deepcopy
+
 import numpy as np
 
 
@@ -18,9 +20,9 @@ def require(condition, fault):
 
 
 def call(function, *arguments):
-    """What the student's function returns."""
+    """What the student's function returns. It gets copies, which it is free to change."""
     require(callable(function), "pass the function itself, without calling it.")
-    value = function(*arguments)
+    value = function(*deepcopy(arguments))
     if value is ...:
         raise Unanswered
     require(value is not None, "the function returns nothing.")
@@ -28,20 +30,25 @@ def call(function, *arguments):
 
 
 def numbers(value, *shape):
-    """The answer as finite numbers of this shape."""
+    """The answer as finite numbers of this shape. A row or a column will do for a vector."""
     wanted = f"an array of shape {shape}" if shape else "one number"
     try:
         array = np.asarray(value, dtype=float)
     except (TypeError, ValueError):
         raise Wrong(f"the answer must be {wanted}, not a {type(value).__name__}.") from None
-    require(array.shape == shape, f"the answer must be {wanted}, but has shape {array.shape}.")
+    fits = array.squeeze().shape == np.empty(shape).squeeze().shape
+    require(fits, f"the answer must be {wanted}, but has shape {array.shape}.")
     require(np.isfinite(array).all(), "the answer holds None, NaN or infinity.")
-    return array if shape else float(array)
+    return array.reshape(shape) if shape else array.item()
 
 
 def model(value, features):
     """The answer as weights and an intercept."""
-    require(isinstance(value, tuple) and len(value) == 2, "the answer must be a pair (w, b).")
+    if hasattr(value, "coef"):
+        value = value.coef, value.intercept
+    require(
+        isinstance(value, tuple | list) and len(value) == 2, "the answer must be a pair (w, b)."
+    )
     return numbers(value[0], features), numbers(value[1])
 
 

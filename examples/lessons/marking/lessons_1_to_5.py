@@ -12,7 +12,8 @@ SIX_LABELS = np.array([-1, -1, -1, 1, 1, 1])
 
 
 def mark_1a(budget):
-    problem = gsc.HardMarginProblem(SIX_USERS, SIX_LABELS, -SIX_LABELS, budget=numbers(budget))
+    budget = numbers(budget)
+    problem = gsc.HardMarginProblem(SIX_USERS, SIX_LABELS, -SIX_LABELS, budget=budget)
     result = gsc.solve(problem)
     require(result.objective < 1e-3, f"an s-margin of {result.objective:.3g} is still left.")
     nearly = gsc.HardMarginProblem(SIX_USERS, SIX_LABELS, -SIX_LABELS, budget=0.999 * budget)
@@ -35,20 +36,24 @@ def mark_1b(answer):
 
 def mark_2a(s_hinge):
     X, y = clouds()
-    z, w, b = np.tile([1, 1, -1, 1], 10), np.array([0.3, 0.4]), -0.5
+    z, w, b = np.tile([1, 1, -1, 1], 10), np.array([0.5, 1.2]), -0.7
+    budget, norm = 1.7, 1.3
 
-    def loss(shift):
-        return np.maximum(1 - y * (X @ w + b) - shift, 0)
+    def loss(shift, intercept=b):
+        return np.maximum(1 - y * (X @ w + intercept) - shift, 0)
 
+    gain = y * z * budget * norm
     slips = {
         "that is the standard hinge, in which nobody moves.": loss(0),
-        "a move of length ρ changes the score by ρ‖w‖, not by ρ.": loss(y * z * 2),
-        "a move helps the margin only where z = y, so c is yzρ, not zρ.": loss(z),
-        "the sign of c is reversed: a user who wants their true label gains margin.": loss(-y * z),
-        "a loss is never negative.": 1 - y * (X @ w + b) - y * z,
+        "a move of length ρ changes the score by ρ‖w‖, not by ρ.": loss(gain / norm),
+        "the budget is missing: c is yzρ.": loss(gain / budget),
+        "the score includes the intercept.": loss(gain, 0),
+        "a move helps the margin only where z = y, so c is yzρ, not zρ.": loss(y * gain),
+        "the sign of c is reversed: a user who wants their true label gains margin.": loss(-gain),
+        "a loss is never negative.": 1 - y * (X @ w + b) - gain,
     }
-    given = call(s_hinge, X, y, z, w, b, 2.0)
-    compare(given, loss(y * z), slips, "that is not max(0, 1 − y(w·x + b) − c‖w‖) for each user.")
+    given = call(s_hinge, X, y, z, w, b, budget)
+    compare(given, loss(gain), slips, "that is not max(0, 1 − y(w·x + b) − c‖w‖) for each user.")
     return "That is each user's s-hinge."
 
 
@@ -87,10 +92,12 @@ def mark_3b(largest_error):
 def _proves(alpha, problem, target):
     alpha = numbers(alpha, 3)
     imbalance = alpha @ problem.y
-    require(abs(imbalance) < 1e-6, f"Σαᵢyᵢ is {imbalance:.3g}, so the intercept does not cancel.")
-    require(0 <= alpha.min() <= alpha.max() <= 1 / 3, "each αᵢ must be from 0 to 1/m = 1/3.")
+    # Answers may be rounded. The checker scales the heavier class down, which costs a little.
+    is_balanced = abs(imbalance) <= 0.01 * np.abs(alpha).sum()
+    require(is_balanced, f"Σαᵢyᵢ is {imbalance:.3g}, so the intercept does not cancel.")
+    require(0 <= alpha.min() <= alpha.max() <= 0.334, "each αᵢ must be from 0 to 1/m = 1/3.")
     bound = gsc.verify(problem, gsc.MarginCertificate.from_dual(alpha))
-    require(bound >= 0.999 * target, f"your α is valid, but proves only {bound:.4g}.")
+    require(bound >= 0.99 * target, f"your α is valid, but proves only {bound:.4g}.")
     return f"The checker accepts the bound {bound:.4g}."
 
 

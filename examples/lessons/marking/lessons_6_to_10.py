@@ -15,17 +15,20 @@ def _regression():
 
 
 def mark_6a(report):
-    problem, w, b = _regression(), np.array([0.6, -0.3]), 0.0
-    x, z = problem.X[0], problem.z[0]
+    x, z, w, b, gamma = np.array([1.5, -2.0]), 3.5, np.array([0.6, -0.3]), 0.8, 0.7
+    shortfall = z - x @ w - b
     slips = {
         "the provider does move.": x,
-        "that reaches z exactly, as if moving were free.": x + (z - x @ w) / (w @ w) * w,
+        "the prediction includes the intercept.": x + (shortfall + b) / (w @ w + gamma) * w,
+        "that reaches z exactly, as if moving were free.": x + shortfall / (w @ w) * w,
         "the move itself changes the prediction, which puts ‖w‖² beside γ.": (
-            x + (z - x @ w) / problem.gamma * w
+            x + shortfall / gamma * w
         ),
     }
+    # Where the gradient of (w·x′ + b − z)² + γ‖x′ − x‖² is zero.
+    best = np.linalg.solve(np.outer(w, w) + gamma * np.eye(2), (z - b) * w + gamma * x)
     hint = "the gradient is not zero there. The move is along w: solve for its length."
-    compare(call(report, x, z, w, b, problem.gamma), problem.respond(w, b)[0], slips, hint)
+    compare(call(report, x, z, w, b, gamma), best, slips, hint)
     return "That is the provider's best response."
 
 
@@ -41,23 +44,27 @@ def mark_6b(bisect):
 
 
 def mark_7a(increase):
-    w, scale, movable = np.array([3.0, 8, 5]), np.array([1.0, 2, 1]), np.array([True, True, False])
+    w, scale, movable = (
+        np.array([-4.5, 8, 5]),
+        np.array([1.5, 2, 0.8]),
+        np.array([True, True, False]),
+    )
     slips = {
-        "an immutable feature adds nothing to a move.": 2 * np.linalg.norm(w / scale),
-        "a dear feature buys less score, not more.": 2 * np.linalg.norm((w * scale)[movable]),
-        "the features' costs differ.": 2 * np.linalg.norm(w[movable]),
+        "an immutable feature adds nothing to a move.": 1.4 * np.linalg.norm(w / scale),
+        "a dear feature buys less score, not more.": 1.4 * np.linalg.norm((w * scale)[movable]),
+        "the features' costs differ.": 1.4 * np.linalg.norm(w[movable]),
         "that is the score that a budget of 1 buys.": 5.0,
     }
-    compare(call(increase, w, scale, movable, 2.0), 10.0, slips, "that is not ρ‖v/s‖.")
+    compare(call(increase, w, scale, movable, 1.4), 7.0, slips, "that is not ρ‖v/s‖.")
     return "With that threshold, the same applicants get the loan as before anyone moved."
 
 
 def mark_7b(cheapest_move):
-    w, scale = np.array([3.0, 8]), np.array([1.0, 2])
-    move = numbers(call(cheapest_move, w, scale, 5.0), 2)
-    require(np.isclose(move @ w, 5), f"your move gains {move @ w:.3g}, where 5 is needed.")
+    w, scale = np.array([-4.5, 8]), np.array([1.5, 2])
+    move = numbers(call(cheapest_move, w, scale, 7.0), 2)
+    require(np.isclose(move @ w, 7), f"your move gains {move @ w:.3g}, where 7 is needed.")
     cost = np.linalg.norm(scale * move)
-    require(cost <= 1 + 1e-6, f"your move costs {cost:.4g}, and a cost of 1 is enough.")
+    require(cost <= 1.4 + 1e-6, f"your move costs {cost:.4g}, and a cost of 1.4 is enough.")
     return "A feature that is twice as dear is used a quarter as much."
 
 
@@ -116,14 +123,24 @@ def mark_9b(robust_normal):
 
 
 def mark_10a(best_score):
-    x, w, lower, upper = np.array([[0.5, 1, 4], [2, -1, 3], [0, 0.5, 0], [1, 5, 9]])
+    x, w, lower, upper = np.array(
+        [[0.5, 1, 4, 3], [2, -1.5, 3, -0.5], [0, 0.5, -1, 0.2], [1, 5, 9, 7]]
+    )
+    b, room = 2.3, 1.7
+
+    def score(moves):
+        return np.clip(x + moves, lower, upper) @ w + b
+
+    best = score(room * np.sign(w))
     slips = {
-        "the user must stay within the limits.": x @ w + 1 + np.abs(w).sum(),
-        "a feature of negative weight should fall.": np.minimum(x + 1, upper) @ w + 1,
-        "the score includes the intercept.": 16.5,
+        "the user must stay within the limits.": x @ w + b + room * np.abs(w).sum(),
+        "a feature of negative weight should fall.": score(room),
+        "each feature moves by `room`, not by 1.": score(np.sign(w)),
+        "no feature can move further than `room`.": score(np.inf * w),
+        "the score includes the intercept.": best - b,
     }
     hint = "move all the features at once, each as far as it can go in the way that helps."
-    compare(call(best_score, x, w, 1.0, 1.0, lower, upper), 17.5, slips, hint)
+    compare(call(best_score, x, w, b, room, lower, upper), best, slips, hint)
     return "Users who are near a limit gain less than others."
 
 
