@@ -1,8 +1,8 @@
 """Algorithms 1 and 2 of Levanon and Rosenfeld as cone programs.
 
 Both write t for ‖w‖ and relax ‖w‖ = t to ‖w‖ ≤ t, since DCP refuses the norm wherever a user's
-move helps them. The program's optimum is a classifier only if it ends with ‖w‖ = t. Under a box
-cost, t is a vector that stands for |w| in the same way, entry by entry.
+move helps them. The program's optimum is a classifier only if it ends with ‖w‖ = t. Other costs
+relax their own convex functions of w in the same way.
 """
 
 from dataclasses import dataclass
@@ -16,10 +16,8 @@ from gsc_cvx.conic.run import run_solver
 from gsc_cvx.control.limits import Control
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem, StandardForm, standard_form
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.losses import HINGE, LOGISTIC, SQUARED_HINGE, Loss
+from gsc_cvx.problem.losses import Loss
 from gsc_cvx.problem.validation import Array
-
-_ATOMS = {SQUARED_HINGE: cp.square, LOGISTIC: cp.logistic}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +28,8 @@ class MarginForm:
         program: The relaxation. Its value bounds the true optimum.
         coef: The weights w.
         intercept: The intercept b.
-        reach: t, which stands for the norm of the movable weights, or under a `BoxCost` for
-            their absolute values.
+        reach: t, which stands for the norm of the movable weights. Under a `BoxCost` it stands
+            for their absolute values, and under a `QuadraticCost` for the square of their norm.
         rows: The constraint with one entry for each user and budget; its dual value is α.
         terms: Those of the penalty and of the problem's own constraints; their duals continue α.
     """
@@ -74,7 +72,7 @@ def _hard_form(form: StandardForm) -> MarginForm:
     model, margin = _Model(form), cp.Variable(name="margin")
     rows = model.margins >= margin
     terms = tuple(residuals <= 0 for residuals in model.residuals)
-    constraints = [rows, *terms, *model.cone, cp.norm(model.regularised) <= 1]
+    constraints = [rows, *terms, *model.cone, model.regulariser <= 1]
     program = cp.Problem(cp.Maximize(model.unit * margin), constraints)
     coef, intercept, reach = (model.unit * part for part in model.parts)
     return MarginForm(program, coef, intercept, reach, rows, terms)
@@ -82,57 +80,53 @@ def _hard_form(form: StandardForm) -> MarginForm:
 
 def _soft_form(form: StandardForm) -> MarginForm:
     model = _Model(form)
-    cost, rows = _epigraph(form.loss, form.weights, form.loss.level - model.margins)
-    pairs = [
-        _epigraph(terms.loss, np.full(residuals.size, terms.weight), residuals)
-        for terms, residuals in zip(form.terms, model.residuals, strict=True)
-    ]
+    losses, rows = _epigraph(form.loss, form.loss.level - model.margins)
+    if form.is_worst:
+        by_budget = cp.reshape(cp.multiply(form.weights, losses), (form.repeats, -1), order="C")
+        cost = form.repeats * cp.max(cp.sum(by_budget, axis=1))
+    else:
+        cost = form.weights @ losses
+    terms = []
+    for term, residuals in zip(form.terms, model.residuals, strict=True):
+        if term.weight == np.inf:
+            terms.append(residuals <= 0)
+        else:
+            losses, tie = _epigraph(term.loss, residuals)
+            cost += term.weight * cp.sum(losses)
+            terms.append(tie)
     if form.lam:
-        cost = form.lam / model.unit**2 * cp.sum_squares(model.regularised) + cost
-    objective, terms = sum((part for part, _ in pairs), cost), tuple(rows for _, rows in pairs)
-    program = cp.Problem(cp.Minimize(objective), [rows, *terms, *model.cone])
-    return MarginForm(program, *model.parts, rows, terms)
+        cost = form.lam / model.unit**2 * model.regulariser + cost
+    program = cp.Problem(cp.Minimize(cost), [rows, *terms, *model.cone])
+    return MarginForm(program, *model.parts, rows, tuple(terms))
 
 
-def _epigraph(
-    loss: Loss, weights: Array, residuals: cp.Expression
-) -> tuple[cp.Expression, cp.Constraint]:
-    """Σ Cᵢψ(rᵢ) in new variables, and the constraint that ties them to r, whose dual is α."""
-    if np.isinf(weights).all():
-        return cp.Constant(0.0), residuals <= 0
-    slack = cp.Variable(residuals.size, nonneg=loss is HINGE, name=loss.name)
-    return weights @ (slack if loss is HINGE else _ATOMS[loss](slack)), slack >= residuals
+def _epigraph(loss: Loss, residuals: cp.Expression) -> tuple[cp.Expression, cp.Constraint]:
+    """Each ψ(rᵢ) in a new variable, and the constraint that ties those to r, whose dual is α."""
+    # Where ψ is 0 below 0, the variable need not go there, and cvxpy then knows its sign.
+    slack = cp.Variable(residuals.size, nonneg=loss.has_margin, name=loss.name)
+    return loss.expression(slack), slack >= residuals
 
 
 class _Model:
     """Variables for data that is centred and divided by one common `unit`, as solvers need."""
 
     def __init__(self, form: StandardForm) -> None:
-        geometry, centred, users = form.geometry, form.centred, form.X.shape[0]
-        movable, self.unit = len(geometry.movable), form.unit
+        cost, centred, users = form.cost, form.centred, form.X.shape[0]
+        movable, self.unit = len(cost.movable), form.unit
         weights = cp.Variable(form.features, name="weights")
         offset = cp.Variable(name="offset") if form.has_intercept else cp.Constant(0.0)
         # Rows of no weight stay in place, but as zeros, lest an outlier upset the solver.
         counted = form.weights > 0
         signs = (form.labels * counted)[:users]
-        rows = sp.diags_array(signs / self.unit) @ geometry.plain_features(centred.whole())
+        rows = sp.diags_array(signs / self.unit) @ cost.plain_features(centred.whole())
         scores = cp.hstack([rows @ weights + signs * offset] * form.repeats)
-        norm: cp.Expression
-        if form.box_shifts is None:
-            reach = norm = cp.Variable(name="t", nonneg=True)
-            gains = form.shifts * counted / self.unit * reach
-            order: int | str = "inf" if geometry.q == np.inf else int(geometry.q)
-            self.cone = [cp.norm(weights[:movable], order) <= reach] if movable else []
-        else:
-            reach, norm = cp.Variable(movable, name="t"), cp.Constant(0.0)  # no term reads the norm
-            parts = cp.hstack([reach + weights[:movable], reach - weights[:movable]]) / 2
-            gains = form.box_shifts * counted[:, None] / self.unit @ parts
-            self.cone = [parts >= 0]
-        self.margins = scores + gains
-        has_immutable = movable < form.features
-        self.regularised = cp.hstack([reach, weights[movable:]]) if has_immutable else reach
-        coef = geometry.to_user_matrix() @ weights / self.unit
+        relaxed = cost.relaxation(weights[:movable] if movable else None, self.unit)
+        self.margins = scores + (form.shift_matrix * counted[:, None]) @ relaxed.phi
+        self.cone, self.regulariser = relaxed.constraints, relaxed.square
+        if movable < form.features:
+            self.regulariser += cp.sum_squares(weights[movable:])
+        coef = cost.to_user_matrix() @ weights / self.unit
         intercept = offset - centred.centre @ coef
-        self.parts = (coef, intercept, reach / self.unit)
-        point = cp.hstack([coef, intercept, norm / self.unit])
+        self.parts = (coef, intercept, relaxed.reach)
+        point = cp.hstack([coef, intercept, relaxed.norm])
         self.residuals = [terms.levels - terms.matrix @ point for terms in form.terms]

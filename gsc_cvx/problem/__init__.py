@@ -1,17 +1,23 @@
 """The four problems, their costs and their validation."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.box_cost import BoxCost
 from gsc_cvx.problem.budgets import Budgets
 from gsc_cvx.problem.constraints import Constraints
-from gsc_cvx.problem.cost import Geometry, NormCost
+from gsc_cvx.problem.costs import cost_from_statement, fit_cost
+from gsc_cvx.problem.costs.base import Cost, FittedCost
+from gsc_cvx.problem.costs.box import Box, BoxCost
+from gsc_cvx.problem.costs.norm import Geometry, NormCost, by_position, fit_norm
+from gsc_cvx.problem.costs.quadratic import Quadratic, QuadraticCost
 from gsc_cvx.problem.form import StandardForm
+from gsc_cvx.problem.losses import LOSSES, Loss, as_loss
 from gsc_cvx.problem.margin import (
     HardMarginProblem,
     MarginProblem,
     SoftMarginProblem,
+    constraints_of,
+    cost_of,
     standard_form,
 )
 from gsc_cvx.problem.penalty import Penalty
@@ -41,6 +47,6 @@ def prepare(problem: Problem | Form) -> Form:
     return standard_form(problem) if isinstance(problem, MarginProblem) else reduced_form(problem)
 
 
-def geometry_of(problem: MarginProblem | StackelbergProblem) -> Geometry:
+def geometry_of(problem: MarginProblem | StackelbergProblem) -> Any:
     """A problem's cost, fitted to its columns."""
-    return problem._geometry
+    return problem._cost if isinstance(problem, MarginProblem) else problem._geometry

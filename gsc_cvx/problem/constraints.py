@@ -105,9 +105,10 @@ class Polyhedron:
             (self.nonnegative, 1, "negative"),
             (self.nonpositive, -1, "positive"),
         ):
-            for j in columns[sign * coef[columns] < 0][:1]:
-                name = column_title(j, self.names)
-                return f"the weight of the column {name} may not be {side}, but is {coef[j]:g}"
+            wrong = columns[sign * coef[columns] < 0]
+            if len(wrong):
+                name, weight = column_title(wrong[0], self.names), coef[wrong[0]]
+                return f"the weight of the column {name} may not be {side}, but is {weight:g}"
         model = np.append(coef, intercept)
         values, slack = self.matrix @ model, TOLERANCE * (np.abs(self.matrix) @ np.abs(model))
         for i in np.flatnonzero(~((self.lower - slack <= values) & (values <= self.upper + slack))):

@@ -18,6 +18,8 @@ def feasible_model(polyhedron: Polyhedron, has_intercept: bool, is_hard: bool) -
         )
     if not is_hard and (terms.levels <= 0).all():
         return np.zeros(width)
+    if not len(terms.levels):
+        return np.eye(1, width)[0]
     # The linear program's tolerances are absolute.
     sizes = abs(terms.matrix).max(axis=1).toarray().ravel()
     sizes[sizes == 0] = 1

@@ -1,4 +1,4 @@
-"""A margin problem as rows: all that the solvers and the checker read of it."""
+"""A margin problem as rows: all that the solvers read of it."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ import scipy.linalg
 from gsc_cvx.data.centred import CentredRows
 from gsc_cvx.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem.constraints import Polyhedron
-from gsc_cvx.problem.cost import Geometry
+from gsc_cvx.problem.costs.base import FittedCost
 from gsc_cvx.problem.losses import Loss
 from gsc_cvx.problem.penalty import Penalty, Terms
 from gsc_cvx.problem.validation import Array, Matrix
@@ -19,16 +19,18 @@ from gsc_cvx.problem.validation import Array, Matrix
 
 @dataclass(frozen=True, eq=False)
 class StandardForm:
-    """The users' rows, each with the margin mᵢ = yᵢ(w·xᵢ + b) + cᵢt, and then `terms`.
+    """The users' rows, each with the margin mᵢ = yᵢ(w·xᵢ + b) + cᵢ·φ(w), and then `terms`.
 
-    t is the dual norm of the cost. The soft problem minimises λ(t² + ‖w_I‖²) + Σ Cᵢψ(level − mᵢ)
-    and the terms. The hard one maximises the least mᵢ subject to t² + ‖w_I‖² = 1.
+    φ and t are the cost's, and cᵢ is a row of `shift_matrix`. The soft problem minimises
+    λ(t² + ‖w_I‖²) + Σ Cᵢψ(level − mᵢ) and the terms. The hard one maximises the least mᵢ subject
+    to t² + ‖w_I‖² = 1.
 
-    Under a mixture of budgets the rows of X come once for each, so row i has the features
-    X[i % len(X)]. Under a box cost, cᵢt gives way to box_shiftsᵢ·(w⁺, w⁻) over the movable weights.
-    A form is made anew for each call of the public API, as the caller may have changed X.
+    Under several budgets the rows of X come once for each, so row i has the features
+    X[i % len(X)]. A form is made anew for each call of the public API, as the caller may have
+    changed X.
     """
 
+    problem: Any  # as it was stated, which is what the checker reads
     X: Matrix
     centred: CentredRows
     labels: Array  # y
@@ -36,15 +38,20 @@ class StandardForm:
     box_shifts: Array | None
     weights: Array  # C, which sums to 1; infinite in the hard problem
     loss: Loss
-    lam: float  # with the ridge, where `folds_ridge`
+    lam: float  # with the ridge, where the cost `has_ridge_regulariser`
     penalty: Penalty
     constraints: Polyhedron
     terms: tuple[Terms, ...]  # the penalty and the constraints as rows
-    geometry: Geometry
+    cost: FittedCost
     has_intercept: bool
     is_hard: bool
     feature_names: tuple[str, ...] | None
     classes: tuple[Any, ...]  # the caller's labels for −1 and +1
+    is_worst: bool = False  # whether only the budget with the largest mean loss counts
+
+    @property
+    def geometry(self) -> Any:
+        return self.cost
 
     @property
     def features(self) -> int:
@@ -58,21 +65,29 @@ class StandardForm:
 
     @property
     def shift_matrix(self) -> Array:
-        """The rows' coefficients of t, or of (w⁺, w⁻)."""
+        """The rows' coefficients of φ."""
         return self.shifts[:, None] if self.box_shifts is None else self.box_shifts
+
+    def with_shifts(self, shift_matrix: Array) -> "StandardForm":
+        """This form with another `shift_matrix`."""
+        if shift_matrix.shape[1] == 1:
+            return replace(self, shifts=shift_matrix[:, 0], box_shifts=None)
+        return replace(self, shifts=np.zeros(len(shift_matrix)), box_shifts=shift_matrix)
+
+    def mixture(self, shares: Array) -> "StandardForm":
+        """The form in which users have the budgets in these shares, whose sum is 1."""
+        weights = self.weights.reshape(self.repeats, -1).sum(axis=0)
+        return replace(self, weights=np.outer(shares, weights).ravel(), is_worst=False)
 
     @cached_property
     def largest_shift(self) -> float:
-        """A bound on what a move adds to a margin, per unit of t."""
-        if self.box_shifts is None:
-            return float(max(self.shifts.max(), -self.shifts.min()))
-        sizes = np.maximum(self.box_shifts.max(axis=0), -self.box_shifts.min(axis=0))
-        return float(np.hypot.reduce(sizes.reshape(2, -1).max(axis=0))) * (1 + 1e-9)
+        """About the length of the longest move, in plain coordinates."""
+        return self.cost.largest_shift(self.shift_matrix) if self.shift_matrix.any() else 0.0
 
     @property
     def unit(self) -> float:
         """A power of two about the size of a centred feature or a move, to divide by."""
-        sizes = self.geometry.plain_sizes(self.centred.radius)
+        sizes = self.cost.plain_sizes(self.centred.radius)
         return 2.0 ** math.frexp(math.sqrt(np.mean(sizes**2)) + self.largest_shift)[1]
 
     def in_memory(self, purpose: str) -> "StandardForm":
@@ -93,40 +108,42 @@ class StandardForm:
 
     def gains(self, coef: Array) -> Array:
         """What each user's move adds to their margin."""
-        if self.box_shifts is None:
-            return self.shifts * self.geometry.dual_norm(coef)
-        movable = coef[self.geometry.movable]
-        return self.box_shifts @ np.maximum(np.append(movable, -movable), 0)
+        return self.shift_matrix.dot(self.cost.phi(coef)[: self.shift_matrix.shape[1]])
+
+    def mean_losses(self, margins: Array) -> Array:
+        """The users' mean loss under each of the budgets."""
+        losses = self.loss.value(self.loss.level - margins).reshape(self.repeats, -1)
+        return losses @ self.weights.reshape(self.repeats, -1).sum(axis=0)
 
     def objective(self, coef: Array, intercept: float, margins: Array) -> float:
         """The objective of a model that has these margins, whether or not it is feasible."""
         if self.is_hard:
-            return float(margins.min() / self.geometry.size(coef))
-        total = self.lam * self.geometry.size(coef) ** 2
-        total += self.weights @ self.loss.value(self.loss.level - margins)
+            return float(margins.min() / self.cost.size(coef))
+        total = self.lam * self.cost.size(coef) ** 2
+        if self.is_worst:
+            total += self.mean_losses(margins).max()
+        else:
+            total += self.weights @ self.loss.value(self.loss.level - margins)
         for terms in self.terms:
             if terms.weight < math.inf:
-                point = np.append(coef, [intercept, self.geometry.dual_norm(coef)])
+                point = np.append(coef, [intercept, self.cost.dual_norm(coef)])
                 total += terms.weight * terms.loss.value(terms.residuals(point)).sum()
         return float(total)
 
     def size_limit(self, objective: Array) -> Array:
         """A bound on √(t² + ‖w_I‖²) among models whose penalty is at most `objective`."""
-        geometry, penalty = self.geometry, self.penalty
-        factor = geometry.factor
+        cost, penalty = self.cost, self.penalty
+        factor = cost.factor
         # t ≤ stretch·‖w‖₂, and ‖w‖₂ is at most the length.
         if factor.ndim == 2:
             inverse = scipy.linalg.solve_triangular(factor, np.eye(len(factor)), lower=True)
-            stretch = np.linalg.norm(inverse) * (1 + 2 * geometry.distortion)
+            stretch = np.linalg.norm(inverse) * (1 + 2 * cost.distortion)
         else:
-            stretch = np.linalg.norm(np.append(1 / factor, 0), 2 if geometry.q == 1 else np.inf)
+            stretch = np.linalg.norm(np.append(1 / factor, 0), 2 if cost.q == 1 else np.inf)
         with np.errstate(divide="ignore", invalid="ignore"):
             by_ridge = np.sqrt(np.divide(objective, penalty.ridge))
             length = np.fmin(by_ridge, np.divide(objective, penalty.lasso + penalty.norm))
-        return 1.01 * max(float(stretch), float(len(geometry.immutable) > 0)) * length
-
-
-def folds_ridge(geometry: Geometry) -> bool:
-    """Whether ‖w‖₂² is t² + ‖w_I‖², so that a ridge is a part of λ."""
-    is_unscaled = geometry.factor.ndim == 1 and bool((geometry.factor == 1).all())
-    return is_unscaled and (geometry.p == 2 or len(geometry.movable) < 2)
+        limit = max(float(stretch), float(len(cost.immutable) > 0)) * length
+        if penalty.dual_norm and not len(cost.immutable):
+            limit = np.fmin(limit, objective / penalty.dual_norm)
+        return 1.01 * limit

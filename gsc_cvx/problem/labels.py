@@ -52,7 +52,8 @@ def as_signs(name: str, labels: Any, rows: int, classes: Classes) -> Array:
         check.require_rows(name, signs, np.abs(signs) == 1, "must be -1 or +1")
         return signs
     signs = _signs(values, classes)
-    for row in np.flatnonzero(signs == 0)[:1]:
+    if not signs.all():
+        row = int(np.argmin(signs != 0))
         raise InvalidInput(
             f"{name} must hold the labels {classes[0]!r} and {classes[1]!r}, "
             f"but row {row} is {_shown(values.ravel().tolist()[row])}"
@@ -87,8 +88,8 @@ def _as_array(name: str, labels: Any) -> Array:
         raise InvalidInput(f"{name} is missing")
     check.require_unmasked(name, labels)
     try:
-        values = np.asarray(labels)
-    except (TypeError, ValueError) as error:
+        values = np.asarray(check.untracked(labels))
+    except (TypeError, ValueError, RuntimeError) as error:
         raise InvalidInput(f"{name} must hold one label per row: {error}") from None
     if values.dtype.kind == "U" and isinstance(labels, list | tuple):
         return np.array(labels, dtype=object)  # NumPy would turn a NaN among text into "nan"

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +11,27 @@ from gsc_cvx.problem.validation import Array
 
 
 class Loss(ABC):
-    """A convex, rising ψ ≥ 0. Its conjugate has one sign, is 0 at 0, and ends at `limit`."""
+    """A convex, rising ψ ≥ 0 of a row's residual r = level − margin.
+
+    A subclass that has every attribute and method works as `loss=` of a soft-margin problem.
+
+    Attributes:
+        name: What files and the command line call it.
+        title: What a report calls it.
+        level: The margin at which a user's residual is 0.
+        limit: The largest slope of ψ, where its conjugate ends. The conjugate is 0 at 0.
+        is_smooth: Whether ψ′ is continuous. Only the hinge is not smooth.
+        has_margin: Whether ψ is 0 beyond `level`, so that only some rows are support vectors.
+        model_title: What a report calls a model that is trained on it.
+    """
 
     name: str
-    level: float  # of the data's rows
+    title: str
+    level: float
     limit: float
     is_smooth = True
+    has_margin = True
+    model_title = "SVM"
 
     @abstractmethod
     def value(self, r: Array) -> Array:
@@ -33,13 +49,24 @@ class Loss(ABC):
     def conjugate_derivatives(self, s: Array, rest: Array) -> tuple[Array, Array]:
         """ψ*′(s) and ψ*″(s), where `rest` is `limit` − s. Only solvers use them."""
 
+    @abstractmethod
     def curvature(self, r: Array) -> Array:
         """ψ″(r). Only solvers use it."""
-        return np.zeros_like(r)
+
+    @abstractmethod
+    def expression(self, r: Any) -> Any:
+        """ψ(r) for a cvxpy vector r, as a convex expression."""
 
 
-class _Hinge(Loss):
-    name, level, limit, is_smooth = "hinge", 1.0, 1.0, False
+class _Own(Loss):
+    """One of the package's losses, which stays the same object when it is pickled or copied."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_loss, (self.name,)
+
+
+class _Hinge(_Own):
+    name, title, level, limit, is_smooth = "hinge", "hinge", 1.0, 1.0, False
 
     def value(self, r: Array) -> Array:
         return np.maximum(r, 0)
@@ -53,9 +80,17 @@ class _Hinge(Loss):
     def conjugate_derivatives(self, s: Array, rest: Array) -> tuple[Array, Array]:
         return np.zeros_like(s), np.zeros_like(s)
 
+    def curvature(self, r: Array) -> Array:
+        return np.zeros_like(r)
 
-class _SquaredHinge(Loss):
-    name, level, limit = "squared_hinge", 1.0, math.inf
+    def expression(self, r: Any) -> Any:
+        import cvxpy as cp
+
+        return r if r.is_nonneg() else cp.pos(r)
+
+
+class _SquaredHinge(_Own):
+    name, title, level, limit = "squared_hinge", "squared hinge", 1.0, math.inf
 
     def value(self, r: Array) -> Array:
         return np.maximum(r, 0) ** 2
@@ -72,9 +107,15 @@ class _SquaredHinge(Loss):
     def curvature(self, r: Array) -> Array:
         return 2.0 * (r > 0)
 
+    def expression(self, r: Any) -> Any:
+        import cvxpy as cp
 
-class _Logistic(Loss):
-    name, level, limit = "logistic", 0.0, 1.0
+        return cp.square(HINGE.expression(r))
+
+
+class _Logistic(_Own):
+    name, title, level, limit = "logistic", "logistic", 0.0, 1.0
+    has_margin, model_title = False, "logistic regression"
 
     def value(self, r: Array) -> Array:
         return np.maximum(r, 0) + np.log1p(np.exp(-np.abs(r)))
@@ -93,13 +134,31 @@ class _Logistic(Loss):
         tail = np.exp(-np.abs(r))
         return tail / (1 + tail) ** 2
 
+    def expression(self, r: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.logistic(r)
+
 
 LOSSES = HINGE, SQUARED_HINGE, LOGISTIC = _Hinge(), _SquaredHinge(), _Logistic()
 
 
-def loss_named(name: str) -> Loss:
-    """The loss that users call `name`."""
-    for loss in LOSSES:
-        if isinstance(name, str) and loss.name == name:
-            return loss
-    raise InvalidInput(f"loss must be {', '.join(repr(one.name) for one in LOSSES)}, not {name!r}")
+def as_loss(loss: str | Loss) -> Loss:
+    """The loss of this name, or a `Loss` that is checked to have all its parts."""
+    if isinstance(loss, Loss):
+        missing = [part for part in ("name", "title", "level", "limit") if not hasattr(loss, part)]
+        if missing:
+            raise InvalidInput(f"the loss {type(loss).__name__} has no {' and no '.join(missing)}")
+        if loss not in LOSSES and not loss.is_smooth:
+            raise InvalidInput(
+                f"the loss {loss.name!r} must be smooth: the solvers know no kink but the hinge's"
+            )
+        return loss
+    for own in LOSSES:
+        if isinstance(loss, str) and own.name == loss:
+            return own
+    names = ", ".join(repr(own.name) for own in LOSSES)
+    raise InvalidInput(f"loss must be {names}, not {loss!r}")
+
+
+loss_named = as_loss

@@ -1,6 +1,8 @@
 """The strategic SVM, hard and soft."""
 
+import copy
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,15 +13,16 @@ from gsc_cvx.data.partitions import is_chunked
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.box_cost import Box, BoxCost, fit_any_cost
 from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
 from gsc_cvx.problem.constraints import Constraints, Polyhedron, fit_constraints
-from gsc_cvx.problem.cost import Geometry, NormCost
+from gsc_cvx.problem.costs import fit_cost
+from gsc_cvx.problem.costs.base import Cost, FittedCost
+from gsc_cvx.problem.costs.norm import NormCost
 from gsc_cvx.problem.feasibility import feasible_model
-from gsc_cvx.problem.form import StandardForm, folds_ridge
+from gsc_cvx.problem.form import StandardForm
 from gsc_cvx.problem.immutable import ImmutableProblem
 from gsc_cvx.problem.labels import SIGNS, Classes, as_signs, two_classes
-from gsc_cvx.problem.losses import HINGE, loss_named
+from gsc_cvx.problem.losses import HINGE, LOSSES, Loss, as_loss
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.penalty import Penalty, penalty_terms
 from gsc_cvx.problem.validation import Array, Matrix
@@ -33,12 +36,11 @@ class MarginProblem(ImmutableProblem):
     z: Array
     classes: Classes = SIGNS  # the caller's labels for −1 and +1
     budget: Array | Budgets
-    cost: NormCost | BoxCost
+    cost: Cost
     constraints: Constraints | None = None
     fit_intercept: bool
     feature_names: tuple[str, ...] | None
-    _geometry: Geometry
-    _box: Box | None
+    _cost: FittedCost
     _polyhedron: Polyhedron
 
     def __init__(
@@ -48,7 +50,7 @@ class MarginProblem(ImmutableProblem):
         z: Any,
         *,
         budget: Any = 2.0,
-        cost: NormCost | BoxCost | None = None,
+        cost: Cost | None = None,
         fit_intercept: bool = True,
         constraints: Constraints | None = None,
     ) -> None:
@@ -75,17 +77,22 @@ class MarginProblem(ImmutableProblem):
             feature_names=names,
         )
         self._derive()
+        is_hard = isinstance(self, HardMarginProblem)
+        if is_hard:
+            self._cost.require_supports(None)
         if constraints is not None:
-            is_hard = isinstance(self, HardMarginProblem)
             feasible_model(self._polyhedron, self.fit_intercept, is_hard)
 
     def _derive(self) -> None:
         columns = self.X.shape[1], self.feature_names
-        geometry, box = fit_any_cost(self.cost, *columns)
-        if isinstance(self.X, ChunkedRows) and (box or (self.X.fits_memory and self._may_search())):
-            self._set(X=self.X.fetched("a BoxCost"))
-        self._set(_geometry=geometry, _box=box)
+        self._set(_cost=fit_cost(self.cost, *columns))
         self._set(_polyhedron=fit_constraints(self.constraints, *columns))
+        if isinstance(self.X, ChunkedRows):
+            is_small_search = self.X.fits_memory and self._may_search()
+            if self._cost.needs_rows_in_memory or is_small_search:
+                self._set(X=self.X.fetched(f"a {type(self.cost).__name__}"))
+            elif isinstance(self.budget, Budgets) and self.budget.is_worst:
+                self._set(X=self.X.fetched("Budgets.worst_of"))
 
     def _may_search(self) -> bool:
         """False for the users whose relaxation is always exact: adversaries, and plain gaming."""
@@ -96,6 +103,10 @@ class MarginProblem(ImmutableProblem):
         """A classifier's s-margin, whatever its scale, or its penalised mean loss.
 
         The constraints play no part in it.
+
+        Args:
+            coef: The weights, or a whole model as `certify` takes it.
+            intercept: The intercept, unless the model has its own.
         """
         form, (coef, intercept) = standard_form(self), checked_model(self, coef, intercept)
         if form.is_hard and not coef.any():
@@ -136,17 +147,17 @@ class SoftMarginProblem(MarginProblem):
         z: The label that each user wants, in y's values, or one value for all.
         lam: λ, the weight of the regulariser.
         budget: ρ, the most that a user spends on moving: one number, one per row, or `Budgets`.
-        cost: A `NormCost` or a `BoxCost`; Euclidean distance by default.
+        cost: A `NormCost`, a `BoxCost` or a `QuadraticCost`; Euclidean distance by default.
         fit_intercept: Whether b is free or zero.
         sample_weight: The weights of the mean; only their ratios matter.
-        loss: `"hinge"`, `"squared_hinge"` or `"logistic"`.
-        penalty: A `Penalty` to add. With a ridge, lasso or norm in it, `lam` may be 0.
+        loss: `"hinge"`, `"squared_hinge"`, `"logistic"`, or a `Loss` of your own.
+        penalty: A `Penalty` to add. If it weighs every weight, `lam` may be 0.
         constraints: `Constraints` on the weights and the intercept.
     """
 
     lam: float
     sample_weight: Array
-    loss: str = "hinge"
+    loss: str | Loss = "hinge"
     penalty: Penalty = Penalty()
 
     def __init__(
@@ -157,10 +168,10 @@ class SoftMarginProblem(MarginProblem):
         *,
         lam: float = 0.01,
         budget: Any = 2.0,
-        cost: NormCost | BoxCost | None = None,
+        cost: Cost | None = None,
         fit_intercept: bool = True,
         sample_weight: Any = None,
-        loss: str = "hinge",
+        loss: str | Loss = "hinge",
         penalty: Penalty | None = None,
         constraints: Constraints | None = None,
     ) -> None:
@@ -178,40 +189,38 @@ class SoftMarginProblem(MarginProblem):
                     f"sample_weight leaves one class: it is zero in every row where y is {label:+}"
                 )
         penalty = check.require_kind("penalty", Penalty() if penalty is None else penalty, Penalty)
-        geometry = self._geometry
-        if penalty.norm and (self._box or not geometry.is_plain or geometry.p != 2):
-            raise InvalidInput(
-                "the penalty norm needs the plain Euclidean cost: p = 2, with no scale, metric or "
-                "immutable columns"
-            )
-        self._set(sample_weight=weights, loss=loss_named(loss).name, penalty=penalty)
-        self._set(lam=_as_lam(lam, penalty))
+        self._cost.require_supports(penalty)
+        loss = as_loss(loss)
+        self._set(sample_weight=weights, loss=loss.name if loss in LOSSES else loss)
+        self._set(penalty=penalty, lam=_as_lam(lam, penalty, self._cost))
 
 
 def standard_form(problem: MarginProblem) -> StandardForm:
     """The problem as rows, on its data as that stands now."""
     soft = problem if isinstance(problem, SoftMarginProblem) else None
-    geometry, penalty = problem._geometry, soft.penalty if soft else Penalty()
-    folded = penalty.ridge * folds_ridge(geometry)
+    cost, penalty = _solvers_cost(problem), soft.penalty if soft else Penalty()
+    folded = penalty.ridge if cost.has_ridge_regulariser else 0.0
     unfolded = replace(penalty, ridge=0.0) if folded else penalty
     features = problem.X.shape[1]
     terms = list(penalty_terms(unfolded, features, problem.fit_intercept))
     if problem.constraints is not None:
         rules = problem._polyhedron.terms(problem.fit_intercept)
-        terms += [rules] * bool(len(rules.levels))
+        if len(rules.levels):
+            terms.append(rules)
     # Centring would round the rows that involve the intercept.
     may_shift = problem.fit_intercept and not any(features in one.matrix.indices for one in terms)
     counted = soft.sample_weight > 0 if soft else None
     return StandardForm(
+        problem=problem,
         X=problem.X,
         centred=CentredRows(problem.X, may_shift=may_shift, counted=counted),
-        **_user_rows(problem, problem.budget),
-        loss=loss_named(soft.loss) if soft else HINGE,
+        **_user_rows(problem, cost),
+        loss=as_loss(soft.loss) if soft else HINGE,
         lam=soft.lam + folded if soft else 0.0,
         penalty=penalty,
         constraints=problem._polyhedron,
         terms=tuple(terms),
-        geometry=geometry,
+        cost=cost,
         has_intercept=problem.fit_intercept,
         is_hard=soft is None,
         feature_names=problem.feature_names,
@@ -221,18 +230,27 @@ def standard_form(problem: MarginProblem) -> StandardForm:
 
 def at_lam(form: StandardForm, lam: Any) -> StandardForm:
     """A soft problem's form with another λ."""
-    folded = form.penalty.ridge * folds_ridge(form.geometry)
-    return replace(form, lam=_as_lam(lam, form.penalty) + folded)
+    problem = copy.copy(form.problem)
+    problem._set(lam=_as_lam(lam, form.penalty, form.cost))
+    folded = form.penalty.ridge if form.cost.has_ridge_regulariser else 0.0
+    return replace(form, problem=problem, lam=problem.lam + folded)
 
 
 def at_budget(problem: MarginProblem, form: StandardForm, budget: Any) -> StandardForm:
     """A problem's form with another budget."""
-    return replace(form, **_user_rows(problem, as_budget(budget, len(problem.y))))
+    problem = copy.copy(form.problem)
+    problem._set(budget=as_budget(budget, len(problem.y)))
+    return replace(form, problem=problem, **_user_rows(problem, form.cost))
 
 
-def box_of(problem: MarginProblem) -> Box | None:
-    """A problem's `BoxCost`, fitted to its columns."""
-    return problem._box
+def cost_of(problem: MarginProblem) -> FittedCost:
+    """A problem's cost, fitted to its columns."""
+    return problem._cost
+
+
+def box_of(problem: MarginProblem) -> Any:
+    parts = problem._cost.statement()
+    return SimpleNamespace(**parts) if parts.pop("kind") == "box" else None
 
 
 def constraints_of(problem: MarginProblem) -> Polyhedron:
@@ -240,35 +258,41 @@ def constraints_of(problem: MarginProblem) -> Polyhedron:
     return problem._polyhedron
 
 
-def _user_rows(problem: MarginProblem, budget: Array | Budgets) -> dict[str, Any]:
+def _solvers_cost(problem: MarginProblem) -> FittedCost:
+    """All costs are alike if no column can move, so solvers meet that case under a norm only."""
+    if len(problem._cost.movable):
+        return problem._cost
+    columns = problem.X.shape[1]
+    p = problem._cost.statement().get("p", 2)
+    return NormCost(p, immutable=range(columns)).fit(columns, None)
+
+
+def _user_rows(problem: MarginProblem, cost: FittedCost) -> dict[str, Any]:
     """The fields of the form that have an entry for each user and budget."""
-    agreement, box = problem.y * problem.z, problem._box
-    mixture = scenarios(budget, agreement, worst=not isinstance(problem, SoftMarginProblem))
-    shares, budgets = zip(*mixture, strict=True)
+    y, z, budget = problem.y, problem.z, problem.budget
+    is_soft = isinstance(problem, SoftMarginProblem)
+    shares, budgets = zip(*scenarios(budget, y * z, worst=not is_soft), strict=True)
     if isinstance(problem, SoftMarginProblem):
         weights = np.outer(shares, problem.sample_weight / problem.sample_weight.sum()).ravel()
     else:
-        weights = np.broadcast_to(np.inf, len(problem.y))
-    can_move, box_shifts = len(problem._geometry.movable) > 0, None
-    if box and can_move:
-        box.require_fits(len(weights))
-        box_shifts = np.vstack([_box_shifts(problem, *box.room(problem.X, one)) for one in budgets])
+        weights = np.broadcast_to(np.inf, len(y))
+    cost.require_rows_fit(len(weights))
+    if len(cost.movable):
+        shifts = check.read_only(np.vstack([cost.shifts(problem.X, y, z, b) for b in budgets]))
+    else:
+        shifts = check.read_only(np.zeros((len(weights), 1)))
     return {
-        "labels": np.tile(problem.y, len(shares)) if len(shares) > 1 else problem.y,
-        "shifts": check.read_only((agreement * np.array(budgets)).ravel() * (can_move and not box)),
-        "box_shifts": box_shifts,
+        "labels": np.tile(y, len(shares)) if len(shares) > 1 else y,
+        "shifts": shifts[:, 0] if shifts.shape[1] == 1 else check.read_only(np.zeros(len(shifts))),
+        "box_shifts": None if shifts.shape[1] == 1 else shifts,
         "weights": check.read_only(weights),
+        "is_worst": isinstance(budget, Budgets) and budget.is_worst and len(shares) > 1,
     }
 
 
-def _box_shifts(problem: MarginProblem, up: Array, down: Array) -> Array:
-    """A user who wants +1 raises the features of positive weight, and lowers the others."""
-    wants_positive = problem.z[:, None] > 0
-    rooms = np.where(wants_positive, np.hstack([up, down]), np.hstack([down, up]))
-    return (problem.y * problem.z)[:, None] * rooms
-
-
-def _as_lam(lam: Any, penalty: Penalty) -> float:
-    if penalty.ridge or penalty.lasso or penalty.norm:
+def _as_lam(lam: Any, penalty: Penalty, cost: FittedCost) -> float:
+    """λ may be 0 only if the penalty keeps every weight bounded."""
+    bounds_all = penalty.dual_norm and not len(cost.immutable)
+    if penalty.ridge or penalty.lasso or penalty.norm or bounds_all:
         return check.as_nonnegative("lam", lam)
     return check.as_positive("lam", lam)

@@ -3,7 +3,7 @@
 import copy
 import difflib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -40,8 +40,9 @@ def by_column(
         if len(places) != columns:
             raise _wrong_count(option, len(places), columns)
     counts = np.bincount(np.array(places, dtype=int), minlength=columns)
-    for column in np.flatnonzero(counts > 1)[:1]:
-        raise InvalidInput(f"{option} gives the column {column_title(column, names)} twice")
+    if (counts > 1).any():
+        twice = column_title(counts.argmax(), names)
+        raise InvalidInput(f"{option} gives the column {twice} twice")
     if default is None and not counts.all():
         missing = column_title(counts.argmin(), names)
         raise InvalidInput(f"{option} has no entry for the column {missing}")
@@ -94,7 +95,11 @@ def as_keys(keys: Any) -> tuple[Any, ...]:
     """One column's name or index, or several, as a tuple. A mapping gives its true keys."""
     if isinstance(keys, Mapping) or (is_pandas(keys) and getattr(keys, "dtype", None) == np.bool_):
         return tuple(key for key, is_chosen in keys.items() if is_chosen)
-    return (keys,) if isinstance(keys, str | int | np.integer) else tuple(keys)
+    if keys is None:
+        return ()
+    if isinstance(keys, np.ndarray):
+        keys = keys.tolist()
+    return tuple(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else (keys,)
 
 
 def snapshot(option: str, values: Any) -> Any:
@@ -112,6 +117,8 @@ def require_same_rows(**tables: Any) -> None:
     Rows are matched by position, and either the labels or the positions could be the mistake.
     """
     require_fixed_order(**tables)
+    # Budgets keep the row labels of the values that they were given.
+    tables = {name: getattr(table, "_labelled", table) for name, table in tables.items()}
     labelled = [(name, table.index) for name, table in tables.items() if is_pandas(table)]
     for place, (name, index) in enumerate(labelled):
         for first, rows in labelled[:place]:

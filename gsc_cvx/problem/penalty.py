@@ -19,6 +19,8 @@ class Penalty:
         ridge: Of ‖w‖₂².
         lasso: Of ‖w‖₁.
         norm: Of ‖w‖₂. It needs the plain Euclidean cost.
+        dual_norm: Of t, the dual norm of any `NormCost`. With a budget of 0, it gives the
+            classifier that is robust over a Wasserstein ball of this radius in that cost.
         intercept_ridge: Of b².
         intercept_lasso: Of |b|.
     """
@@ -26,12 +28,15 @@ class Penalty:
     ridge: float = 0.0
     lasso: float = 0.0
     norm: float = 0.0
+    dual_norm: float = 0.0
     intercept_ridge: float = 0.0
     intercept_lasso: float = 0.0
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self)):
             vars(self)[name] = check.as_nonnegative(name, getattr(self, name))
+        if not self.dual_norm:
+            del vars(self)["dual_norm"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +63,7 @@ def penalty_terms(penalty: Penalty, features: int, has_intercept: bool) -> Itera
         (penalty.lasso, HINGE, weights, (1, -1)),
         (penalty.intercept_lasso, HINGE, intercept, (1, -1)),
         (penalty.norm, HINGE, np.array([features + 1]), (-1,)),
+        (penalty.dual_norm, HINGE, np.array([features + 1]), (-1,)),
         (penalty.ridge, SQUARED_HINGE, weights, (1, -1)),
         (penalty.intercept_ridge, SQUARED_HINGE, intercept, (1, -1)),
     ):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+from gsc_cvx.problem.budgets import Budgets
 from gsc_cvx.problem.validation import Array, Matrix
 
 
@@ -19,4 +20,7 @@ class Rows:
     def take(self, rows: Array) -> Self:
         """Some of them."""
         parts = {part.name: getattr(self, part.name) for part in fields(Rows)}
-        return replace(self, **{k: v[rows] for k, v in parts.items() if hasattr(v, "shape")})
+        taken = {name: part[rows] for name, part in parts.items() if hasattr(part, "shape")}
+        if isinstance(self.budget, Budgets):
+            taken["budget"] = self.budget.take(rows)
+        return replace(self, **taken)

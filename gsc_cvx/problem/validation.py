@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,6 +17,8 @@ Matrix: TypeAlias = Any  # a dense Array or a scipy.sparse.csr_array
 
 # Squares, and sums of squares, of entries up to this size stay finite.
 LARGEST_ENTRY = 1e100
+_EXACT_UP_TO = 2.0**53  # doubles hold every whole number up to this
+_MOST_ROUNDING = 1e-9  # of a column's range; times in nanoseconds over an hour are within it
 
 
 class NamedMatrix(NamedTuple):
@@ -47,12 +50,58 @@ def as_floats(name: str, values: Any) -> Array:
         return values
     require_unmasked(name, values)
     try:
+        values = untracked(values)
         array = np.asarray(values)
-        if array.dtype.kind not in "cmM":
-            return array.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError) as error:
+        floats = None if array.dtype.kind in "cmM" else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise InvalidInput(f"{name} must be a rectangular array of numbers: {error}") from None
-    raise InvalidInput(f"{name} must hold real numbers, not {array.dtype}")
+    if floats is None:
+        raise InvalidInput(f"{name} must hold real numbers, not {array.dtype}")
+    _require_whole_numbers_fit(name, values, floats)
+    return floats
+
+
+def untracked(values: Any) -> Any:
+    """A tensor on any device as one that NumPy can read, without its gradient; others as given."""
+    if not hasattr(type(values), "detach"):
+        return values
+    tensor = values.detach().cpu()
+    return tensor.double() if tensor.is_floating_point() else tensor
+
+
+def _require_whole_numbers_fit(name: str, values: Any, floats: Array) -> None:
+    """Refuse a column of whole numbers so large that doubles lose the differences between them."""
+    if floats.ndim not in (1, 2) or not floats.size or _surely_within(floats, _EXACT_UP_TO - 1):
+        return
+    table = floats.reshape(len(floats), -1)
+    for column in np.flatnonzero(np.maximum(table.max(axis=0), -table.min(axis=0)) >= _EXACT_UP_TO):
+        cells = _cells(values, column).tolist()
+        whole = (cell for cell in cells if isinstance(cell, int | np.integer | Decimal))
+        exact = {int(cell) for cell in whole if math.isfinite(cell)}
+        if not exact:
+            continue
+        error = max(abs(int(float(cell)) - cell) for cell in exact)
+        are_merged = len(set(map(float, exact))) < len(exact)
+        if are_merged or (len(exact) > 1 and error > _MOST_ROUNDING * np.ptp(table[:, column])):
+            names = column_names(values)
+            title = repr(names[column]) if names else column
+            place = f" in column {title}" if floats.ndim == 2 else ""
+            raise InvalidInput(
+                f"{name} has whole numbers{place}, such as {max(exact, key=abs)}, that are too "
+                f"large for double precision to keep apart: it would change them by up to {error}. "
+                "Subtract a common offset from them first"
+            )
+
+
+def _cells(values: Any, column: int) -> Array:
+    """A column as it was given, before any conversion to a type that all columns share."""
+    if np.ndim(values) == 1:
+        return np.asarray(values, dtype=object)
+    if is_pandas(values):
+        return values.iloc[:, column].to_numpy(dtype=object)
+    if names := column_names(values):  # Arrow and Polars
+        return np.asarray(values[names[column]])
+    return np.asarray(values, dtype=None if hasattr(values, "dtype") else object)[:, column]
 
 
 def require_unmasked(name: str, values: Any) -> None:
@@ -72,6 +121,8 @@ def require_unmasked(name: str, values: Any) -> None:
 def as_matrix(name: str, values: Any) -> Matrix:
     """A finite, non-empty matrix. Sparse input stays sparse; doubles are not copied."""
     given, values = values, values.matrix if isinstance(values, NamedMatrix) else values
+    if _is_sparse_frame(values):
+        values = values.sparse.to_coo()
     sparse = sp.issparse(values)
     matrix = values if sparse else as_floats(name, values)
     if matrix.ndim and matrix.shape[0] == 0:
@@ -85,8 +136,10 @@ def as_matrix(name: str, values: Any) -> Matrix:
         raise InvalidInput(f"{name} has no columns")
     if sparse:
         return _as_csr(name, matrix)
-    if not _surely_in_range(matrix):
-        for row, column in np.argwhere(_out_of_range(matrix))[:1]:
+    if not _surely_within(matrix, LARGEST_ENTRY):
+        is_wrong = _out_of_range(matrix)
+        if is_wrong.any():
+            row, column = np.unravel_index(is_wrong.argmax(), matrix.shape)
             title = repr(names[column]) if (names := column_names(given)) else column
             raise _bad_entry(name, matrix[row, column], f" in row {row}, column {title}")
     return read_only(matrix)
@@ -101,7 +154,9 @@ def as_vector(name: str, values: Any, length: int, *, per: str = "row of X") -> 
         raise InvalidInput(f"{name} must have one number per {per}, not shape {vector.shape}")
     if len(vector) != length:
         raise InvalidInput(f"{name} has {len(vector)} entries but needs {length}, one per {per}")
-    for index in np.flatnonzero(_out_of_range(vector))[:1]:
+    is_wrong = _out_of_range(vector)
+    if is_wrong.any():
+        index = is_wrong.argmax()
         raise _bad_entry(name, vector[index], f" in {per.split()[0]} {index}")
     return read_only(vector.copy())
 
@@ -220,6 +275,12 @@ def column_names(table: Any) -> tuple[str, ...] | None:
     return (tuple if is_text else NumberedNames)(map(str, labels))
 
 
+def _is_sparse_frame(values: Any) -> bool:
+    """Whether this is a data frame whose columns are all sparse, with zeros left out."""
+    is_sparse = is_pandas(values) and values.ndim == 2 and hasattr(values, "sparse")
+    return is_sparse and values.size > 0 and all(kind.fill_value == 0 for kind in values.dtypes)
+
+
 def _as_csr(name: str, values: Any) -> Matrix:
     matrix = sp.csr_array(values)
     data = as_floats(name, matrix.data)
@@ -227,21 +288,23 @@ def _as_csr(name: str, values: Any) -> Matrix:
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    if not _surely_in_range(matrix.data):
-        for entry in np.flatnonzero(_out_of_range(matrix.data))[:1]:
+    if not _surely_within(matrix.data, LARGEST_ENTRY):
+        is_wrong = _out_of_range(matrix.data)
+        if is_wrong.any():
+            entry = is_wrong.argmax()
             row = np.searchsorted(matrix.indptr, entry, side="right") - 1
             place = f" in row {row}, column {matrix.indices[entry]}"
             raise _bad_entry(name, matrix.data[entry], place)
     return matrix
 
 
-def _surely_in_range(array: Array) -> bool:
-    """A test in one pass, with no temporary the size of the array."""
+def _surely_within(array: Array, size: float) -> bool:
+    """True only if no entry exceeds `size`: one pass, with no temporary as large as the array."""
     with np.errstate(over="ignore", invalid="ignore"):
         if array.flags.forc:
             flat = array.ravel(order="K")
-            return bool(flat @ flat <= LARGEST_ENTRY**2)
-        return bool(max(array.max(), -array.min()) <= LARGEST_ENTRY)
+            return bool(flat @ flat <= size**2)
+        return bool(max(array.max(), -array.min()) <= size)
 
 
 def _out_of_range(array: Array) -> Array:

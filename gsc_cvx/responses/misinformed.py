@@ -7,13 +7,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import Budgets, NormCost
+from gsc_cvx.problem import Budgets, Geometry, NormCost
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.costs.moves import label, rounding_allowance
 from gsc_cvx.problem.names import by_column, require_same_rows
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.proximal import proximal_points
-from gsc_cvx.responses.response import Response, as_stack, label
-from gsc_cvx.responses.scene import Scene, rounding_allowance
+from gsc_cvx.responses.response import Response, as_stack
+from gsc_cvx.responses.scene import Scene
 
 _PARALLEL = 1e-10  # two boundaries at a smaller angle differ only by rounding
 
@@ -80,9 +81,9 @@ class _Beliefs:
     """The classifier that each user believes in, and the move that it suggests."""
 
     def __init__(self, scene: Scene, coefs: Array, intercepts: Array) -> None:
-        if scene.box or isinstance(scene.budget, Budgets):
+        if not isinstance(scene.cost, Geometry) or isinstance(scene.budget, Budgets):
             raise InvalidInput("misinformed users need a NormCost, and one budget each")
-        moves = scene.geometry.best_moves(coefs)
+        moves = scene.cost.best_moves(coefs)
         reach = np.vecdot(moves, coefs)
         self.scene, self.coefs, self.budget = scene, coefs, scene.budget
         self.scores = (scene.X * coefs).sum(axis=1) + intercepts
@@ -106,7 +107,7 @@ class _Beliefs:
             cost=np.minimum(np.abs(self.scores) * self.moved / self.reach, self.budget),
             _points=points.copy,
             _margin=partial(self._margin, after.copy()),
-            _size=scene.geometry.size(scene.coef),
+            _size=scene.cost.size(scene.coef),
             _classes=scene.classes,
         )
 
@@ -118,14 +119,14 @@ class _Beliefs:
         content. In each, the label after responding is the sign of a linear function.
         """
         scene = self.scene
-        if scene.geometry.p != 2:
+        if scene.cost.q != 2:
             raise InvalidInput(
                 "the strategic distance of misinformed users needs a cost with p = 2"
             )
-        true, size = scene.geometry.plain_coef(scene.coef), scene.geometry.size(scene.coef)
+        true, size = scene.cost.plain_coef(scene.coef), scene.cost.size(scene.coef)
         if not size:
             return np.abs(scene.scores)
-        believed = scene.geometry.plain_coef(self.coefs)
+        believed = scene.cost.plain_coef(self.coefs)
         lengths = np.linalg.norm(believed, axis=1)
         lengths[lengths == 0] = 1
         believed /= lengths[:, None]

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import BoxCost, NormCost
+from gsc_cvx.problem import Cost
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.budgets import median_budget
+from gsc_cvx.problem.costs.moves import Moves, NormMoves, label
 from gsc_cvx.problem.labels import SIGNS, as_labels, as_signs, two_classes
 from gsc_cvx.problem.margin import MarginProblem
 from gsc_cvx.problem.names import require_same_rows
-from gsc_cvx.problem.validation import Array
-from gsc_cvx.responses.moves import Moves, moved_points, moves_of
-from gsc_cvx.responses.response import Response, label
+from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.responses.response import Response
 from gsc_cvx.responses.scene import Scene
 
 
@@ -24,7 +25,7 @@ def respond(
     z: Any = None,
     *,
     budget: Any = 2.0,
-    cost: NormCost | BoxCost | None = None,
+    cost: Cost | None = None,
 ) -> Response:
     """General preferences: each user moves to get the label z, if the budget allows.
 
@@ -38,7 +39,7 @@ def respond(
         intercept: Its intercept, unless the model has its own.
         z: The label that each user wants, or one for all: −1 or +1, or a classifier's own labels.
         budget: The most that a user spends on moving: one number, one per row, or `Budgets`.
-        cost: A `NormCost` or a `BoxCost`; Euclidean distance by default.
+        cost: A `NormCost`, a `BoxCost` or a `QuadraticCost`; Euclidean distance by default.
     """
     require_same_rows(X=X, z=z)
     scene = Scene.read(X, coef, intercept, budget, cost)
@@ -49,7 +50,8 @@ def respond_in(problem: MarginProblem, coef: Any, intercept: Any = 0.0) -> Respo
     """`respond` for the users of a hard- or soft-margin problem, with its z, budget and cost."""
     if not isinstance(problem, MarginProblem):
         raise InvalidInput(f"problem must be a margin problem, not {type(problem).__name__}")
-    return respond_to(Scene.of_problem(problem, coef, intercept), problem.z, problem.y)
+    scene, weights = Scene.of_problem(problem, coef, intercept), vars(problem).get("sample_weight")
+    return respond_to(scene, problem.z, problem.y, weights)
 
 
 def gaming(
@@ -58,7 +60,7 @@ def gaming(
     intercept: Any = 0.0,
     *,
     budget: Any = 2.0,
-    cost: NormCost | BoxCost | None = None,
+    cost: Cost | None = None,
 ) -> Response:
     """Every user wants the label +1. The arguments are those of `respond`."""
     return respond_to(Scene.read(X, coef, intercept, budget, cost), 1.0)
@@ -71,7 +73,7 @@ def adversarial(
     y: Any = None,
     *,
     budget: Any = 2.0,
-    cost: NormCost | BoxCost | None = None,
+    cost: Cost | None = None,
 ) -> Response:
     """Every user wants the opposite of their true label y. Otherwise as `respond`."""
     require_same_rows(X=X, y=y)
@@ -89,7 +91,7 @@ def noisy_labels(
     *,
     seed: int = 0,
     budget: Any = 2.0,
-    cost: NormCost | BoxCost | None = None,
+    cost: Cost | None = None,
 ) -> Response:
     """Users want their true label y, but are wrong about it with probability `noise`.
 
@@ -120,27 +122,31 @@ def as_probability(name: str, value: Any) -> float:
     return probability
 
 
-def respond_to(scene: Scene, z: Any, y: Array | None = None) -> Response:
-    """The response of users who want the signs z. A range of budgets needs their true signs."""
+def respond_to(scene: Scene, z: Any, y: Array | None = None, weights: Any = None) -> Response:
+    """The response of users who want the signs z. A worst case needs their true signs y."""
     scene.X = scene.X.copy()  # `points` reads it later, when the caller may have changed theirs
-    moves, before, agreement = moves_of(scene, z), label(scene.scores), None if y is None else y * z
-    budgets, budget = scene.budgets(agreement), scene.median_budget(agreement)
+    moves, before = scene.moves(z), label(scene.scores)
+    budgets = scene.budgets(None if y is None else z, y, weights)
+    budget = median_budget(budgets)
     moved, cost = moves.moved(budget), np.zeros(scene.users)
     rows = np.flatnonzero(moved)
-    cost[rows] = np.minimum(moves.least_budgets(rows), budget[rows])
+    cost[rows] = moves.spending(rows, budget[rows])
+    mixture = budgets if len(budgets) > 1 else []
+    chances = [share * moves.moved(each) for share, each in mixture]
     return Response(
         label_before=before,
-        label_after=np.where(moved, -before, before),
+        label_after=moves.labels(budget),
         moved=moved,
         cost=cost,
         _points=partial(moves.points, moved.copy(), budget),
         _margin=partial(_margin, moves, budget),
-        _size=scene.geometry.size(scene.coef),
+        _size=scene.cost.size(scene.coef),
         _classes=scene.classes,
         _mixture=tuple(
-            (share, moves.moved(each), partial(_margin, moves, each))
-            for share, each in (budgets if len(budgets) > 1 else ())
+            (share, moves.labels(each) != before, partial(_margin, moves, each))
+            for share, each in mixture
         ),
+        _move_chance=np.sum(chances, axis=0) if mixture else None,
     )
 
 
@@ -148,4 +154,6 @@ def _margin(moves: Moves, budget: Array) -> Array:
     return np.abs(moves.scene.scores + moves.z * moves.gains(budget))
 
 
-_moved_points = moved_points  # as released pickles name it
+def _moved_points(scene: Scene, directions: Array, dual_norm: float) -> Matrix:
+    """The points of a `Response` that the first release pickled, which names this function."""
+    return NormMoves(scene, directions).points(directions != 0, np.asarray(scene.budget))

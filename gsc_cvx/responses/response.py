@@ -9,6 +9,7 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.costs.moves import label as label
 from gsc_cvx.problem.labels import Classes, as_signs, classes_for
 from gsc_cvx.problem.validation import Array, Matrix
 
@@ -35,15 +36,18 @@ class Response:
     _margin: Callable[[], Array] = field(repr=False)  # the strategic distance times ‖w‖
     _size: Array | float = field(repr=False)  # ‖w‖
     _classes: Classes | None = field(default=None, repr=False)  # in which y may be given
-    # For each of several budgets: its share, who moves, and `_margin`.
+    # For each of several budgets: its share, whose label changes, and `_margin`.
     _mixture: tuple[tuple[float, Array, Callable[[], Array]], ...] = field(default=(), repr=False)
+    _move_chance: Array | None = field(default=None, repr=False)  # if not that of a new label
 
     @property
     def move_probability(self) -> Array:
         """The chance that each user moves, which is 0 or 1 unless their budget is not known."""
+        if self._move_chance is not None:
+            return self._move_chance
         if not self._mixture:
             return self.moved.astype(float)
-        return np.sum([share * moved for share, moved, _ in self._mixture], axis=0)
+        return np.sum([share * crosses for share, crosses, _ in self._mixture], axis=0)
 
     @cached_property
     def points(self) -> Matrix:
@@ -58,12 +62,20 @@ class Response:
         return np.divide(margin, self._size, out=never, where=np.greater(self._size, 0))
 
     def accuracy(self, y: Any) -> float:
-        """The strategic accuracy: the share of `label_after` that equals y."""
+        """The strategic accuracy: the share of `label_after` that equals y.
+
+        Args:
+            y: The true labels.
+        """
         y = self._truth(y)
         return float(sum(share * np.mean(labels == y) for share, labels, _ in self._outcomes()))
 
     def gs_hinge(self, y: Any) -> Array:
-        """The loss max(0, 1 − y · label_after · distance · ‖w‖) of each label."""
+        """The loss max(0, 1 − y · label_after · distance · ‖w‖) of each label.
+
+        Args:
+            y: The true labels.
+        """
         y, outcomes = self._truth(y), self._outcomes()
         losses = [p * np.maximum(1 - y * after * margin(), 0) for p, after, margin in outcomes]
         return np.sum(losses, axis=0)
@@ -71,8 +83,8 @@ class Response:
     def _outcomes(self) -> list[tuple[float, Array, Callable[[], Array]]]:
         """For each budget: its share, `label_after` and `_margin`."""
         return [
-            (share, np.where(moved, -self.label_before, self.label_before), margin)
-            for share, moved, margin in self._mixture
+            (share, np.where(crosses, -self.label_before, self.label_before), margin)
+            for share, crosses, margin in self._mixture
         ] or [(1.0, self.label_after, self._margin)]
 
     def _truth(self, y: Any) -> Array:
@@ -82,17 +94,13 @@ class Response:
         return as_signs("y", y, shape[0], classes_for("y", y, self._classes))
 
 
-def label(scores: Array) -> Array:
-    """The sign of each score, with +1 for zero."""
-    return np.where(scores >= 0, 1, -1)
-
-
 def as_sign_table(name: str, values: Any, shape: tuple[int, ...]) -> Array:
     """Several of −1 and +1 for each user."""
     signs = check.as_floats(name, values)
     if signs.shape != shape:
         raise InvalidInput(f"{name} must have shape {shape}, not {signs.shape}")
-    for row, column in np.argwhere(np.abs(signs) != 1)[:1]:
+    if (np.abs(signs) != 1).any():
+        row, column = np.argwhere(np.abs(signs) != 1)[0]
         raise InvalidInput(
             f"{name} must be -1 or +1, but row {row}, column {column} is {signs[row, column]:g}"
         )

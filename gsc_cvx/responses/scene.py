@@ -8,17 +8,13 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import model_classes, model_inputs, read_model
-from gsc_cvx.problem import MarginProblem, geometry_of
+from gsc_cvx.problem import FittedCost, MarginProblem, cost_of, fit_cost
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.box_cost import Box, fit_any_cost
-from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
-from gsc_cvx.problem.cost import Geometry, NormCost
+from gsc_cvx.problem.budgets import Budgets, as_budget, median_budget, scenarios
+from gsc_cvx.problem.costs.moves import Moves
 from gsc_cvx.problem.labels import Classes, as_signs, classes_for
-from gsc_cvx.problem.margin import box_of
 from gsc_cvx.problem.names import Names, require_same_rows
 from gsc_cvx.problem.validation import Array, Matrix
-
-RESIDUE = 1e-7  # a weight this small beside the others is a solver's noise
 
 
 @dataclass(eq=False)
@@ -29,8 +25,7 @@ class Scene:
     coef: Array
     intercept: float
     budget: Array | Budgets
-    geometry: Geometry
-    box: Box | None = None
+    cost: FittedCost
     names: Names = None
     classes: Classes | None = None
 
@@ -41,17 +36,25 @@ class Scene:
         X, names = model_inputs(model, X)
         X = check.as_matrix("X", X)
         coef, intercept = check.as_model(*read_model(model, intercept, names), X.shape[1], True)
-        geometry, box = fit_any_cost(NormCost() if cost is None else cost, X.shape[1], names)
+        cost = fit_cost(cost, X.shape[1], names)
         budget = as_budget(budget, X.shape[0])
-        return cls(X, coef, intercept, budget, geometry, box, names, model_classes(model))
+        return cls(X, coef, intercept, budget, cost, names, model_classes(model))
 
     @classmethod
     def of_problem(cls, problem: MarginProblem, model: Any, intercept: Any = 0.0) -> Self:
         """The users of a problem."""
-        X, names, box = problem.X, problem.feature_names, box_of(problem)
+        X, names = problem.X, problem.feature_names
         coef, intercept = check.as_model(*read_model(model, intercept, names), X.shape[1], True)
-        budget, geometry = problem.budget, geometry_of(problem)
-        return cls(X, coef, intercept, budget, geometry, box, names, problem.classes)
+        return cls(X, coef, intercept, problem.budget, cost_of(problem), names, problem.classes)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A released `Response` has pickled a scene with its cost in two parts."""
+        box, geometry = state.pop("box", None), state.pop("geometry", None)
+        vars(self).update({"cost": box or geometry} | state)
+
+    @property
+    def geometry(self) -> Any:
+        return self.cost
 
     @property
     def users(self) -> int:
@@ -68,35 +71,45 @@ class Scene:
         """w·x + b, before anyone moves."""
         return self.X @ self.coef + self.intercept
 
-    def budgets(self, agreement: Array | None) -> list[tuple[float, Array]]:
-        """Each budget that the users may have, after its probability. `agreement` is y·z."""
-        if agreement is None and isinstance(self.budget, Budgets) and self.budget.is_range:
-            raise InvalidInput(
-                "the worst budget in a range depends on each user's true label, which this call "
-                "does not take; give it a budget, or use evaluate"
-            )
-        return scenarios(self.budget, np.ones(self.users) if agreement is None else agreement)
+    def moves(self, z: Any) -> Moves:
+        """What these users do if they want the signs z."""
+        return self.cost.moves(self, z)
 
-    def median_budget(self, agreement: Array | None) -> Array:
-        """The most that at least half of the users have, which gives the likelier outcome."""
-        falling = sorted(self.budgets(agreement), key=lambda each: -each[1][0])
-        shares = np.cumsum([share for share, _ in falling])
-        return falling[np.argmax(shares >= 0.5 - 1e-12)][1]
+    def budgets(
+        self, z: Any, y: Array | None = None, weights: Array | None = None
+    ) -> list[tuple[float, Array]]:
+        """Each budget that users who want the signs z may have, after its probability.
+
+        A worst case needs their true signs y. Of `Budgets.worst_of`, it is the value that leaves
+        the most weight on users with a wrong label.
+        """
+        budget = self.budget
+        if not (isinstance(budget, Budgets) and (budget.is_range or budget.is_worst)):
+            return scenarios(budget, np.ones(self.users))
+        if y is None and np.ndim(z) and budget.is_range:
+            return scenarios(budget, z)
+        if y is None:
+            raise InvalidInput(
+                "the worst budget depends on each user's true label, which this call does not "
+                "take; give it a budget, or use evaluate"
+            )
+        possible = scenarios(budget, y * z)
+        if budget.is_range:
+            return possible
+        moves = self.moves(z)
+        errors = [np.average(moves.labels(each) != y, weights=weights) for _, each in possible]
+        return [(1.0, possible[int(np.argmax(errors))][1])]
+
+    def median_budget(self, z: Any, y: Array | None = None) -> Array:
+        """The most that each user has with a chance of a half, which gives the likelier outcome."""
+        return median_budget(self.budgets(z, y))
 
     def on_rows(self, rows: Array) -> Self:
         """Some of the users."""
-        budget = self.budget if isinstance(self.budget, Budgets) else self.budget[rows]
+        budget = self.budget.take(rows) if isinstance(self.budget, Budgets) else self.budget[rows]
         return replace(self, X=self.X[rows], budget=budget)
 
     def signs(self, name: str, labels: Any) -> Array:
         """−1 and +1 for labels, whose two classes the scene then knows."""
         self.classes = classes_for(name, labels, self.classes)
         return as_signs(name, labels, self.users, self.classes)
-
-
-def rounding_allowance(magnitudes: Array, columns: int) -> Array:
-    """How far past a boundary a score must be aimed, given the sum of its terms' sizes.
-
-    It covers the rounding of the score, of the move, and of the score of the moved point.
-    """
-    return 4 * (columns + 2) * np.finfo(float).eps * magnitudes

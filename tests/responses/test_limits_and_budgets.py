@@ -39,8 +39,31 @@ def test_users_take_the_least_share_that_is_enough(container):
     assert ((points >= np.minimum(LOWER, X)) & (points <= np.maximum(UPPER, X))).all()
     for x, z, point, moved, cost in zip(X, Z, points, response.moved, response.cost, strict=True):
         assert moved == (gets_wish(x, z, 1) and not gets_wish(x, z, 0))
-        assert point == pytest.approx(best_point(x, z, cost))
+        steps, room = point - x, best_point(x, z, cost) - x
+        assert (steps * room >= 0).all()
+        assert (np.abs(steps) <= np.abs(room) + 1e-9).all()
         assert not moved or not gets_wish(x, z, cost - 1e-6)
+        assert (point[2:] == point[2:].round()).all()
+        for j in np.flatnonzero(np.abs(steps) > 1e-6):  # no change could be smaller
+            back = np.sign(steps[j]) * (1 if j > 1 else 1e-6)
+            assert z * (point @ COEF + INTERCEPT - back * COEF[j]) < 0
+
+
+def test_a_mover_whom_a_guarantor_gets_across_keeps_their_loan():
+    cost = gsc.BoxCost(up={0: 1}, down={1: 1}, upper={0: 1}, integer=[0])
+    users, model = np.array([[0, 5.0], [0, 6.5], [0, 3.25]]), ([3, -1], 3)
+    response = responses.gaming(users, model, budget=1, cost=cost)
+    assert response.points == pytest.approx(np.array([[1, 5], [1, 6], [0, 3]]))
+    assert response.points[0, 1] == 5
+    guarantor, loan = gsc.evaluate(model, users, [1, -1, 1], 1, budget=1, cost=cost).features
+    assert (guarantor.changed, loan.changed) == pytest.approx((2 / 3, 2 / 3))
+    assert loan.mean_change == pytest.approx(-0.375)
+
+
+def test_a_free_move_changes_nothing_else():
+    cost = gsc.BoxCost(up=[np.inf, 1], upper=[9, np.inf])
+    found = gsc.evaluate(([1, 1], -5), [[1, 0], [8, 0]], [-1, 1], 1, budget=1, cost=cost)
+    assert [feature.changed for feature in found.features] == [1, 0]
 
 
 def test_one_whole_step_onto_the_boundary_is_enough_only_upwards():
