@@ -90,7 +90,7 @@ def test_the_second_checker_confirms_the_proof_and_every_spoilt_one(seed):
     knots, multipliers, edges = vars(result.certificate).values()
     points = [0, 1e30, *knots, *random.choice(edges, 30)]
     least = min(second.bounds(result.certificate, points))
-    assert result.bound <= least <= result.objective
+    assert result.bound <= least <= result.objective * (1 + 1e-12)  # a rounded objective
     for size in 1e-6, 1e-2, 3:
         spoilt = multipliers * (1 + size * random.normal(size=len(knots)))
         for certificate in (
