@@ -1,12 +1,14 @@
 """Cross-validation along a path of models."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
 from gsc_cvx.certificate import Status
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
 
 _TIE = 1e-12  # relative; losses this close differ only by the order of their sums
@@ -40,3 +42,20 @@ def best_value(grid: Array, losses: Array) -> float:
     """The value with the least mean loss; on a tie, the first."""
     mean = losses.mean(axis=0)
     return float(grid[np.argmax(mean <= mean.min() * (1 + _TIE))])
+
+
+def as_folds(folds: Any, rows: int, seed: int) -> list[tuple[Array, Array]]:
+    """Pairs of training and test rows, from such pairs or from a number of shuffled folds."""
+    every = np.arange(rows)
+    if isinstance(folds, Iterable):
+        try:
+            pairs = [(every[train], every[test]) for train, test in folds]
+        except (IndexError, TypeError, ValueError) as error:
+            raise InvalidInput(f"folds must be pairs of training and test rows: {error}") from None
+        if not pairs or not all(part.ndim == 1 and part.size for pair in pairs for part in pair):
+            raise InvalidInput("folds must hold a pair or more, each with training and test rows")
+        return pairs
+    if check.as_count("folds", folds, least=2) > rows:
+        raise InvalidInput(f"folds is {folds}, but X has only {rows} rows")
+    order = np.random.default_rng(check.as_count("seed", seed, least=0)).permutation(rows)
+    return [(np.setdiff1d(every, test), np.sort(test)) for test in np.array_split(order, folds)]

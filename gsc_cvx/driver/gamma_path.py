@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gsc_cvx.driver.cross_validation import best_value, cross_validate
+from gsc_cvx.driver.cross_validation import as_folds, best_value, cross_validate
 from gsc_cvx.driver.gamma_sweep import sweep_gammas
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly, warn_if_unproven
@@ -82,7 +82,7 @@ def cross_validate_gamma(
         raise InvalidInput("cross-validation takes rows of X, so it needs a matrix in memory")
     price = problem.gamma if provider_gamma is None else provider_gamma
     price = as_gamma("provider_gamma", price)
-    splits = _as_folds(folds, len(problem.y), seed)
+    splits = as_folds(folds, len(problem.y), seed)
     errors, unproven = held_out_errors(problem, gammas, splits, price, options)
     gamma = best_value(gammas, errors)
     control = make_control(problem, **options)
@@ -118,19 +118,3 @@ def _as_gammas(problem: StackelbergProblem, gammas: Any) -> Array:
     for entry in np.flatnonzero(gammas <= 0)[:1]:
         raise InvalidInput(f"gammas must be positive, but entry {entry} is {gammas[entry]:g}")
     return gammas
-
-
-def _as_folds(folds: Any, rows: int, seed: int) -> list[tuple[Array, Array]]:
-    every = np.arange(rows)
-    if isinstance(folds, Iterable):
-        try:
-            pairs = [(every[train], every[test]) for train, test in folds]
-        except (IndexError, TypeError, ValueError) as error:
-            raise InvalidInput(f"folds must be pairs of training and test rows: {error}") from None
-        if not pairs or not all(part.ndim == 1 and part.size for pair in pairs for part in pair):
-            raise InvalidInput("folds must hold a pair or more, each with training and test rows")
-        return pairs
-    if check.as_count("folds", folds, least=2) > rows:
-        raise InvalidInput(f"folds is {folds}, but X has only {rows} rows")
-    order = np.random.default_rng(check.as_count("seed", seed, least=0)).permutation(rows)
-    return [(np.setdiff1d(every, test), np.sort(test)) for test in np.array_split(order, folds)]

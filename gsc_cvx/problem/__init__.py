@@ -1,4 +1,4 @@
-"""The four problems, their costs and their validation."""
+"""The problems, their costs and their validation."""
 
 from typing import Any, TypeAlias
 
@@ -23,19 +23,24 @@ from gsc_cvx.problem.margin import (
 from gsc_cvx.problem.penalty import Penalty
 from gsc_cvx.problem.reduction.base import ReducedForm
 from gsc_cvx.problem.regression import reduced_form
+from gsc_cvx.problem.scorecard.card import Scorecard
+from gsc_cvx.problem.scorecard.form import ScorecardForm
+from gsc_cvx.problem.scorecard.problem import ScorecardProblem, scorecard_form
 from gsc_cvx.problem.sphere import SphereProblem
 from gsc_cvx.problem.stackelberg import StackelbergProblem
 
-Problem: TypeAlias = HardMarginProblem | SoftMarginProblem | SphereProblem | StackelbergProblem
-Form: TypeAlias = StandardForm | ReducedForm
+Problem: TypeAlias = (
+    HardMarginProblem | SoftMarginProblem | ScorecardProblem | SphereProblem | StackelbergProblem
+)
+Form: TypeAlias = StandardForm | ScorecardForm | ReducedForm
 
 
 def require_problem(problem: object) -> None:
-    """Refuse anything but one of the four problems."""
+    """Refuse anything but one of our problems."""
     if not isinstance(problem, Problem):
         raise InvalidInput(
-            "problem must be a SoftMarginProblem, HardMarginProblem, StackelbergProblem or "
-            f"SphereProblem, not {type(problem).__name__}"
+            "problem must be a SoftMarginProblem, HardMarginProblem, ScorecardProblem, "
+            f"StackelbergProblem or SphereProblem, not {type(problem).__name__}"
         )
 
 
@@ -44,6 +49,8 @@ def prepare(problem: Problem | Form) -> Form:
     if isinstance(problem, Form):
         return problem
     require_problem(problem)
+    if isinstance(problem, ScorecardProblem):
+        return scorecard_form(problem)
     return standard_form(problem) if isinstance(problem, MarginProblem) else reduced_form(problem)
 
 

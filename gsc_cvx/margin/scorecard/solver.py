@@ -1,0 +1,117 @@
+"""Find the best scorecard, and the certificate that proves it."""
+
+import math
+
+import numpy as np
+
+from gsc_cvx.certificate import MarginCertificate
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.control.executor import Executor
+from gsc_cvx.control.limits import Control
+from gsc_cvx.margin.scorecard.newton import NewtonSolver
+from gsc_cvx.margin.scorecard.nodes import CardNodes
+from gsc_cvx.problem.scorecard.form import ScorecardForm
+from gsc_cvx.problem.validation import Array
+from gsc_cvx.search.certificates import outline_of, tree_fields
+from gsc_cvx.search.solver import SubtreeSolver
+from gsc_cvx.search.state import State
+from gsc_cvx.search.strategy import search
+from gsc_cvx.search.subtree import Subtree
+
+
+def solve_scorecard(form: ScorecardForm, control: Control) -> Attempt:
+    """Relax every choice of options at once, round that to a card, and branch if a gap is left."""
+    state = CardState(form, control)
+    return state.run(state.search)
+
+
+class CardState(State):
+    """The best card so far, and the translation between duals and certificates."""
+
+    def __init__(self, form: ScorecardForm, control: Control) -> None:
+        self._form, self._nodes = form, CardNodes(form, control.settings.tol)
+        rows = self._nodes.rows
+        super().__init__(control, len(form.columns), len(rows.labels) * form.loss.is_smooth)
+        self._model, self._upper = (np.zeros(form.features), 0.0), math.inf
+        self._offer_card(*self._model)
+        if control.settings.start is not None:
+            self._offer_card(*control.settings.start)
+
+    @property
+    def upper(self) -> float:
+        return self._upper
+
+    def offer(self, point: Array) -> bool:
+        rest, falling = self._nodes.options.to_weights(point)
+        return self._offer_card(rest + falling, float(point[-1]))
+
+    def model(self) -> tuple[Array, float]:
+        return self._model
+
+    def search(self, executor: Executor) -> None:
+        """Start afresh or from an earlier search, and go on until the gap is closed."""
+        first = self._resumed_tree() if self.control.settings.resume else self._solved_root()
+        self.report()
+        if not self.is_closed:
+            self.control.check()
+            search(self, executor, self._nodes, first)
+
+    def certificate_of(self, solver: SubtreeSolver, tree: Subtree) -> MarginCertificate:
+        duals, rows = tree.duals.duals, self._nodes.rows
+        fields = tree_fields(tree.kinds, tree.numbers)
+        if self._form.loss.is_smooth:
+            parts = [(*self._nodes.options.to_weights(x), x[-1:]) for x in duals]
+            points = np.array([np.concatenate([rest, b, falling]) for rest, falling, b in parts])
+            starts = np.zeros(len(duals) + 1, int)
+            return MarginCertificate(
+                starts, np.empty(0, np.int32), np.empty(0), points=points, **fields
+            )
+        slopes = duals[:, rows.size :]
+        which, changed = np.nonzero(np.diff(slopes, axis=0, prepend=0))
+        starts = np.searchsorted(which, np.arange(len(duals) + 1))
+        values = slopes[which, changed] * rows.weights[changed]
+        return MarginCertificate(starts, changed.astype(np.int32), values, **fields)
+
+    def _offer_card(self, coef: Array, intercept: float) -> bool:
+        objective = self._form.objective(coef, intercept)
+        if is_better := objective < self._upper:
+            self._model, self._upper = (coef, intercept), objective
+        return is_better
+
+    def _solved_root(self) -> Subtree:
+        nodes, box = self._nodes, self._nodes.options.root
+        newton = NewtonSolver(nodes.rows, nodes.loss, self.control.should_stop)
+        root = nodes.relax(newton, box, nodes.origin(), math.inf)
+        tree = nodes.first_tree(box, root.dual, root.bound)
+        self.take(self.certificate_of(nodes, tree), root.bound)
+        if (card := nodes.round(newton, box, root, math.inf)) is not None:
+            self.offer(card)
+        return tree
+
+    def _resumed_tree(self) -> Subtree:
+        earlier = self.control.settings.resume
+        assert earlier is not None
+        self.take_earlier(float(earlier.bounds.min()))
+        outline = outline_of(earlier.certificate, earlier.bounds)
+        duals = self._nodes.pack(self._duals_of(earlier.certificate)[outline.duals])
+        return Subtree(
+            self._nodes.options.root, outline.kinds, outline.numbers, outline.bounds, duals
+        )
+
+    def _duals_of(self, certificate: MarginCertificate) -> Array:
+        """The inverse of `certificate_of`. Where it has no point, the best card stands in."""
+        options, rows, features = self._nodes.options, self._nodes.rows, self._form.features
+        duals = np.tile(self._nodes.origin(), (len(certificate.starts) - 1, 1))
+        coef, intercept = self._model
+        duals[:, : rows.size] = np.append(options.from_weights(coef, coef), intercept)
+        for dual, point in zip(duals, certificate.points, strict=False):
+            rest, b, falling = np.split(point, [features, features + 1])
+            dual[:] = np.append(options.from_weights(rest, falling), b)
+        if not self._form.loss.is_smooth:
+            alpha = np.zeros(len(rows.labels))
+            for dual, start, stop in zip(
+                duals, certificate.starts, certificate.starts[1:], strict=False
+            ):
+                alpha[certificate.rows[start:stop]] = certificate.values[start:stop]
+                np.divide(alpha, rows.weights, out=dual[rows.size :], where=rows.weights > 0)
+        return duals
