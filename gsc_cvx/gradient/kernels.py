@@ -10,13 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from gsc_cvx.jit.decorators import constants, helper, kernel
+from gsc_cvx.problem import Box, Geometry, Loss, Quadratic, losses
 from gsc_cvx.problem.validation import Array
 
-HINGE, SQUARED_HINGE, LOGISTIC = range(3)  # as in `problem.losses.LOSSES`
+# Any other loss or cost, a subclass included, is computed by its own methods.
+HINGE, SQUARED_HINGE, LOGISTIC = range(3)
+NORM, BOX, QUADRATIC = range(3)
+NOT_COMPILED = -1
+LOSSES: dict[Loss, int] = {
+    losses.HINGE: HINGE,
+    losses.SQUARED_HINGE: SQUARED_HINGE,
+    losses.LOGISTIC: LOGISTIC,
+}
+COSTS: dict[type, int] = {Geometry: NORM, Box: BOX, Quadratic: QUADRATIC}
 EXACT, SMOOTH, UNMOVED = constants(range(3))  # the response that a loss anticipates
 
 _SHARPNESS = 10.0  # of the smooth response's sigmoid, as in the authors' experiments
-_BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
+BETA_1, BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 _MOST_SWEEPS = 100
 
 # Sums keep their order, so that a seed gives the same run on every processor.
@@ -43,14 +53,14 @@ class Terms(NamedTuple):
 
 
 class Objective(NamedTuple):
-    """A standard form, with weights of mean 1. `box_shifts` has no columns under a norm cost."""
+    """A standard form, with weights of mean 1."""
 
     X: Csr
     labels: Array
     shifts: Array
-    box_shifts: Array
     weights: Array
     loss: int
+    cost: int
     level: float
     lam: float
     q: float
@@ -93,7 +103,7 @@ def _dual_norm(v: Array, q: float) -> float:
 
 
 @_helper
-def _add_norm_gradient(v: Array, q: float, t: float, factor: float, gradient: Array) -> None:
+def add_norm_gradient(v: Array, q: float, t: float, factor: float, gradient: Array) -> None:
     """Add `factor` times a subgradient of t = ‖v‖_q."""
     for j in range(len(v) if t > 0 else 0):
         if q <= 2:
@@ -104,7 +114,7 @@ def _add_norm_gradient(v: Array, q: float, t: float, factor: float, gradient: Ar
 
 
 @_helper
-def _moved_score(
+def moved_score(
     response: int, score: float, t: float, radius: float
 ) -> tuple[float, float, float, float]:
     """The score after a move that can add radius·t, and its slopes in all three arguments."""
@@ -119,10 +129,37 @@ def _moved_score(
     return score * stays, stays + change, -s * change, rate * score
 
 
+@_helper
+def _shift(form: Objective, i: int, v: Array, t: float) -> float:
+    """What row i's move adds to its margin, per unit of t."""
+    if form.cost == NORM:
+        return form.shifts[i, 0]
+    if form.cost == QUADRATIC:
+        return form.shifts[i, 0] * t
+    shift = 0.0
+    for j in range(len(v) if t > 0 else 0):
+        shift += form.shifts[i, j + len(v) * (v[j] < 0)] * abs(v[j]) / t
+    return shift
+
+
+@_helper
+def _add_shift_gradient(
+    form: Objective, i: int, v: Array, t: float, shift: float, factor: float, gradient: Array
+) -> float:
+    """Add `factor` times the slopes of `_shift` in v, and return that times its slope in t."""
+    if form.cost == NORM or t == 0:
+        return 0.0
+    if form.cost == QUADRATIC:
+        return factor * form.shifts[i, 0]
+    for j in range(len(v)):
+        gradient[j] += factor * form.shifts[i, j + len(v) * (v[j] < 0)] * np.sign(v[j]) / t
+    return -factor * shift / t
+
+
 @_kernel
 def evaluate(form: Objective, response: int, rows: Array, theta: Array, gradient: Array) -> float:
     """The penalties plus the mean loss over `rows`. Writes a subgradient to `gradient`."""
-    v, users, boxed = theta[: form.movable], len(form.X.indptr) - 1, form.box_shifts.shape[1] // 2
+    v, users = theta[: form.movable], len(form.X.indptr) - 1
     t = _dual_norm(v, form.q)
     value, by_t = form.lam * t * t, 2 * form.lam * t
     gradient[:] = 0.0
@@ -130,11 +167,10 @@ def evaluate(form: Objective, response: int, rows: Array, theta: Array, gradient
         value += form.lam * theta[j] ** 2
         gradient[j] = 2 * form.lam * theta[j]
     for i in rows:
-        user, y, shift = i if i < users else i % users, form.labels[i], form.shifts[i]
-        for j in range(boxed if t > 0 else 0):
-            shift += form.box_shifts[i, j + boxed * (v[j] < 0)] * abs(v[j]) / t
+        user, y = i if i < users else i % users, form.labels[i]
+        shift = _shift(form, i, v, t)
         score = _dot(form.X, user, theta, theta[-1])
-        moved, by_score, moved_by_t, by_radius = _moved_score(response, score, t, y * shift)
+        moved, by_score, moved_by_t, by_radius = moved_score(response, score, t, y * shift)
         loss, slope = _loss(form.loss, form.level - y * moved)
         if slope > 0:
             share = form.weights[i] / len(rows)
@@ -142,11 +178,7 @@ def evaluate(form: Objective, response: int, rows: Array, theta: Array, gradient
             by_t -= alpha * y * moved_by_t
             gradient[-1] -= alpha * y * by_score * form.has_intercept
             _subtract_row(form.X, user, alpha * y * by_score, gradient)
-            if boxed and t > 0:  # the shift then depends on v, and on t
-                by_t += alpha * by_radius * shift / t
-                for j in range(boxed):
-                    room = form.box_shifts[i, j + boxed * (v[j] < 0)]
-                    gradient[j] -= alpha * by_radius * room * np.sign(v[j]) / t
+            by_t += _add_shift_gradient(form, i, v, t, shift, -alpha * by_radius, gradient)
     terms = form.penalty
     for i in range(len(terms.levels)):
         margin = _dot(terms.matrix, i, theta, terms.shifts[i] * t)
@@ -154,7 +186,7 @@ def evaluate(form: Objective, response: int, rows: Array, theta: Array, gradient
         value += terms.weights[i] * loss
         by_t -= terms.weights[i] * slope * terms.shifts[i]
         _subtract_row(terms.matrix, i, terms.weights[i] * slope, gradient)
-    _add_norm_gradient(v, form.q, t, by_t, gradient)
+    add_norm_gradient(v, form.q, t, by_t, gradient)
     return value
 
 
@@ -196,24 +228,30 @@ class Adam(NamedTuple):
 
 
 @_kernel
-def adam_steps(form: Objective, adam: Adam, order: Array, step: int) -> int:
-    """One step for each batch of `order`, projected in the metric that scales the step."""
+def adam_step(constraints: Terms, adam: Adam, decay_1: float, decay_2: float) -> None:
+    """A step along `adam.gradient`, projected in the metric that scales it. A decay is β^step."""
     theta, mean, square, gradient = adam.theta, adam.mean, adam.square, adam.gradient
-    decay_1, decay_2 = _BETA_1 ** float(step), _BETA_2 ** float(step)
+    length, unbias = adam.learning_rate / (1 - decay_1), 1 / (1 - decay_2)
+    for j in range(len(theta)):
+        mean[j] += (1 - BETA_1) * (gradient[j] - mean[j])
+        square[j] += (1 - BETA_2) * (gradient[j] ** 2 - square[j])
+        theta[j] -= length * mean[j] / (math.sqrt(square[j] * unbias) + _EPSILON)
+    if len(adam.multipliers):
+        for j in range(len(theta)):
+            adam.rates[j] = 1 / (math.sqrt(square[j] * unbias) + _EPSILON)
+        project(constraints, adam.rates, adam.multipliers, theta)
+
+
+@_kernel
+def adam_steps(form: Objective, adam: Adam, order: Array, step: int) -> int:
+    """One step for each batch of `order`. Gives the number of steps made so far."""
+    decay_1, decay_2 = BETA_1 ** float(step), BETA_2 ** float(step)
     for first in range(0, len(order), adam.batch):
-        evaluate(form, adam.response, order[first : first + adam.batch], theta, gradient)
+        evaluate(form, adam.response, order[first : first + adam.batch], adam.theta, adam.gradient)
         step += 1
         # The floor keeps the decays from going subnormal, which is slow and changes nothing.
-        decay_1, decay_2 = max(decay_1 * _BETA_1, 1e-30), max(decay_2 * _BETA_2, 1e-30)
-        length, unbias = adam.learning_rate / (1 - decay_1), 1 / (1 - decay_2)
-        for j in range(len(theta)):
-            mean[j] += (1 - _BETA_1) * (gradient[j] - mean[j])
-            square[j] += (1 - _BETA_2) * (gradient[j] ** 2 - square[j])
-            theta[j] -= length * mean[j] / (math.sqrt(square[j] * unbias) + _EPSILON)
-        if len(adam.multipliers):
-            for j in range(len(theta)):
-                adam.rates[j] = 1 / (math.sqrt(square[j] * unbias) + _EPSILON)
-            project(form.constraints, adam.rates, adam.multipliers, theta)
+        decay_1, decay_2 = max(decay_1 * BETA_1, 1e-30), max(decay_2 * BETA_2, 1e-30)
+        adam_step(form.constraints, adam, decay_1, decay_2)
     return step
 
 

@@ -15,11 +15,19 @@ from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.reduction.mixture import Mixture
 from gsc_cvx.problem.reduction.scls import Scls
 
+_FOR_MARGINS = "adam", "subgradient", "naive-hinge", "standard-hinge", "repeated-gradient"
+_FULL_BATCH: dict[str, Any] = {
+    "subgradient": margin.subgradient,
+    "repeated-gradient": margin.repeated_gradient,
+    "riemannian": regression.riemannian,
+    "qfp": regression.qfp,
+}
+
 
 def names(form: Form) -> tuple[str, ...]:
     """The gradient methods for this problem."""
     if isinstance(form, StandardForm):
-        return () if form.is_hard else ("adam", "subgradient", "naive-hinge", "standard-hinge")
+        return () if form.is_hard else _FOR_MARGINS
     return ("riemannian", "qfp") if isinstance(form, Scls | Mixture) else ("riemannian",)
 
 
@@ -39,7 +47,8 @@ def train(
         problem: A soft-margin, Stackelberg or sphere problem.
         method: One of those in docs/audit.md.
         epochs: Passes over the data: 200 for those that use Adam, and at most 2,000 otherwise.
-        learning_rate: 0.05 for Adam and 0.5 for `"subgradient"`. The others search for a step.
+        learning_rate: 0.05 for Adam and 0.5 for `"subgradient"`. `"repeated-gradient"` takes one
+            from the data's curvature, and the others search for a step.
         batch_size: 16 for Adam. The others use all rows.
         start: A model to start from, in place of a random model.
         seed: The seed of the start and of the batches.
@@ -74,5 +83,4 @@ def run(form: Any, method: str, control: Control, **options: Any) -> Training:
     """Run one of `names(form)`."""
     if method in margin.RESPONSES:
         return margin.adam(form, method, control, **options)
-    others: dict[str, Any] = {"riemannian": regression.riemannian, "qfp": regression.qfp}
-    return others.get(method, margin.subgradient)(form, control, **options)
+    return _FULL_BATCH[method](form, control, **options)

@@ -11,12 +11,14 @@ from scipy.special import expit
 import gsc_cvx as gsc
 from gsc_cvx import responses
 from gsc_cvx.gradient import margin, ppe, regression
-from gsc_cvx.problem import prepare, standard_form
+from gsc_cvx.gradient.objective import MarginObjective, objective_of
+from gsc_cvx.problem import QuadraticCost, prepare, standard_form
 from tests.margin.brute import WIDE, wide_case
 
 METRIC = [[2.0, 0.5, 0.3], [0.5, 1.0, -0.4], [0.3, -0.4, 3.0]]
 EUCLIDEAN = [None, gsc.NormCost(metric=METRIC), gsc.NormCost(scale=[1, 2, 3], immutable=[1])]
 COSTS = [*EUCLIDEAN, gsc.NormCost(1, immutable=[0]), gsc.NormCost(math.inf, scale=[3, 1, 2])]
+COSTS += [gsc.BoxCost([1, 0, 2], 0.5, upper=1), QuadraticCost(scale=[2, 1, 3], immutable=[1])]
 
 
 def assert_gradient(objective, point):
@@ -37,7 +39,7 @@ def soft_problem(cost):
 @pytest.mark.parametrize("cost", COSTS)
 @pytest.mark.parametrize("method", margin.RESPONSES)
 def test_hinge_gradients(method, cost):
-    objective = margin.MarginObjective(standard_form(soft_problem(cost)), margin.RESPONSES[method])
+    objective = objective_of(standard_form(soft_problem(cost)), margin.RESPONSES[method])
     assert_gradient(objective, np.array([0.4, -0.9, 0.6, 0.2]))
 
 
@@ -47,16 +49,25 @@ def test_every_term_has_its_value_and_its_gradient(terms):
     case = replace(case, fit_intercept=True, constraints={})
     form, theta = standard_form(case.problem()), np.array([0.4, -0.9, 0.6, 0.2])
     for response in margin.RESPONSES.values():
-        assert_gradient(margin.MarginObjective(form, response), theta)
-    objective = margin.MarginObjective(form)
+        assert_gradient(objective_of(form, response), theta)
+    objective = objective_of(form)
     assert objective(theta)[0] == pytest.approx(case.objective(*objective.model(theta)))
 
 
 @pytest.mark.parametrize("cost", COSTS)
 def test_the_s_hinge_is_the_problems_objective(cost):
     problem, theta = soft_problem(cost), np.array([0.4, -0.9, 0.6, 0.2])
-    objective = margin.MarginObjective(standard_form(problem))
+    objective = objective_of(standard_form(problem))
     assert objective(theta)[0] == pytest.approx(problem.objective(*objective.model(theta)))
+
+
+@pytest.mark.parametrize("cost", COSTS)
+@pytest.mark.parametrize("response", margin.RESPONSES.values())
+def test_a_costs_own_methods_agree_with_its_kernel(response, cost):
+    form, theta = standard_form(soft_problem(cost)), np.array([0.4, -0.9, 0.6, 0.2])
+    (value, gradient), own = objective_of(form, response)(theta), MarginObjective(form, response)
+    assert own(theta)[0] == pytest.approx(value)
+    assert own(theta)[1] == pytest.approx(gradient)
 
 
 @pytest.mark.parametrize("method", ["naive-hinge", "standard-hinge"])
@@ -69,7 +80,7 @@ def test_the_other_hinges_are_taken_on_smoothly_moved_and_on_unmoved_points(meth
         points = points - np.outer(s * share, w / norm)
     losses = np.maximum(1 - problem.y * (points @ w + b), 0)
     expected = 0.3 * norm**2 + np.average(losses, weights=problem.sample_weight)
-    objective = margin.MarginObjective(standard_form(problem), margin.RESPONSES[method])
+    objective = objective_of(standard_form(problem), margin.RESPONSES[method])
     assert objective(np.append(w, b))[0] == pytest.approx(expected)
 
 

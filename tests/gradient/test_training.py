@@ -4,7 +4,7 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue, responses
-from gsc_cvx.gradient import margin, train, train_ppe
+from gsc_cvx.gradient import objective, train, train_ppe
 from gsc_cvx.problem import standard_form
 from tests.margin.brute import WIDE, wide_case
 
@@ -95,7 +95,7 @@ def test_sparse_data_and_long_epochs_change_nothing(monkeypatch):
     dense = HEART.problem
     sparse = gsc.SoftMarginProblem(sp.csr_array(dense.X), dense.y, dense.z, budget=0.5)
     expected = train(dense, epochs=3).trace
-    monkeypatch.setattr(margin, "_WORK_PER_CALL", 1000)
+    monkeypatch.setattr(objective, "_WORK_PER_CALL", 1000)
     assert train(sparse, epochs=3).trace == pytest.approx(expected)
 
 
