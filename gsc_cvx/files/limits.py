@@ -9,11 +9,12 @@ from gsc_cvx.errors import InvalidInput
 
 DATA_BYTES = 4 * 2**30
 WORKBOOK_BYTES = 2**30
-LINE_BYTES = 2**27  # of a compressed file
+LINE_BYTES = 2**27  # of a text file, or a compressed one
 ROW_CHARACTERS = 2**24  # of a text table
 ROWS = 20_000_000
 COLUMNS = 100_000
 CELLS = 500_000_000
+SHEET_CELLS = 100_000_000  # between the corners
 SPARSE_SHEET_CELLS = 10_000_000  # between the corners, where under one in twenty is filled
 CATEGORIES = 1_000
 SPARSE_COLUMNS = 5_000_000

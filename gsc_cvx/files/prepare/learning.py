@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from gsc_cvx.errors import InvalidInput
@@ -13,8 +12,8 @@ from gsc_cvx.files.prepare.categories import categories_of
 from gsc_cvx.files.prepare.features import Column, NamedFeatures
 from gsc_cvx.files.prepare.identifiers import refuse_numeric_identifier, refuse_text_identifier
 from gsc_cvx.files.prepare.missing import no_values
-from gsc_cvx.files.prepare.numbers import measurements, refuse_merged_numbers
-from gsc_cvx.files.readers.table import Table, is_text, listing
+from gsc_cvx.files.prepare.numbers import measurements, refuse_merged_numbers, starts_like_codes
+from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.problem.validation import Array
 
 # A matrix is sparse if 0/1 features make it this wide, and so many times as wide as its table.
@@ -43,8 +42,7 @@ def learn_column(table: Table, name: str, *, is_category: bool, is_chosen: bool)
     if not is_chosen:
         refuse_numeric_identifier(table, name, values)
     refuse_merged_numbers(table, name, values)
-    top = table.cells(name)[:200]
-    if is_text(top) and pc.match_substring_regex(top, r"^0\d+$").true_count:
+    if starts_like_codes(table.cells(name)):
         table.notes.append(
             f"Column {name!r} was read as numbers, although some start with 0 as codes do."
         )

@@ -95,8 +95,10 @@ def _incomplete(
 ) -> InvalidInput:
     rows, (name, index) = len(table.rows), next(iter(firsts.items()))
     cell = table.cells(name)[index].as_py()
-    shown = quote(cell) if isinstance(cell, str) else "a word such as NA or NaN"
-    parts = [table.empty if cell is None else f"{shown} is a missing value"]
+    if isinstance(cell, str):
+        parts = [f"{quote(cell)} is a missing value"]
+    else:
+        parts = [table.empty if cell is None else "the value is missing (NA, NaN or the like)"]
     if len(gaps) > 1:
         counts = [f"{name!r} ({count:,})" for name, count in gaps.items()]
         more = f" and {len(gaps) - _COLUMNS_SHOWN:,} more" if len(gaps) > _COLUMNS_SHOWN else ""

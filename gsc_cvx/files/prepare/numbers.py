@@ -123,6 +123,11 @@ def holds_numbers(table: Table, name: str) -> bool:
     return 2 * count_words(distinct.filter(pa.array(~is_number))) <= len(distinct)
 
 
+def starts_like_codes(cells: pa.Array) -> bool:
+    """Whether one of a column's first cells is a whole number with a 0 in front."""
+    return is_text(cells) and pc.match_substring_regex(cells[:200], r"^0\d+$").true_count > 0
+
+
 def holds_amounts(table: Table, name: str) -> bool:
     """Whether a column of text is numbers with a unit."""
     distinct = table.cells(name).unique()

@@ -1,10 +1,9 @@
 """Text tables: cells between commas, semicolons, tabs, bars or runs of spaces."""
 
-import csv
 import re
-from contextlib import suppress
-from dataclasses import dataclass
-from statistics import mode
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -13,101 +12,115 @@ import pyarrow.csv as arrow_csv
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import limits
-from gsc_cvx.files.prepare.numbers import choose_decimal
-from gsc_cvx.files.readers.header import LIKE_NUMBER, TOP_ROWS, Wanted, filled_width, find_header
-from gsc_cvx.files.readers.table import Reading, Table, flags, quote
+from gsc_cvx.files.prepare.numbers import SAMPLE_CELLS, choose_decimal
+from gsc_cvx.files.readers.columns import NumberColumn, joined
+from gsc_cvx.files.readers.header import Wanted
+from gsc_cvx.files.readers.layout import QUOTED_CELL, Layout, find_layout, unpadded
+from gsc_cvx.files.readers.table import Reading, Request, Table, flags, quote, trimmed
+from gsc_cvx.files.readers.text import Text, next_block
 from gsc_cvx.problem.validation import Array
 
-_SEPARATORS = ",;\t|"
-_BY_NAME = {"tab": "\t", "space": " "}
+Block = tuple[list[pa.Array], Array]  # some rows' columns of text, and the rows' numbers
+_BLOCK_CHARACTERS = 2**20
+_BLOCK_CHARACTERS_PER_COLUMN = 2**12  # so that a wide table too has many rows in each block
 
 
-class _Top:
-    """The first rows, as one separator splits them."""
-
-    def __init__(self, text: str, separator: str) -> None:
-        self.separator = separator
-        self.rows: list[list[str]] = []
-        self.last_lines: list[int] = []  # of each row, as a quoted cell can have several
-        lines = _unpadded(text, separator).split("\n")
-        reader = csv.reader((line + "\n" for line in lines), delimiter=separator)
-        with suppress(csv.Error):  # with the wrong separator, a long row is one oversized cell
-            for row in reader:
-                self.rows.append(row)
-                self.last_lines.append(reader.line_num)
-
-    def regularity(self) -> tuple[int, int]:
-        """The rows of the usual width that no other separator would split, and their numbers."""
-        width = mode([len(row) for row in self.rows if filled_width(row)] or [0])
-        rows = [row for row in self.rows if len(row) == width > 1]
-        others = set(_SEPARATORS) - {self.separator}
-        words = [[c for c in row[:200] if not LIKE_NUMBER.fullmatch(c.strip())] for row in rows]
-        numbers = len(rows) * min(width, 200) - sum(map(len, words))
-        return sum(others.isdisjoint("".join(row)) for row in words), numbers
-
-
-@dataclass(frozen=True)
-class _Layout:
-    separator: str
-    above: int  # the rows above the data, with a cell of several lines as one row
-    names: int
-    width: int  # of the rows of data, which may end in a spare separator
-
-
-def read_delimited(source: str, text: str, wanted: Wanted, reading: Reading) -> Table:
-    """The table in `text`, whose lines end in a line feed."""
-    top = _split_top(source, text, wanted, reading)
-    header = find_header(source, top.rows, wanted, reading)
-    named = filled_width(header.names)
-    widths = [len(row) for row in top.rows[header.end :] if len(row) >= named and any(row)]
-    width = mode(widths or [len(header.names)])
-    layout = _Layout(top.separator, header.end, min(len(header.names), width), width)
-    skipped = top.last_lines[header.end - 1] if header.end else 0
-    limits.require_shape(text.count("\n", 0, len(text.rstrip("\n"))) + 1 - skipped, width, source)
-    body = "".join(_unpadded(text, top.separator).split("\n", skipped)[skipped:])
-    encoded = body.rstrip("\n").encode() + b"\n"
-    del body
-    columns, rows = _parse(source, encoded, layout)
-    _refuse_spare_cells(source, layout, columns, rows)
-    if b'"' in encoded:
-        _refuse_open_quotes(source, layout, columns, rows)
-    table = header.table(source, columns[: layout.names], rows)
+def read_delimited(
+    text: Text, lines: Sequence[str], wanted: Wanted, reading: Reading, request: Request
+) -> Table:
+    """The table in a text that starts with these `lines`."""
+    source, layout = text.source, find_layout(text.source, lines, wanted, reading)
+    limits.require_shape(text.line_count - layout.lines_above, layout.width, source)
+    blocks = _blocks(text, layout)
+    first = _first_rows(source, blocks)
+    top = layout.header.table(source, *first)
     # Semicolons are the separator of the countries that write 1.234 for a thousand and more.
-    choose_decimal(table, reading.decimal, default=None if top.separator == ";" else ".")
+    choose_decimal(top, reading.decimal, default=None if layout.separator == ";" else ".")
+    names = {"", *request.numeric(top)}
+    numeric = [j for j in range(layout.named) if layout.header.names[j].strip() in names]
+    columns, rows = _gather(chain([first], blocks), numeric, top.decimal)
+    if again := [j for j, column in enumerate(columns) if column is None]:
+        texts, _ = _gather((([cells[j] for j in again], r) for cells, r in _blocks(text, layout)))
+        for j, cells in zip(again, texts, strict=True):
+            columns[j] = cells
+    table = layout.header.table(source, columns, rows)
+    table.decimal, table.known_decimal = top.decimal, top.known_decimal
     return table
 
 
-def _split_top(source: str, text: str, wanted: Wanted, reading: Reading) -> _Top:
-    """By the separator that gives the names asked for, or else the most regular rows."""
-    lines = text.split("\n", TOP_ROWS)[:TOP_ROWS]
-    longest = max(map(len, lines))
-    limits.require_at_most(limits.ROW_CHARACTERS, longest, "characters in one row", source)
-    text = "\n".join(lines)
-    if reading.separator:
-        return _Top(text, _BY_NAME.get(reading.separator, reading.separator))
-    tops = [_Top(text, mark) for mark in [mark for mark in _SEPARATORS if mark in text] or ","]
-    words = Wanted([name for name in wanted.names if not LIKE_NUMBER.fullmatch(name)])
-    ranks = [max(map(words.rank, top.rows), default=(0, 0)) for top in tops]
-    if max(ranks)[0]:
-        return tops[ranks.index(max(ranks))]
-    return max([*tops, _Top(text, " ")], key=_Top.regularity)
+def _first_rows(source: str, blocks: Iterator[Block]) -> Block:
+    """Enough rows to tell the decimal mark by."""
+    first, cells = [], 0
+    for columns, rows in blocks:
+        first.append((columns, rows))
+        cells += len(columns) * len(rows)
+        if cells >= SAMPLE_CELLS:
+            break
+    if not first:
+        raise InvalidInput(f"{source} has no rows of data")
+    return _gather(iter(first))
 
 
-def _unpadded(text: str, separator: str) -> str:
-    """The text without the spaces that would hide a quote, or count as further separators."""
-    if separator == " ":
-        text = text.replace("\t", " ")
-        while "  " in text:
-            text = text.replace("  ", " ")
-        return text.replace(" \n", "\n").replace("\n ", "\n").strip(" ")
-    padding = " \t".replace(separator, "")
-    if not any(f'{space}"' in text for space in padding):
-        return text
-    quoted = rf'(^|[{separator}])[{padding}]*("[^"]*(?:""[^"]*)*")'
-    return re.sub(quoted, r"\1\2", text, flags=re.MULTILINE)
+def _gather(
+    blocks: Iterator[Block], numeric: Sequence[int] = (), decimal: str | None = None
+) -> Block:
+    """Whole columns. Those at the positions `numeric` are numbers, or `None` if they cannot be."""
+    numbers = {j: NumberColumn(decimal) for j in numeric}
+    texts: dict[int, list[pa.Array]] = {}
+    rows = []
+    for columns, block_rows in blocks:
+        for j, cells in enumerate(columns):
+            if j not in numbers:
+                texts.setdefault(j, []).append(cells)
+            elif not numbers[j].extend(cells) and not rows:  # so far, no text has been let go
+                del numbers[j]
+                texts[j] = [cells]
+        rows.append(block_rows)
+    positions = sorted({*numbers, *texts})
+    whole = [numbers[j].cells() if j in numbers else joined(texts.pop(j)) for j in positions]
+    return whole, np.concatenate(rows)
 
 
-def _parse(source: str, body: bytes, layout: _Layout) -> tuple[list[pa.Array], Array]:
+def _blocks(text: Text, layout: Layout) -> Iterator[Block]:
+    """The rows below the header, some thousands at a time."""
+    source, above = text.source, layout.header.end
+    lines = islice(text, layout.lines_above, None)
+    size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_PER_COLUMN * layout.width)
+    while block := next_block(lines, min(size, limits.ROW_CHARACTERS)):
+        longest = max(map(len, block))
+        limits.require_at_most(limits.ROW_CHARACTERS, longest, "characters in one row", source)
+        body, overrun = _whole_rows("".join(block), lines, layout.separator)
+        columns, rows, above = _parse(source, body, layout, above)
+        _refuse_spare_cells(source, layout, columns, rows)
+        if '"' in body:
+            _refuse_open_quotes(source, layout, columns, rows)
+        limits.require_at_most(limits.ROW_CHARACTERS, overrun, "characters in one row", source)
+        yield [trimmed(cells) for cells in columns[: layout.named]], rows
+
+
+def _whole_rows(block: str, lines: Iterator[str], separator: str) -> tuple[str, int]:
+    """A block with the further lines of a quoted cell that it ends in, and their length."""
+    parts, overrun = [block], 0
+    body = tail = unpadded(block, separator)
+    while _ends_in_quotes(tail, separator) and overrun <= limits.ROW_CHARACTERS:
+        if not (line := next(lines, "")):
+            break
+        parts.append(line)
+        tail, overrun = unpadded('"' + line, separator), overrun + len(line)
+    if overrun:
+        body = unpadded("".join(parts), separator)
+    return body.removesuffix("\n") + "\n", overrun
+
+
+def _ends_in_quotes(text: str, separator: str) -> bool:
+    if '"' not in text:
+        return False
+    last = deque(re.finditer(rf"(?<![^{separator}\n]){QUOTED_CELL}", text), maxlen=1)
+    return bool(last) and not last[0][1]
+
+
+def _parse(source: str, body: str, layout: Layout, above: int) -> tuple[list[pa.Array], Array, int]:
+    """The columns and row numbers of a text with rows `above` it, and its last row's number."""
     blank: list[int] = []
     ragged: list[arrow_csv.InvalidRow] = []
 
@@ -118,12 +131,12 @@ def _parse(source: str, body: bytes, layout: _Layout) -> tuple[list[pa.Array], A
         blank.append(row.number)
         return "skip"
 
-    keys = [str(position) for position in range(layout.width)]
+    keys, encoded = [str(position) for position in range(layout.width)], body.encode()
     try:
         parsed = arrow_csv.read_csv(
-            pa.BufferReader(body),
+            pa.BufferReader(encoded),
             arrow_csv.ReadOptions(
-                column_names=keys, use_threads=False, block_size=limits.ROW_CHARACTERS
+                column_names=keys, use_threads=False, block_size=len(encoded) + 1
             ),
             arrow_csv.ParseOptions(
                 delimiter=layout.separator,
@@ -137,22 +150,22 @@ def _parse(source: str, body: bytes, layout: _Layout) -> tuple[list[pa.Array], A
         if not ragged:
             raise InvalidInput(f"{source} cannot be read as CSV: {error!s:.200}") from None
         row, cells, text = ragged[0].number, ragged[0].actual_columns, ragged[0].text
-        raise _wrong_width(source, layout, layout.above + row, cells, text) from None
+        raise _wrong_width(source, layout, above + row, cells, text) from None
     numbers = np.arange(1, parsed.num_rows + len(blank) + 1)
-    rows = layout.above + np.delete(numbers, np.array(blank, dtype=int) - 1)
-    return [column.combine_chunks() for column in parsed.columns], rows
+    rows = above + np.delete(numbers, np.array(blank, dtype=int) - 1)
+    return [column.combine_chunks() for column in parsed.columns], rows, above + len(numbers)
 
 
-def _refuse_spare_cells(source: str, layout: _Layout, columns: list[pa.Array], rows: Array) -> None:
-    for column in columns[layout.names :]:
+def _refuse_spare_cells(source: str, layout: Layout, columns: list[pa.Array], rows: Array) -> None:
+    for column in columns[layout.named :]:
         for index in np.flatnonzero(flags(pc.not_equal(pc.utf8_trim_whitespace(column), "")))[:1]:
             text = layout.separator.join(cells[index].as_py() for cells in columns)
             raise _wrong_width(source, layout, rows[index], len(columns), text)
 
 
-def _refuse_open_quotes(source: str, layout: _Layout, columns: list[pa.Array], rows: Array) -> None:
+def _refuse_open_quotes(source: str, layout: Layout, columns: list[pa.Array], rows: Array) -> None:
     """A quote that is never closed takes whole rows into one cell."""
-    separators = min(max(layout.names - 1, 1), 200)
+    separators = min(max(layout.named - 1, 1), 200)
     whole_row = f"\n(?:[^\n{layout.separator}]*[{layout.separator}]){{{separators}}}"
     for number, column in enumerate(columns, start=1):
         if pc.match_substring(column, "\n").true_count:
@@ -163,9 +176,9 @@ def _refuse_open_quotes(source: str, layout: _Layout, columns: list[pa.Array], r
                 )
 
 
-def _wrong_width(source: str, layout: _Layout, row: int, cells: int, text: str) -> InvalidInput:
+def _wrong_width(source: str, layout: Layout, row: int, cells: int, text: str) -> InvalidInput:
     return InvalidInput(
         f"{source}, row {row}: {quote(text)} has {cells} cell{'s' * (cells != 1)}, but the table "
-        f"has {layout.names} columns. Remove the row if it is not data, and put quotes "
+        f"has {layout.named} columns. Remove the row if it is not data, and put quotes "
         f"around any cell that contains {layout.separator!r}"
     )

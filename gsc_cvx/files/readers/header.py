@@ -18,7 +18,7 @@ from gsc_cvx.problem.validation import Array
 _DATA_ROWS = 30  # enough to tell what a column holds
 _TELLING_CELLS = 200  # enough to know a row by, however wide the table
 TOP_ROWS = limits.ROWS_ABOVE_HEADER + 1 + _DATA_ROWS
-LIKE_NUMBER = re.compile(r"[-+−$€£.,]{0,3}\d(?:[.,']?\d| \d{3})*\.?(?:[eE][-+]?\d+)?%?")
+LIKE_NUMBER = re.compile(r"[-+−$€£.,(]{0,3}\d(?:[.,']?\d| \d{3})*\.?(?:[eE][-+]?\d+)?%?[-)]?")
 
 
 @dataclass(frozen=True)
@@ -183,12 +183,9 @@ def _header_at(top: _Top, index: int) -> Header:
 def _without_header(source: str, top: _Top, wanted: Wanted, reading: Reading) -> Header:
     first = next((index for index in top.filled if not top.is_preamble(index)), top.filled[0])
     skipped = [index for index in top.filled if index < first]
-    words = Wanted([name for name in wanted.names if not _is_number(name)])
-    for index in (first, *skipped):  # a file that does have these names is read by them
-        if words.names and words.rank(top.rows[index])[0] == len(words.keys()):
-            given = Wanted(reading.names or ())
-            if 2 * given.rank(top.rows[index])[0] > len(given.keys()):
-                return _header_at(top, index)
+    for index in (first, *skipped):
+        if _has_the_names(top.rows[index], wanted, reading.names or ()):
+            return _header_at(top, index)
     if reading.header and not any(len(top.rows[index]) == top.width for index in skipped):
         skipped, first = [first], first + 1
     note = f"The data was taken to start in row {first + 1}." if skipped else ""
@@ -201,7 +198,38 @@ def _without_header(source: str, top: _Top, wanted: Wanted, reading: Reading) ->
             f"{source} has {width:,} columns, and there are {len(reading.names):,} names for them. "
             f"Give one name for each of its columns with {option('names')}"
         )
+    for index in skipped:
+        _refuse_other_order(source, top.rows[index], reading.names)
     return Header(list(reading.names), first, note)
+
+
+def _has_the_names(row: Sequence[str], wanted: Wanted, given: Sequence[str]) -> bool:
+    """Whether a row is a header with the `given` names, in any order, and so renames nothing.
+
+    A later file needs only those that the model uses.
+    """
+    keys = [name_key(cell) for cell in row if cell.strip()]
+    words = {name_key(name) for name in wanted.names if not _is_number(name)}
+    shared = set(map(name_key, given)).intersection(keys)
+    if not words or not words.issubset(keys) or shared & _repeats(keys):
+        return False
+    return 2 * len(shared) > len(given) if wanted.fitted else 0 < len(shared) == len(given)
+
+
+def _repeats(keys: Sequence[str]) -> set[str]:
+    return {key for key, count in Counter(keys).items() if count > 1}
+
+
+def _refuse_other_order(source: str, row: Sequence[str], given: Sequence[str]) -> None:
+    """Names replace a header by position, so one that it has elsewhere would go to other data."""
+    keys = list(map(name_key, row))
+    known = set(keys) - {""}
+    for position, (name, key) in enumerate(zip(given, keys, strict=False), start=1):
+        if len(row) >= len(given) and name_key(name) != key and name_key(name) in known:
+            raise InvalidInput(
+                f"{source} has a header with {name!r} as column {keys.index(name_key(name)) + 1}, "
+                f"but {option('names')} gives that name to column {position}"
+            )
 
 
 def _is_number(cell: str) -> bool:

@@ -131,6 +131,11 @@ class Table:
         """One column."""
         return self.columns[self._position(name)]
 
+    def declare(self, name: str) -> None:
+        """Record that the file itself lists a column's values as categories."""
+        self.categorical.add(name)
+        self.declared.add(name)
+
     def matching(self, typed: Sequence[str]) -> set[str]:
         """The columns that options may mean, each of which can list several with commas."""
         keys = {name_key(part) for text in typed for part in (text, *text.split(","))}

@@ -4,7 +4,8 @@ import datetime
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from itertools import islice
 from typing import Any
 
@@ -15,36 +16,36 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from gsc_cvx.errors import GscError, InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.numbers import choose_decimal
-from gsc_cvx.files.readers import xlsx
+from gsc_cvx.files.readers import marks, ods, xlsx
 from gsc_cvx.files.readers.header import TOP_ROWS, Wanted, find_header
-from gsc_cvx.files.readers.table import Reading, Table, listing, name_key, suggest
-from gsc_cvx.files.readers.unpack import require_unpackable
+from gsc_cvx.files.readers.table import UNSAVED, Reading, Request, Table, listing, name_key, suggest
+from gsc_cvx.files.readers.unpack import Content, require_unpackable
+from gsc_cvx.files.readers.xls import Xls
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
+Survey = xlsx.Xlsx | ods.Ods | Xls  # each measures its sheets, and finds their marks
 
-def read_workbook(source: str, data: bytearray, wanted: Wanted, reading: Reading) -> Table:
+
+class _Percentage(float):
+    """A number that the workbook shows as a percentage, and a CSV export writes as one."""
+
+
+def read_workbook(content: Content, wanted: Wanted, reading: Reading, request: Request) -> Table:
     """The values that the workbook was last saved with; no formula is evaluated."""
+    source = content.source
+    with content.open_seekable() as file:
+        limits.require_at_most(limits.WORKBOOK_BYTES, file.seek(0, io.SEEK_END), "bytes", source)
+        file.seek(0)
+        data = file.read()
     try:
-        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
-        if archive:
-            require_unpackable(source, archive.infolist(), limits.WORKBOOK_BYTES)
-            if damaged := archive.testzip():  # which also proves the stated sizes
-                raise zipfile.BadZipFile(f"{damaged} is damaged")
-        parts = archive if archive and xlsx.INDEX in archive.namelist() else None
+        survey = _survey(source, data)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-
-            def load(name: str) -> CalamineSheet:
-                if parts:
-                    xlsx.refuse_stray_cells(source, parts, name)
-                return book.get_sheet_by_name(name)
-
-            sheet = _choose_sheet(source, book, load, wanted, reading)
+            sheet = _choose_sheet(source, book, survey, wanted, reading)
             title = sheet.name if len(book.sheet_names) > 1 else None
         limits.require_shape(sheet.height, sheet.width, source)
         rows = {number: row for number, row in _rows(sheet) if row.count("") < len(row)}
-        if parts:
-            _mark_errors(rows, sheet, parts)
+        _apply_marks(rows, sheet, survey, request)
     except (GscError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in calamine is no Exception
@@ -56,19 +57,30 @@ def read_workbook(source: str, data: bytearray, wanted: Wanted, reading: Reading
     table = _table(source, rows, wanted, reading)
     if title:
         table.notes.insert(0, f"Read the sheet {title!r}.")
-    if not parts and any(column.null_count for column in table.columns):
-        table.empty += ", or holds an error such as #REF!"
-        table.notes.append("In this kind of workbook, an error such as #REF! reads as empty.")
     return table
 
 
+def _survey(source: str, data: bytes) -> Survey:
+    if not data.startswith(b"PK"):
+        return Xls(source, data)
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    require_unpackable(source, archive.infolist(), limits.WORKBOOK_BYTES)
+    if damaged := archive.testzip():  # which also proves the stated sizes
+        raise zipfile.BadZipFile(f"{damaged} is damaged")
+    if xlsx.INDEX in archive.namelist():
+        return xlsx.Xlsx(source, archive)
+    if ods.CONTENT in archive.namelist():
+        return ods.Ods(source, archive)
+    raise zipfile.BadZipFile("it is neither .xlsx nor .ods")
+
+
 def _choose_sheet(
-    source: str,
-    book: CalamineWorkbook,
-    load: Callable[[str], CalamineSheet],
-    wanted: Wanted,
-    reading: Reading,
+    source: str, book: CalamineWorkbook, survey: Survey, wanted: Wanted, reading: Reading
 ) -> CalamineSheet:
+    def load(name: str) -> CalamineSheet:
+        survey.require_loadable(name)
+        return book.get_sheet_by_name(name)
+
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if (title := reading.sheet) is not None:
         for name in (sheet.name for sheet in sheets if name_key(sheet.name) == name_key(title)):
@@ -100,11 +112,21 @@ def _rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
     return enumerate(sheet.iter_rows() if sheet.height else (), start=1)
 
 
-def _mark_errors(rows: dict[int, list[Any]], sheet: CalamineSheet, file: zipfile.ZipFile) -> None:
+def _apply_marks(
+    rows: dict[int, list[Any]], sheet: CalamineSheet, survey: Survey, request: Request
+) -> None:
     left = sheet.start[1] if sheet.start else 0
-    for row, column, text in xlsx.error_cells(file, sheet.name):
-        if left < column <= left + sheet.width:
-            rows.setdefault(row, [""] * sheet.width)[column - left - 1] = text
+    for row, column, text in survey.marks(sheet.name):
+        if not left < column <= left + sheet.width:
+            continue
+        cells, position = rows.setdefault(row, [""] * sheet.width), column - left - 1
+        if text == marks.PERCENT:
+            if type(cells[position]) in (int, float) and not request.fractions:
+                cells[position] = _Percentage(cells[position])
+        elif not request.lenient:
+            cells[position] = UNSAVED if text == marks.PLACEHOLDER else text
+        elif isinstance(survey, xlsx.Xlsx) and text != marks.PLACEHOLDER:
+            cells[position] = text
 
 
 def _table(source: str, rows: dict[int, list[Any]], wanted: Wanted, reading: Reading) -> Table:
@@ -132,9 +154,11 @@ def _as_text(cell: Any, decimal: str | None = ".") -> str:
     """A cell as text. A true number is written so that it reads back as itself."""
     if type(cell) is datetime.date:
         return f"{cell} 00:00:00"  # as the cells beside it that have a time of day
-    if type(cell) is not float:
+    if not isinstance(cell, float):
         return str(cell)
-    text = repr(cell).removesuffix(".0")
-    if decimal is None and _LIKE_THOUSANDS.fullmatch(text):
-        return text + "0"
-    return text.replace(".", decimal or ".")
+    text, unit = repr(cell).removesuffix(".0"), ""
+    if isinstance(cell, _Percentage):  # by its digits, since 0.07 * 100 is not 7
+        text, unit = f"{Decimal(text).scaleb(2):f}", "%"
+    if _LIKE_THOUSANDS.fullmatch(text) and (decimal is None or unit):
+        text += "0"
+    return text.replace(".", decimal or ".") + unit

@@ -3,6 +3,7 @@ import pytest
 
 from gsc_cvx import InvalidInput, catalogue
 from gsc_cvx.files import limits
+from gsc_cvx.files.readers import delimited
 from gsc_cvx.files.readers.table import Reading
 
 CLEAN = "age,income,label\n30,1200.5,1\n41,-7.25,0\n52,2.125,1\n"
@@ -36,6 +37,11 @@ SAVED_FORMS = {
     "spare separator in data": CLEAN.replace("\n", ",\n").replace("label,", "label"),
     "spare separator in header": CLEAN.replace("label", "label,"),
     "row names": ",age,income,label\n0,30,1200.5,1\n1,41,-7.25,0\n2,52,2.125,1\n",
+    "row names from R": '"age" "income" "label"\n"a" 30 1200.5 1\n"b" 41 -7.25 0\n"c" 52 2.125 1\n',
+    "row numbers from R": "age,income,label\n1,30,1200.5,1\n2,41,-7.25,0\n3,52,2.125,1\n",
+    "equal twins": "age,income,age,label\n30,1200.5,30,1\n41,-7.25,41,0\n52,2.125,52,1\n",
+    "negative in brackets": CLEAN.replace("-7.25", "(7.25)"),
+    "minus behind": SEMICOLONS.replace("-7.25", "7.25-").replace(".", ","),
     "decimal comma": SEMICOLONS.replace(".", ","),
     "thousands point": SEMICOLONS.replace(".", ",").replace("1200", "1.200"),
     "thousands space": SEMICOLONS.replace(".", ",").replace("1200", "1\u00a0200"),
@@ -70,7 +76,7 @@ def test_the_publishers_semicolon_file_has_the_same_numbers(read):
         ("1,2\n3,4\n", "seems to have no header"),
         (CLEAN.replace("41", "forty"), "row 3, column 'age': 'forty' is not a number"),
         (CLEAN.replace("41", "inf"), "row 3, column 'age': 'inf' is too large"),
-        (CLEAN.replace("41", "NaN"), "row 3, column 'age': 'NaN' is a missing value"),
+        (CLEAN.replace("41", "NaN"), "row 3, column 'age': the value is missing"),
         (CLEAN.replace("41", ""), "row 3, column 'age': the cell is empty.*--drop-incomplete"),
         ("Title\n\n" + CLEAN.replace("\n52", "\n\n \n\nx"), "row 9, column 'age': 'x'"),
         (CLEAN.replace("label\n", "label\n\n\n").replace("52", "x"), "row 6, column 'age'"),
@@ -79,7 +85,7 @@ def test_the_publishers_semicolon_file_has_the_same_numbers(read):
         (CLEAN + "```\n", "row 5: '```' has 1 cell,"),
         ("age,label\na,30,1\nb,41,0\n", "row 2: .* has 3 cells, but the table has 2"),
         ('age,label,town\n30,1,a\n41,0,"b\n52,1,c\n', "row 3, column 3: a quote opens here"),
-        ("age,age,label\n1,2,1\n3,4,0\n", "2 columns named 'age'"),
+        ("age,age,label\n1,2,1\n3,4,0\n", "2 columns named 'age'.*--names"),
         ("age;label\n1.200;1\n900;0\n", "row 2, column 'age': it is not clear.*--decimal"),
         ('age,label\n"1,200",1\n900,0\n', "row 2, column 'age': it is not clear.*--decimal"),
         ("age;label\n1,5;1\n2,5;0\n3.5;0\n", "row 4, column 'age': it is not clear"),
@@ -130,3 +136,44 @@ def test_quotes_after_a_space_hold_in_header_and_body_alike(read, separator):
     name = f"a{separator} b".replace("  ", " ")
     assert preparation.features.names() == ["x", f'{name}={name[:-1]}"b"', f"{name}=c"]
     assert (preparation.classes.positive, data.y.tolist()) == ("yes", [1, -1])
+
+
+@pytest.mark.parametrize("separator", [None, "tab"])
+@pytest.mark.parametrize("first", ["2024-01-01 09:31", "5\t10:31"])
+def test_times_do_not_make_a_table_libsvm(read, separator, first):
+    names = ["n", "time"][-len(first.split("\t")) :]
+    content = "\t".join([*names, "x", "label"]) + f"\n{first}\t7\t1\n{first}\t8\t0\n"
+    _, data, _ = read(content, drop=names, reading=Reading(separator=separator))
+    assert data.X.tolist() == [[7], [8]]
+
+
+def test_another_encoding_is_not_advised_twice(read):
+    with pytest.raises(InvalidInput, match="an encoding other than cp1252") as error:
+        read(b"a,label\n\x81,1\n", reading=Reading(encoding="cp1252"))
+    assert "--encoding" not in str(error.value)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    for name in ("_BLOCK_CHARACTERS", "_BLOCK_CHARACTERS_PER_COLUMN", "SAMPLE_CELLS"):
+        monkeypatch.setattr(delimited, name, 1)
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_blocks_end_between_rows_and_a_late_word_keeps_the_earlier_spellings(read):
+    content = 'size,code,x,label\n5" disk,1.10,1,0\n\n "a""\n\nb",u,NA,1\nc,v,,0\nc,w,4,1\n'
+    preparation, data, table = read(content, fill_missing=True)
+    size, code, _ = preparation.columns()
+    assert (size.categories, code.categories) == (['5" disk', 'a"\n\nb', "c"], ["1.10", *"uvw"])
+    assert (data.X[:, -2].tolist(), table.rows.tolist()) == ([1, 2.5, 2.5, 4], [2, 4, 5, 6])
+    with pytest.raises(InvalidInput, match="row 7: 'd,e' has 2 cells"):
+        read(content + "d,e\n")
+
+
+def test_numbers_are_held_as_doubles_unless_their_spelling_is_asked_for(read, tmp_path):
+    preparation, _, table = read(
+        "x,label\n1.50,1\n-9,0\n2,0\n", drop_incomplete=True, reading=Reading(missing=["-9"])
+    )
+    assert table.cells("x").to_pylist() == [1.5, 2]
+    table = preparation.read(tmp_path / "data.csv", Reading(), verbatim=["X,label"])
+    assert table.written("x").to_pylist() == ["1.50", "-9", "2"]

@@ -109,3 +109,19 @@ def test_either_of_two_header_rows_names_a_column(read, label, drop):
     preparation, data, _ = read(",X1,X2,X3,Y\n" + HEADER + PEOPLE, label, drop=[drop])
     assert preparation.features.names() == ["age", "work=Private", "work=State", "hours"]
     assert (preparation.roles.label, len(data.y)) == ("rich", 10)
+
+
+def test_names_tell_twins_apart_in_later_files_too(read, tmp_path):
+    content, names = "age,priors,priors,y\n20,1,2,0\n30,0,3,1\n", ["age", "priors", "later", "y"]
+    preparation, data, _ = read(content, "y", drop=["later"], reading=Reading(names=names))
+    again = preparation.matrix(preparation.read(tmp_path / "data.csv", Reading()))
+    assert data.X.tolist() == again.tolist() == [[20, 1], [30, 0]]
+
+
+def test_names_rename_a_header_but_move_no_name_to_other_data(read):
+    names = ["years", *NAMES[1:]]
+    assert (
+        read(HEADER + PEOPLE, "rich", reading=Reading(names=names))[0].columns()[0].name == "years"
+    )
+    with pytest.raises(InvalidInput, match=r"'age' as column 1, but --names gives .* column 2"):
+        read(HEADER + PEOPLE, "rich", reading=Reading(names=["a", "age", *NAMES[2:]]))

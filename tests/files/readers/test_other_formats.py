@@ -1,5 +1,6 @@
 import datetime
 import decimal
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -120,8 +121,8 @@ def test_a_stray_cell_in_the_far_corner_is_refused_without_filling_the_sheet(rea
 
 
 def test_a_workbook_is_measured_before_it_is_unpacked(read, workbook, monkeypatch):
-    monkeypatch.setattr(limits, "WORKBOOK_BYTES", 100)
-    with pytest.raises(InvalidInput, match="bytes when unpacked; the limit is 100"):
+    monkeypatch.setattr(limits, "WORKBOOK_BYTES", 10_000)
+    with pytest.raises(InvalidInput, match="bytes when unpacked; the limit is 10,000"):
         read(workbook(data=ROWS))
 
 
@@ -202,7 +203,7 @@ def test_arff(read):
     [
         ("2.5, 2,", "2.5, '3%',", "row 9: .* its @attribute does not list"),
         ("2.5, 2,", "2.5,", "row 9: .* one value for each"),
-        ("2.5", "x", "row 9: .* is numeric"),
+        ("2.5", "x", "row 9, column 'net pay': .* is numeric"),
         ("2.5", "?", "row 9, column 'net pay': the cell is empty"),
         ("{no,yes}", "{" + "a," * 60 + "b c}", "row 7: .* cannot be read as ARFF"),
     ],
@@ -268,3 +269,97 @@ def test_a_libsvm_test_file_takes_the_training_files_layout(
 def test_libsvm_faults(read, line, message):
     with pytest.raises(InvalidInput, match=message):
         read(f"{LIBSVM}{line}\n1 1:1\n")
+
+
+def test_declared_categories_stay_apart(read, tmp_path):
+    arff = "@relation r\n@attribute g {Aa,AA,B}\n@attribute label {0,1}\n@data\nAa,0\nAA,1\nB,0\n"
+    frame = pd.DataFrame({"g": pd.Categorical(["Aa", "AA", "B"]), "label": [0, 1, 0]})
+    frame.to_parquet(tmp_path / "data.parquet")
+    frame.to_stata(tmp_path / "data.dta", write_index=False)
+    frame.to_csv(tmp_path / "later.csv", index=False)
+    for content in (arff, tmp_path / "data.parquet", tmp_path / "data.dta"):
+        preparation, data, _ = read(content, name="data.arff")
+        assert preparation.features.names() == ["g=AA", "g=Aa", "g=B"]
+        later = preparation.matrix(preparation.read(tmp_path / "later.csv", Reading()))
+        assert data.X.tolist() == later.tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 1]]
+
+
+def test_a_parquet_categorical_of_numbers(read, tmp_path):
+    frame = pd.DataFrame({"g": pd.Categorical([10, 20, 30]), "label": [0, 1, 0]})
+    frame.to_parquet(path := tmp_path / "data.parquet")
+    assert read(path)[0].features.names() == ["g=10", "g=20", "g=30"]
+
+
+@pytest.mark.parametrize("kind", ["decimal32", "decimal64", "decimal256", "float16", "int8"])
+def test_every_parquet_number_takes_a_missing_code(read, tmp_path, kind):
+    if not hasattr(pa, kind) or (kind == "decimal32" and not hasattr(pa, "decimal64")):
+        pytest.skip("this version of Arrow lacks the type")
+    if kind.startswith("decimal"):
+        x = pa.array(map(decimal.Decimal, (1, -9, 2)), getattr(pa, kind)(5, 2))
+    else:
+        x = pa.array(np.array([1, -9, 2], kind))
+    pq.write_table(pa.table({"x": x, "label": [0, 1, 1]}), path := tmp_path / "data.parquet")
+    _, data, _ = read(path, drop_incomplete=True, reading=Reading(missing=["-9"]))
+    assert data.X.tolist() == [[1], [2]]
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "arff", "libsvm"])
+def test_whole_numbers_that_doubles_cannot_tell_apart(read, tmp_path, form):
+    def content(step):
+        x = [2**60 + 1, 2**60 + 1 + step]
+        pq.write_table(pa.table({"x": x, "label": [0, 1]}), tmp_path / "data.parquet")
+        rows = "{},0\n{},1\n".format(*x)
+        return {
+            "csv": "x,label\n" + rows,
+            "parquet": tmp_path / "data.parquet",
+            "arff": "@relation r\n@attribute x numeric\n@attribute label {0,1}\n@data\n" + rows,
+            "libsvm": "0 1:{}\n1 1:{}\n".format(*x),
+        }[form]
+
+    with pytest.raises(InvalidInput, match=r"1152921504606846977'? has too many digits"):
+        read(content(40), name=f"data.{form}")
+    if form != "libsvm":
+        assert read(content(2**40), name=f"data.{form}")[1].X[1, 0] == 2**60 + 2**40
+
+
+@pytest.mark.parametrize("encoding", [None, "DELTA_BYTE_ARRAY"])
+def test_a_text_that_parquet_stores_once_counts_for_each_row(read, tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(limits, "DATA_BYTES", 10**6)
+    table = pa.table({"text": ["x" * 1000] * 1001, "label": [0, 1] * 500 + [0]})
+    how = {"use_dictionary": False, "column_encoding": {"text": encoding}} if encoding else {}
+    pq.write_table(table, path := tmp_path / "data.parquet", **how)
+    with pytest.raises(InvalidInput, match="when unpacked; the limit is 1,000,000"):
+        read(path)
+
+
+def test_nor_does_sparse_arff_or_stata_hide_one(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "DATA_BYTES", 10**5)
+    head = f"@relation r\n@attribute t {{{'x' * 1000}}}\n@attribute label real\n@data\n"
+    frame = pd.DataFrame({"t": ["x" * 1000] * 101, "label": 1})
+    frame.to_stata(tmp_path / "data.dta", version=118, convert_strl=["t"])
+    for content in (head + "{1 1}\n" * 101, tmp_path / "data.dta"):
+        with pytest.raises(InvalidInput, match="when unpacked; the limit is 100,000"):
+            read(content, name="data.arff")
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_stata(read, tmp_path, version):
+    frame = pd.DataFrame([*ROWS[1:], [None, "a", True]], columns=ROWS[0])
+    frame.to_stata(path := tmp_path / "data", write_index=False, version=version)
+    _, data, _ = read(path, drop_incomplete=True)
+    assert (data.X.tolist(), data.y.tolist()) == (X, Y)
+    with pytest.raises(InvalidInput, match="cannot be read as a Stata file"):
+        read(path.read_bytes()[:200])
+
+
+def test_sas(read):
+    path = Path(__file__).parents[1] / "fixtures" / "people.sas7bdat.gz"  # written by ReadStat
+    _, data, _ = read(path, drop_incomplete=True)
+    assert (data.X.tolist(), data.y.tolist()) == (X, Y)
+    assert read(path, fill_missing=True)[0].columns()[1].categories == ["a", "b", "é"]
+
+
+@pytest.mark.parametrize(("name", "advice"), [("d.rda", "write.csv"), ("d.sav", "an SPSS file")])
+def test_a_format_that_is_not_read_is_named(read, name, advice):
+    with pytest.raises(InvalidInput, match=advice):
+        read(b"\x1f\x8b\x08", name=name)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from gsc_cvx import InvalidInput
-from gsc_cvx.files import disk, limits
+from gsc_cvx.files import limits
 from gsc_cvx.files.readers import unpack
 
 
@@ -31,9 +31,7 @@ CSV = b"x,label\n3,1\n4,0\n"
 
 
 @pytest.mark.parametrize("suffix", PACKERS)
-@pytest.mark.parametrize("held", [4, 2**20], ids=["measured first", "small"])
-def test_tables_and_libsvm(read, monkeypatch, suffix, held):
-    monkeypatch.setattr(unpack, "_HELD_BYTES", held)
+def test_tables_and_libsvm(read, suffix):
     assert read(PACKERS[suffix](CSV), name=f"d.csv.{suffix}")[1].X.tolist() == [[3], [4]]
     sparse = read(PACKERS[suffix](b"1 1:3\n0 1:4\n"), name=f"d.{suffix.upper()}")[1].X
     assert sparse.toarray().tolist() == [[3], [4]]
@@ -48,13 +46,8 @@ def test_a_download_that_was_cut_short_or_is_not_packed(read, suffix):
 
 @pytest.mark.parametrize("suffix", PACKERS)
 def test_too_large_a_file_is_refused_without_being_held(read, monkeypatch, suffix):
-    for module, name, size in (
-        (limits, "DATA_BYTES", 2**23),
-        (unpack, "_HELD_BYTES", 2**18),
-        (unpack, "_CHUNK_BYTES", 2**16),
-        (disk, "_CHUNK_BYTES", 2**16),
-    ):
-        monkeypatch.setattr(module, name, size)
+    monkeypatch.setattr(limits, "DATA_BYTES", 2**23)
+    monkeypatch.setattr(unpack, "_CHUNK_BYTES", 2**16)
     content = PACKERS[suffix](bytes(2**23 + 1))
     tracemalloc.start()
     try:
@@ -71,6 +64,18 @@ def test_other_limits_hold_while_unpacking(read, monkeypatch, limit, things):
     monkeypatch.setattr(unpack, "_CHUNK_BYTES", 8)
     with pytest.raises(InvalidInput, match=f"{things}.*; the limit is 10$"):
         read(gzip.compress(b"1" * 50 + b"1,0\n" * 200)[:-4], name="d.gz")
+
+
+def test_too_many_cells_are_refused_without_being_held(read, monkeypatch):
+    monkeypatch.setattr(limits, "CELLS", 10**7)
+    content = PACKERS["zst"](b"label" + b",x" * 99 + b"\n" + (b"0" + b",1" * 99 + b"\n") * 100_001)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InvalidInput, match="10,000,100 cells"):
+            read(content, name="d.csv.zst")
+        assert tracemalloc.get_traced_memory()[1] < 2**23
+    finally:
+        tracemalloc.stop()
 
 
 def test_the_table_in_an_archive(read):

@@ -1,0 +1,61 @@
+"""Columns that are put together from parts, in little more memory than they end up with."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gsc_cvx.files.prepare.numbers import LARGEST_EXACT_INTEGER, missing, parse, starts_like_codes
+from gsc_cvx.files.readers.table import flags
+
+
+class NumberColumn:
+    """A column of text, kept as doubles for as long as that loses nothing but their spelling."""
+
+    def __init__(self, decimal: str | None) -> None:
+        self._decimal, self._is_numeric = decimal, True
+        self._values, self._empty = bytearray(), bytearray()
+
+    def extend(self, cells: pa.Array) -> bool:
+        """Add some cells, and say whether all so far are numbers or missing."""
+        if not self._is_numeric:
+            return False
+        absent = missing(cells, words_count=True)
+        present = pc.if_else(pa.array(absent), None, cells) if absent.any() else cells
+        values = parse(present, self._decimal)
+        self._is_numeric = bool((absent | (np.abs(values) < LARGEST_EXACT_INTEGER)).all())
+        if not self._values and starts_like_codes(cells):
+            self._is_numeric = False
+        self._values += values.data
+        self._empty += flags(cells.is_null()).data
+        return self._is_numeric
+
+    def cells(self) -> pa.Array | None:
+        """The numbers, with NaN for a word such as NA; or `None` if the text is needed."""
+        values, empty = np.frombuffer(self._values), np.frombuffer(self._empty, bool)
+        if not self._is_numeric or (np.isnan(values).all() and not empty.all()):
+            return None
+        # Arrow's own constructors would copy the numbers.
+        validity = pa.array(~empty).buffers()[1] if empty.any() else None
+        return pa.Array.from_buffers(pa.float64(), len(values), [validity, pa.py_buffer(values)])
+
+
+def joined(parts: Sequence[pa.Array]) -> pa.Array:
+    """One column, in memory that NumPy can use once it is freed, which Arrow's own pool is not."""
+    return pa.concat_arrays(parts, memory_pool=pa.system_memory_pool())
+
+
+def typed_column(column: pa.ChunkedArray) -> pa.Array | None:
+    """Numbers as they are typed, other values as text, and `None` for bytes that are not text."""
+    kind, wanted = column.type, pa.large_string()
+    if pa.types.is_decimal(kind):  # most of Arrow's functions lack the narrow kinds
+        wanted = kind if kind.precision > 38 else pa.decimal128(kind.precision, kind.scale)
+    elif pa.types.is_float16(kind):
+        wanted = pa.float32()
+    elif pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        wanted = kind
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return joined([pa.array([], wanted), *column.cast(wanted).chunks])
+    return None
