@@ -39,7 +39,7 @@ class LamSelection:
 
     @property
     def at_edge(self) -> bool:
-        """Whether `lam` is the least or the greatest of several, so that a better may lie beyond."""
+        """Whether `lam` is at either end of several values, so that a better may lie beyond."""
         return len(self.lams) > 1 and self.lam in (self.lams[0], self.lams[-1])
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.costs.box import Box, BoxCost
 from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
+from gsc_cvx.problem.costs.box import Box, BoxCost
 from gsc_cvx.problem.immutable import ImmutableProblem
 from gsc_cvx.problem.labels import Classes, as_labels, as_signs, two_classes
 from gsc_cvx.problem.losses import as_loss
