@@ -4,7 +4,8 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue, responses
-from gsc_cvx.gradient import objective, train, train_ppe
+from gsc_cvx.gradient import margin, train, train_ppe
+from gsc_cvx.gradient.objective import objective_of
 from gsc_cvx.problem import standard_form
 from tests.margin.brute import WIDE, wide_case
 
@@ -52,7 +53,7 @@ def test_ctrl_c_returns_the_model_so_far():
 
 
 def test_adam_follows_its_textbook_update():
-    objective = margin.MarginObjective(standard_form(HEART.problem))
+    objective = objective_of(standard_form(HEART.problem))
     theta, mean, square = np.full(14, 0.1), 0, 0
     training = train(HEART.problem, epochs=5, batch_size=1000, start=(theta[:-1], 0.1))
     for step in range(1, 6):
@@ -95,7 +96,7 @@ def test_sparse_data_and_long_epochs_change_nothing(monkeypatch):
     dense = HEART.problem
     sparse = gsc.SoftMarginProblem(sp.csr_array(dense.X), dense.y, dense.z, budget=0.5)
     expected = train(dense, epochs=3).trace
-    monkeypatch.setattr(objective, "_WORK_PER_CALL", 1000)
+    monkeypatch.setattr("gsc_cvx.gradient.objective._WORK_PER_CALL", 1000)
     assert train(sparse, epochs=3).trace == pytest.approx(expected)
 
 
