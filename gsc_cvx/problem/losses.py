@@ -21,7 +21,6 @@ class Loss(ABC):
         level: The margin at which a user's residual is 0.
         limit: The largest slope of ψ, where its conjugate ends. The conjugate is 0 at 0.
         is_smooth: Whether ψ′ is continuous. Only the hinge is not smooth.
-        has_margin: Whether ψ is 0 beyond `level`, so that only some rows are support vectors.
         model_title: What a report calls a model that is trained on it.
     """
 
@@ -30,8 +29,12 @@ class Loss(ABC):
     level: float
     limit: float
     is_smooth = True
-    has_margin = True
     model_title = "SVM"
+
+    @property
+    def has_margin(self) -> bool:
+        """Whether ψ is 0 beyond `level`, so that only some rows are support vectors."""
+        return not self.value(np.zeros(1)).any()
 
     @abstractmethod
     def value(self, r: Array) -> Array:
@@ -115,7 +118,7 @@ class _SquaredHinge(_Own):
 
 class _Logistic(_Own):
     name, title, level, limit = "logistic", "logistic", 0.0, 1.0
-    has_margin, model_title = False, "logistic regression"
+    model_title = "logistic regression"
 
     def value(self, r: Array) -> Array:
         return np.maximum(r, 0) + np.log1p(np.exp(-np.abs(r)))
