@@ -16,6 +16,7 @@ from gsc_cvx.driver.gamma_path import GammaSelection, cross_validate_gamma, solv
 from gsc_cvx.driver.margin_path import solve_budget_path, solve_lam_path
 from gsc_cvx.driver.old_pickles import forward_old_modules
 from gsc_cvx.driver.result import Result
+from gsc_cvx.driver.retraining import Retraining, retrain
 from gsc_cvx.driver.scorecard_selection import LamSelection, cross_validate_lam
 from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import (
@@ -87,6 +88,7 @@ __all__ = [
     "QuadraticCost",
     "RegressionEvaluation",
     "Result",
+    "Retraining",
     "Scorecard",
     "ScorecardProblem",
     "SoftMarginProblem",
@@ -106,6 +108,7 @@ __all__ = [
     "cross_validate_lam",
     "evaluate",
     "problem_like",
+    "retrain",
     "solve",
     "solve_budget_path",
     "solve_gamma_path",
