@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gsc_cvx.cli import costs
+from gsc_cvx.cli import budgets
 from gsc_cvx.cli.invocation import Invocation
 from gsc_cvx.cli.options import Options
 from gsc_cvx.errors import InvalidInput
@@ -48,7 +48,7 @@ def _is_complete(options: Options, classify: bool) -> bool:
         return bool(options["label"] and options["target"] and options["gamma"])
     has_wish = options["side"] or options["users"]
     return bool(
-        options["label"] and has_wish and not _lacks_positive(options) and costs.has_budget(options)
+        options["label"] and has_wish and not _lacks_positive(options) and budgets.is_given(options)
     )
 
 
@@ -71,7 +71,7 @@ def _classifier_questions(options: Options, table: Table) -> Iterator[_Question]
         )
     if _lacks_positive(options):
         yield _positive_question(table, label)
-    if not costs.has_budget(options):
+    if not budgets.is_given(options):
         yield _Question(
             "how far they can move: room in the file's units (--up, --down or --room COL=AMOUNT, "
             "or --binary COL), or --budget X for the length of a move",

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import combinations
+from typing import Any
 
-import click
 import numpy as np
 
 from gsc_cvx.cli.options import (
-    NONNEGATIVE,
     Amount,
     Options,
     amounts,
@@ -18,22 +16,22 @@ from gsc_cvx.cli.options import (
     columns,
     exclude,
     features_named,
-    numbers,
     option,
     refuse,
 )
-from gsc_cvx.data.centred import column_range
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.features import Standardisation
 from gsc_cvx.files.prepare.preparation import Preparation
+from gsc_cvx.files.prepare.raw import RawFeatures
 from gsc_cvx.files.readers.table import Table, listing
-from gsc_cvx.problem import BoxCost, Budgets, NormCost
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem import BoxCost, Cost, NormCost, QuadraticCost
+from gsc_cvx.problem.rows import Rows
+from gsc_cvx.problem.validation import Array, is_pandas
 
-_ROOMS = ("room", "up", "down", "binary")
-_BUDGETS = ("budget", "budget_between", "budget_column")
+_ROOMS = ("room", "up", "down", "binary", "switch")
 _LIMITS = ("lower", "upper", "integer", "within_range")
-FOR_CLASSIFIERS = ("norm", *_ROOMS, *_LIMITS)
+FOR_CLASSIFIERS = ("norm", "quadratic", *_ROOMS, *_LIMITS)
 NAMES = ("immutable", "movable", "movable_text", "scale", *FOR_CLASSIFIERS)
 
 _room = partial(
@@ -48,27 +46,29 @@ _limit = partial(
     accepts=lambda amount: not amount.in_deviations,
     rule="with a number for VALUE",
 )
-movable = bundle(
+_price = partial(
+    amounts,
+    accepts=lambda cost: bool(cost.column) and 0 < cost.value < math.inf and not cost.in_deviations,
+    rule="with a positive number",
+)
+_fixing = bundle(
     columns("--immutable", "Nobody can change these features."),
     columns("--movable", "Users can change only these features."),
+)
+movable = bundle(
+    _fixing,
     option("--movable-text", is_flag=True, help="Let users change text columns too."),
-    amounts(
+    _price(
         "--scale",
         "The cost of one unit of a feature (with --standardize, of one standard deviation).",
         metavar="COL=COST",
-        accepts=lambda cost: (
-            bool(cost.column) and 0 < cost.value < math.inf and not cost.in_deviations
-        ),
-        rule="with a positive number for COST",
     ),
 )
-moves = bundle(
-    movable,
-    choice("--norm", ["1", "2", "inf"], "The cost of a move.", default="2"),
+_box = bundle(
     _room(
         "--room",
-        "In place of a norm: how far a budget of 1 moves a feature either way, in the file's "
-        "units or, as in 0.5sd, in standard deviations. Without COL, every movable feature.",
+        "How far a budget of 1 moves a feature either way, in the file's units or, as in 0.5sd, "
+        "in standard deviations. Without COL, every movable feature.",
     ),
     _room("--up", "Room to rise only."),
     _room("--down", "Room to fall only."),
@@ -78,25 +78,23 @@ moves = bundle(
     columns("--integer", "These features move by whole steps."),
     columns("--binary", "These features are 0 or 1, and a budget of 1 switches them."),
 )
-shares = numbers(
-    "--shares", "How common each of several values is; equal by default.", within=NONNEGATIVE
-)
-budgets = bundle(
-    numbers(
-        "--budget",
-        "The most that a user spends on moving; each user has one of several. "
-        "With room it is 1, all of that room, unless given.",
-        within=NONNEGATIVE,
-    ),
-    shares,
+moves = bundle(
+    movable,
+    choice("--norm", ["1", "2", "inf"], "Without room, the length of a move.", default="2"),
     option(
-        "--budget-between",
-        nargs=2,
-        metavar="LOW HIGH",
-        type=NONNEGATIVE,
-        help="Fit for each user's worst case over this range of budgets.",
+        "--quadratic",
+        is_flag=True,
+        help="Users want a higher score, not only a label, and all move: each pays a move's "
+        "squared length divided by twice their budget.",
     ),
+    _box,
 )
+switch = _price(
+    "--switch",
+    "A user with this budget can claim any one category of a text column.",
+    metavar="COL=BUDGET",
+)
+table_moves = bundle(_fixing, _box, switch)
 
 
 def has_room(options: Options) -> bool:
@@ -104,43 +102,20 @@ def has_room(options: Options) -> bool:
     return any(options.get(name) for name in _ROOMS)
 
 
-def has_budget(options: Options) -> bool:
-    """Whether the options say how far users can move."""
-    return has_room(options) or any(options.get(name) for name in _BUDGETS)
-
-
-def budget_of(options: Options) -> float | Budgets:
-    """The budget, unless a column gives it."""
-    for pair in combinations(_BUDGETS, 2):
-        exclude(options, *pair)
-    values = options["budget"] or [1.0]  # all of the room
-    given_shares = shares_of(options, "budget")
-    if options["budget_between"]:
-        return Budgets.between(*options["budget_between"])
-    return Budgets(values, given_shares) if len(values) > 1 else values[0]
-
-
-def shares_of(options: Options, name: str) -> list[float] | None:
-    """--shares, for the values of the option of this name."""
-    if options["shares"] and len(options["shares"]) != len(options[name]):
-        raise click.UsageError(f"--shares needs one number for each value of --{name}")
-    return options["shares"] or None
-
-
-def cost_of(
-    options: Options, table: Table, preparation: Preparation, X: Matrix
-) -> NormCost | BoxCost:
-    """The cost on the features X of the fitted rows. Notes for the user go to the table's."""
+def cost_of(options: Options, table: Table, preparation: Preparation, rows: Rows) -> Cost:
+    """The cost on the features of the fitted rows. Notes for the user go to the table's."""
     features = _Features(options, table, preparation)
-    if has_room(options):
-        why = "it is for a norm's cost, and room takes the place of that"
-        refuse(options, ("scale", "norm"), why)
-        return _box_cost(features, preparation.standardisation, X)
+    if has_room(options) or isinstance(preparation.features, RawFeatures):
+        refuse(options, ("scale", "norm", "quadratic"), "room takes the place of that cost")
+        return _box_cost(features, preparation, rows)
     refuse(options, _LIMITS, "limits need room to move; give --room, --up or --down")
+    exclude(options, "quadratic", "norm")
     scale = np.ones(len(features.sources))
     for where, cost in features.amounts("scale"):
         scale[where] = cost.value
     immutable = np.flatnonzero(~features.can_move).tolist()
+    if options.get("quadratic"):
+        return QuadraticCost(scale=scale, immutable=immutable)
     return NormCost(float(options.get("norm", 2)), scale=scale, immutable=immutable)
 
 
@@ -152,21 +127,36 @@ class _Features:
         self.options, self.table = options, table
         self.sources = np.array(preparation.features.sources(), dtype=object)
         self._known = set(self.sources)
+        self._is_raw = isinstance(preparation.features, RawFeatures)
         self._immutable = self._find("immutable", options["immutable"])
         text = {column.name for column in preparation.columns() if column.categories}
         self._is_category = self._mask(text)
         if options["movable"]:
             fixed, self._remedy = ~self._find("movable", options["movable"]), "add it to --movable"
         else:
-            fixed = self._mask(set() if options["movable_text"] else text)
+            fixed = self._mask(set() if options.get("movable_text") else text)
             self._remedy = "add --movable-text"
+        if self._is_raw:
+            fixed |= self._is_category  # which has no room, and can only be switched
         indicators = self._mask(preparation.indicators())
         self.can_move = ~(self._immutable | fixed | indicators)
+
+    def switches(self) -> dict[int, float] | None:
+        """The budget that it takes to switch each column of --switch, by the column's place."""
+        prices = {}
+        for price in self.options.get("switch", ()):
+            j = int(self._find("switch", [price.column]).argmax())
+            if self._immutable[j] or not self._is_category[j]:
+                fault = "is immutable" if self._immutable[j] else "needs --categorical first"
+                raise InvalidInput(f"--switch names {self.sources[j]!r}, which {fault}")
+            prices[j] = price.value
+        return prices or None
 
     def named(self, flag: str, typed: Sequence[str] | None = None) -> Array:
         """The mask of the features in an option, which must be movable."""
         mask = self._find(flag, self.options[flag] if typed is None else typed)
-        for j in np.flatnonzero(mask & ~self.can_move)[:1]:
+        if (is_fixed := mask & ~self.can_move).any():
+            j = is_fixed.argmax()
             remedy = "take it out of --immutable" if self._immutable[j] else self._remedy
             raise InvalidInput(f"--{flag} names {self.sources[j]!r}, which is immutable; {remedy}")
         return mask
@@ -186,8 +176,8 @@ class _Features:
         if names := list(dict.fromkeys(self.sources[given & self._is_category])):
             raise InvalidInput(
                 f"room in the text column {listing(names)} would let a user claim several of its "
-                "categories at once. Leave it fixed, or fit a scorecard, where --switch COL=BUDGET "
-                "lets users claim one other category"
+                "categories at once. For a scorecard, --switch COL=BUDGET lets users claim one "
+                "other category; for a linear model, leave the column fixed"
             )
 
     def _find(self, flag: str, typed: Sequence[str]) -> Array:
@@ -197,21 +187,64 @@ class _Features:
         return np.array([source in names for source in self.sources])
 
 
-def _box_cost(features: _Features, scaling: Standardisation | None, X: Matrix) -> BoxCost:
+def _box_cost(features: _Features, preparation: Preparation, rows: Rows) -> Cost:
     """Built in the file's units, and then standardised as the features were."""
-    count, options = X.shape[1], features.options
-    centre, unit = (scaling.centre, scaling.spread) if scaling else ([0] * count, [1] * count)
-    least, most = column_range(X)
-    deviation = np.multiply(Standardisation.of(X, may_shift=False).spread, unit) * (least < most)
+    options, scaling = features.options, preparation.standardisation
+    least, most, deviation = _statistics(rows, scaling)
     features.refuse_categories()
     binary = features.named("binary")
-    ends = np.array([least, most]) * unit + centre
-    for j in np.flatnonzero(binary & ~(np.isclose(ends, 0) | np.isclose(ends, 1)).all(axis=0))[:1]:
+    ends = np.array([least, most])
+    is_other = binary & ~(np.isclose(ends, 0) | np.isclose(ends, 1)).all(axis=0)
+    if is_other.any():
+        j = is_other.argmax()
         raise InvalidInput(
-            f"--binary names {features.sources[j]!r}, which runs from {ends[0, j]:g} to "
-            f"{ends[1, j]:g}; for other whole numbers, give --room with --integer"
+            f"--binary names {features.sources[j]!r}, which runs from {least[j]:g} to "
+            f"{most[j]:g}; for other whole numbers, give --room with --integer"
         )
-    up, down = np.zeros(count), np.zeros(count)
+    up, down = _rooms(features, binary, deviation)
+    lower, upper = np.full(len(up), -math.inf), np.full(len(up), math.inf)
+    for flag, side in ("lower", lower), ("upper", upper):
+        for where, limit in features.amounts(flag):
+            side[where] = limit.value
+    lower[binary], upper[binary] = np.maximum(lower[binary], 0), np.minimum(upper[binary], 1)
+    if options["within_range"]:
+        lower, upper = np.fmax(lower, least), np.fmin(upper, most)
+    whole = features.named("integer") | binary
+    _note_stuck(features, whole, np.maximum(up, down))
+    steps = dict.fromkeys(np.flatnonzero(whole).tolist(), 1.0)
+    cost = BoxCost(up, down, lower=lower, upper=upper, integer=steps, switch=features.switches())
+    if scaling is None:
+        return cost
+    box = cost.fit(len(up), tuple(preparation.features.names()))
+    return box.rescaled(np.array(scaling.centre), np.array(scaling.spread))
+
+
+def _statistics(rows: Rows, scaling: Standardisation | None) -> tuple[Array, Array, Array]:
+    """Each feature's least and greatest value and its standard deviation, in the file's units."""
+    weights = np.ones(len(rows.y)) if rows.sample_weight is None else rows.sample_weight
+    if is_pandas(rows.X):
+        figures = [_column_statistics(cells, weights) for _, cells in rows.X.items()]
+        least, most, deviation = np.transpose(figures)
+        return least, most, deviation
+    centre, unit = (scaling.centre, scaling.spread) if scaling else (0.0, 1.0)
+    least, most = weighted.column_range(rows.X, weights)
+    deviation = weighted.mean_and_deviation(rows.X, weights)[1] * (least < most)
+    return least * unit + centre, most * unit + centre, deviation * unit
+
+
+def _column_statistics(cells: Any, weights: Array) -> tuple[float, float, float]:
+    """`_statistics` of one raw column without its empty cells; NaN for text."""
+    known = cells.notna().to_numpy() & (weights > 0)
+    if cells.dtype.kind != "f" or not known.any():
+        return math.nan, math.nan, math.nan
+    values = cells.to_numpy()[known]
+    deviation = weighted.mean_and_deviation(values[:, None], weights[known])[1][0]
+    return values.min(), values.max(), deviation
+
+
+def _rooms(features: _Features, binary: Array, deviation: Array) -> tuple[Array, Array]:
+    """Each feature's room up and down. Room for a named column overrules that for all."""
+    up, down = np.zeros((2, len(binary)))
     for named in (False, True):
         if named:
             up[binary] = down[binary] = 1
@@ -219,19 +252,13 @@ def _box_cost(features: _Features, scaling: Standardisation | None, X: Matrix) -
             for where, room in features.amounts(flag, named=named):
                 for side in sides:
                     side[where] = room.value * (deviation[where] if room.in_deviations else 1)
-    lower, upper = np.full(count, -math.inf), np.full(count, math.inf)
-    for flag, side in ("lower", lower), ("upper", upper):
-        for where, limit in features.amounts(flag):
-            side[where] = limit.value
-    lower[binary], upper[binary] = np.maximum(lower[binary], 0), np.minimum(upper[binary], 1)
-    lower, upper = (lower - centre) / unit, (upper - centre) / unit
-    if options["within_range"]:
-        lower, upper = np.maximum(lower, least), np.minimum(upper, most)
-    whole = features.named("integer") | binary
-    largest = max(options["budget"] or options.get("budget_between") or [1])
-    stuck = whole & (largest * np.maximum(up, down) < 1)
+    return up, down
+
+
+def _note_stuck(features: _Features, whole: Array, room: Array) -> None:
+    options = features.options
+    budgets = options["budget"] or options.get("worst_budget") or options.get("budget_between")
+    stuck = whole & (max(budgets or [1]) * room < 1)
     if stuck.any() and not options["budget_column"]:
         names = listing(features.sources[stuck].tolist())
         features.table.notes.append(f"No budget leaves room for a whole step in {names}.")
-    steps = {j: 1 / unit[j] for j in np.flatnonzero(whole).tolist()}
-    return BoxCost(up / unit, down / unit, lower=lower, upper=upper, integer=steps)

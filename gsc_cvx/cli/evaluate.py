@@ -7,7 +7,7 @@ from typing import Any
 import click
 import numpy as np
 
-from gsc_cvx.cli import costs, interrupts, options, reading, samples
+from gsc_cvx.cli import budgets, costs, interrupts, options, reading, samples
 from gsc_cvx.cli.output import (
     description_of,
     evaluation_fields,
@@ -39,7 +39,7 @@ _FACTORS = (0.1, 1, 10, np.inf)  # likewise, of a price
     "The budgets to try. One, such as the fit's, stands for a range from 0 to its double.",
     within=options.NONNEGATIVE,
 )
-@costs.shares
+@budgets.shares
 @options.numbers(
     "--gamma", "For a regression: the prices to try; inf is nobody moving.", within=options.POSITIVE
 )
@@ -77,13 +77,13 @@ def _classifier(subject: Subject, given: options.Options) -> None:
     users, cost = replace(data, sample_weight=None), subject.settings["cost"]
     problem = subject.preparation.problem("hard_margin", users, budget=budget, cost=cost)
     if data.budget is not None:
-        key, budgets = "budget_multiple", {step: step * data.budget for step in _MULTIPLES}
+        key, tried = "budget_multiple", {step: step * data.budget for step in _MULTIPLES}
     else:
         largest = max(budget.values) if isinstance(budget, Budgets) else budget
         steps = given["budget"] if len(given["budget"]) > 1 else np.multiply(_MULTIPLES, largest)
-        key, budgets = "budget", {step: step for step in steps}
+        key, tried = "budget", {step: step for step in steps}
     curve = {}
-    for step, each in budgets.items():
+    for step, each in tried.items():
         found = evaluate_sample(sample_in(problem, subject.model, each, data), None)
         curve[step] = asdict(found.after) | {"moved": found.moved}
     evaluation = evaluate_in(problem, subject.model, groups=data.crossed, rows=data)
@@ -137,6 +137,6 @@ def _show(title: str, rows: list[list[str]], facts: list[Fact]) -> None:
 
 def _budget(subject: Subject, given: options.Options) -> Any:
     """The options' budget, or else the fit's."""
-    if given["shares"] or costs.has_budget(given):
-        return costs.budget_of(given | {"budget_between": None})
+    if given["shares"] or budgets.is_given(given):
+        return budgets.budget_of(given)
     return subject.settings.get("budget", 1.0)  # where a column gives the budgets, they replace it

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 import numpy as np
 
-from gsc_cvx.cli import costs, interrupts, objective, reading, samples
+from gsc_cvx.cli import budgets, costs, interrupts, objective, reading, samples
 from gsc_cvx.cli import options as shared
 from gsc_cvx.cli.assumptions import require_people
 from gsc_cvx.cli.invocation import Invocation
@@ -35,7 +35,8 @@ svm_options = shared.bundle(
     click.argument("file", type=shared.INPUT_FILE),
     shared.roles,
     objective.classifier,
-    costs.budgets,
+    budgets.flags,
+    budgets.worst,
     costs.moves,
     samples.held_out,
     samples.group,
@@ -52,7 +53,7 @@ regress_options = shared.bundle(
         "The price of moving; each provider has one of several, and inf never moves.",
         within=shared.POSITIVE,
     ),
-    costs.shares,
+    budgets.shares,
     objective.ridge,
     objective.no_intercept,
     costs.movable,
@@ -74,7 +75,6 @@ class Job:
         exclude(options, "test", "holdout")
         self.sampling = Sampling(balanced=options.get("balanced", False))
         choices = reading.choices_of(options, roles, classify=self._classify)
-        choices = samples.without_groups(choices, options)
         if options["holdout"]:
             choices = replace(choices, training=self._draw_training_rows)
         else:
@@ -84,7 +84,8 @@ class Job:
         self.sampling = self.sampling.of_file(data.X)
 
         training = self.sampling.training(data)
-        settings["cost"] = costs.cost_of(options, table, preparation, training.X)
+        self.own_rows = replace(self.sampling, balanced=False).training(data)
+        settings["cost"] = costs.cost_of(options, table, preparation, self.own_rows)
         if self._classify:
             settings["constraints"] = objective.constraints_of(options, table, preparation)
         settings["fit_intercept"] = not options["no_intercept"]
@@ -137,13 +138,13 @@ def svm_job(options: Options) -> Job:
     """The strategic SVM that the options describe."""
     require_people(options, classify=True)
     kind = "hard_margin" if options["hard"] else "soft_margin"
-    return Job(options, kind, budget=costs.budget_of(options), **objective.loss_of(options))
+    return Job(options, kind, budget=budgets.budget_of(options), **objective.loss_of(options))
 
 
 def regression_job(options: Options) -> Job:
     """The Stackelberg regression that the options describe."""
     require_people(options, classify=False)
-    values, shares = options["gamma"], costs.shares_of(options, "gamma")
+    values, shares = options["gamma"], budgets.shares_of(options, "gamma")
     gamma = Prices(values, shares) if len(values) > 1 else values[0]
     return Job(options, "stackelberg", gamma=gamma, ridge=options["ridge"])
 

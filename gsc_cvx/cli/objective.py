@@ -29,6 +29,7 @@ classifier = bundle(
     _weight("--lam", default=0.01, help="The regulariser's weight."),
     ridge,
     _weight("--lasso", help="Add X times the sum of absolute weights."),
+    _weight("--dual-norm", help="Add X times the most that a move of length 1 changes a score."),
     columns("--nonnegative", "More of these features never lowers the score."),
     columns("--nonpositive", "More of these features never raises the score."),
     option("--balanced", is_flag=True, help="Give the two classes the same total weight."),
@@ -38,14 +39,14 @@ classifier = bundle(
 
 def loss_of(options: Options) -> dict[str, Any]:
     """The arguments that only the soft problem has."""
-    for name in ("loss", "lam", "ridge", "lasso", "weight", "balanced"):
+    for name in ("loss", "lam", "ridge", "lasso", "dual_norm", "quadratic", "weight", "balanced"):
         exclude(options, "hard", name)
     if options["hard"]:
         return {}
-    if not (options["lam"] or options["ridge"] or options["lasso"]):
+    terms = {name: options[name] for name in ("ridge", "lasso", "dual_norm")}
+    if not (options["lam"] or any(terms.values())):
         raise click.UsageError("--lam 0 needs --ridge or --lasso to take its place")
-    penalty = Penalty(ridge=options["ridge"], lasso=options["lasso"])
-    return {"lam": options["lam"], "loss": options["loss"], "penalty": penalty}
+    return {"lam": options["lam"], "loss": options["loss"], "penalty": Penalty(**terms)}
 
 
 def constraints_of(options: Options, table: Table, preparation: Preparation) -> Constraints | None:

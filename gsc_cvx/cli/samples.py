@@ -1,14 +1,12 @@
 """The options that choose the rows on which a model is judged."""
 
-from dataclasses import replace
-
 import click
 
 from gsc_cvx.cli.options import FRACTION, INPUT_FILE, Options, bundle, columns, option
 from gsc_cvx.cli.overlap import copied_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.categories import groups_in
-from gsc_cvx.files.prepare.choices import Choices, find_columns, read_prepared
+from gsc_cvx.files.prepare.choices import find_columns, read_prepared
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Reading, Table
 from gsc_cvx.files.results.sampling import Sampling
@@ -41,13 +39,6 @@ group = columns(
     "Also give the outcome for each value of these columns, and for their crossing. They are "
     "features only if --features names them.",
 )
-
-
-def without_groups(choices: Choices, options: Options) -> Choices:
-    """The choices under which no column of --group is a feature, unless --features names it."""
-    if choices.features:
-        return choices
-    return replace(choices, drop=[*choices.drop, *options.get("group", ())])
 
 
 def groups_of(table: Table, options: Options) -> Groups | None:

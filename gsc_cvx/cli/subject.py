@@ -7,12 +7,12 @@ from typing import Any
 
 from msgspec import structs
 
-from gsc_cvx.cli import costs, reading
+from gsc_cvx.cli import budgets, costs, reading
 from gsc_cvx.cli.assumptions import require_people
 from gsc_cvx.cli.job import roles_of
 from gsc_cvx.cli.model_files import model_in
 from gsc_cvx.cli.options import Options, refuse, typed
-from gsc_cvx.cli.samples import as_sample, groups_of, without_groups
+from gsc_cvx.cli.samples import as_sample, groups_of
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import load_result
 from gsc_cvx.files.prepare.categories import value_key
@@ -20,7 +20,8 @@ from gsc_cvx.files.prepare.choices import prepare, read_prepared
 from gsc_cvx.files.prepare.classes import ValueClasses
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Reading
-from gsc_cvx.files.results.recheck import is_file_of_fit, preparation_of, sampling_if_fitted_on
+from gsc_cvx.files.results.columns import preparation_for, require_own_scale
+from gsc_cvx.files.results.recheck import is_file_of_fit, sampling_if_fitted_on
 from gsc_cvx.problem import BoxCost
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
@@ -28,7 +29,15 @@ from gsc_cvx.report.context import Sample
 
 _FOR_ANY_MODEL = {
     *("side", "users", "target", "budget", "budget_column", "gamma", "shares", "weight"),
-    *("positive", "group", "as_json", "drop_incomplete", *costs.NAMES, *Reading.__struct_fields__),
+    *(
+        "label",
+        "positive",
+        "group",
+        "as_json",
+        "drop_incomplete",
+        *costs.NAMES,
+        *Reading.__struct_fields__,
+    ),
 }
 
 
@@ -49,10 +58,10 @@ def from_json(path: Path, file: Path, given: Options) -> Subject:
     classify = given["target"] is None
     require_people(given | {"file": file}, classify=classify)
     roles = roles_of(given, classify=classify)
-    choices = without_groups(reading.choices_of(given, roles, classify=classify), given)
+    choices = reading.choices_of(given, roles, classify=classify)
     preparation, data, table = prepare(file, choices)
     model = model_in(path, preparation, data, given)
-    settings = {"cost": costs.cost_of(given, table, preparation, data.X)}
+    settings = {"cost": costs.cost_of(given, table, preparation, data)}
     rows = as_sample(data, groups_of(table, given), is_held_out=False)
     return Subject(model, preparation, rows, settings, table.notes)
 
@@ -61,13 +70,19 @@ def from_result(path: Path, file: Path, given: Options) -> Subject:
     """A saved model, with the fit's users and cost unless the options describe others."""
     refuse(given, given.keys() - _FOR_ANY_MODEL, "the result says how its data is prepared")
     saved = load_result(path)
-    preparation = _with_given_roles(preparation_of(saved), given)
+    roles = [given[name] for name in ("side", "target", "weight", "budget_column") if given[name]]
+    others = [*roles, *given["group"]]
+    preparation = preparation_for(
+        saved, file, Reading.of(given), label=given["label"], others=others
+    )
+    preparation = _with_given_roles(preparation, given)
     table, X = read_prepared(file, preparation, Reading.of(given))
+    require_own_scale(saved, X)
     data, settings = preparation.dataset(table, X), saved.settings
     if set(typed(given)) & set(costs.NAMES):
-        if isinstance(settings["cost"], BoxCost) and not costs.has_budget(given):
+        if isinstance(settings["cost"], BoxCost) and not budgets.is_given(given):
             raise InvalidInput("the fit's budget was for its room; give --budget for this cost")
-        settings["cost"] = costs.cost_of(given, table, preparation, data.X)
+        settings["cost"] = costs.cost_of(given, table, preparation, data)
         table.notes.append("The options about moving replace all of the fit's.")
     rows, training = as_sample(data, groups_of(table, given), is_held_out=False), None
     sampling = sampling_if_fitted_on(saved, data)
@@ -81,7 +96,7 @@ def from_result(path: Path, file: Path, given: Options) -> Subject:
     return Subject(model, preparation, rows, settings, table.notes, training)
 
 
-def _require_fits_positive(preparation: Preparation, given: Options) -> None:
+def require_fits_positive(preparation: Preparation, given: Options) -> None:
     """A fit for other users may have had its label +1 by convention, and not as what they want."""
     classes, positive = preparation.classes, given["positive"]
     if not isinstance(classes, ValueClasses):
@@ -100,11 +115,11 @@ def _require_fits_positive(preparation: Preparation, given: Options) -> None:
 
 def _with_given_roles(preparation: Preparation, given: Options) -> Preparation:
     roles = preparation.roles
-    _require_fits_positive(preparation, given)
-    if given["side"] or given["users"] or given["target"]:
+    require_fits_positive(preparation, given)
+    if given["side"] or given["users"] or given["target"] or not (roles.side or roles.users):
         named = roles_of(given, classify=preparation.classes is not None)
         roles = structs.replace(roles, side=named.side, users=named.users)
     budget = None if given["budget"] else given["budget_column"] or roles.budget
     roles = structs.replace(roles, budget=budget, weight=given["weight"] or roles.weight)
     drop = preparation.drop_incomplete or given["drop_incomplete"]
-    return structs.replace(preparation, roles=roles, drop_incomplete=drop)
+    return structs.replace(preparation, roles=roles, drop_incomplete=drop, groups=given["group"])

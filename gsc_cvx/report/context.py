@@ -7,10 +7,18 @@ from typing import Any, Self
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import Budgets, MarginProblem, StackelbergProblem
+from gsc_cvx.problem import (
+    Budgets,
+    FittedCost,
+    MarginProblem,
+    StackelbergProblem,
+    cost_of,
+    geometry_of,
+)
 from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.prices import as_prices
 from gsc_cvx.problem.rows import Rows
+from gsc_cvx.problem.scorecard.problem import ScorecardProblem, scorecard_form
 from gsc_cvx.problem.validation import Array
 
 StrategicProblem = MarginProblem | StackelbergProblem  # those that have users
@@ -109,6 +117,13 @@ def feature_names(names: Sequence[str] | None, count: int) -> list[str]:
     if len(names) != count:
         raise InvalidInput(f"names must have one entry per feature, {count}, not {len(names)}")
     return [str(name) for name in names]
+
+
+def fitted_cost(problem: StrategicProblem) -> FittedCost:
+    """The problem's cost, fitted to its columns."""
+    if isinstance(problem, ScorecardProblem):
+        return scorecard_form(problem).box
+    return geometry_of(problem) if isinstance(problem, StackelbergProblem) else cost_of(problem)
 
 
 def largest_budget(problem: MarginProblem) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.certificate.margin.check import leaf_bounds
+from gsc_cvx.checking.margin import leaf_bounds
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import checked_model
@@ -38,13 +38,13 @@ def directions(
     check.require_kind("result", result, Result)
     certificate = check.require_kind("result.certificate", result.certificate, MarginCertificate)
     canvas.require_few(form.features)
-    movable = len(form.geometry.movable)
+    movable = len(form.cost.movable)
     if movable < 2:
         raise InvalidInput(f"a circle of directions needs two movable features, not {movable}")
     bounds = leaf_bounds(form, certificate)  # refuses the certificate of another problem
-    coef = form.geometry.plain_coef(checked_model(problem, result)[0])
-    units = _circle(coef[:movable], certificate, form.geometry.q)
-    leaves = _leaves_of(units, certificate, form.geometry.p)
+    coef = form.cost.plain_coef(checked_model(problem, result)[0])
+    units = _circle(coef[:movable], certificate, form.cost.q)
+    leaves = _leaves_of(units, certificate, form.cost.q)
     values, _, _ = best_along(form, _directions(form, units, coef), max(1, 4 * result.objective))
     if np.isfinite(values).sum() < 3:
         raise InvalidInput("the constraints rule out almost the whole circle of directions")
@@ -85,15 +85,15 @@ def _circle(weights: Array, certificate: MarginCertificate, q: float) -> Array:
 def _directions(form: StandardForm, units: Array, coef: Array) -> Array:
     """The weights of each unit vector, with the immutable ones in the result's proportion."""
     movable, fixed = np.split(coef, [units.shape[1]])
-    fixed = fixed / (np.linalg.norm(movable, form.geometry.q) or 1)
-    return np.array([form.geometry.user_coef(np.append(unit, fixed)) for unit in units])
+    fixed = fixed / (np.linalg.norm(movable, form.cost.q) or 1)
+    return np.array([form.cost.user_coef(np.append(unit, fixed)) for unit in units])
 
 
-def _leaves_of(units: Array, certificate: MarginCertificate, p: float) -> Array:
+def _leaves_of(units: Array, certificate: MarginCertificate, q: float) -> Array:
     """The leaf that holds each unit vector."""
     points = units @ certificate.basis if certificate.basis.size else units
     rows = np.arange(len(points))
-    if p == 1 and len(certificate.leaf_dual) > 1:
+    if q == np.inf and len(certificate.leaf_dual) > 1:
         axis = np.abs(points).argmax(axis=1)
         return 2 * axis + (points[rows, axis] > 0)
     nodes = np.full(len(points), 0 if len(certificate.split_axis) else -1)

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.losses import Loss
 from gsc_cvx.problem.validation import Array
@@ -38,7 +39,13 @@ def best_along(
     The objective is NaN where no classifier meets the constraints. `ceiling` is the largest soft
     objective of interest; that of w = 0 and b = 0 is at most 1. `accuracy` is relative.
     """
-    rays = directions / np.array([[form.geometry.size(w)] for w in directions])
+    coef = directions[0]
+    if form.is_worst or not np.allclose(form.cost.phi(2 * coef), 2 * form.cost.phi(coef)):
+        raise InvalidInput(
+            "directions are drawn only where a move's gain is proportional to the weights, and the "
+            "budgets are no worst_of"
+        )
+    rays = directions / np.array([[form.cost.size(w)] for w in directions])
     count = min(1 + len(rays) * len(form.labels) // _BLOCK_ENTRIES, len(rays))
     solve = _hard if form.is_hard else partial(_soft, ceiling=ceiling, accuracy=accuracy)
     solved = [solve(form, some) for some in np.array_split(rays, count)]
@@ -52,7 +59,7 @@ def _rows(form: StandardForm, rays: Array) -> Iterator[_Rows]:
     margins = np.array([form.margins(w, -w @ form.centred.centre) for w in rays])
     levels = np.full(len(form.labels), form.loss.level)
     yield _Rows(margins, form.labels, levels, form.weights, form.loss)
-    points = np.column_stack([rays, np.zeros(len(rays)), [*map(form.geometry.dual_norm, rays)]])
+    points = np.column_stack([rays, np.zeros(len(rays)), [*map(form.cost.dual_norm, rays)]])
     for terms in form.terms:
         labels = terms.matrix[:, [form.features]].toarray().ravel()
         weights = np.full(len(labels), terms.weight)

@@ -6,12 +6,11 @@ from gsc_cvx.certificate import Status
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.problem import SoftMarginProblem, StackelbergProblem
+from gsc_cvx.problem.losses import as_loss
 from gsc_cvx.report.context import Description, Fact, Sample, StrategicProblem
 from gsc_cvx.report.outcomes import outcome_of
 from gsc_cvx.report.settings import settings_of
 from gsc_cvx.report.weights import Weights
-
-_LOSS_NAMES = {"hinge": "s-hinge", "squared_hinge": "squared s-hinge", "logistic": "logistic"}
 
 
 class Summary:
@@ -55,7 +54,8 @@ def _names(problem: StrategicProblem) -> tuple[str, str]:
         kind = "penalised sum" if problem.ridge else "sum"
         return "Stackelberg regression", f"{kind} of squared errors"
     if isinstance(problem, SoftMarginProblem):
-        return "Soft-margin strategic SVM", f"regularised {_LOSS_NAMES[problem.loss]} loss"
+        loss = as_loss(problem.loss)
+        return f"Strategic {loss.model_title}", f"regularised {loss.title} loss"
     return "Hard-margin strategic SVM", "s-margin"
 
 

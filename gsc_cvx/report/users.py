@@ -15,7 +15,6 @@ from gsc_cvx.problem import (
     standard_form,
 )
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.losses import LOGISTIC
 from gsc_cvx.problem.validation import Array, dense
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
@@ -90,7 +89,7 @@ def draw_users(
         _draw_strips(ax, unit, band, lines)
     _draw_moves(ax, start, end, y, response.moved[shown])
     _draw_points(ax, start, y, words)
-    if with_margin and form.loss is not LOGISTIC and coef.any():
+    if with_margin and form.loss.has_margin and coef.any():
         is_support = np.isin(shown, support_vectors(form, coef, intercept))  # type: ignore[arg-type]
         _mark(ax, start, is_support, "Support vector", 3.5, facecolors="none", edgecolors=INK)
     is_wrong = response.label_after[shown] != y
@@ -121,8 +120,8 @@ def _lines(
 
 
 def _distance_unit(form: StandardForm, coef: Array) -> tuple[float, str]:
-    if form.box_shifts is None and (dual_norm := form.geometry.dual_norm(coef)):
-        return dual_norm, "Signed distance to the boundary, as the cost of moving"
+    if form.cost.users_seek_label and (reach := form.cost.reach(coef, 1.0)):
+        return reach, "Signed distance to the boundary, as the cost of moving"
     return 1.0, "Score" if form.gains(coef).any() else "Score, which no move can change"
 
 

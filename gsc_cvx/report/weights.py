@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from gsc_cvx.driver.residues import NEGLIGIBLE, without_residues
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
 from gsc_cvx.problem.validation import Array, Matrix, dense
-from gsc_cvx.report.context import Description, StrategicProblem
+from gsc_cvx.report.context import Description, StrategicProblem, fitted_cost
 
 
 class Weights:
@@ -24,7 +24,7 @@ class Weights:
             rounded = _without_regression_residues(problem, coef)
         self.names = description.names
         self.coef, self.intercept = description.own_model(coef, intercept)
-        self.movable = np.isin(np.arange(len(coef)), geometry_of(problem).movable)
+        self.movable = np.isin(np.arange(len(coef)), fitted_cost(problem).movable)
         # The weight of one standard deviation, if the problem has that unit.
         self.standardised = rounded if description.is_standardised else None
         self.effects = rounded * _deviations(problem.X)  # of one standard deviation on the score

@@ -44,6 +44,8 @@ def test_costs_follow_the_encoding(run, loans, flags, p, immutable, scale):
         ("--binary debt", "'debt', which runs from 1 to 5"),
         ("--binary 'home town' --movable-text", "several of its categories at once"),
         ("--room 1 --movable 'home town'", "several of its categories at once"),
+        ("--quadratic --up age=1", "--quadratic does not apply"),
+        ("--worst-budget 0,1", "--budget and --worst-budget exclude each other"),
         ("--scale 2", "'2' is not COL=COST"),
         ("--room debt=-1", "'debt=-1' is not [COL=]AMOUNT"),
         ("--room 1 --lower debt=1sd", "is not [COL=]VALUE"),

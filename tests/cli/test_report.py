@@ -82,7 +82,7 @@ def test_the_report_has_the_answer_and_a_command_that_verifies_it(run, base):
 def test_a_report_names_no_folder(run):
     home = Path("home", "ada").resolve()
     home.mkdir(parents=True)
-    rows = "".join(f"{k},{k % 2},{'pq'[k > 0]}\n" for k in range(40))
+    rows = "".join(f"{k}.5,{k % 2},{'pq'[k > 0]}\n" for k in range(40))
     (home / "d.csv").write_text(f"x,y,team\n{rows}")
     (home / "t.csv").write_text(f"x,y,team\n{rows}50,1,p\n")
     (home / "m").write_text('{"coef": [1], "intercept": 0}')

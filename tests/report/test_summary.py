@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse as sp
 
 import gsc_cvx as gsc
-from gsc_cvx.certificate import examine
+from gsc_cvx.checking import examine
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.driver.residues import drop_residues
 from gsc_cvx.problem import standard_form
