@@ -9,7 +9,7 @@ import numpy as np
 from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.entry import sample_in
-from gsc_cvx.evaluation.rates import best_threshold
+from gsc_cvx.evaluation.thresholds import best_threshold
 from gsc_cvx.problem import BoxCost, NormCost, SoftMarginProblem, geometry_of
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import require_same_rows

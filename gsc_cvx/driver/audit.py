@@ -17,7 +17,7 @@ from gsc_cvx.driver.log import ProgressTable
 from gsc_cvx.driver.proofs import Proof
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly
-from gsc_cvx.driver.verdict import Audit, Verdict, compare, improvement, with_users
+from gsc_cvx.driver.verdict import Audit, Verdict, compare, improvement, with_best_scale, with_users
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
 from gsc_cvx.models.readers import checked_model, model_for
 from gsc_cvx.problem import (
@@ -53,20 +53,26 @@ def certify(
 ) -> Audit:
     """Prove that a model is optimal, or find one that is better.
 
-    An undecided audit warns with `UnprovenWarning`. The options not listed are those of `solve`.
+    An undecided audit warns with `UnprovenWarning`.
 
     Args:
-        problem: One of the four problems.
+        problem: Any problem that `solve` takes.
         coef: The weights, or a whole model: a pair `(coef, intercept)`, a `Result`, a fitted
-            scikit-learn linear model, a PyTorch `Linear` layer, a mapping with `"coef"` and
-            `"intercept"`, or the path of a JSON file that holds one. Named weights are matched to
-            a data frame's columns. For a pipeline, X must hold the columns that its last step sees.
+            linear model, a pipeline that is linear in the problem's columns, a PyTorch module or
+            `state_dict` with one linear layer, a mapping with `"coef"` and `"intercept"`, or the
+            path of a JSON file that holds one. A scorecard's problem takes a `Scorecard`. Named
+            weights are matched to a data frame's columns.
         intercept: The intercept, unless the model has its own.
         proof: A `Result`, an `Audit` or a fitted estimator of this problem. It is checked once,
             and then gives the verdict on any number of models. A search runs only to narrow
             its gap for a model at the very edge of `tol`.
         tol: The relative difference in objective that counts.
+        time_limit: The most seconds for the search.
         stop_early: Stop once the verdict is known. `best` need not then be the optimum.
+        verbose: Print a table of the search's progress.
+        max_memory: The most bytes for the search's tree.
+        threads: How many threads to use; by default, one for each processor.
+        callback: Called with the search's `Progress`. A true result stops the search.
     """
     require_problem(problem)
     model = _as_model(problem, coef, intercept)
@@ -92,7 +98,7 @@ def certify(
             audit = _narrow(problem, form, model, audit, control)
         if audit.best is not known.best:
             known.remember(audit.best)
-    audit = with_users(problem, audit)
+    audit = with_users(problem, with_best_scale(form, audit, control.settings.tol))
     if table:
         table.finish(audit.best)
     if audit.verdict is Verdict.UNDECIDED:
@@ -101,9 +107,8 @@ def certify(
 
 
 def _as_model(problem: Problem, coef: Any, intercept: Any) -> Model:
-    coef, intercept = model_for(problem, coef, intercept)
     if isinstance(problem, HardMarginProblem):
-        return _at_usable_scale(problem, coef, intercept)
+        return _at_usable_scale(problem, *model_for(problem, coef, intercept))
     coef, intercept = checked_model(problem, coef, intercept)
     if isinstance(problem, SphereProblem):
         norm = scipy.linalg.norm(coef)

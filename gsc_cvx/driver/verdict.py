@@ -6,20 +6,30 @@ from enum import StrEnum
 
 import numpy as np
 
-from gsc_cvx.certificate import Findings, Status, examine
+from gsc_cvx.certificate import Findings, Status
 from gsc_cvx.certificate.findings import relative_gap
-from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.checking import examine
+from gsc_cvx.checking import margin as check_margin
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Stop
+from gsc_cvx.driver.best_scale import best_scale
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge
-from gsc_cvx.evaluation.classifier import Evaluation
-from gsc_cvx.evaluation.entry import evaluate_in
-from gsc_cvx.problem import Form, HardMarginProblem, MarginProblem, Problem, StandardForm
+from gsc_cvx.evaluation.classifier import Evaluation, evaluate_sample
+from gsc_cvx.evaluation.samples import sample_in
+from gsc_cvx.problem import (
+    Form,
+    HardMarginProblem,
+    MarginProblem,
+    Problem,
+    ScorecardProblem,
+    StandardForm,
+)
 from gsc_cvx.problem.display import html_models, html_table
 from gsc_cvx.problem.validation import Array
-from gsc_cvx.responses.preferences import respond_in
+
+_WORTH_SAYING = 0.9  # of the excess; the message tells of a scale that leaves less than this
 
 
 class Verdict(StrEnum):
@@ -43,6 +53,11 @@ class Audit:
         bound: No model is better than this.
         gap: The distance between `objective` and `bound`, relative to `objective`.
         excess: How much worse the model is than `best`, relative to `best.objective`.
+        best_scale: The factor for the weights and the intercept that gives the least objective.
+            A multiple of a classifier gives every user the same label, so a training run may
+            have found the right classifier at the wrong scale. It is `None` where that does not
+            hold or does not matter: for regressions, hard margins and a `QuadraticCost`.
+        excess_at_best_scale: The `excess` of that multiple, or `None` likewise.
         best: The best model found, with the certificate of `bound`.
         labels_changed: How many users the two classifiers label differently, once each user has
             responded to each. `None` for the regression problems.
@@ -61,6 +76,8 @@ class Audit:
     best: Result
     labels_changed: int | None
     message: str
+    best_scale: float | None = None
+    excess_at_best_scale: float | None = None
     evaluation: Evaluation | None = field(default=None, repr=False)
     best_evaluation: Evaluation | None = field(default=None, repr=False)
 
@@ -119,19 +136,37 @@ def _examine(form: Form, model: tuple[Array, float], best: Result) -> Findings:
 
 def _judge_again(form: Form, model: tuple[Array, float], best: Result, control: Control) -> Result:
     """`best`, with this model and at the caller's tolerance."""
-    size = form.geometry.size(model[0]) if isinstance(form, StandardForm) and form.is_hard else 1
+    size = form.cost.size(model[0]) if isinstance(form, StandardForm) and form.is_hard else 1
     stop = Stop.for_status(best.status)
     attempt = Attempt(model[0] / size, model[1] / size, best.certificate, stop, (), best.details)
     return judge(form, attempt, best.method, control.settings.tol, control.started)
 
 
+def with_best_scale(form: Form, audit: Audit, tol: float) -> Audit:
+    """An audit of a classifier, with how much of its excess is only a matter of scale."""
+    found = best_scale(form, audit.coef, audit.intercept)
+    if found is None:
+        return audit
+    factor, objective = found
+    is_behind = objective > audit.best.objective
+    excess = min(relative_gap(audit.best.objective, objective), audit.excess) if is_behind else 0.0
+    message = audit.message
+    if audit.verdict is Verdict.SUBOPTIMAL and excess < _WORTH_SAYING * audit.excess:
+        worse = _how_much_worse(objective, audit.best.objective, excess)
+        message += (
+            f" Multiplying it by {factor:.3g} changes no label, and leaves its objective "
+            f"{'as good as' if excess <= tol else worse} that."
+        )
+    return replace(audit, best_scale=factor, excess_at_best_scale=excess, message=message)
+
+
 def with_users(problem: Problem, audit: Audit) -> Audit:
     """An audit of a classifier, with what the two models do to its users."""
-    if not isinstance(problem, MarginProblem):
+    if not isinstance(problem, MarginProblem | ScorecardProblem):
         return audit
-    audited, best = (evaluate_in(problem, model) for model in (audit, audit.best))
-    labels = [respond_in(problem, model).label_after for model in (audit, audit.best)]
-    changed = int(np.count_nonzero(labels[0] != labels[1]))
+    samples = [sample_in(problem, (each.coef, each.intercept)) for each in (audit, audit.best)]
+    audited, best = map(evaluate_sample, samples)
+    changed = int(np.count_nonzero(samples[0].likelier_labels() != samples[1].likelier_labels()))
     accuracy = f"{'weighted ' * audited.weighted}accuracy is {audited.after.accuracy:.1%}"
     summary = f"Once users respond, its {accuracy}, and {audited.moved:.1%} of them move"
     if audit.verdict is Verdict.SUBOPTIMAL:

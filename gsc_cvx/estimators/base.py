@@ -8,22 +8,20 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from gsc_cvx.certificate import Certificate, Status
+from gsc_cvx.data.partitions import computed
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput, ModelWarning
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import Names, require_same_rows
-from gsc_cvx.problem.validation import Array, Matrix, column_names, require_unmasked
-
-FEATURES: dict[str, Any] = {"accept_sparse": "csr", "dtype": float}  # for `validate_data`
+from gsc_cvx.problem.validation import Array, column_names, require_unmasked
 
 
 class ProvenEstimator(BaseEstimator):
-    """A linear model that keeps the checked result of its fit."""
+    """A model that keeps the checked result of its fit."""
 
     cost: Any
     _cost: Any  # as it was at the fit
@@ -38,27 +36,32 @@ class ProvenEstimator(BaseEstimator):
         """The evidence for `result_.bound`, which `gsc_cvx.verify` checks again."""
         return self.result_.certificate
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
 
-    def _start_fit(self, X: Any, y: Any, **checks: Any) -> tuple[Matrix, Any]:
+    def _validated(self, X: Any, *y: Any, **checks: Any) -> Any:
+        """X, or X and y, as scikit-learn's `validate_data` gives them."""
+        raise NotImplementedError
+
+    def _start_fit(self, X: Any, y: Any, **checks: Any) -> tuple[Any, Any]:
         # A fit that fails must not leave the last model behind, with this data's labels.
         self.__dict__.pop("result_", None)
+        X, y = computed(X=X, y=y)  # scikit-learn would not see a Dask frame's column names
         require_same_rows(X=X, y=y)
         require_unmasked("X", X)
         require_unmasked("y", y)
         self._cost, self._names = self.cost, column_names(X)  # validated features have no names
-        return validate_data(self, X, y, **FEATURES, **checks)
+        return self._validated(X, y, **checks)
 
-    def _features(self, X: Any) -> Matrix:
+    def _features(self, X: Any) -> Any:
         check_is_fitted(self)
+        (X,) = computed(X=X)
         require_unmasked("X", X)
-        return validate_data(self, X, reset=False, **FEATURES)
+        names, features = column_names(X), self._validated(X, reset=False)
+        # scikit-learn checks only names that are text, in the frames that it knows.
+        if names and self._names and tuple(names) != tuple(self._names):
+            raise InvalidInput("X must have the columns that fit got, in the same order")
+        return features
 
     def _options(self) -> dict[str, Any]:
         return {"tol": self.tol, "time_limit": self.time_limit, "max_memory": self.max_memory}
@@ -67,9 +70,7 @@ class ProvenEstimator(BaseEstimator):
         return InvalidInput(
             f"this {type(self).__name__} was fitted with a {name} for each row, so it needs "
             f"{name} for these rows too. In a Pipeline, GridSearchCV or cross_val_score, call "
-            "sklearn.set_config(enable_metadata_routing=True) and leave scoring=None: named "
-            f"scorers and cross_val_predict never pass {name}. For features that have already "
-            "moved, use predict_reported."
+            "sklearn.set_config(enable_metadata_routing=True)"
         )
 
 

@@ -1,49 +1,40 @@
-"""What the classifiers share: labels, what users want, and predictions that allow for moves."""
+"""What the classifiers share: labels, what users want, the cut-off, and predictions."""
 
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.svm import LinearSVC
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
-from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import ProvenEstimator, class_weights, warn_unless_routed
-from gsc_cvx.evaluation.sample import Sample
-from gsc_cvx.evaluation.warnings import model_warnings
-from gsc_cvx.problem import (
-    Budgets,
-    Constraints,
-    HardMarginProblem,
-    Penalty,
-    SoftMarginProblem,
-    standard_form,
-)
+from gsc_cvx.evaluation.calibration import class_weight_shift
+from gsc_cvx.evaluation.cutoff import as_cutoff
+from gsc_cvx.evaluation.sample import Sample, Users, approval_sign
+from gsc_cvx.evaluation.samples import can_move
+from gsc_cvx.problem import Budgets, Penalty
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.budgets import as_budget
+from gsc_cvx.problem.budgets import as_budget, median_budget, scenarios
 from gsc_cvx.problem.labels import as_signs
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array, Matrix
-from gsc_cvx.responses import Response
-from gsc_cvx.responses.moves import moves_of
-from gsc_cvx.responses.preferences import respond_to
-from gsc_cvx.responses.response import label
-from gsc_cvx.responses.scene import Scene
+from gsc_cvx.problem.validation import Array
 
 _Z_PER_Y = {"gaming": None, "adversarial": -1, "aligned": 1}
 ROUTED = {"z": True, "budget": True}
 
-
-_if_logistic = available_if(lambda model: model.loss == "logistic")
+_if_logistic = available_if(lambda model: getattr(model.loss, "name", model.loss) == "logistic")
 
 
 class StrategicClassifier(ClassifierMixin, ProvenEstimator):
-    """Everything but the choice of λ. The intercept never has users' moves folded into it."""
+    """Everything but the form of the score, which subclasses fit and compute."""
 
     __metadata_request__fit: ClassVar = ROUTED
     __metadata_request__predict: ClassVar = ROUTED
@@ -52,84 +43,139 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
     __metadata_request__score: ClassVar = ROUTED
 
     users: str
+    wants: Any
     budget: Any
-    fit_intercept: bool
     threads: int | None
     # Older pickles have none of these.
-    loss: str = "hinge"
+    loss: Any = "hinge"
     penalty: Penalty | None = None
-    constraints: Constraints | None = None
     class_weight: Any = None
+    cutoff: Any = None
+    _cutoff: float = 0.0
+    _weights_shift: float = 0.0  # what the classes' weights added to the log-odds
     _given_to_fit: tuple[str, ...] = ()  # of z and budget
 
     def predict(self, X: Any, z: Any = None, *, budget: Any = None) -> Array:
-        """The labels that users at the **unmoved** features X get once they have responded.
+        """The label of each row: the deployed rule. With z, the label once users have responded.
 
-        `z` and `budget` default to the fit's, where that had one value for all rows. Under a
-        mixture of budgets, each user gets their likelier label.
+        Args:
+            X: The features as users report them. With z, their features before they move.
+            z: The label that each user wants, or one for all.
+            budget: With z, the users' budgets; by default the fit's. Under a mixture, each user
+                gets their likelier label.
         """
-        scene, z = self._users(X, z, budget)
-        moved = moves_of(scene, z).moved(scene.median_budget(None))
-        return self._labels(np.where(moved, z, label(scene.scores)))
-
-    def predict_reported(self, X: Any) -> Array:
-        """The labels of **reported** features, which move no further: the deployed rule."""
-        return self._labels(self.decision_function_reported(X))
+        return self._labels(self.decision_function(X, z, budget=budget))
 
     def decision_function(self, X: Any, z: Any = None, *, budget: Any = None) -> Array:
-        """w·x + b + zρ‖w‖ for **unmoved** features: positive if they end up with `classes_[1]`."""
-        scene, z = self._users(X, z, budget)
-        return scene.scores + z * moves_of(scene, z).gains(scene.median_budget(None))
+        """The score of each row, less the cut-off. From 0 up it means `classes_[1]`.
+
+        Args:
+            X: The features as users report them. With z, their features before they move.
+            z: The label that each user wants, or one for all. The score is then the furthest
+                that the user can push it towards that label.
+            budget: With z, the users' budgets; by default the fit's.
+        """
+        require_same_rows(X=X, z=z, budget=budget)
+        X = self._features(X)
+        if z is None:
+            if budget is not None:
+                raise InvalidInput("nobody moves without z, so budget has no effect; give z too")
+            return self._scores(X)
+        rows = X.shape[0]
+        z, budget = self._signs("z", z, rows), self._budgets(budget, rows)
+        if isinstance(budget, Budgets) and (budget.is_range or budget.is_worst):
+            raise InvalidInput(
+                "the worst budget depends on each user's true label, which this call does not "
+                "take; give it a budget, or use score"
+            )
+        sample = self._sample(Rows(X, z, z, None, budget))
+        return sample.reach(median_budget(scenarios(budget, z)))
 
     @_if_logistic
     def predict_proba(self, X: Any, z: Any = None, *, budget: Any = None) -> Array:
-        """Each class's probability at **unmoved** features, from `decision_function`.
+        """Each class's probability, from the curve that the logistic loss fits.
 
-        This is the curve that the logistic loss fits.
+        It is corrected for `class_weight`, and does not depend on the cut-off.
+
+        Args:
+            X: The features as users report them. With z, their features before they move.
+            z: The label that each user wants, or one for all, as in `decision_function`.
+            budget: With z, the users' budgets; by default the fit's.
         """
-        return _probabilities(self.decision_function(X, z, budget=budget))
-
-    @_if_logistic
-    def predict_proba_reported(self, X: Any) -> Array:
-        """The same curve at **reported** features. Movers stop at the boundary, and so get ½."""
-        return _probabilities(self.decision_function_reported(X))
-
-    def decision_function_reported(self, X: Any) -> Array:
-        """w·x + b for **reported** features."""
-        return self._features(X) @ self.coef_[0] + self.intercept_[0]
-
-    def respond(self, X: Any, z: Any = None, *, budget: Any = None) -> Response:
-        """Who moves from the **unmoved** features X, where to and at what cost.
-
-        The response's labels are −1 for `classes_[0]` and +1 for `classes_[1]`.
-        """
-        return respond_to(*self._users(X, z, budget))
+        log_odds = self.decision_function(X, z, budget=budget) + self._log_odds_at_cutoff()
+        return expit(np.column_stack([-log_odds, log_odds]))
 
     def score(
         self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None, budget: Any = None
     ) -> float:
-        """The strategic accuracy: that of `predict` on **unmoved** features, or its expectation."""
-        require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight)
-        if z is None and getattr(self, "_z_per_y", None):
-            z = self._labels(self._z_per_y * self._signs("y", y, len(y)))
-        scene, wishes = self._users(X, z, budget)
+        """The accuracy once users have responded, or its expectation under a mixture of budgets.
+
+        Args:
+            X: The features before users move.
+            y: The true labels.
+            z: The label that each user wants, or one for all; by default as in the fit.
+            sample_weight: The rows' weights.
+            budget: The users' budgets; by default the fit's.
+        """
+        require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight, budget=budget)
+        rows = self._rows(self._features(X), y, z, sample_weight, budget)
         for name, value in ("z", z), ("budget", budget):
             if value is None and name in self._given_to_fit:
                 warn_unless_routed(name)
-        sample = Sample(scene, self._signs("y", y, scene.users), wishes, sample_weight)
-        return float(np.average(1 - sample.errors, weights=sample.weights))
+        return self._sample(rows).accuracy()
 
     def make_problem(
         self, X: Any, y: Any, z: Any = None, *, sample_weight: Any = None, budget: Any = None
-    ) -> HardMarginProblem | SoftMarginProblem:
-        """The fitted model's problem on the arguments of `fit`, for `verify` and `certify`."""
+    ) -> Any:
+        """The problem that the fit solved, for `verify` and `certify`.
+
+        Args:
+            X: The features that `fit` got.
+            y: The true labels that it got.
+            z: What users want, if it got that for each row.
+            sample_weight: The rows' weights that it got.
+            budget: The budgets, if it got one for each row.
+        """
         require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight, budget=budget)
-        return self._problem(self._rows(self._features(X), y, z, sample_weight, budget))
+        rows = self._rows(self._features(X), y, z, sample_weight, budget)
+        return self._problem(self._weighted(rows))
+
+    def assumptions(self) -> dict[str, Any]:
+        """The `budget`, `cost` and `z` of the fit, which `evaluate` and `scorer` fall back on.
+
+        One that differed by row is None. `z_per_y` is +1 for aligned users, who want their true
+        label, and −1 for adversaries.
+        """
+        check_is_fitted(self)
+        wishes = {"z": self._common_z, "z_per_y": self._z_per_y}
+        return {"budget": self._common_budget, "cost": self._cost, **wishes}
+
+    @property
+    def cutoff_(self) -> float:
+        """The score of the proven model from which the label is `classes_[1]`."""
+        check_is_fitted(self)
+        return self._cutoff
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A classifier from before `wants` existed keeps the wish that it was fitted for."""
+        took_default = "z" not in state.get("_given_to_fit", ())
+        super().__setstate__({"wants": state.get("_common_z") if took_default else None} | state)
+
+    def _scores(self, X: Any) -> Array:
+        """The deployed scores of validated features."""
+        raise NotImplementedError
+
+    def _sample(self, rows: Rows) -> Sample:
+        """Some users in front of the deployed rule."""
+        raise NotImplementedError
+
+    def _problem(self, rows: Rows) -> Any:
+        raise NotImplementedError
 
     def _prepare(self, X: Any, y: Any, z: Any, sample_weight: Any, budget: Any) -> Rows:
         """Learn the labels, and which of z and the budget later calls may leave out."""
@@ -137,76 +183,114 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
         X, y = self._start_fit(X, y)
         if not isinstance(self.users, str) or self.users not in _Z_PER_Y:
             raise InvalidInput(f"users must be one of {', '.join(_Z_PER_Y)}, not {self.users!r}")
-        if np.ndim(self.budget):
+        if _differs_by_row(self.budget):
             raise InvalidInput(
                 "budget must be one number or Budgets; pass one per row as fit(..., budget=)"
             )
-        self.classes_ = _two_classes(y)
-        self._given_to_fit = ("z",) * (z is not None) + ("budget",) * (budget is not None)
-        self._z_per_y = _Z_PER_Y[self.users] if z is None else None
-        if z is None:
-            self._common_z = None if self._z_per_y else self.classes_[1]
-        else:
-            self._common_z = None if np.ndim(z) else z
+        self.classes_, self._cutoff = _two_classes(y), 0.0
+        arguments = {"z": z, "budget": budget}
+        self._given_to_fit = tuple(name for name, value in arguments.items() if value is not None)
         budget = self.budget if budget is None else budget
-        self._common_budget = None if np.ndim(budget) else budget
+        self._require_users(z, budget)
+        self._z_per_y = _Z_PER_Y[self.users] if z is None else None
+        wish = self.wants if z is None else z
+        self._common_z = None if np.ndim(wish) else wish
+        self._common_budget = None if _differs_by_row(budget) else budget
         return self._rows(X, y, z, sample_weight, budget)
 
-    def _rows(self, X: Matrix, y: Any, z: Any, sample_weight: Any, budget: Any) -> Rows:
-        """The arguments of a fit, with the classes' weights applied."""
+    def _require_users(self, z: Any, budget: Any) -> None:
+        """Refuse to guess how far users move, or what they want. One error names both."""
+        low, high = map(repr, self.classes_.tolist())
+        if self.wants is not None:
+            if self.users != "gaming":
+                raise InvalidInput(f"wants is for gaming users; leave it out for {self.users} ones")
+            if np.ndim(self.wants) or self.wants not in self.classes_.tolist():
+                raise InvalidInput(f"wants must be the label {low} or {high}, not {self.wants!r}")
+        missing = []
+        if budget is None:
+            missing.append("budget, the most that a user spends on moving (0 if nobody moves)")
+        has_wish = z is not None or self.wants is not None or self.users != "gaming"
+        if not has_wish and (budget is None or can_move(budget)):
+            missing.append(f"wants, the label that users want: {low} or {high} (or give z to fit)")
+        if missing:
+            raise InvalidInput(f"{type(self).__name__} needs {', and '.join(missing)}")
+
+    def _rows(self, X: Any, y: Any, z: Any, sample_weight: Any, budget: Any) -> Rows:
+        """A call's arguments as signs and arrays, with the fit's in place of those left out."""
         rows = X.shape[0]
-        y, weights = self._signs("y", y, rows), check.as_weights(sample_weight, rows)
-        z = self._z_per_y * y if z is None and self._z_per_y else self._wishes(z, rows)
-        if self.class_weight is not None:
-            weights = weights * class_weights(self, y, weights)
-        return Rows(X, y, z, weights, self._budgets(budget, rows))
+        y, budget = self._signs("y", y, rows), self._budgets(budget, rows)
+        z = self._z_per_y * y if z is None and self._z_per_y else self._wishes(z, budget, rows)
+        return Rows(X, y, z, check.as_weights(sample_weight, rows), budget)
 
-    def _users(self, X: Any, z: Any, budget: Any) -> tuple[Scene, Array]:
-        """Users at the unmoved features X, and the signs that they want."""
-        require_same_rows(X=X, z=z, budget=budget)
-        X = self._features(X)
-        z, budget = self._wishes(z, X.shape[0]), self._budgets(budget, X.shape[0])
-        return self._scene(X, self, budget), z
+    def _weighted(self, rows: Rows) -> Rows:
+        """The rows with the classes' weights applied."""
+        if self.class_weight is None:
+            return rows
+        weights = rows.sample_weight * class_weights(self, rows.y, rows.sample_weight)
+        return Rows(rows.X, rows.y, rows.z, weights, rows.budget)
 
-    def _scene(self, X: Matrix, model: Any, budget: Any) -> Scene:
-        return Scene.read(check.NamedMatrix(X, self._names), model, 0.0, budget, self._cost)
+    def _users(self, rows: Rows) -> Users:
+        weights = check.as_weights(rows.sample_weight, len(rows.y))
+        return Users(rows.y, rows.z, weights, tuple(self.classes_.tolist()), approval_sign(rows.z))
 
-    def _problem(self, rows: Rows) -> HardMarginProblem | SoftMarginProblem:
-        raise NotImplementedError
+    def _choose_cutoff(self, rows: Rows) -> None:
+        """Once a score has been fitted, on rows that the classes' weights have not changed."""
+        weighted = self._weighted(rows).sample_weight
+        self._weights_shift = class_weight_shift(rows.y, weighted, rows.sample_weight)
+        if self.cutoff is None:
+            return
+        rule = as_cutoff(self.cutoff)
+        if rule.score is None and not self._knows_approval(rows):
+            low, high = map(repr, self.classes_.tolist())
+            raise InvalidInput(
+                f"the cutoff needs to know which label is approval: give wants={low} or {high}"
+            )
+        self._cutoff = rule.choose(self._sample(rows))
 
-    def _soft_problem(self, rows: Rows, lam: float) -> SoftMarginProblem:
-        objective = {"lam": lam, "loss": self.loss, "penalty": self.penalty}
-        return self._make(SoftMarginProblem, rows, sample_weight=rows.sample_weight, **objective)
+    def _knows_approval(self, rows: Rows) -> bool:
+        is_stated = self._common_z is not None or "z" in self._given_to_fit
+        return is_stated and not np.ptp(rows.z)
 
-    def _make(self, kind: type, rows: Rows, **settings: Any) -> Any:
-        """A hard or soft problem, with the arguments that both take."""
-        X, y, z = check.NamedMatrix(rows.X, self._names), self._labels(rows.y), self._labels(rows.z)
-        settings |= {"fit_intercept": self.fit_intercept, "constraints": self.constraints}
-        return kind(X, y, z, budget=rows.budget, cost=self._cost, **settings)
+    def _log_odds_at_cutoff(self) -> float:
+        return self._cutoff - self._weights_shift
+
+    def _plain_classifier(self, intercept: float) -> Any:
+        """A linear classifier of scikit-learn that has this intercept, and no weights yet.
+
+        A logistic one scores the log-odds, and so may need `_with_own_threshold`.
+        """
+        plain = LogisticRegression() if hasattr(self, "predict_proba") else LinearSVC()
+        offset = self._plain_threshold()
+        # A score of 0 means the second label here and the first in scikit-learn.
+        intercept = intercept + offset if offset else np.nextafter(intercept, np.inf)
+        plain.intercept_ = np.array([intercept])
+        plain.classes_ = self.classes_.copy()
+        return plain
+
+    def _with_own_threshold(self, plain: Any) -> Any:
+        """A model that ends in the `_plain_classifier`, made to decide as this one does."""
+        if not (at := self._plain_threshold()):
+            return plain
+        return FixedThresholdClassifier(plain, threshold=at, response_method="decision_function")
+
+    def _plain_threshold(self) -> float:
+        return self._log_odds_at_cutoff() if hasattr(self, "predict_proba") else 0.0
 
     def _options(self) -> dict[str, Any]:
         return super()._options() | {"threads": self.threads}
 
-    def _fit_to(self, rows: Rows, method: str) -> tuple[Result, tuple[str, ...]]:
-        """Keep the best model. Returns its result, and what is suspect about it."""
-        problem = self._problem(rows)
-        control = make_control(problem, **self._options())
-        # scikit-learn expects equivalent data to give the same weights to seven digits.
-        result = solve_quietly(standard_form(problem), method, control, polish=method == "auto")
-        self.coef_, self.intercept_ = np.array([result.coef]), np.array([result.intercept])
-        self.result_ = result
-        return result, model_warnings(problem, result)
-
-    def _wishes(self, z: Any, rows: int) -> Array:
-        if z is None and self._z_per_y:
-            raise InvalidInput(
-                f"what {self.users} users want depends on their true labels, so this call needs "
-                "z. Use score (scoring=None in a search), which works z out from y; for features "
-                "that have already moved, use predict_reported."
-            )
-        if z is None and self._common_z is None:
+    def _wishes(self, z: Any, budget: Array | Budgets, rows: int) -> Array:
+        z = self._common_z if z is None else z
+        if z is not None:
+            return self._signs("z", z, rows)
+        if not can_move(budget):
+            return np.ones(rows)
+        if "z" in self._given_to_fit:
             raise self._missing("z")
-        return self._signs("z", self._common_z if z is None else z, rows)
+        reason = f"what {self.users} users want depends on their true labels"
+        raise InvalidInput(
+            f"{reason if self._z_per_y else 'the fit had no wants'}, so this needs z"
+        )
 
     def _budgets(self, budget: Any, rows: int) -> Array | Budgets:
         if budget is None and self._common_budget is None:
@@ -220,8 +304,8 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
         return self.classes_[(scores >= 0).astype(np.intp)]
 
 
-def _probabilities(scores: Array) -> Array:
-    return expit(np.column_stack([-scores, scores]))
+def _differs_by_row(budget: Any) -> bool:
+    return budget.values.ndim > 1 if isinstance(budget, Budgets) else bool(np.ndim(budget))
 
 
 def _two_classes(y: Array) -> Array:

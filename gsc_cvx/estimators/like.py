@@ -1,23 +1,28 @@
 """Read the objective off a fitted scikit-learn classifier."""
 
+import copy
 import math
 from typing import Any
 
+import numpy as np
+from sklearn.base import is_regressor
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
 from sklearn.svm import SVC, LinearSVC
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import class_weights
-from gsc_cvx.models.readers import (
-    last_step,
-    model_classes,
-    model_inputs,
-    on_transformed_columns,
-    read_model,
-)
-from gsc_cvx.problem import BoxCost, NormCost, Penalty, SoftMarginProblem
+from gsc_cvx.evaluation.samples import can_move
+from gsc_cvx.evaluation.setting import is_ours, require_budget
+from gsc_cvx.models.classes import is_reversed, is_signs
+from gsc_cvx.models.pipelines import last_step, resamples, transformed, transformers_of
+from gsc_cvx.models.predictor import input_for, places_of
+from gsc_cvx.models.readers import require_cost_in_units
+from gsc_cvx.models.source import Source
+from gsc_cvx.models.table import Table
+from gsc_cvx.models.units import cost_after, rescaling_of
+from gsc_cvx.problem import Cost, Penalty, SoftMarginProblem
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.labels import as_labels, as_signs
+from gsc_cvx.problem.labels import as_labels, as_signs, classes_for
 from gsc_cvx.problem.names import require_same_rows
 
 _SGD_LOSSES = {"hinge": "hinge", "squared_hinge": "squared_hinge", "log_loss": "logistic"}
@@ -29,10 +34,10 @@ def problem_like(
     y: Any,
     z: Any,
     *,
-    budget: Any = 2.0,
-    cost: NormCost | BoxCost | None = None,
+    budget: Any = None,
+    cost: Cost | None = None,
     sample_weight: Any = None,
-) -> SoftMarginProblem:
+) -> Any:
     """The problem with a fitted classifier's own loss, penalty and class weights.
 
     At budget 0 and on the rows of its fit, this is what the classifier set out to minimise, so
@@ -40,32 +45,85 @@ def problem_like(
 
     Args:
         model: A `LogisticRegression`, `LinearSVC`, linear `SVC` or `SGDClassifier`, or a pipeline
-            or a search that ends in one. A pipeline's problem is on the transformed columns.
+            or a search that ends in one; or one of this package's classifiers. A pipeline's
+            penalty is on the columns that its last step sees, so its problem is on those.
         X: The features, as `model.fit` got them.
         y: The true labels.
         z: The label that each user wants, or one for all.
-        budget: As in `SoftMarginProblem`.
-        cost: Likewise.
+        budget: The most that a user spends on moving: one number, one per row, or `Budgets`.
+            This package's classifiers bring their own.
+        cost: What moving costs, in the units of X. A pipeline may only shift and scale the
+            columns that users can move. This package's classifiers bring their own.
         sample_weight: The weights that `model.fit` got.
     """
     require_same_rows(X=X, y=y, z=z, budget=budget, sample_weight=sample_weight)
-    estimator = last_step(model)
-    loss, lasso_share = _loss_and_lasso_share(estimator)
-    if (classes := model_classes(estimator)) is None:
-        raise InvalidInput(f"the {type(estimator).__name__} must be fitted, and to two classes")
-    if any(hasattr(step, "fit_resample") for _, step in getattr(model, "steps", ())):
+    if resamples(model):
         raise InvalidInput("the pipeline resamples its rows; pass its last step and those rows")
-    X, names = model_inputs(model, X)
-    X = check.as_matrix("X", X)
-    rows, coef = X.shape[0], read_model(estimator, names=names)[0]
-    check.as_model(coef, 0.0, X.shape[1], has_intercept=False)
+    estimator, table, ours = last_step(model), Table.read(X), is_ours(model)
+    if ours and is_regressor(estimator):
+        raise InvalidInput("problem_like takes classifiers; a regressor has make_problem for this")
+    if not ours:
+        _loss_and_lasso_share(estimator)
+        if np.size(getattr(estimator, "classes_", ())) != 2:
+            kind = type(estimator).__name__
+            raise InvalidInput(f"the {kind} must be fitted, and to two classes")
+        require_budget(model, budget)
+    y, z = _in_own_labels(estimator, X, y, z, table.rows)
+    seen = transformed(model, table)
+    if transformers_of(model) and (cost is not None or not ours):
+        anyone_moves = budget is None or can_move(budget)
+        if anyone_moves:
+            require_cost_in_units(model, table, cost)
+        cost = cost_after(model, table, cost) if anyone_moves else None
+    make = _own_problem if ours else _foreign_problem
+    problem = make(estimator, seen, y, z, budget, cost, sample_weight)
+    if not transformers_of(model):
+        return problem
+    if hasattr(problem, "source") or not hasattr(estimator, "coef_"):
+        raise InvalidInput(
+            f"the {type(estimator).__name__} prepares its own columns, so it needs no pipeline; "
+            "pass it and the rows that it sees"
+        )
+    own_coef = np.ravel(check.dense(estimator.coef_))
+    return Source(table, rescaling_of(model, table), own_coef).attached_to(problem)
+
+
+def _in_own_labels(estimator: Any, X: Any, y: Any, z: Any, rows: int) -> tuple[Any, Any]:
+    """y and z in the labels that the estimator knows, also where they are given as signs."""
+    own = tuple(estimator.classes_.tolist())
+    given = classes_for("y", y, own)
+    if given == own:
+        return y, z
+    side = -1 if is_reversed(own, given, getattr(X, "attrs", {}).get("positive")) else 1
+    y = as_labels(side * as_signs("y", y, rows, given), own)
+    return y, as_labels(side * as_signs("z", z, rows, given), own) if is_signs(z) else z
+
+
+def _own_problem(
+    estimator: Any, seen: Table, y: Any, z: Any, budget: Any, cost: Any, sample_weight: Any
+) -> Any:
+    if cost is not None:
+        estimator = copy.copy(estimator)
+        vars(estimator)["_cost"] = cost
+    return estimator.make_problem(
+        input_for(estimator, seen), y, z, sample_weight=sample_weight, budget=budget
+    )
+
+
+def _foreign_problem(
+    estimator: Any, seen: Table, y: Any, z: Any, budget: Any, cost: Any, sample_weight: Any
+) -> SoftMarginProblem:
+    if len(places_of(estimator, seen)) < seen.columns:
+        raise InvalidInput(f"X has columns that the {type(estimator).__name__} was not fitted to")
+    loss, lasso_share = _loss_and_lasso_share(estimator)
+    classes, rows = tuple(estimator.classes_.tolist()), seen.rows
     signs, weights = as_signs("y", y, rows, classes), check.as_weights(sample_weight, rows)
     # Only these two let the rows' weights into "balanced".
     counts = weights if isinstance(estimator, LogisticRegression | LinearSVC) else None
     weights = weights * class_weights(estimator, signs, counts)
     strength = estimator.alpha * rows if isinstance(estimator, SGDClassifier) else 1 / estimator.C
-    problem = SoftMarginProblem(
-        check.NamedMatrix(X, names),
+    return SoftMarginProblem(
+        check.NamedMatrix(seen.cells, seen.names),
         as_labels(signs, classes),
         z,
         lam=0.0,
@@ -76,8 +134,6 @@ def problem_like(
         loss=loss,
         penalty=_penalty(estimator, strength / weights.sum(), lasso_share),
     )
-    on_transformed_columns.add(problem)
-    return problem
 
 
 def _loss_and_lasso_share(estimator: Any) -> tuple[str, float]:
@@ -107,10 +163,9 @@ def _loss_and_lasso_share(estimator: Any) -> tuple[str, float]:
         require("early_stopping", False)  # which trains on only some of the rows
         loss = _SGD_LOSSES[require("loss", *_SGD_LOSSES)]
         return loss, lasso_share(estimator.penalty if estimator.alpha else None)
-    hint = "; it has make_problem for this" if hasattr(estimator, "make_problem") else ""
     raise InvalidInput(
         "problem_like takes a LogisticRegression, LinearSVC, linear SVC or SGDClassifier, "
-        f"not a {kind}{hint}"
+        f"not a {kind}"
     )
 
 

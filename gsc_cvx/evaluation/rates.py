@@ -1,14 +1,14 @@
-"""How well weighted scores classify, and the threshold at which they do best."""
+"""How well weighted scores classify."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gsc_cvx.problem.validation import Array
 
-TIE = 1e-7  # scores this close, relative to the typical one, differ only by a solver's residues
-_ROUNDING = 1e-12
+_ROUNDING = 8 * np.finfo(float).eps  # equal rows can get scores that differ by this, relatively
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,9 @@ class Rates:
     Attributes:
         accuracy: The share who are labelled rightly.
         balanced_accuracy: The mean of the two classes' accuracies.
-        auc: The chance that a truly positive user outscores a truly negative one; a tie is half.
-        approval_rate: The share who are labelled positive.
+        auc: The chance that a user who deserves approval is ranked above one who does not. A tie
+            counts as half.
+        approval_rate: The share who are approved.
     """
 
     accuracy: float
@@ -28,41 +29,67 @@ class Rates:
     approval_rate: float
 
 
-def rates(scores: Array, labels: Array, y: Array, weights: Array) -> Rates:
-    """The rates of the signs `labels`, which also decide between scores of zero."""
-    right, positive, negative = labels == y, weights * (y > 0), weights * (y < 0)
-    typical = float(np.median(np.abs(scores))) or float(np.abs(scores).mean()) or 1.0
-    ranks = dense_ranks(scores + labels * typical, TIE * typical)
-    rivals = np.bincount(ranks, negative)
-    beaten = np.cumsum(rivals) - rivals / 2
-    return Rates(
-        accuracy=mean(right, weights),
-        balanced_accuracy=(mean(right, positive) + mean(right, negative)) / 2,
-        auc=mean(beaten[ranks], positive) / float(negative.sum() or math.nan),
-        approval_rate=mean(labels > 0, weights),
-    )
+class Outcomes(NamedTuple):
+    """What may become of some users. One whose budget is not known has several entries.
 
-
-def best_threshold(scores: Array, y: Array, weights: Array, near: float = 0.0) -> float:
-    """The threshold that errs on the least weight, midway between two scores.
-
-    Of several as good, it is the one nearest to `near`.
+    Attributes:
+        rows: The user of each entry.
+        scores: The score that the user ends with.
+        labels: The label that the user gets, as −1 or +1.
+        y: The user's true label.
+        weights: The user's weight, times the chance of this entry.
     """
-    counted = weights > 0
-    scores, size = scores[counted], float(np.abs(scores[counted]).max()) or 1.0
-    ranks = dense_ranks(scores, _ROUNDING * size)
-    levels = np.empty(ranks.max() + 1)
-    levels[ranks] = scores
-    thresholds = np.r_[levels[0] - size, (levels[:-1] + levels[1:]) / 2, levels[-1] + size]
-    errors = np.r_[0, np.cumsum(np.bincount(ranks, (weights * y)[counted]))]  # up to a constant
-    best = thresholds[errors <= errors.min() + _ROUNDING * weights.sum()]
-    return float(best[np.abs(best - near).argmin()])
+
+    rows: Array
+    scores: Array
+    labels: Array
+    y: Array
+    weights: Array
+
+    def take(self, entries: Array) -> "Outcomes":
+        """Some of the entries."""
+        return Outcomes(*(values[entries] for values in self))
+
+    def rates(self, positive: int = 1) -> Rates:
+        """The rates, where the label `positive` is approval."""
+        right, weights = self.labels == self.y, self.weights
+        return Rates(
+            accuracy=mean(right, weights),
+            balanced_accuracy=1 - (self.error_rate(1) + self.error_rate(-1)) / 2,
+            auc=mean(self.placements(), weights * (self.y > 0)),
+            approval_rate=mean(self.labels == positive, weights),
+        )
+
+    def error_rate(self, truth: int) -> float:
+        """The share of those with this true label who get the other."""
+        return mean(self.labels != self.y, self.weights * (self.y == truth))
+
+    def placements(self) -> Array:
+        """For each entry, the share of the other class that it is rightly ordered against.
+
+        The mean over either class is the AUC. The label decides between equal scores.
+        """
+        if not len(self.rows):
+            return np.empty(0)
+        ranks = 2 * dense_ranks(self.scores, _ROUNDING * np.abs(self.scores)) + (self.labels > 0)
+
+        def share_below(truth: int) -> Array:
+            totals = np.bincount(ranks, self.weights * (self.y == truth))
+            return (np.cumsum(totals) - totals / 2)[ranks] / (totals.sum() or math.nan)
+
+        return np.where(self.y > 0, share_below(-1), 1 - share_below(1))
 
 
-def dense_ranks(values: Array, tolerance: float) -> Array:
+def rates(scores: Array, labels: Array, y: Array, weights: Array) -> Rates:
+    """The rates of users who have one outcome each."""
+    return Outcomes(np.arange(len(y)), scores, labels, y, weights).rates()
+
+
+def dense_ranks(values: Array, tolerance: Array | float) -> Array:
     """0, 1, 2, … in rising order, with one rank for neighbours that are within the tolerance."""
     order, ranks = np.argsort(values), np.zeros(len(values), dtype=np.intp)
-    ranks[order[1:]] = np.cumsum(np.diff(values[order]) > tolerance)
+    allowed = np.broadcast_to(tolerance, len(values))[order[1:]]
+    ranks[order[1:]] = np.cumsum(np.diff(values[order]) > allowed)
     return ranks
 
 

@@ -1,8 +1,10 @@
-"""Signs that a proven model answers a silly question.
+"""Signs that a model, proven or not, answers a silly question.
 
-Every solve asks, so a few hundred rows are screened first, and all are read only to confirm.
+Every solve asks, so what needs a sort or users' moves is first screened on a few hundred rows.
 """
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,13 @@ import numpy as np
 from gsc_cvx.data.blocks import spread_rows
 from gsc_cvx.data.centred import column_range
 from gsc_cvx.errors import names_flags, option
-from gsc_cvx.evaluation.rates import TIE, dense_ranks
-from gsc_cvx.evaluation.sample import Sample
-from gsc_cvx.problem import Budgets, MarginProblem
-from gsc_cvx.problem.labels import SIGNS, Classes
+from gsc_cvx.evaluation.linear_sample import LinearSample
+from gsc_cvx.evaluation.rates import dense_ranks, mean, rates
+from gsc_cvx.evaluation.sample import Sample, Users, approval_sign
+from gsc_cvx.evaluation.text import label_name
+from gsc_cvx.problem import Budgets, MarginProblem, ScorecardProblem
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.costs.moves import label
 from gsc_cvx.problem.names import column_title
 from gsc_cvx.problem.validation import Array, dense
 from gsc_cvx.responses.scene import Scene
@@ -21,72 +26,127 @@ from gsc_cvx.responses.scene import Scene
 _FEWEST_ROWS = 50  # fewer say little about a column's range
 _SCREENED_ROWS, _SCREENED_COLUMNS = 400, 64
 _FEW_VALUES = 5
+_RESIDUE = 1e-7  # scores this close, relative to their spread, differ only by a solver's noise
 _HARDLY_ANY = 0.01  # of those who truly have the label
+_FAR_BELOW_HALF = 0.4  # an AUC
+_SURE = 3.0  # standard errors
 _MANY_OF_MOVERS, _MANY_OF_ALL = 0.25, 0.05
 _CLEARLY = 0.05  # of a column's standard deviation, or of the step between its two values
 
 
 def model_warnings(problem: Any, model: Any) -> tuple[str, ...]:
     """What is suspect about a model of a problem's users, in sentences."""
-    if not isinstance(problem, MarginProblem) or len(problem.y) < _FEWEST_ROWS:
+    if not isinstance(problem, MarginProblem | ScorecardProblem) or len(problem.y) < _FEWEST_ROWS:
         return ()
-    return scene_warnings(Scene.of_problem(problem, model), problem.y, problem.z)
+    weights = check.as_weights(getattr(problem, "sample_weight", None), len(problem.y))
+    users = Users(problem.y, problem.z, weights, problem.classes, approval_sign(problem.z))
+    if isinstance(problem, ScorecardProblem):
+        return standing_warnings(problem.scorecard(model).decision_function(problem.X), users)
+    return sample_warnings(LinearSample(Scene.of_problem(problem, model), users))
 
 
-def scene_warnings(scene: Scene, y: Array, z: Array) -> tuple[str, ...]:
-    """`model_warnings` for users with the signs y and z."""
-    if scene.users < _FEWEST_ROWS:
+def sample_warnings(sample: Sample) -> tuple[str, ...]:
+    """What is suspect about a sample's model, or about the moves of its users."""
+    if not isinstance(sample, LinearSample):
+        return standing_warnings(sample.scores, sample.users, sample.labels)
+    if len(sample.y) < _FEWEST_ROWS:
         return ()
-    rows = spread_rows(scene.users, _SCREENED_ROWS)
-    screened = scene.on_rows(rows)
-    found = []
-    for test in _one_label, _few_values:
-        if test(screened, y[rows], 5.0) and (sentence := test(scene, y, 1.0)):
-            found.append(sentence)
-    return (*found, *_impossible_moves(scene, Sample(screened, y[rows], z[rows], None)))
+    rows = spread_rows(len(sample.y), _SCREENED_ROWS)
+    screened = LinearSample(sample.scene.on_rows(rows), sample.users.take(rows))
+    found = standing_warnings(sample.scores, sample.users, remedy=lambda: _remedy(screened))
+    return (*found, *_impossible_moves(sample.scene, screened))
 
 
-def approval_name(classes: Classes | None) -> str:
-    """The positive label, as a sentence names it."""
-    return "+1" if classes in (None, SIGNS) else repr(classes and classes[1])
+def standing_warnings(
+    scores: Array, users: Users, labels: Array | None = None, remedy: Callable[[], str] = str
+) -> tuple[str, ...]:
+    """What is suspect about a model's scores and labels for users who have not moved."""
+    if len(scores) < _FEWEST_ROWS:
+        return ()
+    labels = label(scores) if labels is None else labels
+    poor = _one_label(labels, users) or _worse_than_constant(labels, users)
+    if poor:
+        poor = f"{poor} {upside_down(scores, users) or remedy()}".rstrip()
+    return tuple(filter(None, [poor, _few_values(scores)]))
 
 
-def _one_label(scene: Scene, y: Array, leniency: float) -> str:
-    approved, name = int(np.count_nonzero(scene.scores >= 0)), approval_name(scene.classes)
-    deserving = int(np.count_nonzero(y > 0))
-    for given, due in (approved, deserving), (scene.users - approved, scene.users - deserving):
-        if given < leniency * _HARDLY_ANY * due or (leniency > 1 and not given):
+def upside_down(scores: Array, users: Users) -> str:
+    """A sentence if the scores rank the rows the wrong way, beyond what chance explains."""
+    counts = np.bincount(users.y[users.weights > 0] > 0, minlength=2)
+    if not counts.all():
+        return ""
+    chance = math.sqrt((counts.sum() + 1) / (12 * counts.prod()))  # a random score's error
+    auc = rates(scores, label(scores), users.y, users.weights).auc
+    if not auc < min(_FAR_BELOW_HALF, 0.5 - _SURE * chance):
+        return ""
+    low, high = (label_name(each, users.classes) for each in users.classes)
+    return (
+        f"The AUC is {auc:.0%}, far below one half. The model's high scores are taken to mean "
+        f"{high}, but they go with {low}."
+    )
+
+
+def _one_label(labels: Array, users: Users) -> str:
+    rows, name = len(labels), label_name(users.approval, users.classes)
+    approved = int(np.count_nonzero(labels == users.positive))
+    deserving = int(np.count_nonzero(users.y == users.positive))
+    for given, due in (approved, deserving), (rows - approved, rows - deserving):
+        if given < _HARDLY_ANY * due:
             count = f"{approved:,}" if approved else "none"
             return (
-                f"The model gives the label {name} to {count} of the {scene.users:,} rows as "
-                f"they stand, though {deserving:,} truly have it.{_remedy(scene)}"
+                f"The model gives the label {name} to {count} of the {rows:,} rows as "
+                f"they stand, though {deserving:,} truly have it."
             )
     return ""
 
 
-def _remedy(scene: Scene) -> str:
-    if isinstance(scene.budget, Budgets) or not (scene.budget.any() and scene.coef.any()):
+def _worse_than_constant(labels: Array, users: Users) -> str:
+    accuracy, share = mean(labels == users.y, users.weights), mean(users.y > 0, users.weights)
+    if not round(accuracy, 3) < round(max(share, 1 - share), 3):
         return ""
-    several = "--budget 0,1,2" if names_flags.get() else "Budgets([0, 1, 2])"
-    return f" It counts on users who spend their budget; if some have less, try {several}."
+    kind = "weighted accuracy" if np.ptp(users.weights) else "accuracy"
+    return (
+        f"On the rows as they stand, the model's {kind} is {accuracy:.1%}, below the "
+        f"{max(share, 1 - share):.1%} of always giving the commoner label."
+    )
 
 
-def _few_values(scene: Scene, y: Array, leniency: float) -> str:
-    tolerance = TIE * np.abs(scene.scores).mean()
-    values = int(dense_ranks(scene.scores, tolerance).max()) + 1
-    if values > _FEW_VALUES:
+def _remedy(sample: LinearSample) -> str:
+    """Advice, in the caller's own numbers, for a model that is right more often after moves."""
+    if isinstance(sample.budget, Budgets) or not sample.weights.any():
         return ""
+    if sample.accuracy() <= mean(sample.labels == sample.y, sample.weights):
+        return ""
+    most = float(sample.budget.max())
+    if np.ptp(sample.budget):
+        several = "" if names_flags.get() else "Budgets([0, budget / 2, budget])"
+    elif names_flags.get():
+        several = f"--budget 0,{most / 2:g},{most:g}"
+    else:
+        several = f"Budgets([0, {most / 2:g}, {most:g}])"
+    advice = f"; if some have less, try {several}" if several else ""
+    return f"It counts on users who spend their budget{advice}."
+
+
+def _few_values(scores: Array) -> str:
+    screened = scores[spread_rows(len(scores), _SCREENED_ROWS)]
+    ordered, outliers = np.sort(screened), len(screened) // 100
+    tolerance = _RESIDUE * float(ordered[-1 - outliers] - ordered[outliers])
+    for some in screened, scores:
+        if (values := int(dense_ranks(some, tolerance).max()) + 1) > _FEW_VALUES:
+            return ""
     amount = "one value" if values == 1 else f"only {values} values"
-    return f"The score takes {amount} on {scene.users:,} rows, so it can hardly rank them."
+    return f"The score takes {amount} on {len(scores):,} rows, so it can hardly rank them."
 
 
-def _impossible_moves(scene: Scene, screened: Sample) -> list[str]:
-    weights, columns = screened.mover_weights, screened.moves.columns[:_SCREENED_COLUMNS]
+def _impossible_moves(scene: Scene, screened: LinearSample) -> list[str]:
+    movers, columns = screened.movers, screened.moves.columns[:_SCREENED_COLUMNS]
+    weights = movers.chance
     many = max(_MANY_OF_MOVERS * weights.sum(), _MANY_OF_ALL * screened.scene.users)
     if weights.sum() < many:
         return []
-    seen, movers = dense(screened.scene.X[:, columns]), screened.movers
-    points = seen[movers] + screened.moves.steps(movers, screened.spent, columns)
+    seen = dense(screened.scene.X[:, columns])
+    points = seen[movers.rows] + screened.moves.steps(movers.rows, movers.effort, columns)
     # Most models have no column that fails even a looser form of either test.
     low, high = column_range(seen)
     may_be_flag = ((seen[:_FEW_VALUES] == low) | (seen[:_FEW_VALUES] == high)).all(axis=0)

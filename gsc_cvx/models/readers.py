@@ -1,202 +1,126 @@
-"""Find the weights and the intercept in whatever holds someone's linear model."""
+"""The one way from whatever holds someone's linear model to its weights and intercept."""
 
-import json
-import os
-import warnings
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
-from weakref import WeakSet
 
 import numpy as np
+import scipy.sparse as sp
 
-from gsc_cvx.errors import InvalidInput, ModelWarning
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.models.cards import card_of
+from gsc_cvx.models.classes import is_reversed
+from gsc_cvx.models.linear import LinearModel
+from gsc_cvx.models.networks import is_module
+from gsc_cvx.models.pipelines import last_step, transformed, transformers_of
+from gsc_cvx.models.predictor import Predictor, is_predictor
+from gsc_cvx.models.probing import linear_form
+from gsc_cvx.models.table import Table
+from gsc_cvx.models.weights import read_weights, require_no_intercept
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.labels import Classes
-from gsc_cvx.problem.names import Names, as_flat, by_column
+from gsc_cvx.problem.names import Names
 from gsc_cvx.problem.validation import Array
 
-LARGEST_FILE = 2**27  # bytes: several million named weights
-
-# Ours, scikit-learn's and PyTorch's.
-_COEF_NAMES = ("coef", "coef_", "weight")
-_INTERCEPT_NAMES = ("intercept", "intercept_", "bias")
-_INTERCEPT_LABELS = ("intercept", "Intercept", "const")  # among named weights, as in statsmodels
-
-on_transformed_columns: WeakSet[Any] = WeakSet()  # the problems that are known to be
+_MADE_UP_ROWS = 32
 
 
 def checked_model(problem: Any, model: Any, intercept: Any = 0.0) -> tuple[Array, float]:
-    """The weights and the intercept of anything that `read_model` takes, checked for a problem."""
-    return problem._model(*model_for(problem, model, intercept))
+    """A model's weights and intercept for a problem's columns and labels, checked."""
+    if hasattr(problem, "column_bins"):  # a scorecard's problem, whose weights are not X's
+        return problem.weights(card_of(model) or model, intercept)
+    return problem._model(*model_for(problem, model, intercept))  # noqa: SLF001
 
 
-def model_for(problem: Any, model: Any, intercept: Any) -> tuple[Array, Array]:
-    """`read_model` in the order of a problem's columns."""
-    is_pipeline = len(_steps(model)) > 1
-    if is_pipeline and problem not in on_transformed_columns:
-        warnings.warn(
-            "Only the pipeline's last step is used, so the problem's X must be the columns that "
-            "this step sees. problem_like makes such a problem; if yours is one, pass the step.",
-            ModelWarning,
-            stacklevel=4,
-        )
-    return read_model(model, intercept, problem.feature_names)
+def model_for(problem: Any, model: Any, intercept: Any) -> tuple[Array, Any]:
+    """`checked_model`, with the sizes of the numbers unchecked."""
+    classes = getattr(problem, "classes", None)
+    if not predicts(model):
+        coef, intercept, own = read_weights(model, intercept, problem.feature_names)
+        is_mirrored = classes is not None and own == classes[::-1]
+        return (-coef, -intercept) if is_mirrored else (coef, intercept)
+    require_no_intercept(intercept)
+    source, table = getattr(problem, "source", None), _rows_of(problem)
+    found = source.read(model, table) if source else linear_form(Predictor(model), table)
+    if classes is None and found.classes:
+        raise InvalidInput(f"the {type(model).__name__} is a classifier, but this is a regression")
+    if classes is not None and is_reversed(found.classes, classes):
+        found = found.mirrored()
+    return found.coef, found.intercept
+
+
+def linear_model(model: Any, X: Any, intercept: Any = 0.0) -> LinearModel:
+    """A model as a linear function of the columns of X, which a pipeline gets as they are.
+
+    Raises:
+        NotLinear: The model makes predictions, but no weights reproduce them.
+    """
+    table = Table.read(X)
+    if not predicts(model):
+        _require_own_units(model)
+        coef, intercept, classes = read_weights(model, intercept, table.names)
+        return LinearModel(*check.as_model(coef, intercept, table.columns, True), classes)
+    require_no_intercept(intercept)
+    predictor = Predictor(model)
+    return _with_its_ties(linear_form(predictor, table), predictor, table)
 
 
 def read_model(model: Any, intercept: Any = 0.0, names: Names = None) -> tuple[Array, Array]:
-    """The weights and the intercept of a model, with their sizes unchecked.
-
-    A model is weights, a pair (weights, intercept), an object or a mapping that holds both, the
-    path of a JSON file, or a search or pipeline that ends in a linear model. Weights that carry
-    labels are put in the order of `names`.
-    """
-    model = last_step(_read_json(Path(model)) if isinstance(model, str | os.PathLike) else model)
-    coef, own_intercept = _split(model, names)
-    intercept = _numbers("intercept", intercept)
-    if own_intercept is not None:
-        if intercept.any():
-            raise InvalidInput("intercept is given twice: the model has its own")
-        intercept = _numbers("intercept", own_intercept)
-    if not isinstance(coef, Mapping):
-        coef = as_flat(coef if check.is_pandas(coef) else _numbers("coef", coef))
-        if coef.ndim == 2:
-            raise InvalidInput(
-                f"coef has shape {coef.shape}, but the model must have a single output"
-            )
-        own_names = _trained_on(model, names)
-        if names and own_names and own_names != list(names):
-            if len(set(own_names)) < len(own_names):
-                raise InvalidInput("the model has several columns of one name, in another order")
-            coef = dict(zip(own_names, coef, strict=True))
-    if not isinstance(coef, np.ndarray):
-        coef = by_column("coef", coef, len(names or coef), names)
-    return coef, intercept
-
-
-def last_step(model: Any) -> Any:
-    """The estimator at the end of any searches and pipelines; other models as they are."""
-    return _steps(model)[-1]
+    """The weights and the intercept in a JSON file or a mapping, in the order of `names`."""
+    found = read_weights(last_step(model), intercept, names)
+    return found.coef, found.intercept
 
 
 def model_inputs(model: Any, X: Any) -> tuple[Any, Names]:
-    """X as a pipeline's last step sees it, and the names of its columns; else X as it is."""
-    names: Any = check.column_names(X)
-    for step in _steps(model)[:-1]:
-        check.require_unmasked("X", X)
-        fitted_on = list(getattr(step, "feature_names_in_", ()))
-        if names and check.is_pandas(X) and sorted(fitted_on) == sorted(names):
-            X, names = X[fitted_on], fitted_on
-        X = step.transform(X)
-        try:
-            names = check.column_names(X) or (names and step.get_feature_names_out(names))
-        except (AttributeError, ValueError):  # a step need not name what it makes
-            names = None
-        names = None if names is None else tuple(map(str, names))
-    return X, names
+    """X as a pipeline's last step sees it, and the names of its columns."""
+    if not transformers_of(model):
+        return X, check.column_names(X)
+    table = transformed(model, Table.read(X))
+    return table.cells, table.names
 
 
-def model_classes(model: Any) -> Classes | None:
+def model_classes(model: Any) -> Any:
     """The two labels that a fitted classifier or a result knows."""
-    if check.is_pandas(model) or isinstance(model, Mapping):
-        return None
-    classes = _field(last_step(model), ("classes_", "classes"))
-    return tuple(np.asarray(classes).tolist()) if np.size(classes) == 2 else None
+    return (
+        Predictor(model).classes
+        if predicts(model)
+        else getattr(model, "__dict__", {}).get("classes")
+    )
 
 
-def _steps(model: Any) -> list[Any]:
-    if check.is_pandas(model):  # whose labels would pass for attributes
-        return [model]
-    if hasattr(model, "best_estimator_"):
-        return _steps(model.best_estimator_)
-    if hasattr(model, "named_steps"):
-        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-        # imbalanced-learn's samplers act only during a fit.
-        return [s for step in steps for s in _steps(step) if not hasattr(s, "fit_resample")]
-    return [model]
+def predicts(model: Any) -> bool:
+    """Whether a model is read through its own predictions, and not as a holder of numbers."""
+    return is_predictor(model) and not is_module(model)
 
 
-def _split(model: Any, names: Names) -> tuple[Any, Any]:
-    """The weights, and the model's own intercept if it has one."""
-    if isinstance(model, tuple | list) and len(model) == 2 and not _is_number(model[0]):
-        is_pair = isinstance(model, tuple) or _is_number(model[1])
-        return (model[0], model[1]) if is_pair else (model, None)
-    if check.is_pandas(model) or _is_named_weights(model, names):
-        weights = as_flat(model)
-        for key in _INTERCEPT_LABELS:
-            if key in weights and key not in (names or ()) and _is_number(weights[key]):
-                if check.is_pandas(weights):
-                    return weights.drop(key), weights[key]
-                return {name: weights[name] for name in weights if name != key}, weights[key]
-        return weights, None
-    coef = _field(model, _COEF_NAMES)
-    if coef is None:
-        _require_plain_weights(model)
-        return model, None
-    return coef, _field(model, _INTERCEPT_NAMES)
+def require_cost_in_units(model: Any, X: Any, cost: Any) -> None:
+    """Refuse a cost whose units are in doubt, because the model is a pipeline that changes X."""
+    if not predicts(model) or not transformers_of(model):
+        return
+    from gsc_cvx.models.units import require_units, rescaling_of  # which import the problems
+
+    rescaling = rescaling_of(model, Table.read(X))
+    if rescaling is None or not np.allclose(rescaling.unit, 1, rtol=1e-12, atol=0):
+        require_units(cost, "the pipeline")
 
 
-def _is_named_weights(model: Any, names: Names) -> bool:
-    """Whether a mapping goes from columns to numbers. A column may well be called "weight"."""
-    if not isinstance(model, Mapping) or not all(map(_is_number, model.values())):
-        return False
-    return all(key in (names or ()) for key in model.keys() & _COEF_NAMES)
+def _rows_of(problem: Any) -> Table:
+    """The problem's rows, or made-up ones if its own are not in memory."""
+    X = problem.X if hasattr(problem, "X") else problem.L
+    if not (isinstance(X, np.ndarray) or sp.issparse(X)):
+        X = np.random.default_rng(0).normal(size=(_MADE_UP_ROWS, X.shape[1]))
+    return Table(X, problem.feature_names)
 
 
-def _is_number(value: Any) -> bool:
-    return np.isscalar(value) or getattr(value, "ndim", None) == 0
+def _require_own_units(model: Any) -> None:
+    if hasattr(model, "certificate") and getattr(model, "details", {}).get("standardized"):
+        raise InvalidInput(
+            "the result_ of an estimator with standardize=True has weights for the standardised "
+            "columns. Pass the estimator itself"
+        )
 
 
-def _trained_on(model: Any, names: Names) -> list[str]:
-    """The names of the columns that an estimator or a result was fitted to."""
-    if check.is_pandas(model):
-        return []
-    if hasattr(model, "feature_names_in_"):
-        return list(model.feature_names_in_)
-    own = list(getattr(model, "feature_names", None) or ())
-    return own if set(own) & set(names or ()) else []  # a result may serve renamed columns
-
-
-def _read_json(path: Path) -> Mapping[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise InvalidInput(f"cannot read the model {path}: {error.strerror}") from None
-    if len(content) > LARGEST_FILE:
-        raise InvalidInput(f"{path} is larger than {LARGEST_FILE >> 20} MiB, the limit for a model")
-    try:
-        model = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"the model {path} is not a JSON file: {error}") from None
-    if not isinstance(model, dict) or _field(model, _COEF_NAMES) is None:
-        raise InvalidInput(f'the model {path} must hold {{"coef": [...], "intercept": ...}}')
-    if _field(model, _INTERCEPT_NAMES) is None:
-        # Taking a misspelt intercept for zero would audit some other model.
-        for key in sorted(model.keys() - {*_COEF_NAMES, *_INTERCEPT_NAMES}):
-            raise InvalidInput(f'the model {path} has no "intercept", but has {key!r}; add one')
-    return model
-
-
-def _field(model: Any, names: Sequence[str]) -> Any:
-    for name in names:
-        value = model.get(name) if isinstance(model, Mapping) else getattr(model, name, None)
-        if value is not None:
-            return value
-    return None
-
-
-def _require_plain_weights(model: Any) -> None:
-    kind = type(model).__name__
-    if isinstance(model, Mapping):
-        raise InvalidInput('a model given as a mapping needs the key "coef"')
-    if hasattr(model, "fit"):
-        raise InvalidInput(f"the {kind} has no coef_; pass a fitted linear model")
-    if hasattr(model, "forward"):
-        raise InvalidInput(f"the {kind} has no weight of its own; pass its Linear layer")
-
-
-def _numbers(name: str, values: Any) -> Array:
-    if hasattr(values, "detach"):  # a tensor, of any type and on any device
-        values = values.tolist()
-    return check.as_floats(name, check.dense(values))
+def _with_its_ties(found: LinearModel, predictor: Predictor, table: Table) -> LinearModel:
+    """A score of 0 is positive in this package and negative in scikit-learn."""
+    tied = np.flatnonzero(found.scores(table.matrix) == 0)[:1]
+    if not (len(tied) and predictor.is_classifier) or predictor.labels(table.take(tied))[0] > 0:
+        return found
+    return replace(found, intercept=float(np.nextafter(found.intercept, -np.inf)))

@@ -1,3 +1,4 @@
+import math
 import pickle
 import subprocess
 import sys
@@ -12,12 +13,12 @@ import gsc_cvx as gsc
 
 @parametrize_with_checks(
     [
-        gsc.StrategicSVC(),
-        gsc.StrategicSVC(hard=True),
-        gsc.StrategicSVC(loss="logistic", penalty=gsc.Penalty(lasso=0.001)),
-        gsc.StrategicSVCCV(lams=(0.1, 0.01), cv=2),
-        gsc.StackelbergRegressor(),
-        gsc.StackelbergRegressorCV(gammas=(1.0, 0.1), cv=2),
+        gsc.StrategicSVC(budget=0.1, users="adversarial"),
+        gsc.StrategicSVC(budget=0, hard=True),
+        gsc.StrategicSVC(budget=0, loss="logistic", penalty=gsc.Penalty(lasso=0.001)),
+        gsc.StrategicSVCCV(budget=0, lams=(0.1, 0.01), cv=2),
+        gsc.StackelbergRegressor(gamma=math.inf),
+        gsc.StackelbergRegressorCV(provider_gamma=math.inf, gammas=(1.0, 0.1), cv=2),
     ]
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -30,8 +31,8 @@ def test_scikit_learns_checks(estimator, check):
     [
         (gsc.StrategicSVC, "people", {"budget": 0.2}),
         (gsc.StrategicSVCCV, "people", {"budget": 0.2, "cv": 2}),
-        (gsc.StackelbergRegressor, "providers", {}),
-        (gsc.StackelbergRegressorCV, "providers", {}),
+        (gsc.StackelbergRegressor, "providers", {"gamma": 0.1}),
+        (gsc.StackelbergRegressorCV, "providers", {"provider_gamma": 0.1}),
     ],
 )
 def test_a_copy_keeps_the_cost_and_the_proof(kind, data, settings, request):

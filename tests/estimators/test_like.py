@@ -1,10 +1,14 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 import gsc_cvx as gsc
@@ -59,12 +63,17 @@ def test_a_pipelines_problem_is_on_its_own_columns(sparse):
         verbose_feature_names_out=False,
     )
     model = make_pipeline(columns, LogisticRegression(**EXACT)).fit(table, Y)
-    cost = gsc.NormCost(immutable=["job_a", "job_b"])
+    cost = gsc.NormCost(scale={"debt": 0.02}, immutable=["job"])
     still, gamed = (gsc.problem_like(model, table, Y, "yes", budget=b, cost=cost) for b in (0, 1))
     audit = gsc.certify(still, model)
     assert audit.verdict == "optimal"
     assert audit.evaluation.after.accuracy == model.score(table, Y)
-    assert gsc.certify(gamed, model).verdict == "suboptimal"
+    audit = gsc.certify(gamed, model)
+    assert audit.verdict == "suboptimal"
+    paid_off = model.predict(table.assign(debt=table.debt - 50))
+    assert audit.evaluation.after.approval_rate == np.mean(paid_off == "yes")
+    with pytest.raises(gsc.InvalidInput, match="can move the column 'job'"):
+        gsc.problem_like(model, table, Y, "yes", budget=1, cost=gsc.NormCost(scale=1))
 
 
 @pytest.mark.parametrize(
@@ -83,3 +92,46 @@ def test_a_pipelines_problem_is_on_its_own_columns(sparse):
 def test_what_has_no_problem_is_refused_by_name(model, message):
     with pytest.raises(gsc.InvalidInput, match=message):
         gsc.problem_like(model, X, Y, "yes")
+
+
+def test_room_is_in_raw_units_and_another_pipeline_keeps_its_own_scaler():
+    raw = pd.DataFrame(X * [1000, 1, 5] + 7, columns=["income", "debt", "age"])
+    first, second = (
+        make_pipeline(scaler, LogisticRegression()).fit(raw, Y)
+        for scaler in (StandardScaler(), MinMaxScaler())
+    )
+    problem = gsc.problem_like(first, raw, Y, "yes", budget=1, cost=gsc.BoxCost(up={"income": 500}))
+    for model in first, second:
+        found = gsc.certify(pickle.loads(pickle.dumps(problem)), model).evaluation
+        assert found.before.accuracy == model.score(raw, Y)
+        richer = model.predict(raw.assign(income=raw.income + 500))
+        assert found.after.approval_rate == np.mean(richer == "yes")
+    assert problem.objective(first[-1]) == problem.objective(first)
+    with pytest.raises(gsc.InvalidInput, match="those or of the raw ones"):
+        problem.objective(LogisticRegression().fit(raw, Y))
+    with pytest.raises(gsc.InvalidInput, match="give budget"):
+        gsc.problem_like(first, raw, Y, "yes")
+
+
+class Sampler(BaseEstimator):
+    """Like imbalanced-learn's, which act only during a fit."""
+
+    def fit(self, X, y):
+        return self
+
+    def transform(self, X):
+        return X
+
+    def fit_resample(self, X, y): ...
+
+
+def test_a_pipeline_that_resamples_is_refused_inside_a_search_too():
+    search = GridSearchCV(make_pipeline(Sampler(), LogisticRegression()), {}, cv=2).fit(X, Y)
+    with pytest.raises(gsc.InvalidInput, match="resamples"):
+        gsc.problem_like(search, X, Y, "yes", budget=0)
+
+
+def test_our_classifier_brings_its_own_problem():
+    model = gsc.StrategicSVC(budget=0.3, wants="yes", cost=gsc.NormCost(immutable=[2])).fit(X, Y)
+    problem = gsc.problem_like(model, X, Y, "yes")
+    assert problem.objective(model) == pytest.approx(model.result_.objective)

@@ -36,24 +36,24 @@ def test_providers_respond_once_at_their_own_price(provider_gamma, price, provid
     model = StackelbergRegressor(gamma=0.5, provider_gamma=provider_gamma).fit(X, y, z)
     expected = after_responding(X, z, model.coef_, model.intercept_, price)
     assert model.predict(X, z) == pytest.approx(expected)
-    assert model.predict_reported(model.respond(X, z)) == pytest.approx(expected)
+    assert model.predict(model.respond(X, z)) == pytest.approx(expected)
     assert model.score(X, y, z) == pytest.approx(1 - np.mean((expected - y) ** 2) / y.var())
 
 
 def test_one_z_for_all_is_remembered(providers):
     X, y, _ = providers
-    model = StackelbergRegressor().fit(X, y, 2.0)
-    assert model.predict(X) == pytest.approx(
+    model = StackelbergRegressor(gamma=0.1).fit(X, y, 2.0)
+    assert model.predict(model.respond(X)) == pytest.approx(
         after_responding(X, 2.0, model.coef_, model.intercept_, 0.1)
     )
 
 
 @pytest.mark.parametrize("shape", [(40, 3), (8, 20)])
 @pytest.mark.parametrize("fit_intercept", [True, False])
-def test_without_z_it_is_least_squares(shape, fit_intercept):
+def test_at_an_infinite_price_it_is_least_squares(shape, fit_intercept):
     rng = np.random.default_rng(2)
     X, y = rng.normal(size=shape) + 1, rng.normal(size=shape[0])
-    model = StackelbergRegressor(fit_intercept=fit_intercept).fit(X, y)
+    model = StackelbergRegressor(gamma=np.inf, fit_intercept=fit_intercept).fit(X, y)
     plain = LinearRegression(fit_intercept=fit_intercept).fit(X, y)
     assert model.result_.status == "optimal"
     assert model.predict(X + 1) == pytest.approx(plain.predict(X + 1))
@@ -62,8 +62,8 @@ def test_without_z_it_is_least_squares(shape, fit_intercept):
 def test_costs_by_column_name(providers):
     X, y, z = providers
     frame = pd.DataFrame(X, columns=["age", "debt", "income"])
-    named = StackelbergRegressor(cost=gsc.NormCost(scale={"debt": 3}, immutable="age"))
-    indexed = StackelbergRegressor(cost=gsc.NormCost(scale=[1, 3, 1], immutable=[0]))
+    named = StackelbergRegressor(gamma=0.1, cost=gsc.NormCost(scale={"debt": 3}, immutable="age"))
+    indexed = StackelbergRegressor(gamma=0.1, cost=gsc.NormCost(scale=[1, 3, 1], immutable=[0]))
     assert named.fit(frame, y, z).coef_ == pytest.approx(indexed.fit(X, y, z).coef_)
     assert (named.respond(frame, z)[:, 0] == X[:, 0]).all()
 
@@ -71,12 +71,12 @@ def test_costs_by_column_name(providers):
 def test_an_optimum_that_is_not_attained_warns(providers):
     X, y, _ = providers
     with pytest.warns(UserWarning, match="No model is optimal"):
-        assert StackelbergRegressor().fit(X, y, y).result_.status == "unattained"
+        assert StackelbergRegressor(gamma=0.1).fit(X, y, y).result_.status == "unattained"
 
 
 def test_a_fit_without_a_proof_warns(providers):
     with pytest.warns(ConvergenceWarning):
-        StackelbergRegressor(method="krylov", time_limit=0, tol=1e-17).fit(*providers)
+        StackelbergRegressor(gamma=0.1, method="krylov", time_limit=0, tol=1e-17).fit(*providers)
 
 
 def test_cross_validation_agrees_with_separate_fits(providers):
@@ -98,11 +98,16 @@ def test_cross_validation_agrees_with_separate_fits(providers):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
+        (StackelbergRegressor(provider_gamma=1), "needs gamma, the price"),
+        (StackelbergRegressorCV(), "needs provider_gamma, the price"),
         (StackelbergRegressor(gamma=0), "^gamma must be positive"),
-        (StackelbergRegressor(provider_gamma=-1), "provider_gamma must be positive"),
-        (StackelbergRegressor(cost=gsc.NormCost(1)), "p = 2"),
-        (StackelbergRegressorCV(gammas=[]), "gammas must be a sequence"),
-        (StackelbergRegressorCV(gammas=[1, 0]), "each of gammas must be positive"),
+        (StackelbergRegressor(gamma=1, provider_gamma=-1), "provider_gamma must be positive"),
+        (StackelbergRegressor(gamma=0.1, cost=gsc.NormCost(1)), "p = 2"),
+        (StackelbergRegressorCV(provider_gamma=1, gammas=[]), "gammas must be a sequence"),
+        (
+            StackelbergRegressorCV(provider_gamma=1, gammas=[1, 0]),
+            "each of gammas must be positive",
+        ),
     ],
 )
 def test_bad_settings_are_named(model, message, providers):
@@ -112,6 +117,6 @@ def test_bad_settings_are_named(model, message, providers):
 
 def test_a_score_that_falls_back_on_the_z_of_fit_warns(providers):
     X, y, z = providers
-    pipeline = make_pipeline(StackelbergRegressor().fit(X, y, 1.0))
+    pipeline = make_pipeline(StackelbergRegressor(gamma=0.1).fit(X, y, 1.0))
     with pytest.warns(UserWarning, match="score got no z"):
         assert pipeline.score(X, y, z=z) == pipeline[0].score(X, y, 1.0)

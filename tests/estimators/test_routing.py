@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gsc_cvx as gsc
+from gsc_cvx.estimators import scorer
 
 FOLDS = KFold(3)
 MISSING = "fitted with a z for each row"
@@ -21,7 +22,7 @@ MISSING = "fitted with a z for each row"
 def case(request, people, providers):
     if request.param == "classifier":
         return gsc.StrategicSVC(budget=0.3), *people
-    return gsc.StackelbergRegressor(), *providers
+    return gsc.StackelbergRegressor(gamma=0.1), *providers
 
 
 def by_hand(model, X, y, **rows):
@@ -79,7 +80,7 @@ def test_without_routing_a_dropped_z_gives_no_score(case):
 )
 def test_a_pipeline_cannot_silently_score_on_the_one_value_of_its_fit(people, name, fitted, scored):
     X, y, _ = people
-    model = gsc.StrategicSVC(budget=0.3)
+    model = gsc.StrategicSVC(budget=0.3, wants="grant")
     pipeline = make_pipeline(model).fit(X, y, **{f"strategicsvc__{name}": fitted})
     with pytest.warns(UserWarning, match=f"score got no {name}.*enable_metadata_routing"):
         dropped = pipeline.score(X, y, **{name: scored})
@@ -91,32 +92,25 @@ def test_a_pipeline_cannot_silently_score_on_the_one_value_of_its_fit(people, na
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_model_that_never_saw_z_scores_quietly(case):
-    model, X, y, z = case
-    model.fit(X, y, z[0]).fit(X, y)
+def test_a_model_that_never_saw_z_scores_quietly(people):
+    X, y, _ = people
+    model = gsc.StrategicSVC(budget=0.3, wants="grant").fit(X, y, "deny").fit(X, y)
     assert make_pipeline(model).score(X, y) == model.score(X, y)
 
 
-def test_with_routing_calls_that_drop_z_still_give_no_score(case, routing):
+def test_routing_takes_z_to_our_scorers(case, routing):
     model, X, y, z = case
-    scoring = "accuracy" if isinstance(model, gsc.StrategicSVC) else "r2"
-    with pytest.raises(gsc.InvalidInput, match=MISSING):
-        cross_val_score(model, X, y, params={"z": z}, scoring=scoring, error_score="raise")
-    with pytest.raises(gsc.InvalidInput, match=MISSING):
-        cross_val_predict(model, X, y, params={"z": z})
-
-
-def test_scorers_of_the_decision_function_cannot_drop_z(people, routing):
-    X, y, z = people
-    model = gsc.StrategicSVC(budget=0.3)
-    with pytest.raises(gsc.InvalidInput, match=MISSING):
-        cross_val_score(model, X, y, params={"z": z}, scoring="roc_auc", error_score="raise")
+    scoring = scorer("accuracy" if isinstance(model, gsc.StrategicSVC) else "r2")
+    found = cross_val_score(model, X, y, params={"z": z}, scoring=scoring, cv=FOLDS)
+    assert found == pytest.approx(by_hand(model, X, y, z=z))
+    with pytest.raises(gsc.InvalidInput, match="what users want"):
+        scoring(model.fit(X, y, z), X, y)
 
 
 def test_a_fold_whose_users_happen_to_agree_still_needs_z(case):
     model, X, y, z = case
     with pytest.raises(gsc.InvalidInput, match=MISSING):
-        model.fit(X, y, np.full(60, z[0])).predict(X)
+        model.fit(X, y, np.full(60, z[0])).score(X, y)
 
 
 def test_users_defined_by_y_need_no_routing(people):
@@ -124,5 +118,8 @@ def test_users_defined_by_y_need_no_routing(people):
     model = gsc.StrategicSVC(users="adversarial", budget=0.3)
     expected = by_hand(model, X, y, z=np.where(y == "grant", "deny", "grant"))
     assert cross_val_score(model, X, y, cv=FOLDS) == pytest.approx(expected)
+    assert cross_val_score(model, X, y, cv=FOLDS, scoring=scorer("accuracy")) == pytest.approx(
+        expected
+    )
     with pytest.raises(gsc.InvalidInput, match="depends on their true labels"):
-        cross_val_score(model, X, y, scoring="accuracy", error_score="raise")
+        model.fit(X, y).respond(X)

@@ -21,10 +21,12 @@ BOX = gsc.BoxCost(up={"income": 1}, down={"debt": 1}, lower={"debt": -1})
 def test_unmoved_users_get_scikit_learns_probabilities(routing):
     ours = gsc.StrategicSVC(loss="logistic", lam=0.05, budget=0, class_weight="balanced", tol=1e-9)
     theirs = LogisticRegression(C=1 / (2 * 0.05 * 120), class_weight="balanced", tol=1e-10)
-    expected = theirs.fit(X, Y).predict_proba(X)
+    # Balancing multiplies the odds of "yes" by the ratio of the classes' sizes.
+    inflated = theirs.fit(X, Y).predict_proba(X) * [np.sum(Y == "no"), np.sum(Y == "yes")]
+    expected = inflated / inflated.sum(axis=1, keepdims=True)
     pipeline = make_pipeline(ours).fit(X, Y)
     assert pipeline.predict_proba(X) == pytest.approx(expected, abs=1e-4)
-    assert ours.predict_proba_reported(X) == pytest.approx(expected, abs=1e-4)
+    assert (ours.predict(X) == theirs.predict(X)).all()
     assert (pipeline.predict_proba(X, z="no", budget=1)[:, 1] < expected[:, 1]).all()
     assert not hasattr(gsc.StrategicSVC(), "predict_proba")
 
@@ -33,6 +35,7 @@ def test_unmoved_users_get_scikit_learns_probabilities(routing):
 @pytest.mark.parametrize("users", ["gaming", "aligned"])
 def test_a_lassos_zeros_are_exact(loss, users):
     settings = {"lam": 0, "budget": 0.1, "loss": loss, "users": users}
+    settings["wants"] = "yes" if users == "gaming" else None
     coef = gsc.StrategicSVC(penalty=gsc.Penalty(lasso=0.1), **settings).fit(X, Y).coef_[0]
     assert coef[3] == 0
     assert coef[:2].all()
@@ -42,7 +45,7 @@ def test_a_lassos_zeros_are_exact(loss, users):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_signs_by_name(hard):
     rule = gsc.Constraints(nonpositive="debt")
-    model = gsc.StrategicSVC(hard=hard, budget=0.3, constraints=rule).fit(X, Y)
+    model = gsc.StrategicSVC(hard=hard, budget=0.3, wants="yes", constraints=rule).fit(X, Y)
     assert model.coef_[0, 2] <= 0
     with pytest.raises(gsc.InvalidInput, match=r"breaks a constraint.*'debt' may not be positive"):
         gsc.certify(model.make_problem(X, Y), LogisticRegression().fit(X, Y))
@@ -50,24 +53,23 @@ def test_signs_by_name(hard):
 
 def test_a_hard_margin_has_no_loss():
     with pytest.raises(gsc.InvalidInput, match="no loss or penalty"):
-        gsc.StrategicSVC(hard=True, loss="logistic").fit(X, Y)
+        gsc.StrategicSVC(budget=0, hard=True, loss="logistic").fit(X, Y)
 
 
 @pytest.mark.parametrize("model", [gsc.StrategicSVC(), gsc.StrategicSVCCV(lams=[0.1, 0.01], cv=2)])
 def test_limits_and_unknown_budgets(model):
-    model.set_params(cost=BOX, budget=gsc.Budgets([0, 0.5, 1])).fit(X, Y)
+    model.set_params(wants="yes", cost=BOX, budget=gsc.Budgets([0, 0.5, 1])).fit(X, Y)
     assert model.result_.status == "optimal"
-    each = [np.mean(model.predict(X, budget=budget) == Y) for budget in (0, 0.5, 1)]
+    each = [np.mean(model.predict(X, "yes", budget=budget) == Y) for budget in (0, 0.5, 1)]
     assert model.score(X, Y) == pytest.approx(np.mean(each))
     reported = pd.DataFrame(model.respond(X).points, columns=X.columns)
-    assert (model.predict_reported(reported) == model.predict(X)).all()
-    assert ((model.decision_function(X) >= 0) == (model.predict(X) == "yes")).all()
+    assert (model.predict(reported) == model.predict(X, "yes")).all()
     assert reported.age.equals(X.age)
 
 
 def test_a_fit_warns_of_a_model_that_approves_nobody():
     with pytest.warns(gsc.ModelWarning, match="'yes' to none of the 120 rows"):
-        gsc.StrategicSVC(budget=9).fit(X, Y)
+        gsc.StrategicSVC(budget=9, wants="yes").fit(X, Y)
 
 
 @pytest.mark.parametrize("name", ["svc", "svc_cv"])
@@ -77,5 +79,6 @@ def test_a_released_pickle_has_the_new_parameters(name):
         old = pickle.loads(pickle.loads(fixture.read_bytes())["estimators"][name])
     rows = X.to_numpy()[:, :3]
     assert old.get_params()["loss"] == "hinge"
-    assert old.score(rows, old.predict(rows)) == 1
-    assert clone(old).set_params(loss="logistic").fit(rows, Y).result_.status == "optimal"
+    assert old.score(rows, old.predict(rows, 1)) == 1
+    again = clone(old).set_params(loss="logistic").fit(rows, np.where(Y == "yes", 1, -1))
+    assert (again.result_.status, again.wants, again.budget) == ("optimal", 1, 2)

@@ -24,7 +24,9 @@ COSTS = [None, gsc.NormCost(1, immutable=[1]), gsc.NormCost(np.inf, scale=[1, 2,
 def test_a_case_worked_by_hand():
     table = pd.DataFrame({"age": 0.0, "income": [-3, -1, -0.5, 1, 2]})
     y, groups = ["grant", "grant", "deny", "deny", "grant"], ["a", "b", "b", "a", "b"]
-    found = gsc.evaluate({"income": 2, "age": 0}, table, y, "grant", groups=groups)
+    found = gsc.evaluate(
+        {"income": 2, "age": 0}, table, y, "grant", budget=2, groups=groups, smallest_group=1
+    )
     assert (found.before.accuracy, found.after.accuracy) == (0.4, 0.4)
     assert (found.before.approval_rate, found.after.approval_rate) == (0.4, 0.8)
     assert found.before.auc == pytest.approx(2 / 6)
@@ -55,25 +57,25 @@ def test_rates_are_scikit_learns_on_the_moved_points(cost, container):
     assert found.weighted
 
 
-def test_residues_rank_nobody_and_change_nothing():
+def test_residues_change_nothing():
     flags = np.c_[Y * Z, X.debt]
-    found, clean = (gsc.evaluate([1, w], flags, Y, 1) for w in (9e-11, 0))
-    assert found.before.auc == clean.before.auc
+    found = gsc.evaluate([1, 9e-11], flags, Y, 1, budget=2)
     assert found.features[1].changed == 0
-    assert "only 2 values" in found.warnings[0]
+    assert any("only 2 values" in each for each in found.warnings)
 
 
 def test_a_pipeline_is_given_raw_rows():
     raw, words = X * [1, 100, 5] + 7, np.where(Y > 0, "yes", "no")
     pipeline = make_pipeline(StandardScaler(), LogisticRegression()).fit(raw, words)
-    found = gsc.evaluate(pipeline, raw, words, "yes", cost=gsc.NormCost(immutable="age"))
+    cost = gsc.NormCost(scale=1 / raw.std(), immutable="age")
+    found = gsc.evaluate(pipeline, raw, words, "yes", budget=2, cost=cost)
     assert found.before.accuracy == pipeline.score(raw, words)
     assert [each.name for each in found.features if each.changed] == ["income", "debt"]
-    assert np.isnan(gsc.evaluate(pipeline, raw[Y > 0], words[Y > 0], "yes").after.auc)
+    assert np.isnan(gsc.evaluate(pipeline, raw[Y > 0], words[Y > 0], "yes", budget=0).after.auc)
 
 
 def test_users_who_cannot_move_are_counted():
-    found = gsc.evaluate([1.0], [[-1], [1]], 1, 1, cost=gsc.NormCost(immutable=0))
+    found = gsc.evaluate([1.0], [[-1], [1]], 1, 1, budget=2, cost=gsc.NormCost(immutable=0))
     assert (found.moved, found.burden, found.unreachable) == (0, 0, 0.5)
 
 

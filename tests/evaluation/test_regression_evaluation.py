@@ -36,9 +36,9 @@ def test_errors_are_those_of_providers_who_optimise(container):
 def test_a_regression_is_known_by_its_model():
     problem = gsc.StackelbergProblem(X, Y, Z, gamma=0.1)
     result = gsc.solve(problem)
-    for found in gsc.evaluate(result, X, Y, Z), evaluate_in(problem, result):
+    for found in gsc.evaluate(result, X, Y, Z, gamma=0.1), evaluate_in(problem, result):
         assert found.to_frame().model[0.1] == pytest.approx(result.objective / 40)
-    assert "these very rows" in str(gsc.evaluate(Ridge().fit(X, Y), X, Y, Z))
+    assert "these very rows" in str(gsc.evaluate(Ridge().fit(X, Y), X, Y, Z, gamma=1))
 
 
 def test_a_ruinous_price_is_named():

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue, certify
-from gsc_cvx.models import readers
+from gsc_cvx.models import weights
 
 TABLE = pd.DataFrame({"debt": [0.0, 1, 4, 5], "income": [3.0, 1, 2, 0]})
 Y = [1, 1, -1, -1]
@@ -70,12 +70,11 @@ def test_an_ordinary_svm_is_optimal_only_for_users_who_cannot_move():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        ((Ridge(),), "the Ridge has no coef_"),
-        ((SVC().fit(TABLE, Y),), "the SVC has no coef_"),
+        ((Ridge(),), "Ridge instance is not fitted"),
+        ((SVC().fit(TABLE, Y),), "SVC are not a linear function"),
         ((LogisticRegression().fit(TABLE, [0, 1, 2, 2]),), "single output"),
         ((Ridge().fit(TABLE, Y), 1.0), "intercept is given twice"),
-        ((SimpleNamespace(forward=None),), "pass its Linear layer"),
-        (({"w": [1, 2]},), 'needs the key "coef"'),
+        (({"w": [1, 2]},), "needs the key \"coef\".*its keys are 'w'"),
         (({"coef": {"debt": 1}},), "no entry for the column 'income'"),
         (({"coef": {"debt": 1, "income": 1, "age": 1}},), "'age', which is not a column"),
         ((np.eye(2),), "single output"),
@@ -101,7 +100,7 @@ def test_what_is_not_one_linear_model_is_refused(model, message):
     ids=range(8),
 )
 def test_bad_files_are_refused(tmp_path, monkeypatch, content, message):
-    monkeypatch.setattr(readers, "LARGEST_FILE", 2**20)
+    monkeypatch.setattr(weights, "LARGEST_FILE", 2**20)
     path = tmp_path / "model.json"
     if content is not None:
         path.write_bytes(content)

@@ -1,0 +1,73 @@
+"""Read a model of raw rows for a problem that is stated on transformed ones."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gsc_cvx.errors import InvalidInput
+from gsc_cvx.models.linear import LinearModel
+from gsc_cvx.models.pipelines import last_step, transformed, transformers_of
+from gsc_cvx.models.predictor import Predictor
+from gsc_cvx.models.probing import linear_form
+from gsc_cvx.models.table import Table
+from gsc_cvx.models.units import Rescaling
+from gsc_cvx.problem.validation import Array, dense
+
+_ROUNDING = 1e-9  # relative to the largest transformed value
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The rows from which `problem_like`, or a standardising estimator, made a problem's X.
+
+    Attributes:
+        table: The rows as the caller gave them.
+        rescaling: How they became X, if each column was only shifted and scaled.
+        own_coef: The weights of the pipeline's last step, which is a model of X as it is.
+    """
+
+    table: Table
+    rescaling: Rescaling | None
+    own_coef: Array | None = None
+
+    def attached_to(self, problem: Any) -> Any:
+        """The problem, which from now on knows where its columns came from, in a pickle too."""
+        vars(problem)["source"] = self
+        return problem
+
+    def read(self, model: Any, made: Table) -> LinearModel:
+        """A model's own predictions, as a linear function of the problem's columns `made`."""
+        kind = type(model).__name__
+        if transformers_of(model) and _is_same(transformed(model, self.table), made):
+            return linear_form(Predictor(last_step(model)), made)
+        if self._is_own_step(model):
+            return linear_form(Predictor(model), made)
+        takes_raw_rows = last_step(model) is not model or getattr(model, "standardize", False)
+        if not takes_raw_rows:
+            raise InvalidInput(
+                f"this problem is on transformed columns, and the {kind} could be a model of those "
+                "or of the raw ones. For the raw ones, pass make_pipeline(model); for the "
+                "problem's own X, pass (model.coef_, model.intercept_)"
+            )
+        if self.rescaling is None:
+            raise InvalidInput(
+                f"the {kind} does not make the columns that this problem is on. Make its own "
+                "problem with problem_like"
+            )
+        raw = linear_form(Predictor(model), self.table)
+        coef, intercept = self.rescaling.weights(raw.coef, raw.intercept)
+        return replace(raw, coef=coef, intercept=intercept)
+
+    def _is_own_step(self, model: Any) -> bool:
+        coef = getattr(model, "coef_", None)
+        if coef is None or self.own_coef is None:
+            return False
+        return np.array_equal(np.ravel(dense(coef)), self.own_coef)
+
+
+def _is_same(first: Table, second: Table) -> bool:
+    ours, theirs = first.matrix, second.matrix
+    if ours is None or theirs is None or ours.shape != theirs.shape:
+        return False
+    return bool(abs(ours - theirs).max() <= _ROUNDING * abs(theirs).max())
