@@ -1,8 +1,8 @@
 """Worker threads for the solvers, so that the caller's thread can always take Ctrl-C."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Self, TypeVar
 
 from gsc_cvx.control.limits import Control
@@ -51,13 +51,6 @@ class Executor:
             self.control.check()
             if wait([future], _POLL_SECONDS).done:
                 return future.result()
-
-    def first_done(self, futures: Sequence[Future[_Output]]) -> Future[_Output]:
-        """Wait for one of `futures`, or raise `Stop`."""
-        while True:
-            self.control.check()
-            if done := wait(futures, _POLL_SECONDS, FIRST_COMPLETED).done:
-                return done.pop()
 
     def map(
         self, task: Callable[[_Item], _Output], items: Iterable[_Item], flops: float = math.inf

@@ -13,7 +13,10 @@ class Reason(Enum):
     TIME_LIMIT = "Raise {time_limit}, or accept a wider gap with {tol}."
     INTERRUPTED = ""
     MEMORY_LIMIT = "The search needs {mebibytes:,} MiB or more; raise {max_memory} to go on."
-    FEATURE_LIMIT = "The search takes at most {features:,} features."
+    FEATURE_LIMIT = (
+        "The convex relaxation is not exact here, and the search that closes the gap takes at most "
+        "{features:,} features that users can move."
+    )
     CHUNKED_DATA = (
         "The convex relaxation is not exact here, and the search that closes the gap needs X in "
         "memory, not in Dask chunks. Pass X.compute(), or a sample of the rows."

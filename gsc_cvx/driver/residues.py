@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from gsc_cvx.certificate import Findings
-from gsc_cvx.certificate.margin.check import evaluate
+from gsc_cvx.checking.margin import evaluate
 from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.margin.heuristics.residues import effects_on_margins
 from gsc_cvx.problem import Form, StandardForm
 from gsc_cvx.problem.validation import Array
 
@@ -15,10 +16,7 @@ NEGLIGIBLE = 1e-7  # as a share of a typical margin
 
 def without_residues(form: StandardForm, coef: Array, intercept: float) -> Array:
     """The weights, with 0 for each that has a negligible effect on every user's margin."""
-    sizes = form.centred.radius + np.abs(form.centred.centre)
-    moves = form.largest_shift * np.abs(form.geometry.plain_coef(coef))
-    effects = np.abs(coef) * sizes
-    effects[form.geometry.movable] += moves[: len(form.geometry.movable)]
+    effects = effects_on_margins(form, coef)
     # No margin exceeds this sum, so most models are settled without a pass over the data.
     if (effects[coef != 0] > NEGLIGIBLE * (effects.sum() + abs(intercept))).all():
         return coef

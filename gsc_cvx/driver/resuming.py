@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.checking import margin as check_margin
 from gsc_cvx.control.settings import EarlierSearch
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidCertificate, InvalidInput, option

@@ -5,6 +5,7 @@ with an empty file, which can be looked for without importing numba. A mark is o
 cache turns out to lack a kernel, the mark is removed and the family is compiled again.
 """
 
+import math
 import os
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from importlib import import_module
 from pathlib import Path
 
 from gsc_cvx.control.limits import Control
+from gsc_cvx.control.settings import Settings
 from gsc_cvx.jit.decorators import Kernel, NotCached, may_compile, source_version
 
 _POLL_SECONDS = 0.02
@@ -28,9 +30,9 @@ _COMPILE_SECONDS = 30  # in this process, which cannot look at the clock meanwhi
 class Family(Enum):
     """Each value is a module whose `compile_kernels()` runs some kernels once."""
 
-    SEARCH = "gsc_cvx.margin.bnb.nonconvex"
+    SEARCH = "gsc_cvx.margin.nodes.active_set.worker"
     GRADIENT = "gsc_cvx.gradient.margin"
-    SMOOTH = "gsc_cvx.margin.smooth.dual_qp"
+    SMOOTH = "gsc_cvx.margin.nodes.sqp.dual_qp"
     WIDE = "gsc_cvx.margin.relaxation.dual_coordinate"
     PATH = "gsc_cvx.margin.relaxation.continuation_kernel"
 
@@ -68,6 +70,11 @@ def wait_for(family: Family, control: Control) -> None:
     while not (is_ready(family, control) or _try_to_load(family, may_block=True)):
         control.check()
         time.sleep(_POLL_SECONDS)
+
+
+def wait_here_for(family: Family) -> None:
+    """`wait_for` with no time limit, for a cluster's worker."""
+    wait_for(family, Control(Settings(time_limit=math.inf)))
 
 
 def _always_waits() -> bool:

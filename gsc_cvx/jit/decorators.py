@@ -84,7 +84,7 @@ def constants(values: Iterable[int]) -> list[int]:
 def source_version(module: str) -> str:
     """A checksum of the compiled functions in a module's package, and in those that all share."""
     root = Path(__file__).parents[1]
-    folders = {root / "jit", root / "margin/qp", root.joinpath(*module.split(".")[1:-1])}
+    folders = {root / "jit", root.joinpath(*module.split(".")[1:-1])}
     sources = [path.read_bytes() for folder in folders for path in folder.glob("*.py")]
     compiled = sorted(source for source in sources if b"jit.decorators" in source)
     return f"{zlib.crc32(b''.join(compiled)):08x}"

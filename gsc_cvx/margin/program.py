@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices, spread_rows
 from gsc_cvx.margin.row_stack import RowStack, is_sparse, with_row, written_out
-from gsc_cvx.problem.losses import HINGE, LOSSES, Loss
+from gsc_cvx.problem.losses import HINGE, Loss
 from gsc_cvx.problem.validation import Array, Matrix, dense
 
 ShouldStop: TypeAlias = Callable[[], bool]
@@ -45,10 +45,11 @@ class Program:
     movable: int
     mixing: Array | None = None
     is_hard: bool = False
-    losses: Array | None = None  # each row's place in LOSSES; None if all are hinges
+    losses: Array | None = None  # each row's place in `loss_table`; None if all are hinges
+    loss_table: tuple[Loss, ...] = (HINGE,)
     terms: int = 0  # how many of the last rows are not users
     units: Array | None = None  # the size of each term's entries, and 1 for each user
-    norms: int = 1  # the length of t, which under a box cost has an entry |wⱼ| for each weight
+    norms: int = 1  # the length of t: one norm of all movable weights, or one for each
     has_cone: bool = True  # whether the relaxation is ‖w‖₂ ≤ t, or rows link t to w
     largest_t: float = math.inf  # that a good point can have, whatever the curvature
 
@@ -89,7 +90,7 @@ class Program:
 
     @property
     def is_sparse(self) -> bool:
-        """Whether the data is."""
+        """Whether the features are a sparse matrix."""
         return is_sparse(self.features)
 
     @property
@@ -108,10 +109,16 @@ class Program:
         most = _WIDE_IF_SPARSE if self.is_sparse else _WIDE_IF_DENSE
         return self.t > most and self.mixing is None
 
-    @property
+    @cached_property
     def is_svm(self) -> bool:
         """Whether the rows are the users' hinges and no more, as the specialised solvers need."""
-        return self.losses is None and self.has_cone and not isinstance(self.features, RowStack)
+        is_bare = self.losses is None and self.has_cone and not isinstance(self.features, RowStack)
+        return is_bare and bool((self.levels == self.level).all())
+
+    @property
+    def users_loss(self) -> Loss:
+        """The loss of the rows before the terms."""
+        return HINGE if self.losses is None else self.loss_table[self.losses[0]]
 
     @cached_property
     def quadratic(self) -> Array:
@@ -124,7 +131,7 @@ class Program:
     def smooth_rows(self) -> list[tuple[Array | slice, Loss]]:
         """Each smooth loss that some rows have, with those rows."""
         groups: list[tuple[Array | slice, Loss]] = []
-        for code, loss in enumerate(LOSSES if self.losses is not None else ()):
+        for code, loss in enumerate(self.loss_table if self.losses is not None else ()):
             if loss.is_smooth and len(rows := np.flatnonzero(self.losses == code)):
                 is_run = rows[-1] - rows[0] < len(rows)
                 groups.append((slice(rows[0], rows[-1] + 1) if is_run else rows, loss))
@@ -181,7 +188,7 @@ class Program:
         return self._of_smooth(lambda loss, r: loss.slope(r), residuals)
 
     def curvatures(self, residuals: Array) -> Array:
-        """Likewise, capsᵢ·ψᵢ″."""
+        """capsᵢ·ψᵢ″ for the rows with a smooth loss, and 0 for the others."""
         return self._of_smooth(lambda loss, r: loss.curvature(r), residuals)
 
     def _of_smooth(self, function: Callable[[Loss, Array], Array], values: Array) -> Array:
@@ -209,7 +216,7 @@ class Program:
         return self.dual_value(alpha) - self.dual_penalty(aggregate)
 
     def likely_bound(self, alpha: Array, aggregate: Array, x: Array) -> float:
-        """The same for an α that is nearly balanced, less what that is likely to cost near x."""
+        """`bound` for an α that is nearly balanced, less what that is likely to cost near x."""
         free = slice(self.b, None) if self.has_cone else self.quadratic == 0
         imbalance = np.abs(aggregate[free])
         if not imbalance.sum() <= _BALANCED * alpha.sum():
@@ -304,7 +311,8 @@ class Program:
         """The program with further rows, which share a sign, a cap and a loss."""
         count = len(levels)
         losses = np.zeros(self.count, np.int8) if self.losses is None else self.losses
-        losses = np.append(losses, np.full(count, LOSSES.index(loss), np.int8))
+        table = tuple(dict.fromkeys([*self.loss_table, loss]))
+        losses = np.append(losses, np.full(count, table.index(loss), np.int8))
         sizes = abs(self._mixed(features)).max(axis=1)
         sizes = sizes.toarray().ravel() if sp.issparse(sizes) else sizes
         sizes = np.maximum(sizes * sign, abs(tail).max(axis=0))
@@ -317,6 +325,7 @@ class Program:
             caps=np.append(self.caps, np.full(count, cap)),
             levels=np.append(self.levels, levels),
             losses=losses if losses.any() else None,
+            loss_table=table,
             units=np.append(units, np.where(sizes, sizes, 1)),
             terms=self.terms + count,
         )

@@ -2,20 +2,22 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.certificate.margin.format import MISSES_SPHERE
 from gsc_cvx.data.chunked_rows import ChunkedRows
+from gsc_cvx.margin.costs import search_cost
+from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack
 from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.losses import LOSSES
+from gsc_cvx.problem.losses import HINGE
 from gsc_cvx.problem.penalty import Terms
 from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.search.certificates import Outline
+from gsc_cvx.search.subtree import Subtree
 
 # A hard margin's α sums to 1, so this cap never binds.
 _HARD_CAP = 2.0
@@ -27,17 +29,16 @@ class Scaling:
     A hard margin M becomes the value −½(M/scale + offset)²: minimising ½t² − s subject to
     nᵢ·x ≥ s picks the best direction, at the length t = M/scale + offset. The offset keeps that
     positive for directions that fail to separate, so that they too can be improved.
-
-    Under a box cost, w⁺ and w⁻ become (t ± w)/2, with an entry tⱼ for each |wⱼ|.
     """
 
     program: Program
 
     def __init__(self, form: StandardForm, earlier: "Scaling | None" = None) -> None:
-        """`earlier` lends its features; its problem may differ in λ and the budget only."""
-        self.form, self.q, self.is_hard = form, form.geometry.q, form.is_hard
-        self.is_box = form.box_shifts is not None
-        self.offset = float(self.is_hard and not (len(form.geometry.immutable) or self.is_box))
+        """`earlier` shares its features; its problem may differ in λ and the budget only."""
+        self.form, self.cost, self.is_hard = form, search_cost(form.cost), form.is_hard
+        # The offset needs the weights' whole size in one variable, on which the rows are linear.
+        has_one_norm = form.shift_matrix.shape[1] == 1 and not len(form.cost.immutable)
+        self.offset = float(self.is_hard and has_one_norm)
         self.scale = form.unit
         self.data: tuple[Matrix, Array | None] = earlier.data if earlier else _plain_features(form)
         # Rows of no weight change nothing, and an interior method has no room in them.
@@ -53,21 +54,25 @@ class Scaling:
     def _users(self) -> Program:
         form, (features, mixing) = self.form, self.data
         kept = slice(None) if self.kept is None else self.kept[self.kept < len(form.labels)]
-        y, shifts = form.labels[kept], form.shift_matrix[kept].T
-        leading = np.empty((len(y), 0))
-        if self.is_box:
-            positive, negative = np.split(shifts, 2)
-            shifts, leading = (positive + negative) / 2, (y * (positive - negative) / 2).T
-        if self.is_box or form.repeats > 1:
+        y, (shifts, of_weights) = (
+            form.labels[kept],
+            self.cost.shift_columns(form.shift_matrix[kept]),
+        )
+        if of_weights.size or form.repeats > 1:
+            leading = y[:, None] * of_weights
             index = np.arange(len(form.labels))[kept] % features.shape[0]
             features = replace(RowStack.of(features), index=index, leading=leading)
         elif self.kept is not None:
             features = features[kept]
-        free = [y] * form.has_intercept + [np.full(len(y), -1.0)] * self.is_hard
-        tail = np.vstack([shifts / self.scale + self.offset, *free])
+        columns = [shifts.T / self.scale + self.offset]
+        if form.has_intercept:
+            columns.append(y)
+        if self.is_hard:
+            columns.append(np.full(len(y), -1.0))
+        tail = np.vstack(columns)
         linear = np.zeros(form.features + len(tail))
-        linear[-1] -= self.is_hard
-        losses = np.full(len(y), LOSSES.index(form.loss), np.int8)
+        if self.is_hard:
+            linear[-1] = -1.0
         return Program(
             features=features,
             signs=y / self.scale,
@@ -76,18 +81,19 @@ class Scaling:
             levels=np.full(len(y), 0.0 if self.is_hard else form.loss.level),
             curvature=1.0 if self.is_hard else 2 * form.lam / self.scale**2,
             linear=linear,
-            movable=len(form.geometry.movable),
+            movable=len(form.cost.movable),
             mixing=mixing,
             is_hard=self.is_hard,
-            losses=losses if form.loss.is_smooth else None,
-            norms=len(shifts),
+            losses=np.ones(len(y), np.int8) if form.loss.is_smooth else None,
+            loss_table=(HINGE, form.loss) if form.loss.is_smooth else (HINGE,),
+            norms=self.cost.norms,
         )
 
     def _with_terms(self, terms: Terms) -> Program:
         program, count, d = self.program, len(terms.levels), self.form.features
         features, (intercept, shift) = terms.matrix[:, :d], terms.matrix[:, d:].toarray().T
         if program.mixing is None:
-            features = self.form.geometry.plain_features(features)
+            features = self.form.cost.plain_features(features)
         tail = np.zeros((len(program.tail), count))
         tail[0] = shift / self.scale
         tail[program.norms : program.norms + program.has_intercept] = intercept
@@ -111,7 +117,7 @@ class Scaling:
         return float(self.values(np.array(objective)))
 
     def values(self, objectives: Array) -> Array:
-        """The same for many."""
+        """The program's values for an array of objectives."""
         if not self.is_hard:
             return objectives
         return -(np.maximum(objectives / self.scale + self.offset, 0.0) ** 2) / 2
@@ -124,15 +130,14 @@ class Scaling:
 
     def coef(self, x: Array) -> Array:
         """The user's weights at x."""
-        return self.form.geometry.user_coef(x[: self.program.t] / self.scale)
+        return self.form.cost.user_coef(x[: self.program.t] / self.scale)
 
     def point(self, coef: Array, intercept: float) -> Array:
         """The x of a user's model, with zero for a hard margin's last entry."""
         form, program = self.form, self.program
         x = np.zeros(program.size)
-        x[: program.t] = form.geometry.plain_coef(coef) * self.scale
-        norms = np.abs(x[: program.movable]) if self.is_box else self.dual_norm(x)
-        x[program.t : program.b] = norms
+        x[: program.t] = form.cost.plain_coef(coef) * self.scale
+        x[program.t : program.b] = self.cost.phi(x[: program.movable])
         if form.has_intercept:
             x[program.b] = form.centred.score_at_centre(coef, intercept)
         return x
@@ -143,36 +148,83 @@ class Scaling:
         labelled = labelled if self.kept is None else labelled[self.kept]
         return program.levels - labelled - x[program.t :] @ program.tail
 
-    def dual_norm(self, x: Array) -> float:
-        """The norm of x's movable weights, which a true classifier has for its t."""
-        movable = self.program.movable
-        return float(np.linalg.norm(x[:movable], self.q)) if movable else 0.0
-
     def certificate(self, alpha: Array) -> MarginCertificate:
         """The certificate of one α for all directions."""
         certificate = MarginCertificate.from_dual(alpha)
         return replace(certificate, rows=self.form_rows(certificate.rows))
 
-    def tree_certificate(self, alphas: Array, has_dual: Array, **tree: Any) -> MarginCertificate:
-        """That of a tree, in which each leaf that `has_dual` has its own α for the last rows."""
-        duals, places = np.nonzero(np.diff(alphas, axis=0, prepend=0))
-        rows = (self.program.count - alphas.shape[1] + places).astype(np.int32)
-        starts, values = np.searchsorted(duals, np.arange(len(alphas) + 1)), alphas[duals, places]
-        leaf_dual = np.where(has_dual, np.cumsum(has_dual) - 1, MISSES_SPHERE).astype(np.int32)
-        return MarginCertificate(starts, self.form_rows(rows), values, leaf_dual=leaf_dual, **tree)
+    def tree_certificate(
+        self, tree: Subtree, multipliers: Multipliers, basis: Array | None
+    ) -> MarginCertificate:
+        """The certificate of a tree in the axes `basis`, with a dual for each LEAF in order."""
+        fields = self.cost.certificate_fields(tree.kinds, _with_mu_times(tree, self.scale))
+        if basis is not None:
+            fields["basis"] = basis
+        if multipliers.points.size:
+            fields["points"] = self._form_points(multipliers.points)
+        rows = self.form_rows(multipliers.rows)
+        return MarginCertificate(multipliers.starts, rows, multipliers.values, **fields)
+
+    def outline(self, certificate: MarginCertificate, leaf_bounds: Array) -> Outline:
+        """The tree of a checked certificate whose leaves prove these objectives."""
+        outline = self.cost.outline(certificate, self.values(leaf_bounds))
+        return replace(outline, numbers=_with_mu_times(outline, 1 / self.scale))
+
+    def multipliers(self, certificate: MarginCertificate) -> Multipliers:
+        """The duals of a checked certificate."""
+        starts, rows = (
+            np.asarray(certificate.starts, np.int64),
+            np.asarray(certificate.rows, np.int32),
+        )
+        values, points = (
+            np.asarray(certificate.values, float),
+            np.asarray(certificate.points, float),
+        )
+        if self.kept is not None:  # a row of no weight has α = 0, whatever the certificate says
+            is_kept = np.isin(rows, self.kept)
+            starts = np.append(0, np.cumsum(is_kept))[starts]
+            rows, values = (
+                np.searchsorted(self.kept, rows[is_kept]).astype(np.int32),
+                values[is_kept],
+            )
+        return Multipliers(
+            starts, rows, values, self._program_points(points) if points.size else points
+        )
+
+    def _form_points(self, points: Array) -> Array:
+        """Rows (w, b, φ) in the user's terms."""
+        program, form = self.program, self.form
+        coefs = points[:, : program.t] @ form.cost.to_user_matrix().T / self.scale
+        intercepts = points[:, program.b :].sum(axis=1) - coefs @ form.centred.centre
+        phi = self.cost.form_phi(points[:, : program.movable], points[:, program.t : program.b])
+        return np.column_stack([coefs, intercepts, phi / self.scale])
+
+    def _program_points(self, points: Array) -> Array:
+        """The inverse of `_form_points`."""
+        form = self.form
+        coefs, intercepts, phi = np.split(points, [form.features, form.features + 1], axis=1)
+        norms = phi.reshape(len(points), -1, self.cost.norms).sum(axis=1)
+        offsets = intercepts + coefs @ form.centred.centre[:, None]
+        scaled = np.hstack([form.cost.plain_coef(coefs), norms]) * self.scale
+        return np.hstack([scaled, offsets]) if form.has_intercept else scaled
 
     def form_rows(self, rows: Array) -> Array:
         """The standard form's indices of some of the program's rows."""
         return rows if self.kept is None else self.kept[rows].astype(rows.dtype)
 
 
+def _with_mu_times(tree: Subtree | Outline, factor: float) -> Array:
+    """The nodes' numbers, with each leaf's μ in other units."""
+    return np.where(tree.kinds < 0, tree.numbers * factor, tree.numbers)
+
+
 def _plain_features(form: StandardForm) -> tuple[Matrix, Array | None]:
     """The centred features in plain coordinates, and a mixing where that would fill them in."""
-    geometry, features = form.geometry, form.centred.whole()
+    cost, features = form.cost, form.centred.whole()
     if isinstance(features, ChunkedRows):
-        return RowStack.of(features.mapped(geometry.plain_features)), None
-    if sp.issparse(features) and geometry.factor.ndim == 2:
-        return features, geometry.to_user_matrix().toarray()
-    features = geometry.plain_features(features)
+        return RowStack.of(features.mapped(cost.plain_features)), None
+    if sp.issparse(features) and cost.factor.ndim == 2:
+        return features, cost.to_user_matrix().toarray()
+    features = cost.plain_features(features)
     is_ready = sp.issparse(features) or features.flags.forc
     return (features if is_ready else np.ascontiguousarray(features)), None

@@ -1,31 +1,26 @@
 """The strategic SVM from start to end: relax, descend, then search."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, singledispatch
 
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.checking import margin as check_margin
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.data.chunked_rows import ChunkedRows
-from gsc_cvx.jit.background import Family
-from gsc_cvx.margin.bnb.handover import is_compiled, search_plainly
-from gsc_cvx.margin.bnb.reference import ReferenceSearch
-from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES, null_direction
+from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES
 from gsc_cvx.margin.heuristics.subsample import subsample
 from gsc_cvx.margin.program import Solution
 from gsc_cvx.margin.relaxation.continuation import Continuation
-from gsc_cvx.margin.relaxation.polyhedral import relax_by_rows
 from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
 from gsc_cvx.margin.scaling import Scaling
-from gsc_cvx.margin.state import SolverState
-from gsc_cvx.problem import StandardForm
+from gsc_cvx.margin.state import MarginState
+from gsc_cvx.problem import FittedCost, StandardForm
 from gsc_cvx.problem.validation import Array
 
 _NULL_NOTE = (
@@ -33,27 +28,35 @@ _NULL_NOTE = (
     "along a direction in which the data does not vary."
 )
 _SLOW_ENTRIES = 2**18  # of a program whose relaxation a time limit may well cut short
-_UNEVEN = 1e3  # a ratio of the features' sizes that is worth naming
+_SAMPLE_SHARE, _SAMPLE_SECONDS = (
+    1 / 3,
+    60,
+)  # of the time left, and at most, for descents on a sample
 
 
 def solve_globally(
     form: StandardForm, control: Control, continuation: Continuation | None = None
 ) -> Attempt:
     """The best classifier and its proof, or as near to both as the limits allow."""
-    continuation = continuation or Continuation(1)
+    return solve_for_cost(form.cost, form, control, continuation or Continuation(1))
 
-    def steps(state: SolverState, executor: Executor) -> None:
+
+@singledispatch
+def solve_for_cost(
+    cost: FittedCost, form: StandardForm, control: Control, continuation: Continuation
+) -> Attempt:
+    """`solve_globally` for the costs in `margin.costs`. One of another shape registers its own."""
+    state = MarginState(Scaling(form, continuation.scaling), control)
+
+    def steps(executor: Executor) -> None:
         if continuation.extend(state, executor):
             state.report()
             return
         if isinstance(form.X, ChunkedRows) and not form.is_hard:
             _descend_on_sample(state)  # first, as the passes may use up the time
-        relaxed = _relax(state, executor)
-        if not state.is_closed:
-            _beyond_relaxation(state, executor, relaxed, prove=True)
+        _relax_and_search(state, executor, prove=True)
 
-    state = SolverState(Scaling(form, continuation.scaling), control)
-    attempt = _run(state, steps)
+    attempt = state.run(steps)
     continuation.note(state)
     return attempt
 
@@ -62,81 +65,62 @@ def round_relaxation(
     form: StandardForm, control: Control, coef: Array, t: Array, alpha: Array
 ) -> Attempt:
     """Another solver's relaxed answer as a real classifier, with that solver's α as certificate."""
+    state = MarginState(scaling := Scaling(form), control)
+    program = scaling.program
 
-    def steps(state: SolverState, executor: Executor) -> None:
-        scaling = state.scaling
-        kept = alpha if scaling.kept is None else alpha[scaling.kept]
-        feasible = np.clip(kept, 0, scaling.program.limits)
-        value = _proven_value(state, feasible)
-        x = scaling.point(coef, 0.0)
-        x[scaling.program.t : scaling.program.b] = t * scaling.scale
+    def steps(executor: Executor) -> None:
+        feasible = np.clip(
+            alpha if scaling.kept is None else alpha[scaling.kept], 0, program.limits
+        )
+        value, x = _proven_value(state, feasible), scaling.point(coef, 0.0)
+        is_inside = (x[program.t : program.b] < t * scaling.scale * (1 - 1e-6)).any()
+        x[program.t : program.b] = t * scaling.scale
         if scaling.is_hard:
             # The cone program's weights have norm 1; this program's have the margin's size.
             x *= math.sqrt(-2 * value) / scaling.scale
         relaxed = Solution(x, feasible, value)
-        _take_relaxed(state, executor, relaxed)
-        is_inside = scaling.dual_norm(x) < x[scaling.program.t] * (1 - 1e-6)
-        if not state.is_closed and (is_inside or scaling.is_box):
-            _beyond_relaxation(state, executor, relaxed, prove=False)
+        _take_relaxed(state, relaxed)
+        if not state.is_closed and is_inside:
+            _search(state, executor, relaxed, prove=False)
         raise Stop(Reason.INTERRUPTED if control.stop_flag[0] else Reason.RELAXATION_ONLY)
 
-    return _run(SolverState(Scaling(form), control), steps)
+    return state.run(steps)
 
 
 def bound_by_relaxation(form: StandardForm, control: Control) -> MarginCertificate:
     """The certificate of the convex relaxation alone."""
-    attempt = _run(SolverState(Scaling(form), control), _relax)
-    assert isinstance(attempt.certificate, MarginCertificate)
-    return attempt.certificate
+    state = MarginState(Scaling(form), control)
+    certificate = state.run(
+        lambda executor: _take_relaxed(state, _relax(state, executor))
+    ).certificate
+    assert isinstance(certificate, MarginCertificate)
+    return certificate
 
 
-def _run(state: SolverState, steps: Callable[[SolverState, Executor], object]) -> Attempt:
-    try:
-        with Executor(state.control) as executor:
-            steps(state, executor)
-    except Stop as stop:
-        return state.attempt(stop)
-    except KeyboardInterrupt:
-        return state.attempt(Stop(Reason.INTERRUPTED))
-    return state.attempt(_rounding_stop(state))
+def _relax_and_search(state: MarginState, executor: Executor, prove: bool) -> None:
+    relaxed = _relax(state, executor)
+    _take_relaxed(state, relaxed)
+    if not state.is_closed:
+        _search(state, executor, relaxed, prove)
 
 
-def _rounding_stop(state: SolverState) -> Stop:
-    form = state.scaling.form
-    if form.is_hard and state.best.objective <= 0:
-        return Stop(Reason.NO_POSITIVE_MARGIN)
-    sizes = form.geometry.plain_sizes(form.centred.radius)
-    ends = [sizes.argmax(), np.where(sizes > 0, sizes, np.inf).argmin()]
-    if sizes[ends[0]] <= _UNEVEN * sizes[ends[1]]:
-        return Stop(Reason.ROUNDING)
-    columns = np.append(form.geometry.movable, form.geometry.immutable)[ends].tolist()
-    widest, narrowest = (form.feature_names[j] if form.feature_names else j for j in columns)
-    ratio = sizes[ends[0]] / sizes[ends[1]]
-    return Stop(Reason.UNEVEN_FEATURES, widest=widest, narrowest=narrowest, ratio=ratio)
-
-
-def _relax(state: SolverState, executor: Executor) -> Solution:
+def _relax(state: MarginState, executor: Executor) -> Solution:
+    """The optimum with φ(w) ≤ t."""
     scaling, start = state.scaling, state.control.settings.start
-    program = scaling.program
-    is_polyhedral = scaling.is_box or (scaling.q != 2 and program.movable > 1)
-    if is_polyhedral and program.t > MOST_DENSE_FEATURES:
-        raise Stop(Reason.FEATURE_LIMIT, features=MOST_DENSE_FEATURES)
-    if is_polyhedral and program.is_svm and not scaling.is_box and is_compiled(state):
-        from gsc_cvx.margin.bnb.nonconvex import relax_polyhedral
-
-        relaxed = relax_polyhedral(state, executor)
-    elif is_polyhedral:
-        relaxed = executor.run_anytime(partial(relax_by_rows, program, scaling.q))
-    else:
+    program, cost = scaling.program, scaling.cost
+    if cost.has_cone:
         guess = scaling.point(*start) if start and start[0].any() else None
         load_kernels(program, state.control)
-        flops = program.count * program.size**2
-        relaxed = executor.run_anytime(partial(relax, program, guess), flops)
-    _take_relaxed(state, executor, relaxed)
-    return relaxed
+        return executor.run_anytime(partial(relax, program, guess), program.count * program.size**2)
+    from gsc_cvx.margin.global_search import relax_by_active_set
+
+    if program.is_svm and (relaxed := relax_by_active_set(state, executor)):
+        return relaxed
+    found = executor.run_anytime(partial(relax, cost.relaxation(program), None))
+    return Solution(found.x[: program.size], found.alpha[: program.count], found.value)
 
 
-def _take_relaxed(state: SolverState, executor: Executor, relaxed: Solution) -> None:
+def _take_relaxed(state: MarginState, relaxed: Solution) -> None:
     state.offer_start()
     state.offer(relaxed.x)
     if state.scaling.is_hard:
@@ -146,12 +130,14 @@ def _take_relaxed(state: SolverState, executor: Executor, relaxed: Solution) -> 
     if not state.is_closed and state.scaling.program.count * len(relaxed.x) > _SLOW_ENTRIES:
         for x in relaxed.iterates:  # or a shorter time limit could have given a better model
             state.offer(x)
-    if not (state.is_exact or state.scaling.is_box):
-        _fill_null_direction(state, executor, relaxed.x)
+    if not state.is_exact:
+        x = state.scaling.cost.free_model(state.scaling.program, relaxed.x, state.control.check)
+        if x is not None and state.offer(x):
+            state.notes.append(_NULL_NOTE)
     state.report()
 
 
-def _take_hard_dual(state: SolverState, relaxed: Solution) -> None:
+def _take_hard_dual(state: MarginState, relaxed: Solution) -> None:
     """For a margin that is small beside the data, only the checker can tell which α will do."""
     scaling, alpha = state.scaling, relaxed.alpha
     state.take_dual(alpha, _proven_value(state, alpha))
@@ -163,71 +149,36 @@ def _take_hard_dual(state: SolverState, relaxed: Solution) -> None:
             state.take_dual(sharper, _proven_value(state, sharper))
 
 
-def _proven_value(state: SolverState, alpha: Array) -> float:
+def _proven_value(state: MarginState, alpha: Array) -> float:
     scaling = state.scaling
     return scaling.value(check_margin.proven_bound(scaling.form, scaling.certificate(alpha)))
 
 
-def _fill_null_direction(state: SolverState, executor: Executor, x: Array) -> None:
-    """Bring ‖w‖₂ up to t along a direction that changes no row's score."""
-    scaling, program = state.scaling, state.scaling.program
-    weights, t = x[: program.movable], x[program.t]
-    if scaling.q != 2 or not program.movable or scaling.dual_norm(x) > t * (1 - 1e-6):
-        return
-    if (direction := null_direction(program, executor.control.check)) is not None:
-        along, filled = weights @ direction, x.copy()
-        step = math.sqrt(t**2 - weights @ weights + along**2) - along
-        filled[: program.movable] += direction * step
-        if state.offer(filled):
-            state.notes.append(_NULL_NOTE)
-
-
-def _descend_on_sample(state: SolverState, alpha: Array | None = None) -> None:
+def _descend_on_sample(state: MarginState, alpha: Array | None = None) -> None:
     """Offer the best model that local descents find for a sample of the rows."""
-
-    def steps(part: SolverState, executor: Executor) -> None:
-        inside = _relax(part, executor)
-        if not part.is_closed:
-            _beyond_relaxation(part, executor, inside, prove=False)
-
     form, settings = state.scaling.form, state.control.settings
-    sample, seconds = subsample(form, alpha, settings.seed), min(state.control.remaining / 3, 60)
-    control = Control(replace(settings, time_limit=max(seconds, 0), callback=None, resume=None))
-    found = _run(SolverState(Scaling(sample), control), steps)
+    seconds = min(max(_SAMPLE_SHARE * state.control.remaining, 0), _SAMPLE_SECONDS)
+    control = Control(replace(settings, time_limit=seconds, callback=None, resume=None))
+    part = MarginState(Scaling(subsample(form, alpha, settings.seed)), control)
+    found = part.run(partial(_relax_and_search, part, prove=False))
     state.best.offer(found.coef, form.centred.score_at_centre(found.coef, found.intercept))
     if found.stop.reason is Reason.INTERRUPTED:
         raise found.stop
 
 
-def _beyond_relaxation(
-    state: SolverState, executor: Executor, relaxed: Solution, prove: bool
-) -> None:
-    """Hand over to the search that suits the loss and the cost."""
-    scaling, control = state.scaling, state.control
-    control.check()
+def _search(state: MarginState, executor: Executor, relaxed: Solution, prove: bool) -> None:
+    """Go beyond the relaxation, if the data allows that."""
+    from gsc_cvx.margin import global_search
+
+    scaling = state.scaling
+    state.control.check()
     if isinstance(scaling.form.X, ChunkedRows):
         if scaling.is_hard:
             _descend_on_sample(state, relaxed.alpha)
         raise Stop(Reason.CHUNKED_DATA)
-    if scaling.program.t > MOST_DENSE_FEATURES:
+    if scaling.program.movable > MOST_DENSE_FEATURES:
         raise Stop(Reason.FEATURE_LIMIT, features=MOST_DENSE_FEATURES)
-    if scaling.is_box:
-        from gsc_cvx.margin.bnb.signs import SignSearch
-
-        return SignSearch(state, executor, relaxed).run(prove)
-    if math.isfinite(state.best.objective):
-        scaling.regularise(state.best.objective, control.settings.tol / 50)
-    if scaling.program.losses is None:
-        from gsc_cvx.margin.bnb.nonconvex import solve_nonconvex
-
-        if not search_plainly(state, relaxed.x, prove):
-            solve_nonconvex(state, executor, relaxed, prove)
-    elif scaling.form.loss.is_smooth and scaling.q != np.inf and scaling.program.movable:
-        from gsc_cvx.margin.smooth.search import search_smooth
-
-        if not search_plainly(state, relaxed.x, prove, Family.SMOOTH):
-            search_smooth(state, executor, relaxed.x, prove)
-            if prove and not state.is_closed:  # Newton steps stall where a loss has no curvature
-                ReferenceSearch(state, relaxed.x).run()
-    else:
-        ReferenceSearch(state, relaxed.x).run(prove=prove)
+    if scaling.program.movable:
+        global_search.go_beyond(state, executor, relaxed, prove)
+    elif exact := global_search.relax_by_active_set(state, executor, must_wait=True):
+        _take_relaxed(state, exact)  # the problem is convex, and only its last digits were missing

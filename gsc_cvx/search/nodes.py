@@ -24,7 +24,7 @@ from gsc_cvx.search.subtree import (
 NO_SPLIT, _UNSOLVED = -1, -2  # in place of an axis
 
 
-class _Table:
+class Table:
     """A dataclass whose fields are arrays with a row for each item."""
 
     def __len__(self) -> int:
@@ -32,6 +32,10 @@ class _Table:
 
     def __getitem__(self, rows: Array | slice) -> Self:
         return type(self)(*(column[rows] for column in vars(self).values()))
+
+    def __setitem__(self, rows: Array | slice, other: Self) -> None:
+        for column, new in zip(vars(self).values(), vars(other).values(), strict=True):
+            column[rows] = new
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -41,7 +45,7 @@ class _Table:
 
 
 @dataclass
-class Boxes(_Table):
+class Boxes(Table):
     """Boxes for `NodeSolver.solve`, which fills in all but the corners."""
 
     lower: Array
@@ -66,7 +70,7 @@ class Found:
 
 
 @dataclass
-class DualRows(_Table):
+class DualRows(Table):
     """The duals of a `NodeSolver`'s leaves, each with the split that is planned for its box."""
 
     duals: Array

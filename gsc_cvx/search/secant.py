@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.problem.validation import Array
+from gsc_cvx.search.nodes import NO_SPLIT
 
 _ON_SPHERE = 1e-9
+_NARROWEST = 1e-4  # a box whose solution says nothing of where to split is halved down to this
 
 
 def misses_sphere(lower: Array, upper: Array, q: float) -> Array:
@@ -34,16 +36,26 @@ def secant(lower: Array, upper: Array, q: float) -> tuple[Array, Any]:
     return slopes, 1 + np.vecdot(slopes, lower) - heights.sum(axis=-1)
 
 
-def chord_excess(lower: Array, upper: Array, u: Array, q: float) -> Array:
-    """How far each chord lies above |uⱼ|^q, at a point of the box."""
-    slopes, heights = chords(lower, upper, q)
-    return heights + slopes * (u - lower) - np.abs(u) ** q
+def loosest_chords(
+    lower: Array, upper: Array, u: Array, q: float, is_optimal: Array | bool
+) -> tuple[Array, Array, Array]:
+    """Split each box on the axis whose chord lies furthest above |uⱼ|^q at its solution u.
 
-
-def widest_chord(lower: Array, upper: Array, u: Array, q: float) -> tuple[int, float] | None:
-    """Cut one box on the axis of the largest `chord_excess`; None if all are tight at u."""
-    excess = chord_excess(lower, upper, np.clip(u, lower, upper), q)
-    axis = int(np.argmax(excess))
-    if not excess[axis] > _ON_SPHERE:
-        return None
-    return axis, float(lower[axis] + upper[axis]) / 2 if q == 2 else 0.0
+    Gives the axes, the values and 1 − ‖u‖^q. Where all chords are tight, an optimal solution lies
+    on the sphere and needs no split. A box with a rough solution is then split on its widest axis.
+    """
+    u, rows = np.clip(u, lower, upper), np.arange(len(u))
+    (slopes, heights), powers = chords(lower, upper, q), np.abs(u) ** q
+    excess = heights + slopes * (u - lower) - powers
+    widths = upper - lower if q == 2 else np.minimum(-lower, upper).clip(0)
+    axes = (excess + 1e-6 * widths**2).argmax(axis=1)
+    is_useful = np.where(
+        is_optimal, excess.max(axis=1) > _ON_SPHERE, widths[rows, axes] > _NARROWEST
+    )
+    values = (lower + upper)[rows, axes] / 2 if q == 2 else np.zeros(len(u))
+    distances = 1 - powers.sum(axis=1)
+    return (
+        np.where(is_useful, axes, NO_SPLIT),
+        values,
+        np.where(distances > _ON_SPHERE, distances, 0),
+    )

@@ -71,9 +71,9 @@ class State(ABC):
         """The certificate of a tree that `solver` made. Only `attempt` needs it."""
         raise NotImplementedError
 
-    def objective(self, value: float) -> float:
-        """The user's objective at one of the search's values."""
-        return value
+    def standing(self) -> tuple[float, float]:
+        """The best objective and its bound, as the user knows them."""
+        return self.upper, self.lower
 
     def stop_without_proof(self) -> Stop:
         """What to report if the search has ended, and yet the checker finds a gap."""
@@ -137,11 +137,11 @@ class State(ABC):
 
     def report(self) -> None:
         """Save a checkpoint if one is due, tell the callback, and stop if that says so."""
-        if not math.isfinite(self.upper):
+        objective, bound = self.standing()
+        if not math.isfinite(objective):
             return
         if not self.is_closed:
             self.control.checkpoint(lambda: self.attempt(Stop(Reason.INTERRUPTED)))
-        objective, bound = self.objective(self.upper), self.objective(self.lower)
         if self.control.report(objective, bound, self.nodes) and not self.is_closed:
             raise Stop(Reason.INTERRUPTED)
 
@@ -158,11 +158,11 @@ class State(ABC):
 
     def attempt(self, stop: Stop) -> Attempt:
         """Hand over. Unless it is to be resumed, an interrupted solve has a quick certificate."""
+        coef, intercept = self.model()
         settings, quick = self.control.settings, self._build_quick()
         is_to_resume = settings.resume is not None or settings.checkpoint is not None
         is_hurried = stop.reason is Reason.INTERRUPTED and not is_to_resume
         certificate = quick if is_hurried else self.certificate
-        coef, intercept = self.model()
         details = {"nodes": self.nodes}
         return Attempt(coef, intercept, certificate, stop, tuple(self.notes), details, quick)
 

@@ -57,6 +57,7 @@ def search(
     with closing(Driver(state, executor, local)) as driver:
         tree, open_bounds = Tree(solver, first), first.bounds[first.bounds < state.cutoff]
         if not solver.branches:
+            state.nodes += len(open_bounds)
             driver.grow(tree)
         elif solver.tightens and len(first.kinds) == 1:
             tree = _Opening(state, executor, driver, solver, first, rotate).run()

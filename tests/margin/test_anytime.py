@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gsc_cvx as gsc
-from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.checking import margin as check_margin
 from tests.margin.brute import Case, random_case
 
 

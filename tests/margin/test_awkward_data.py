@@ -8,11 +8,15 @@ import numpy as np
 import pytest
 
 import gsc_cvx as gsc
-from gsc_cvx.certificate.margin import check as check_margin
-from gsc_cvx.margin.bnb.subtree import LEAF
-from gsc_cvx.margin.bnb.worker import Worker
-from gsc_cvx.margin.qp import basis_updates as basis
-from gsc_cvx.margin.qp.node import Node
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.settings import Settings
+from gsc_cvx.margin.nodes.active_set import basis_updates as basis
+from gsc_cvx.margin.nodes.active_set.node import Node
+from gsc_cvx.margin.nodes.active_set.worker import DepthFirstWorker
+from gsc_cvx.margin.scaling import Scaling
+from gsc_cvx.margin.state import MarginState
+from gsc_cvx.problem import standard_form
+from gsc_cvx.search.subtree import LEAF
 from tests.margin.brute import Case
 
 
@@ -97,7 +101,7 @@ def test_the_best_of_several_points_found_at_once(seed):
 @pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
 @pytest.mark.parametrize("p", [1, 2, math.inf])
 def test_multipliers_lost_to_rounding_still_leave_a_true_bound(p, monkeypatch):
-    solve, run = Node.solve, Worker.run
+    solve, run = Node.solve, DepthFirstWorker.expand
 
     def solve_badly(node, *args):
         status = solve(node, *args)
@@ -105,13 +109,13 @@ def test_multipliers_lost_to_rounding_still_leave_a_true_bound(p, monkeypatch):
             node.basis[basis.MULTIPLIER] = np.nan
         return status
 
-    def run_badly(worker, job):
-        done = run(worker, job)
-        done.tree.values[::3] = done.tree.numbers[done.tree.kinds == LEAF] = np.nan
+    def run_badly(worker, *job):
+        done = run(worker, *job)
+        done.tree.duals.values[::3] = done.tree.numbers[done.tree.kinds == LEAF] = np.nan
         return done
 
     monkeypatch.setattr(Node, "solve", solve_badly)
-    monkeypatch.setattr(Worker, "run", run_badly)
+    monkeypatch.setattr(DepthFirstWorker, "expand", run_badly)
     X, y = noise(0, 60, 6)
     case = Case(X, y, y, 2.0, 0.01, p=p)
     result = gsc.solve(case.problem(), time_limit=30)
@@ -120,10 +124,11 @@ def test_multipliers_lost_to_rounding_still_leave_a_true_bound(p, monkeypatch):
     assert 0 <= result.bound <= gsc.solve(case.problem()).objective
 
 
-def test_a_bound_just_above_zero_does_not_advise_a_wider_tolerance(monkeypatch):
-    monkeypatch.setattr(check_margin, "floor", lambda problem: 1e-30)
+def test_a_bound_just_above_zero_does_not_advise_a_wider_tolerance():
     X, y = noise(0, 200, 4)
-    with pytest.warns(gsc.UnprovenWarning, match="no positive margin") as warnings:
-        result = gsc.solve(Case(X, y, y, 0.05, immutable=(0, 1)).problem())
-    assert "tol" not in str(warnings[0].message)
-    assert result.objective < 0 < result.bound < 1e-8
+    form = standard_form(Case(X, y, y, 0.05, immutable=(0, 1)).problem())
+    state = MarginState(Scaling(form), Control(Settings()))
+    state.best.offer(np.ones(4))
+    assert state.best.objective < 0
+    assert "no positive margin" in state.stop_without_proof().advice
+    assert "tol" not in state.stop_without_proof().advice

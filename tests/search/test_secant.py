@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gsc_cvx.search.secant import misses_sphere, secant, widest_chord
+from gsc_cvx.search.secant import loosest_chords, misses_sphere, secant
 
 
 @pytest.mark.parametrize("q", [1, 2])
@@ -15,6 +15,6 @@ def test_a_secant_keeps_the_unit_vectors_of_its_box(q):
         assert not misses_sphere(lower, upper, q)
     assert misses_sphere(np.zeros(2), np.full(2, 0.4), q)
     assert misses_sphere(np.full(2, 0.8), np.ones(2), q)
-    lower, upper = np.array([0.5, -1]), np.ones(2)
-    assert widest_chord(lower, upper, np.array([0.6, 0.1]), q) == (1, 0)
-    assert widest_chord(lower, upper, lower, q) is None
+    lower, upper = np.array([[0.5, -1]] * 2), np.ones((2, 2))
+    axes, values, _ = loosest_chords(lower, upper, np.array([[0.6, 0.1], lower[0]]), q, True)
+    assert (axes.tolist(), values[0]) == ([1, -1], 0)

@@ -5,17 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from gsc_cvx.certificate.margin import check as check_margin
+from gsc_cvx.checking import margin as check_margin
 from gsc_cvx.margin.heuristics.intercept import best_offset
-from gsc_cvx.margin.heuristics.repair import repaired, sparser
+from gsc_cvx.margin.heuristics.residues import effects_on_margins
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.feasibility import feasible_model
+from gsc_cvx.problem.projection import nearest_feasible
 from gsc_cvx.problem.validation import Array
 
 _EPS = float(np.finfo(float).eps)
 _STRETCHES = 100_000
 _NEGLIGIBLE = 1e-11  # relative to the objective
-_WORTH_A_ZERO = 1e-8  # likewise
+_WORTH_A_ZERO = 1e-8  # the share of the objective that may be given up for a weight of exactly 0
+_SMALL_EFFECTS = (1e-8, 1e-6, 1e-4, 1e-2)  # as shares of the largest effect on a score
 
 
 class Incumbent:
@@ -43,11 +45,11 @@ class Incumbent:
         if not (coef.any() and np.abs(coef).max() < 1e100):
             return False
         if form.terms and not math.isnan(hint):
-            coef, hint = repaired(form, coef, hint)
+            coef, hint = nearest_feasible(form.constraints, coef, hint, form.has_intercept)
         if form.is_hard:
             if not coef.any():
                 return False
-            coef = coef / form.geometry.size(coef)
+            coef = coef / form.cost.size(coef)
         scores = form.centred.times(coef)
         before = self._cost
         model = (coef, self._intercept(coef, best_offset(form, coef, scores, hint)))
@@ -59,9 +61,13 @@ class Incumbent:
             self.scores = scores
         return is_better
 
-    def drop_residues(self) -> None:
-        """Set to zero the weights that an interior method leaves just off it."""
-        for coef in sparser(self.form, self.coef):
+    def try_fewer_weights(self) -> None:
+        """Set ever more of the smallest weights to 0, as long as the model stays as good."""
+        effects = effects_on_margins(self.form, self.coef)
+        for share in _SMALL_EFFECTS:
+            coef = np.where(effects <= share * max(effects.max(), 1.0), 0.0, self.coef)
+            if np.array_equal(coef, self.coef):
+                continue
             cost, self._cost = self._cost, self._cost + _WORTH_A_ZERO * abs(self._cost)
             if not self.offer(coef, self.form.centred.score_at_centre(self.coef, self.intercept)):
                 self._cost = cost
@@ -76,8 +82,8 @@ class Incumbent:
         if form.terms or form.loss.is_smooth:
             # One row stands for each class.
             labels, weights = np.array([-1.0, 1.0]), np.array([1 - lead, 1 + lead]) / 2
-            rows = {"labels": labels, "weights": weights, "shifts": 0 * labels, "box_shifts": None}
-            form = replace(form, X=np.zeros((2, form.features)), **rows)
+            rows = {"X": np.zeros((2, form.features)), "labels": labels, "weights": weights}
+            form = replace(form, **rows).with_shifts(np.zeros((2, form.shift_matrix.shape[1])))
             self.intercept = best_offset(form, self.coef, np.zeros(2))
             margins = labels * self.intercept
             self.objective = check_margin.evaluate(form, self.coef, self.intercept, margins)[0]

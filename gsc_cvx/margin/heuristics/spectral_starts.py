@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, lsqr
 
-from gsc_cvx.data.blocks import row_slices
+from gsc_cvx.margin.axes import axes_of_spread
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack, written_out
 from gsc_cvx.problem.validation import Array, Matrix
@@ -16,33 +16,6 @@ MOST_DENSE_FEATURES = 2000  # beyond this, no matrix of features × features is 
 _MOST_ENTRIES_READ = 10**9  # in looking for a null direction
 _SAMPLE_ROWS = 2000
 _FLAT = 1e-7  # the scores' spread along a null direction, where a feature's own is about 1
-
-
-def principal_axes(
-    program: Program, rows: Array | slice = slice(None), weights: Array | None = None
-) -> Array:
-    """The eigenvectors of the movable features' spread over some rows, the flattest first.
-
-    Spread that the other variables can absorb, as the intercept does a mean, does not count.
-    """
-    part, movable = program.subset(rows), program.movable
-    weights = np.ones(part.count) if weights is None else weights
-    gram = part.gram(weights)
-    if program.has_intercept:
-        mean = gram[:movable, program.b]
-        gram[:movable, :movable] -= np.outer(mean, mean) / weights.sum()
-    return np.linalg.eigh(gram[:movable, :movable])[1]
-
-
-def hinge_axes(program: Program, alpha: Array) -> Array:
-    """The same for the users in the proportions `alpha`, as a hinge sees them.
-
-    It grows with a row's length and not with its square, so a long row weighs less.
-    """
-    rows = np.flatnonzero(alpha[: program.users])
-    blocks = (program.dense(rows[some]) for some in row_slices(len(rows), _SAMPLE_ROWS))
-    lengths = np.hstack([np.linalg.norm(block[:, : program.movable], axis=1) for block in blocks])
-    return principal_axes(program, rows, alpha[rows] / np.where(lengths > 0, lengths, 1.0))
 
 
 def null_direction(program: Program, check_clock: Callable[[], None]) -> Array | None:
@@ -55,7 +28,7 @@ def null_direction(program: Program, check_clock: Callable[[], None]) -> Array |
     if program.mixing is None and (program.is_wide or movable > 2 * program.count):
         direction = _off_the_row_span(program.features[:, :movable], centre, check_clock)
     else:
-        direction = principal_axes(program)[:, 0]
+        direction = axes_of_spread(program)[:, 0]
     scores = program.scores(np.pad(direction, (0, program.t - movable)))
     spread = np.abs(scores - scores.mean() * centre).max() * abs(program.signs[0])
     return direction if spread < _FLAT else None
@@ -86,7 +59,7 @@ def _off_the_row_span(features: Matrix, centre: bool, check_clock: Callable[[], 
 
 def starting_directions(program: Program, seed: int) -> Iterator[Array]:
     """Movable weights to descend from, the likeliest first, without end."""
-    axes, movable = principal_axes(program), program.movable
+    axes, movable = axes_of_spread(program), program.movable
     # A hinge grows with distance, not its square, so a rare feature can be the flattest of all.
     candidates = np.hstack([axes, np.eye(movable)])
     sample = program.sample(min(program.count, _SAMPLE_ROWS))

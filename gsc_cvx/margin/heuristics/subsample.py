@@ -27,8 +27,8 @@ def subsample(form: StandardForm, alpha: Array | None, seed: int) -> StandardFor
         )
     rows = np.concatenate(chosen)
     X = form.X[rows % form.X.shape[0]]
-    labels, shifts = form.labels[rows], form.shifts[rows]
     centred = CentredRows(X, may_shift=bool(form.centred.centre.any()))
-    return replace(
-        form, X=X, centred=centred, weights=np.concatenate(shares), labels=labels, shifts=shifts
+    part = replace(
+        form, X=X, centred=centred, weights=np.concatenate(shares), labels=form.labels[rows]
     )
+    return part.with_shifts(form.shift_matrix[rows])

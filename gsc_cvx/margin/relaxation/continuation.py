@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.jit.background import Family, is_ready
 from gsc_cvx.margin.scaling import Scaling
-from gsc_cvx.margin.state import SolverState
+from gsc_cvx.margin.state import MarginState
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.validation import Array
 
@@ -41,19 +41,19 @@ class Continuation:
         # y ∘ α, and the sum of the features that it weights
         self._signed = self._sum = np.zeros(())
 
-    def note(self, state: SolverState) -> None:
+    def note(self, state: MarginState) -> None:
         """Remember a solve that has ended."""
         self.scaling, best = state.scaling, state.best
         form, program = self.scaling.form, self.scaling.program
         fits = self._is_long and program.size <= _MOST_VARIABLES and not sp.issparse(form.X)
-        is_soft_svm = program.is_svm and self.scaling.q == 2 and not self.scaling.is_hard
+        is_soft_svm = program.is_svm and self.scaling.cost.has_cone and not self.scaling.is_hard
         if fits and is_soft_svm and best.coef.any() and state.is_exact:
             model = np.append(best.coef, best.intercept)
             self._optima.append(_Optimum(_place(form), model, best.scores, best.objective))
         else:
             self._optima.clear()
 
-    def extend(self, state: SolverState, executor: Executor) -> bool:
+    def extend(self, state: MarginState, executor: Executor) -> bool:
         """If the last problem was convex, go on from its optimum. True if that solves this one."""
         if not (self._optima and state.scaling.program.is_svm):
             return False
@@ -118,4 +118,4 @@ class Continuation:
 
 def _place(form: StandardForm) -> Array:
     """Coordinates in which the optimum moves about linearly."""
-    return np.array([math.log(form.lam), np.abs(form.shifts).mean()])
+    return np.array([math.log(form.lam), np.abs(form.shift_matrix).mean()])

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsc_cvx.jit.aligned import aligned_zeros, padded
 from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.jit.simd import STRIDE, add, assign, dot, load, store
 from gsc_cvx.margin.program import Program, smallest_program
-from gsc_cvx.margin.qp.arrays import aligned_zeros, padded
-from gsc_cvx.margin.qp.basis_updates import Shape
 from gsc_cvx.problem.validation import Array
 
 # Vectors as long as x. AGGREGATE is Σαᵢnᵢ, UNIT is w/‖w‖, and MIXED the hinges' Hessian's row t.
@@ -36,6 +35,16 @@ class Correction(NamedTuple):
     aggregate: Array  # Σαᵢnᵢ over all rows
     alpha: Array
     residuals: Array
+
+
+class _Shape(NamedTuple):
+    """The numbers of a `Program` that a step needs."""
+
+    size: int
+    movable: int
+    t: int
+    curvature: float
+    level: float
 
 
 class _State(NamedTuple):
@@ -64,7 +73,7 @@ def correct(
     vectors[_AGGREGATE] += table[_ALPHA] @ normals
     squares = aligned_zeros(2, size, padded_size)
     state = _State(normals, table, np.empty(len(rows), np.uintp), vectors, *squares)
-    shape = Shape(size, program.movable, program.t, float(program.curvature), program.level)
+    shape = _Shape(size, program.movable, program.t, float(program.curvature), program.level)
     if not _run_rounds(shape, state, max(float(width), _NARROWEST), float(goal)):
         return None
     x, aggregate = vectors[[_X, _AGGREGATE], :size]
@@ -77,7 +86,7 @@ def compile_kernels() -> None:
 
 
 @kernel
-def _run_rounds(shape: Shape, state: _State, width: float, goal: float) -> bool:
+def _run_rounds(shape: _Shape, state: _State, width: float, goal: float) -> bool:
     gain, last_gap = np.inf, np.inf
     for _ in range(_ROUNDS):
         count, gap = _begin_round(shape, state, width)
@@ -93,7 +102,7 @@ def _run_rounds(shape: Shape, state: _State, width: float, goal: float) -> bool:
 
 
 @helper
-def _minimise(shape: Shape, state: _State, count: int, width: float, enough: float) -> float:
+def _minimise(shape: _Shape, state: _State, count: int, width: float, enough: float) -> float:
     """One round of Newton steps. Returns the last one's gain, or infinity if they do not settle."""
     _update_duals(state, count, width)
     for _ in range(_NEWTON_STEPS):
@@ -107,14 +116,14 @@ def _minimise(shape: Shape, state: _State, count: int, width: float, enough: flo
 
 
 @helper
-def _imbalance(shape: Shape, vectors: Array) -> float:
+def _imbalance(shape: _Shape, vectors: Array) -> float:
     """About what y·α, which should be zero, costs the bound."""
     last = shape.size - 1
     return abs(vectors[_AGGREGATE, last]) * (1 + abs(vectors[_X, last])) if last > shape.t else 0.0
 
 
 @helper
-def _begin_round(shape: Shape, state: _State, width: float) -> tuple[int, float]:
+def _begin_round(shape: _Shape, state: _State, width: float) -> tuple[int, float]:
     """Centre α and pick the rows to watch. Returns their number, and the duality gap."""
     table, vectors, count, gap = state.table, state.vectors, 0, 0.0
     for row in range(len(state.normals)):
@@ -160,7 +169,7 @@ def _update_duals(state: _State, count: int, width: float) -> float:
 
 
 @helper
-def _newton_step(shape: Shape, state: _State, width: float) -> float:
+def _newton_step(shape: _Shape, state: _State, width: float) -> float:
     """Set the step, in which t follows from w and so is left at zero, and return its slope."""
     vectors, hessian, t = state.vectors, state.factor, shape.t
     length = vectors[_X, t]
@@ -206,7 +215,7 @@ def _solve(matrix: Array, vectors: Array) -> None:
 
 
 @helper
-def _line_search(shape: Shape, state: _State, count: int, width: float, first: float) -> None:
+def _line_search(shape: _Shape, state: _State, count: int, width: float, first: float) -> None:
     """Take the step of slope `first`, shortened until the slope at its end is small."""
     normals, table, vectors = state.normals, state.table, state.vectors
     for row in state.watched[:count]:
@@ -229,7 +238,7 @@ def _line_search(shape: Shape, state: _State, count: int, width: float, first: f
 
 
 @helper
-def _slope(shape: Shape, state: _State, count: int, width: float, share: float) -> float:
+def _slope(shape: _Shape, state: _State, count: int, width: float, share: float) -> float:
     """Of the rounded objective, after a share of the step."""
     table, vectors, t = state.table, state.vectors, shape.t
     growth, rate = _growth(shape, vectors, share)
@@ -246,7 +255,7 @@ def _slope(shape: Shape, state: _State, count: int, width: float, share: float) 
 
 
 @helper
-def _growth(shape: Shape, vectors: Array, share: float) -> tuple[float, float]:
+def _growth(shape: _Shape, vectors: Array, share: float) -> tuple[float, float]:
     """How much ‖w‖ grows over a share of the step, and its rate of growth at the end."""
     outward, square, length = 0.0, 0.0, vectors[_X, shape.t]
     for j in range(shape.movable):

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.margin.costs import has_cone
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.scaling import Scaling
@@ -23,9 +24,8 @@ _ROUNDING = 1e-13  # relative to the value
 
 def polished(form: StandardForm, attempt: Attempt) -> Attempt:
     """`attempt` with its model refined, where that is cheap and makes it no worse."""
-    geometry, model = form.geometry, (attempt.coef, attempt.intercept)
-    is_euclidean = geometry.p == 2 and form.box_shifts is None
-    if not (is_euclidean and form.features <= _MOST_FEATURES and geometry.dual_norm(attempt.coef)):
+    model, has_norm = (attempt.coef, attempt.intercept), form.cost.dual_norm(attempt.coef) > 0
+    if not (form.features <= _MOST_FEATURES and has_norm and has_cone(form.cost)):
         return attempt
     scaling, best = Scaling(form), Incumbent(form)
     program, x = scaling.program, scaling.point(*model)

@@ -30,7 +30,7 @@ def _is_smooth(program: Program) -> bool:
 
 
 def _has_hinge_users(program: Program) -> bool:
-    return program.losses is None or not program.losses[0]
+    return not program.users_loss.is_smooth
 
 
 # Modules load on first use, as some of them need numba.

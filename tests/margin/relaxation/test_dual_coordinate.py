@@ -40,7 +40,7 @@ def bounds(problem, start=None, should_stop=lambda: False):
     scaling = Scaling(standard_form(problem))
     program = scaling.program
     relaxed = coordinate.solve_by_coordinates(program, start, should_stop)
-    assert scaling.dual_norm(relaxed.x) <= relaxed.x[program.t] * (1 + 1e-12)
+    assert np.linalg.norm(relaxed.x[: program.movable]) <= relaxed.x[program.t] * (1 + 1e-12)
     objective = scaling.objective(program.value(relaxed.x, program.residuals(relaxed.x)))
     return objective, gsc.verify(problem, scaling.certificate(relaxed.alpha))
 

@@ -1,1 +1,0 @@
-"""Branch and bound over boxes, whatever the problem."""

@@ -1,0 +1,27 @@
+"""Arrays that start on a cache line, and lengths that fill whole vectors."""
+
+import math
+
+import numpy as np
+
+from gsc_cvx.jit.simd import STRIDE
+from gsc_cvx.problem.validation import Array
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    memory = np.zeros(math.prod(shape) + STRIDE)
+    first = -memory.ctypes.data // memory.itemsize % STRIDE
+    return memory[first : first + math.prod(shape)].reshape(shape)
+
+
+def aligned_copy(array: Array, *, room: int = 0) -> Array:
+    """A copy of an array of doubles, with `room` more rows of zeros."""
+    copy = aligned_zeros(len(array) + room, *array.shape[1:])
+    copy[: len(array)] = array
+    return copy
+
+
+def padded(count: int, unit: int) -> int:
+    """`count`, rounded up to a multiple of `unit`."""
+    return -(-count // unit) * unit

@@ -1,1 +1,0 @@
-"""Branch and bound on the directions of the movable weights."""

@@ -1,1 +1,0 @@
-"""Branch and bound under a smooth loss, on many boxes at a time."""
