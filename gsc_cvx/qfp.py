@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
+from gsc_cvx.certificate.sphere.scls import Scls, error_columns
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import SphereProblem, StackelbergProblem, geometry_of
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.prices import alphas, as_prices
-from gsc_cvx.problem.reduction.scls import Scls, error_columns
+from gsc_cvx.problem.reduction.scls import model_at, point_of
 from gsc_cvx.problem.regression import design_of, reduced_form, require_one_sphere
-from gsc_cvx.problem.validation import Array
 
 __all__ = ["constraint", "from_sphere", "objective", "sphere_problem", "to_sphere"]
 
@@ -29,7 +30,7 @@ def objective(problem: StackelbergProblem, coef: Any, alpha: float, intercept: A
     if alpha == -1:
         raise InvalidInput("alpha is -1, where the objective divides by zero")
     coef, intercept = checked_model(problem, coef, intercept)
-    return design.normal(error_columns(design, coef, alpha, intercept))[0]
+    return float(design.normal(error_columns(design, coef, alpha, intercept))[0])
 
 
 def constraint(problem: StackelbergProblem, coef: Any, alpha: float) -> float:
@@ -58,7 +59,7 @@ def sphere_problem(problem: StackelbergProblem) -> SphereProblem:
 
 def to_sphere(problem: StackelbergProblem, coef: Any) -> Array:
     """The point (w̃, α̃) = (2w/√γ, α − 1)/(1 + α) of `sphere_problem`, for the weights `coef`."""
-    return _reduction(problem).point(checked_model(problem, coef)[0])
+    return point_of(_reduction(problem), checked_model(problem, coef)[0])
 
 
 def from_sphere(problem: StackelbergProblem, point: Any) -> tuple[Array, float]:
@@ -67,7 +68,7 @@ def from_sphere(problem: StackelbergProblem, point: Any) -> tuple[Array, float]:
     point = check.as_vector("point", point, form.size, per="axis of the sphere")
     if abs(norm(point) - 1) > 1e-6:
         raise InvalidInput(f"point must have norm 1, not {norm(point):g}")
-    return form.model(point / norm(point))
+    return model_at(form, point / norm(point))
 
 
 def _price(problem: StackelbergProblem) -> float:

@@ -5,10 +5,11 @@ from typing import Any
 
 from gsc_cvx.certificate import Certificate, Findings, MixtureCertificate, SphereCertificate
 from gsc_cvx.certificate.mixture import check as check_mixture
+from gsc_cvx.certificate.mixture.form import Mixture
 from gsc_cvx.certificate.sphere import check as check_sphere
+from gsc_cvx.certificate.sphere.reduction import ReducedForm
 from gsc_cvx.checking.refusals import require_kind
-from gsc_cvx.problem.reduction.base import ReducedForm
-from gsc_cvx.problem.reduction.mixture import Mixture
+from gsc_cvx.data.validation import as_model
 
 
 def proven_bound(form: ReducedForm, certificate: Certificate) -> float:
@@ -18,7 +19,9 @@ def proven_bound(form: ReducedForm, certificate: Certificate) -> float:
 
 def examine(form: ReducedForm, coef: Any, intercept: Any, certificate: Certificate) -> Findings:
     """A model's objective beside the certificate's bound."""
-    return _checker(form, certificate).examine(form, coef, intercept, certificate)
+    checker = _checker(form, certificate)
+    model = as_model(coef, intercept, form.features, form.has_intercept)
+    return checker.examine(form, *model, certificate)
 
 
 def _checker(form: ReducedForm, certificate: Certificate) -> ModuleType:

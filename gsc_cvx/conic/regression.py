@@ -14,17 +14,18 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from gsc_cvx.certificate import SphereCertificate
+from gsc_cvx.certificate.sphere.design import LARGEST_GRAM, ROUNDING
+from gsc_cvx.certificate.sphere.reduction import Reduction
+from gsc_cvx.certificate.sphere.scls import Scls
 from gsc_cvx.conic.run import run_solver
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.control.stopping import Reason
-from gsc_cvx.data.design import LARGEST_GRAM, ROUNDING
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import GscError, InvalidInput
-from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.reduction.quadratic import coefficients, onto_sphere, preferred
-from gsc_cvx.problem.reduction.scls import Scls
+from gsc_cvx.problem.reduction.scls import model_at
 from gsc_cvx.problem.regression import Regression, reduction_of
-from gsc_cvx.problem.validation import Array
 
 _SOLVERS = ("clarabel", "ecos", "scs")
 _HALVINGS = 40
@@ -95,7 +96,7 @@ class RegressionForm:
 
     def model(self) -> tuple[Array, float]:
         """`coef` and `intercept`, from the solved program."""
-        return self._quadratic.form.model(self.certificate().point)
+        return model_at(self._quadratic.form, self.certificate().point)
 
     def _run(self, solver: str, control: Control) -> None:
         objective = cp.Maximize(self.program.objective.expr / self._quadratic.unit)

@@ -1,1 +1,1 @@
-"""Dense, sparse, operator and Dask matrices, and their centring."""
+"""Dense, sparse, operator and Dask matrices. `matrix.Matrix` is what they have in common."""

@@ -1,11 +1,10 @@
-"""Rows less a centre, a block at a time, for the margin problems and the regressions alike."""
+"""Ways to go through the rows of a matrix, or through some of them."""
 
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.data.matrix import Array
 
 
 def row_slices(rows: int, height: int) -> Iterator[slice]:
@@ -17,12 +16,3 @@ def spread_rows(rows: int, count: int) -> Array:
     """At most `count` rows from all over, by steps of the golden ratio, which have no period."""
     places = np.arange(count) * (5**0.5 - 1) / 2 % 1
     return np.sort(places * rows).astype(np.intp) if count < rows else np.arange(rows)
-
-
-def shifted(X: Matrix, centre: Array) -> Matrix:
-    """X − centre, which is X itself for a centre of 0. If X is sparse, only full columns shift."""
-    if not centre.any():
-        return X
-    if sp.issparse(X):
-        return sp.csr_array((X.data - centre[X.indices], X.indices, X.indptr), shape=X.shape)
-    return X - centre

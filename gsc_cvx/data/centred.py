@@ -1,16 +1,17 @@
 """Products with a data matrix less its centre, accurate however far the centre is from zero."""
 
 import copy
-import math
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from gsc_cvx.data.blocks import row_slices, shifted
+from gsc_cvx.certificate.rounding import exact_dot
+from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.data.chunked_rows import ChunkedRows
-from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, as_matrix
+from gsc_cvx.data.matrix import Array, Matrix, is_sparse, shifted
+from gsc_cvx.data.validation import LARGEST_ENTRY, as_matrix
 
 _BLOCK_ENTRIES = 2**16
 _NARROW = 128  # BLAS combines rows of up to this many columns twice as fast in blocks
@@ -33,37 +34,38 @@ class CentredRows:
         far = np.abs(middle) > _HARMLESS_OFFSET * (high - low) / 2
         self.centre = np.where(far & may_shift, middle, 0.0)
         self.radius = np.maximum(high - self.centre, self.centre - low)  # of the counted rows
-        self.X, self._in_blocks = X, bool(self.centre.any())
-        if self._in_blocks and not isinstance(X, np.ndarray):
-            shift = partial(shifted, centre=self.centre)
-            self.X, self._in_blocks = shift(X) if sp.issparse(X) else X.mapped(shift), False
+        self.X, self.in_blocks = X, bool(self.centre.any())
+        if self.in_blocks and is_sparse(X):
+            self.X, self.in_blocks = shifted(X, self.centre), False
+        elif self.in_blocks and isinstance(X, ChunkedRows):
+            self.X, self.in_blocks = X.mapped(partial(np.add, -self.centre)), False
 
     def of(self, X: Array) -> "CentredRows":
         """The same centring, for the same rows in memory."""
         other = copy.copy(self)
-        other.X, other._in_blocks = X, bool(self.centre.any())
+        other.X, other.in_blocks = X, bool(self.centre.any())
         return other
 
     def times(self, coef: Array) -> Array:
         """(xᵢ − centre)·coef for every row."""
-        if not self._in_blocks:
+        if not self.in_blocks:
             return self.X @ coef
         return np.concatenate([block @ coef for _, block in self._blocks()])
 
     def combine(self, weights: Array) -> Array:
         """Σᵢ weights[i] (xᵢ − centre), for one vector of weights or for each row of them."""
         is_narrow = isinstance(self.X, np.ndarray) and self.X.shape[1] <= _NARROW
-        if not (self._in_blocks or is_narrow):
+        if not (self.in_blocks or is_narrow):
             return weights @ self.X
         return np.sum([weights[..., rows] @ block for rows, block in self._blocks()], axis=0)
 
-    def whole(self) -> Matrix:
+    def whole(self) -> Any:
         """The centred rows as one matrix, which is a copy if any column is shifted."""
-        return self.X - self.centre if self._in_blocks else self.X
+        return shifted(self.X, self.centre) if self.in_blocks else self.X
 
-    def rows(self, some: slice) -> Matrix:
+    def rows(self, some: slice) -> Any:
         """Some of the centred rows."""
-        return self.X[some] - self.centre if self._in_blocks else self.X[some]
+        return self.X[some] - self.centre if self.in_blocks else self.X[some]
 
     def score_at_centre(self, coef: Array, intercept: float) -> float:
         """centre·coef + intercept, rounded once, since its terms may cancel."""
@@ -81,9 +83,10 @@ def column_range(X: Matrix, counted: Array | None = None) -> tuple[Array, Array]
     if isinstance(X, ChunkedRows):
         return tuple(X.column_range(counted))
     X = X if counted is None or counted.all() else X[counted]
-    if sp.issparse(X):
+    if is_sparse(X):
         by_column = X.tocsc()
         return by_column.min(axis=0).toarray().ravel(), by_column.max(axis=0).toarray().ravel()
+    X = np.asarray(X)
     rows, columns = X.shape
     fold = min(rows, 2048 // columns)
     if fold < 2 or not X.flags.c_contiguous:
@@ -94,15 +97,3 @@ def column_range(X: Matrix, counted: Array | None = None) -> tuple[Array, Array]
     extremes = np.vstack([wide.min(axis=0), wide.max(axis=0)]).reshape(-1, columns)
     extremes = np.vstack([extremes, X[whole:]])
     return extremes.min(axis=0), extremes.max(axis=0)
-
-
-def exact_dot(left: Array, right: Array) -> float:
-    """left·right, rounded once."""
-    return math.fsum(np.concatenate([a * b for a in _halves(left) for b in _halves(right)]))
-
-
-def _halves(values: Array) -> tuple[Array, Array]:
-    """Veltkamp's split into two numbers of 26 bits, whose products are exact."""
-    spread = values * (2.0**27 + 1)
-    high = spread - (spread - values)
-    return high, values - high

@@ -1,11 +1,6 @@
-"""A Dask array or data frame as a matrix whose rows stay with the workers.
-
-Vectors with an entry for each row are held by the caller, so every pass must find the same rows in
-the same order. A shuffled chunk is therefore sorted, and every chunk is held to its first checksum.
-"""
+"""A Dask array or data frame as a `Matrix` whose rows stay with the workers."""
 
 import math
-import sys
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,39 +9,27 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.data.blocks import row_slices
-from gsc_cvx.data.partitions import aligned_chunks, is_chunked, is_shuffled, unpacked
+from gsc_cvx.data.chunks import Chunks, compute, merged, sortable
+from gsc_cvx.data.lineage import is_chunked, require_one_source
+from gsc_cvx.data.matrix import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.names import require_same_rows
-from gsc_cvx.problem.validation import Array
 
 _SMALL_ENTRIES = 2**20  # an X of up to this size is better off in memory
 _WHOLE_ENTRIES = 2**28  # and one of up to this size is fetched for work that needs it there
 _FETCHED_ENTRIES = 2**24  # at a time, unless a Hessian's sample needs more
 _FETCHED_PER_COLUMN = 50
 _MOST_COLUMNS = 1500
-_FAN_IN = 8
 
-
-class _Chunks:
-    """For each chunk, its lazy parts of X and of each vector."""
-
-    def __init__(self, X: Any, vectors: dict[str, Any]) -> None:
-        self._given = X.copy(), {name: vector.copy() for name, vector in vectors.items()}
-        self.parts, self.may_part = aligned_chunks("X", X, vectors)
-        self.is_shuffled = is_shuffled(X)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Chunks, self._given
+_Chunks = Chunks  # its name in the pickles of e487264
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ChunkedRows:
     """Each product, and each choice of rows, is one pass over the chunks that it needs."""
 
-    chunks: _Chunks
-    checksums: Sequence[int]
+    chunks: Chunks
     edges: Array  # the first row of each chunk, and then the number of rows
     extremes: Array  # the least and the greatest entry of each column, before `steps`
     steps: tuple[Callable[[Array], Array], ...] = ()
@@ -94,20 +77,18 @@ class ChunkedRows:
             return self.extremes
         return _extremes(np.vstack(self._on_rows(_extremes, np.flatnonzero(counted))))
 
-    def total(self, function: Callable[[Array, Array], Array], weights: Array) -> Array:
-        """The sum over the chunks of `function(rows, their part of weights' last axis)`."""
-        import dask
+    def map_chunks(self, function: Callable[[Array, Array], Any], weights: Array) -> Sequence[Any]:
+        """`function(rows, their part of weights' last axis)` for each chunk, in order."""
+        return compute(self._tasks(function, weights))
 
-        shares = np.split(weights, self.edges[1:-1], axis=-1)
-        parts = [self._task(k, function, share) for k, share in enumerate(shares)]
-        add = dask.delayed(lambda *terms: sum(terms))
-        while len(parts) > _FAN_IN:
-            parts = [add(*parts[some]) for some in row_slices(len(parts), _FAN_IN)]
-        return np.sum(_compute(parts), axis=0)
+    def total(self, function: Callable[[Array, Array], Array], weights: Array) -> Array:
+        """The sum of `map_chunks`, most of which the workers add up."""
+        tasks = merged(self._tasks(function, weights), lambda *terms: sum(terms))
+        return np.sum(compute(tasks), axis=0)
 
     def __matmul__(self, v: Array) -> Array:
-        tasks = [self._task(k, np.matmul, v) for k in range(len(self.checksums))]
-        return np.concatenate(_compute(tasks))
+        tasks = [self._task(k, np.matmul, v) for k in range(len(self.edges) - 1)]
+        return np.concatenate(compute(tasks))
 
     def __rmatmul__(self, weights: Array) -> Array:
         return self.total(lambda rows, share: share @ rows, weights)
@@ -132,41 +113,46 @@ class ChunkedRows:
         """`function` of each chunk's share of some sorted rows, if it has any."""
         shares = enumerate(np.split(rows, np.searchsorted(rows, self.edges[1:-1])))
         places = {k: own - self.edges[k] for k, own in shares if len(own)}
-        return _compute([self._task(k, lambda X, own: function(X[own]), places[k]) for k in places])
+        return compute([self._task(k, lambda X, own: function(X[own]), places[k]) for k in places])
 
-    def _task(self, k: int, function: Callable[[Array, Array], Array], argument: Array) -> Any:
-        import dask
+    def _tasks(self, function: Callable[[Array, Array], Any], weights: Array) -> list[Any]:
+        shares = np.split(weights, self.edges[1:-1], axis=-1)
+        return [self._task(k, function, share) for k, share in enumerate(shares)]
 
-        read = partial(_read_again, k, self.chunks.is_shuffled, self.checksums[k], self.steps)
-        return dask.delayed(read, pure=False)(self.chunks.parts[k][0], function, argument)
+    def _task(self, k: int, function: Callable[[Array, Array], Any], argument: Array) -> Any:
+        return self.chunks.task(k, partial(_after_steps, self.steps, function), argument)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of e487264 has a CRC of each chunk, which vouches for new fingerprints."""
+        if (checksums := state.pop("checksums", None)) is not None:
+            found = state["chunks"].read(lambda X, *_: zlib.crc32(X.matrix.tobytes()))
+            if found != list(checksums):
+                raise InvalidInput("X has other rows than when the problem was made")
+        vars(self).update(state)
 
 
 def read_rows(X: Any, **vectors: Any) -> tuple[check.NamedMatrix, list[Any]]:
     """Check a Dask X in one pass, which also brings those of `vectors` that are lazy to memory."""
-    import dask
-
     lazy = {name: each for name, each in vectors.items() if is_chunked(each) and np.ndim(each)}
-    chunks = _Chunks(X, lazy)
-    for name, each in vectors.items():
-        if chunks.is_shuffled and name not in lazy and np.ndim(each):
-            raise InvalidInput(
-                f"the rows of {name} cannot be matched to those of X, as a Dask shuffle, merge or "
-                "sort leaves rows in no fixed order. Take both from one Dask data frame"
-            )
-    read = dask.delayed(partial(_read_first, chunks.is_shuffled, tuple(lazy)), pure=False)
-
-    def first_pass() -> list[Any]:
-        tasks = [read(k, *chunk) for k, chunk in enumerate(chunks.parts)]
-        return list(zip(*_compute(tasks), strict=True))
-
-    heights, checksums, extremes, *columns = first_pass()
+    chunks = Chunks(X, lazy)
+    held = {name: each for name, each in vectors.items() if name not in lazy and np.ndim(each)}
+    if held and chunks.is_shuffled:
+        raise InvalidInput(
+            f"the rows of {next(iter(held))} cannot be matched to those of X, as a Dask shuffle, "
+            "merge or sort leaves rows in no fixed order. Take both from one Dask data frame"
+        )
+    require_one_source(X=X, **held)
+    extremes, *columns = zip(*chunks.read(_summarise), strict=True)
     if chunks.may_part:  # then a task that was run twice may have given X and y different orders
-        for name, first, second in zip(lazy, columns, first_pass()[3:], strict=True):
-            if not all(map(np.array_equal, map(_sortable, first), map(_sortable, second))):
+        fingerprints, (_, *again) = chunks.fingerprints, zip(*chunks.read(_summarise), strict=True)
+        for name, first, second in zip(lazy, columns, again, strict=True):
+            if not all(map(np.array_equal, map(sortable, first), map(sortable, second))):
                 raise InvalidInput(f"{name} lines up with X in another way each time it is read")
-    if not sum(heights):
+        chunks.fingerprints = fingerprints
+    edges = np.cumsum([0, *(each.rows for each in chunks.fingerprints)])
+    if not edges[-1]:
         raise InvalidInput("X has no rows")
-    rows = ChunkedRows(chunks, checksums, np.cumsum([0, *heights]), _extremes(np.vstack(extremes)))
+    rows = ChunkedRows(chunks, edges, _extremes(np.vstack(extremes)))
     vectors |= {name: np.concatenate(parts) for name, parts in zip(lazy, columns, strict=True)}
     must_fetch = math.prod(rows.shape) <= _SMALL_ENTRIES or rows.shape[1] > _MOST_COLUMNS
     purpose = f"a classifier of more than {_MOST_COLUMNS:,} columns"
@@ -174,56 +160,19 @@ def read_rows(X: Any, **vectors: Any) -> tuple[check.NamedMatrix, list[Any]]:
     return named, list(vectors.values())
 
 
-def _compute(tasks: Sequence[Any]) -> Sequence[Any]:
-    import dask
-
-    # Vectors travel in the graph, since scattered data would be lost with its worker.
-    # Setting the key before `distributed` is imported would later delete that package's defaults.
-    key = "distributed.admin.large-graph-warning-threshold"
-    with dask.config.set({key: 2**62} if "distributed" in sys.modules else {}):
-        return dask.compute(*tasks)
+def _summarise(X: check.NamedMatrix, *vectors: Array) -> tuple[Array, ...]:
+    return _extremes(check.as_matrix("X", X) if len(X.matrix) else X.matrix), *vectors
 
 
-def _read_first(must_sort: bool, names: Sequence[str], k: int, *chunk: Any) -> Any:
-    """A chunk's height, checksum and extremes, and its part of each vector."""
-    X, *vectors = unpacked(chunk)
-    try:
-        require_same_rows(X=X, **dict(zip(names, vectors, strict=True)))
-        block = np.ascontiguousarray(check.as_matrix("X", X) if X.shape[0] else X, float)
-        for name, vector in zip(names, vectors, strict=True):
-            check.require_unmasked(name, vector)
-            if len(vector) != len(block):
-                raise InvalidInput(f"{name} has {len(vector)} entries but X has {len(block)} rows")
-    except InvalidInput as error:
-        raise InvalidInput(f"in chunk {k}, {error}") from None
-    vectors = [np.asarray(vector).ravel() for vector in vectors]
-    if must_sort:  # equal rows go by their vectors, so that a certificate fits any later reading
-        order = np.lexsort([*map(_sortable, vectors), _row_bytes(block)])
-        block, vectors = block[order], [vector[order] for vector in vectors]
-    return len(block), zlib.crc32(block.data), _extremes(block), *vectors
-
-
-def _read_again(
-    k: int, must_sort: bool, checksum: int, steps: Any, part: Any, function: Any, argument: Array
-) -> Array:
-    block = np.ascontiguousarray(check.as_floats("X", unpacked((part,))[0]))
-    block = block[np.argsort(_row_bytes(block))] if must_sort else block
-    if zlib.crc32(block.data) != checksum:
-        raise InvalidInput(
-            f"chunk {k} of X has other rows, or another order, than when the problem was made. If "
-            "its files have changed, make a new problem; if it is random, call persist() first"
-        )
+def _after_steps(
+    steps: Sequence[Callable[[Array], Array]],
+    function: Callable[[Array, Array], Any],
+    block: Array,
+    argument: Array,
+) -> Any:
     for step in steps:
         block = step(block)
     return function(block, argument)
-
-
-def _row_bytes(block: Array) -> Array:
-    return block.view(f"S{8 * block.shape[1]}").ravel()
-
-
-def _sortable(vector: Array) -> Array:
-    return vector.astype(str) if vector.dtype == object else vector
 
 
 def _extremes(block: Array) -> Array:

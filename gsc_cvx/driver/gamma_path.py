@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.cross_validation import as_folds, best_value, cross_validate
 from gsc_cvx.driver.gamma_sweep import sweep_gammas
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly, warn_if_unproven
 from gsc_cvx.errors import InvalidInput, ModelWarning
 from gsc_cvx.problem import StackelbergProblem
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.prices import Prices, as_gamma
 from gsc_cvx.problem.regression import reduced_form
 from gsc_cvx.problem.stackelberg import at_gamma, has_matrix, on_rows
-from gsc_cvx.problem.validation import Array
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -115,6 +115,7 @@ def _as_gammas(problem: StackelbergProblem, gammas: Any) -> Array:
     if not gammas.size:
         raise InvalidInput("gammas is empty")
     gammas = check.as_vector("gammas", gammas, gammas.size, per="entry of the path")
-    for entry in np.flatnonzero(gammas <= 0)[:1]:
+    if (gammas <= 0).any():
+        entry = int(np.argmax(gammas <= 0))
         raise InvalidInput(f"gammas must be positive, but entry {entry} is {gammas[entry]:g}")
     return gammas

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.certificate import SphereCertificate, Status
+from gsc_cvx.certificate.mixture.form import Mixture
+from gsc_cvx.certificate.sphere.memory import InMemory
+from gsc_cvx.certificate.sphere.reduction import Reduction
+from gsc_cvx.certificate.sphere.scls import Scls
 from gsc_cvx.control.limits import Control
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.methods import sphere
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.problem import StackelbergProblem
-from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.scls import Scls
-from gsc_cvx.problem.regression import reduced_form
+from gsc_cvx.problem.regression import reduced_form, refusals_as_invalid_input
 from gsc_cvx.problem.stackelberg import at_gamma
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.arrowhead import GammaFamily
 
 _BATCH = 128
@@ -32,12 +34,23 @@ def sweep_gammas(
     is_shared = not problem.ridge and _is_worth_sharing(form, control)
     shared = _solve_together(form, gammas, control) if is_shared else [None] * len(gammas)
     results = []
-    for gamma, result in zip(gammas.tolist(), shared, strict=True):
-        results.append(result or solve_quietly(form.with_gamma(gamma), "auto", control))
-        if results[-1].status is Status.INTERRUPTED:
-            break
-        control.started = time.perf_counter()
+    with refusals_as_invalid_input():
+        for gamma, result in zip(gammas.tolist(), shared, strict=True):
+            results.append(result or solve_quietly(with_gamma(form, gamma), "auto", control))
+            if results[-1].status is Status.INTERRUPTED:
+                break
+            control.started = time.perf_counter()
     return results
+
+
+def with_gamma(form: Scls | Mixture, gamma: float) -> Scls | Mixture:
+    """The same data and ridge at another γ, sharing all that has been computed from the data."""
+    other: Scls | Mixture
+    other = scls = Scls(form.free, form.geometry, gamma)
+    if isinstance(form, Mixture):
+        other = Mixture(scls, np.array([gamma]), np.ones(1), form.ridge)
+    other.feature_names = form.feature_names
+    return other
 
 
 def _is_worth_sharing(form: Reduction, control: Control) -> bool:
@@ -49,12 +62,21 @@ def _solve_together(form: Scls, gammas: Array, control: Control) -> Iterator[Res
     family = GammaFamily(form)
     for first in range(0, len(gammas), _BATCH):
         batch = gammas[first : first + _BATCH].tolist()
-        forms = [form.with_gamma(gamma, family.curvature) for gamma in batch]
-        certificates = family.solve(batch)
-        pairs = list(zip(forms, certificates, strict=True))
-        form.design.precompute(np.array([f.point_columns(c.point)[0] for f, c in pairs]))
+        pairs = list(zip(map(family.form_at, batch), family.solve(batch), strict=True))
+        _evaluate_together(pairs)
         for each, certificate in pairs:
             yield _judge_shared(each, certificate, control)
+
+
+def _evaluate_together(pairs: list[tuple[Scls, SphereCertificate]]) -> None:
+    """Give each form its point's residual. For a dense X, one pass over the data serves all."""
+    design = pairs[0][0].design
+    if not (isinstance(design, InMemory) and isinstance(design.X, np.ndarray)):
+        return
+    vectors = np.array([form.point_columns(found.point)[0] for form, found in pairs])
+    values, gradients = design.normal(vectors.T)
+    for (form, _), v, value, gradient in zip(pairs, vectors, values, gradients.T, strict=True):
+        form.last_residual = v, design.with_errors(v, value, gradient)
 
 
 def _judge_shared(form: Scls, certificate: SphereCertificate, control: Control) -> Result | None:

@@ -10,14 +10,15 @@ from functools import partial
 import numpy as np
 import scipy.linalg
 
+from gsc_cvx.certificate.mixture.form import Mixture
+from gsc_cvx.certificate.sphere.reduction import Reduction
+from gsc_cvx.certificate.sphere.scls import Scls
 from gsc_cvx.control.limits import Control
+from gsc_cvx.data.validation import Array
 from gsc_cvx.gradient.training import Step, Training, run_steps
-from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.mixture import Mixture
-from gsc_cvx.problem.reduction.profile import model_of, objective_and_gradient
+from gsc_cvx.problem.reduction.mixture import model_of, objective_and_gradient
 from gsc_cvx.problem.reduction.quadratic import evaluate
-from gsc_cvx.problem.reduction.scls import Scls, from_sphere, to_sphere
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.reduction.scls import from_sphere, model_at, point_of, to_sphere
 
 _POLE_RADIUS = 1e-30  # nearer the pole than this, a point stands for no usable model
 
@@ -31,7 +32,7 @@ def riemannian(form: Reduction | Mixture, control: Control, *, epochs: int = 200
     sphere = form.scls if isinstance(form, Mixture) else form
     steps = _descend(partial(sphere_objective, form), _start(sphere, control), _normalise, epochs)
     if not isinstance(form, Mixture):
-        return run_steps(steps, form.model, control)
+        return run_steps(steps, partial(model_at, form), control)
     return run_steps(steps, lambda x: model_of(form, from_sphere(x, form.scls.gamma)), control)
 
 
@@ -43,7 +44,7 @@ def qfp(form: Scls | Mixture, control: Control, *, epochs: int = 2000) -> Traini
     steps = _descend(partial(qfp_objective, form), start, np.asarray, epochs)
     if isinstance(form, Mixture):
         return run_steps(steps, partial(model_of, form), control)
-    return run_steps(steps, lambda weights: form.model(to_sphere(weights, form.gamma)), control)
+    return run_steps(steps, lambda weights: model_at(form, to_sphere(weights, form.gamma)), control)
 
 
 def sphere_objective(form: Reduction | Mixture, point: Array) -> tuple[float, Array]:
@@ -76,7 +77,7 @@ def qfp_objective(form: Scls | Mixture, weights: Array) -> tuple[float, Array]:
 
 def _start(form: Reduction, control: Control) -> Array:
     if control.settings.start is not None:
-        return form.point(control.settings.start[0])
+        return point_of(form, control.settings.start[0])
     if form.size == 1 and isinstance(form, Scls):  # nothing is movable
         return -np.ones(1)
     return _normalise(np.random.default_rng(control.settings.seed).normal(size=form.size))

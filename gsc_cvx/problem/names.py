@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gsc_cvx.data.partitions import require_fixed_order
+from gsc_cvx.data.validation import require_same_rows as require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.validation import Array, NumberedNames, as_floats, is_pandas, read_only
 
@@ -109,25 +109,6 @@ def snapshot(option: str, values: Any) -> Any:
     if values is None or is_pandas(values):
         return copy.deepcopy(values)
     return read_only(as_floats(option, values).copy())
-
-
-def require_same_rows(**tables: Any) -> None:
-    """Refuse pandas objects that have the same row labels in different orders.
-
-    Rows are matched by position, and either the labels or the positions could be the mistake.
-    """
-    require_fixed_order(**tables)
-    # Budgets keep the row labels of the values that they were given.
-    tables = {name: getattr(table, "_labelled", table) for name, table in tables.items()}
-    labelled = [(name, table.index) for name, table in tables.items() if is_pandas(table)]
-    for place, (name, index) in enumerate(labelled):
-        for first, rows in labelled[:place]:
-            if len(index) == len(rows) and not index.equals(rows) and set(index) == set(rows):
-                raise InvalidInput(
-                    f"{name} has the row labels of {first} in another order. Pass "
-                    f"{name}.loc[{first}.index] to match rows by label, or {name}.to_numpy() to "
-                    "match them by position"
-                )
 
 
 def _places(option: str, labels: list[Any], columns: int, names: Names) -> list[int]:

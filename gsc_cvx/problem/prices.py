@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.immutable import Immutable
-from gsc_cvx.problem.names import require_same_rows
-from gsc_cvx.problem.validation import Array
 
 MOST_PRICES = 100
 _RANGE = 1e-30, 1e30  # of a finite price, and so that powers of their ratios stay finite
@@ -33,9 +32,10 @@ class Prices(Immutable):
         if values.ndim != 1 or not 0 < len(values) <= MOST_PRICES:
             raise InvalidInput(f"Prices takes 1 to {MOST_PRICES} values, not shape {values.shape}")
         least, most = _RANGE
-        for value in values[~((values >= least) & (values <= most) | (values == math.inf))][:1]:
+        bad = values[~((values >= least) & (values <= most) | (values == math.inf))]
+        if len(bad):
             raise InvalidInput(
-                f"a price must be positive, from {least:g} to {most:g}, or inf; not {value:g}"
+                f"a price must be positive, from {least:g} to {most:g}, or inf; not {bad[0]:g}"
             )
         shares = None if shares is None else np.atleast_1d(shares)
         shares = check.as_shares(shares, len(values), per="price")

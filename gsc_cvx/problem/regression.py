@@ -1,20 +1,36 @@
 """The two regressions, and the form that solvers and the checker read of them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from gsc_cvx.data.design import Design
+from gsc_cvx.certificate.errors import Refusal
+from gsc_cvx.certificate.sphere.design import Design
+from gsc_cvx.certificate.sphere.reduction import Reduction
+from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.reduction.base import Reduction
 from gsc_cvx.problem.sphere import SphereProblem
 from gsc_cvx.problem.stackelberg import StackelbergProblem, is_mixture
 
 Regression: TypeAlias = SphereProblem | StackelbergProblem
 
 
+@contextmanager
+def refusals_as_invalid_input() -> Iterator[None]:
+    """Around the making of a reduction, which refuses data that is out of its range."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise InvalidInput(str(refusal)) from None
+
+
 def reduced_form(problem: Regression) -> Any:
-    """The problem on its data as that stands now."""
-    return check.require_kind("problem", problem, StackelbergProblem, SphereProblem)._form()
+    """The checker's reduction of the problem, on its data as that stands now."""
+    check.require_kind("problem", problem, StackelbergProblem, SphereProblem)
+    with refusals_as_invalid_input():
+        form = problem._form()
+    form.feature_names = problem.feature_names
+    return form
 
 
 def reduction_of(problem: Regression) -> Reduction:

@@ -1,25 +1,25 @@
 """Least squares against data providers who move their features towards a prediction they want."""
 
 import copy
-import math
 from typing import Any
 
 import numpy as np
 
-from gsc_cvx.data.holder import RegressionProblem
+from gsc_cvx.certificate.mixture.form import Mixture, reduce
+from gsc_cvx.certificate.sphere.scls import Scls, error_columns
+from gsc_cvx.certificate.sphere.statement import StackelbergStatement
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.chunked_design import ChunkedDesign
+from gsc_cvx.data.lineage import is_chunked
+from gsc_cvx.data.matrix import Matrix
 from gsc_cvx.data.operator import is_operator
-from gsc_cvx.data.partitions import computed, is_chunked
-from gsc_cvx.data.stored import as_data
+from gsc_cvx.data.partitions import computed
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import checked_model
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.cost import Geometry, NormCost, fit_cost
-from gsc_cvx.problem.names import require_same_rows
+from gsc_cvx.problem.costs.norm import Geometry, NormCost, fit_norm
 from gsc_cvx.problem.prices import Prices, alphas, as_gamma, as_prices, expected_moves
-from gsc_cvx.problem.reduction.free import FreeColumns
-from gsc_cvx.problem.reduction.mixture import Mixture
-from gsc_cvx.problem.reduction.scls import Scls, error_columns
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.regression_data import RegressionProblem, as_data
 
 
 class StackelbergProblem(RegressionProblem):
@@ -42,7 +42,7 @@ class StackelbergProblem(RegressionProblem):
         sample_weight: Multiplies each row's squared error.
     """
 
-    X: Matrix
+    X: Any
     y: Array
     z: Array
     gamma: float | Prices
@@ -68,7 +68,7 @@ class StackelbergProblem(RegressionProblem):
         self._set(fit_intercept=bool(fit_intercept))
         self._set(feature_names=check.column_names(X), cost=NormCost() if cost is None else cost)
         if not is_chunked(X):
-            y, z, sample_weight = computed(y=y, z=z, sample_weight=sample_weight)
+            _, y, z, sample_weight = computed(X=X, y=y, z=z, sample_weight=sample_weight)
             require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight)
             X = as_data("X", X)
             y = check.as_vector("y", y, X.shape[0])
@@ -78,7 +78,7 @@ class StackelbergProblem(RegressionProblem):
         self._derive()
 
     def _derive(self) -> None:
-        self._set(_geometry=fit_cost(self.cost, self.X.shape[-1], self.feature_names))
+        self._set(_geometry=fit_norm(self.cost, self.X.shape[-1], self.feature_names))
         if (order := self._geometry.p) != 2:  # no other norm gives a response in closed form
             raise InvalidInput(f"cost must have p = 2 in Stackelberg regression, not {order:g}")
         super()._derive()
@@ -105,7 +105,13 @@ class StackelbergProblem(RegressionProblem):
         prices = as_prices(self.gamma if gamma is None else as_gamma("gamma", gamma))
         alpha = alphas(prices.values, self._geometry.dual_norm(coef))
         of_score, of_z = np.array([np.ones_like(alpha), alpha]) @ (prices.shares / (1 + alpha))
-        return self._design().per_row(lambda X, z, *_: of_z * z + of_score * (X @ coef + intercept))
+
+        def predictions(X: Matrix, z: Array, *_: Array) -> Array:
+            return of_z * z + of_score * (X @ coef + intercept)
+
+        if isinstance(design := self._design(), ChunkedDesign):
+            return design.per_row(predictions)
+        return design.map_rows(predictions)[0]
 
     def respond(self, coef: Any, intercept: Any = 0.0, *, gamma: Any = None) -> Array:
         """The features that providers report, as a dense array. `gamma` is as in `predict`."""
@@ -122,15 +128,20 @@ class StackelbergProblem(RegressionProblem):
         return check.as_model(coef, intercept, self.X.shape[1], self.fit_intercept)
 
     def _form(self) -> Scls | Mixture:
-        design, geometry = self._design(with_norms=True), self._geometry
-        price = float(as_prices(self.gamma).values[-1])
-        if price == math.inf:  # nobody moves, which is as if nothing could
-            price, every = 1.0, np.arange(design.features)
-            geometry = Geometry(2.0, movable=np.arange(0), immutable=every, factor=np.ones(0))
-        free = FreeColumns(design, geometry.immutable, self.fit_intercept)
-        if is_mixture(self):
-            return Mixture(free, self.feature_names, geometry, self.gamma, self.ridge)
-        return Scls(free, self.feature_names, geometry, price)
+        prices, cost = as_prices(self.gamma), self._geometry.statement()
+        statement = StackelbergStatement(
+            X=self._design(with_norms=True),
+            y=self.y,
+            z=self.z,
+            prices=prices.values,
+            shares=prices.shares,
+            ridge=self.ridge,
+            scale=cost["scale"],
+            metric=cost["metric"],
+            immutable=cost["immutable"],
+            fit_intercept=self.fit_intercept,
+        )
+        return reduce(statement)
 
     def __repr__(self) -> str:
         return "<StackelbergProblem: {} rows, {} features>".format(*self._shape)

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.linalg import norm, svd
 
 from gsc_cvx.certificate import SphereCertificate
-from gsc_cvx.data.design import ROUNDING
-from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.certificate.sphere.design import ROUNDING
+from gsc_cvx.certificate.sphere.reduction import Reduction
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.reduction.quadratic import coefficients, preferred
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.secular import solve_diagonal
 
 

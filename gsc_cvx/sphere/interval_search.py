@@ -6,13 +6,13 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from gsc_cvx.certificate import MixtureCertificate
+from gsc_cvx.certificate.mixture.form import Mixture
 from gsc_cvx.certificate.mixture.format import MOST_EDGES, MOST_KNOTS
 from gsc_cvx.certificate.mixture.intervals import Cut, cut_at, interval_bounds
 from gsc_cvx.certificate.mixture.limit import FAR, limit_of
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
-from gsc_cvx.problem.reduction.mixture import Mixture
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 from gsc_cvx.sphere.slices import Slice, Slicer
 
 _STRIDE = 16.0  # of a split in the first interval or the last
@@ -59,7 +59,7 @@ class IntervalSearch:
             # To show that no model attains the limit, nearer intervals must be above it.
             reach, rounds = FAR * self._form.finite_prices[0], 0
             self._edges = np.union1d(self._edges, [reach])
-            while limit > self._slicer.objective_noise and rounds < 30:
+            while limit > self.best.noise and rounds < 30:
                 rounds = rounds + 1 if self._refine(reach, limit * (1 + 2e-7), 1e-7) else 30
 
     def _approach(self, limit: float) -> None:
@@ -68,7 +68,7 @@ class IntervalSearch:
         for _ in range(12):
             self._add_knots([s])
             far, s = self._slicer.at(s), s * _STRIDE
-            if far.objective <= limit + near + self._slicer.objective_noise:
+            if far.objective <= limit + near + far.noise:
                 break
         self._consider(far)
 
@@ -84,7 +84,7 @@ class IntervalSearch:
             raise Stop(Reason.INTERRUPTED)
         if self._polish():
             return True
-        is_low = (bounds < (1 - tol) * level - self._slicer.objective_noise) & (starts < reach)
+        is_low = (bounds < (1 - tol) * level - self.best.noise) & (starts < reach)
         starts, ends = starts[is_low], ends[is_low]
         middles = _middles(starts, ends)
         middles = middles[(starts < middles) & (middles < ends)]
@@ -126,7 +126,7 @@ class IntervalSearch:
         return True
 
     def _consider(self, found: Slice) -> Slice:
-        if found.objective < self.best.objective - self._slicer.objective_noise:
+        if found.objective < self.best.objective - max(found.noise, self.best.noise):
             self.best = found
         return found
 

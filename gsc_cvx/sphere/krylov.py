@@ -14,12 +14,12 @@ from scipy.linalg import norm
 from threadpoolctl import threadpool_limits
 
 from gsc_cvx.certificate import SphereCertificate
+from gsc_cvx.certificate.sphere.design import ROUNDING
+from gsc_cvx.certificate.sphere.reduction import Reduction
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason
-from gsc_cvx.data.design import ROUNDING
-from gsc_cvx.problem.reduction.base import Reduction
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.reduction.quadratic import evaluate, hessian_times, onto_sphere, preferred
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.lanczos import Lanczos
 from gsc_cvx.sphere.secular import solve_structured
 

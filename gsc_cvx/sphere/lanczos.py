@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gsc_cvx.data.design import ROUNDING
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.certificate.sphere.design import ROUNDING
+from gsc_cvx.data.validation import Array
 from gsc_cvx.sphere.structured import Tridiagonal
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import norm
 
-from gsc_cvx.data.design import ROUNDING
+from gsc_cvx.certificate.sphere.design import ROUNDING
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.reduction.quadratic import onto_sphere
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.sphere.structured import Arrowhead, Tridiagonal
 
 _STEPS = 200

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import eigh_tridiagonal, lapack, norm
 
-from gsc_cvx.data.design import ROUNDING
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.certificate.sphere.design import ROUNDING
+from gsc_cvx.data.validation import Array
 
 _STEPS = 100
 

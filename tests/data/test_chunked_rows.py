@@ -9,7 +9,7 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx import conic, files
-from gsc_cvx.data import chunked_rows
+from gsc_cvx.data import chunked_rows, chunks
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -47,8 +47,9 @@ def passes(monkeypatch):
     monkeypatch.setattr(chunked_rows, "_SMALL_ENTRIES", 0)
     monkeypatch.setattr(chunked_rows, "_WHOLE_ENTRIES", 0)
     monkeypatch.setattr(chunked_rows, "_FETCHED_ENTRIES", 3 * MOST_FETCHED)
-    made, compute = [], chunked_rows._compute
-    monkeypatch.setattr(chunked_rows, "_compute", lambda tasks: made.append(1) or compute(tasks))
+    made, compute = [], chunked_rows.compute
+    for module in chunked_rows, chunks:
+        monkeypatch.setattr(module, "compute", lambda tasks: made.append(1) or compute(tasks))
     with dask.config.set(scheduler="sync"):
         yield made
 
@@ -132,7 +133,7 @@ def test_rows_stay_together_after_each_shuffle(graph, method):
 
 def test_a_worker_that_dies_in_a_pass_costs_only_time(tmp_path, passes, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    fuse, compute = tmp_path / "fuse", chunked_rows._compute
+    fuse, compute = tmp_path / "fuse", chunked_rows.compute
 
     def dying(block):
         try:
@@ -146,7 +147,7 @@ def test_a_worker_that_dies_in_a_pass_costs_only_time(tmp_path, passes, monkeypa
             fuse.touch()
         return compute(tasks)
 
-    monkeypatch.setattr(chunked_rows, "_compute", lit_in_the_fourth)
+    monkeypatch.setattr(chunked_rows, "compute", lit_in_the_fourth)
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
     with (
         distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,

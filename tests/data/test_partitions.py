@@ -34,13 +34,11 @@ def problem_of(rows):
 
 
 def assert_matches_pandas(problem):
-    expected = gsc.solve(whole := problem_of(WHOLE))
+    expected = gsc.solve(problem_of(WHOLE))
     result = gsc.solve(problem)
     assert result.status == "optimal"
     assert result.coef == pytest.approx(expected.coef)
     assert problem.objective(expected) == pytest.approx(expected.objective)  # a second pass
-    predictions = problem.predict(expected).compute()
-    assert np.sort(predictions) == pytest.approx(np.sort(whole.predict(expected)))
 
 
 @pytest.mark.parametrize(
@@ -54,7 +52,29 @@ def test_columns_of_one_frame_stay_together(graph, method):
 def test_they_do_on_a_cluster_too():
     distributed = pytest.importorskip("distributed")
     with distributed.Client(processes=False, n_workers=2, dashboard_address=None):
-        assert_matches_pandas(problem_of(lazy("merge")))
+        assert_matches_pandas(problem_of(rows := lazy("merge")))
+        with pytest.raises(gsc.InvalidInput, match="share no source"):
+            gsc.SoftMarginProblem(rows[list("abc")].persist(), WHOLE.y > 0, True)
+
+
+def test_parts_that_were_each_persisted_after_a_merge_are_refused():
+    rows = lazy("merge").assign(label=lambda frame: frame.y > 0)
+    X, y = rows[list("abc")].persist(), rows.label.persist()
+    arrays = [part.to_dask_array().persist() for part in (rows[list("abc")], rows.label)]
+    for make in gsc.StackelbergProblem, gsc.SoftMarginProblem:
+        for arguments in (X, y), (X, y.compute()), (X.compute(), y), (X + 1, y.values), arrays:
+            with pytest.raises(gsc.InvalidInput, match="X and y share no source"):
+                make(*arguments, True)
+
+
+def test_predictions_follow_the_rows_of_a_merged_frame_once_it_is_persisted():
+    model = [1, -1, 0.5]
+    with pytest.raises(gsc.InvalidInput, match="no fixed order for predictions"):
+        problem_of(lazy("merge")).predict(model)
+    rows = lazy("merge").persist()
+    assert_matches_pandas(problem := problem_of(rows))
+    expected = problem_of(rows.compute()).predict(model)
+    assert problem.predict(model).compute() == pytest.approx(expected)
 
 
 def test_a_shuffled_frame_may_be_converted_once():
@@ -77,12 +97,17 @@ def test_twelve_parquet_files_with_a_column_that_is_not_needed(tmp_path):
     rows = dd.read_parquet(tmp_path / "all")
     assert_matches_pandas(problem_of(rows))
     dd.from_pandas(WHOLE[["y"]], 12).to_parquet(tmp_path / "labels")
-    apart = gsc.SphereProblem(rows[list("abc")], dd.read_parquet(tmp_path / "labels").y)
+    with pytest.raises(gsc.InvalidInput, match="L and b share no source"):
+        gsc.SphereProblem(rows[list("abc")], dd.read_parquet(tmp_path / "labels").y)
+    L, b = (
+        dd.read_parquet(tmp_path / name, calculate_divisions=True) for name in ("all", "labels")
+    )
+    apart = gsc.SphereProblem(L[list("abc")], b.y)
     expected = gsc.solve(gsc.SphereProblem(WHOLE[list("abc")], WHOLE.y))
     assert gsc.solve(apart).coef == pytest.approx(expected.coef)
 
 
-@pytest.mark.parametrize("change", ["one entry", "two signs", "two labels swapped"])
+@pytest.mark.parametrize("change", ["one entry", "two signs", "two labels swapped", "two low bits"])
 def test_a_later_pass_that_meets_other_rows_is_refused(change):
     table = np.arange(30.0).reshape(10, 3) % 7
     chunked = da.from_delayed(dask.delayed(lambda: table.copy())(), table.shape, float)
@@ -94,6 +119,8 @@ def test_a_later_pass_that_meets_other_rows_is_refused(change):
         table[3, 1] = np.nextafter(table[3, 1], 9)
     elif change == "two signs":
         table[:, :2] *= -1
+    elif change == "two low bits":  # which cancel in any sum of odd multiples of whole entries
+        table.view(np.uint64)[3, :2] ^= 128
     else:
         table[:2, 2] = table[1::-1, 2]
     with pytest.raises(gsc.InvalidInput, match="other rows than when the problem was made"):

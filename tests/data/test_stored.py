@@ -83,3 +83,20 @@ def test_a_bad_entry_of_a_large_array_is_named_by_the_first_call():
     X[99_999, 3] = np.inf
     with pytest.raises(gsc.InvalidInput, match="inf in row 99999, column 3"):
         gsc.solve(gsc.SphereProblem(X, X[:, 0]))
+
+
+@pytest.mark.parametrize(("entry", "weight"), [(np.nan, 1), (np.inf, 0), (1e101, 1e-9), (1e101, 0)])
+@pytest.mark.parametrize("rows", [100, 2**17])
+def test_a_bad_entry_is_named_by_its_column_whatever_its_weight(rows, entry, weight):
+    X, weights = np.ones((rows, 5)), np.ones(rows)
+    X[99, 3], weights[99] = entry, weight
+    table = pd.DataFrame(X, columns=list("abcde"))
+    for call in gsc.solve, lambda problem: problem.objective(np.ones(5)):
+        with pytest.raises(gsc.InvalidInput, match="in row 99, column 'd'"):
+            call(gsc.StackelbergProblem(table, X[:, 0], 1, sample_weight=weights))
+
+
+def test_a_bad_entry_of_a_sparse_frame_is_named_by_its_column():
+    table = pd.DataFrame({"a": [0, 1.0], "b": [np.inf, 0]}).astype(pd.SparseDtype(float, 0))
+    with pytest.raises(gsc.InvalidInput, match="inf in row 0, column 'b'"):
+        gsc.SphereProblem(table, [1, 1])

@@ -14,6 +14,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue, qfp
+from gsc_cvx.checking import examine
 from gsc_cvx.conic import socp_form
 
 pytestmark = pytest.mark.filterwarnings("ignore::gsc_cvx.ModelWarning")
@@ -92,6 +93,17 @@ def test_an_infimum_that_is_not_attained_is_proven_to_be_so(case):
     assert (result.bound, result.objective) == pytest.approx([infimum] * 2, rel=1e-4, abs=1e-10)
     ridged = gsc.StackelbergProblem(X, y, z, gamma=prices, ridge=0.01)
     assert gsc.solve(ridged).objective == pytest.approx(brute_force(ridged), rel=1e-6)
+
+
+@pytest.mark.parametrize("case", unattained_cases())
+@pytest.mark.parametrize("has_one_price", [False, True])
+def test_a_poor_model_is_not_called_close_to_a_limit(case, has_one_price):
+    X, y, z, prices, _ = unattained_cases()[case]
+    z, prices = (y, 1) if has_one_price else (z, prices)
+    best = gsc.solve(problem := gsc.StackelbergProblem(X, y, z, gamma=prices))
+    assert examine(problem, best.coef, best.intercept, best.certificate).outcome == "unattained"
+    for coef in 0 * best.coef, np.full(X.shape[1], -30.0):
+        assert examine(problem, coef, 5, best.certificate).status(1e-4) == "unproven"
 
 
 def test_near_misses_of_those_cases_have_an_optimum():

@@ -1,1 +1,4 @@
-"""The certificate of a regression with several prices or a ridge, and its checker."""
+"""The checker of a regression with several prices, or a ridge. It builds on `sphere`.
+
+docs/certificates-sphere.md is its specification. Read form, intervals, check and limit in turn.
+"""

@@ -1,20 +1,19 @@
-"""The checker of a mixture. docs/certificates-sphere.md says why the bound holds."""
+"""The bound that knots and edges prove. docs/certificates-sphere.md says why it holds."""
 
 import math
 
 import numpy as np
 
-from gsc_cvx.certificate.findings import Findings, Status
-from gsc_cvx.certificate.mixture import limit
-from gsc_cvx.certificate.mixture.format import MOST_EDGES, MOST_KNOTS, MixtureCertificate
-from gsc_cvx.certificate.mixture.intervals import cut_at, interval_bounds
-from gsc_cvx.certificate.sphere.floor import floor, predicts_every_label
-from gsc_cvx.data.design import ROUNDING
-from gsc_cvx.errors import InvalidCertificate, InvalidInput
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.prices import alphas
-from gsc_cvx.problem.reduction.mixture import Mixture
-from gsc_cvx.problem.validation import Array
+from ..errors import require
+from ..findings import Findings, Status
+from ..rounding import Array
+from ..sphere.check import finite_numbers
+from ..sphere.design import ROUNDING
+from ..sphere.floor import floor, is_near_limit, rounding_level
+from .form import Mixture
+from .format import MOST_EDGES, MOST_KNOTS, MixtureCertificate
+from .intervals import cut_at, interval_bounds
+from .limit import UNATTAINED, limit_of, stays_above_limit
 
 
 def proven_bound(form: Mixture, certificate: MixtureCertificate) -> float:
@@ -26,36 +25,36 @@ def examine(
     form: Mixture, coef: Array, intercept: float, certificate: MixtureCertificate
 ) -> Findings:
     """Evaluate a model, and set it against the bound that the certificate proves."""
-    coef, intercept = form.checked(coef, intercept)
     knots, mus, edges = _read(certificate)
     starts, bounds = _bounds(form, knots, mus, edges)
     objective, error, level = _evaluate(form, coef, intercept)
+    bound = float(bounds.min())
     # Only a bound that is least far out can be a limit's.
-    is_far = form.movable and (bounds[-1] <= objective or not bounds.min())
-    if is_far and (value := limit.limit_of(form)) is not None:
-        is_met = (1 - 1e-4) * value <= bounds.min() + form.scls.rounding_level**2
-        start, cut = starts[np.argmax(bounds <= value)], cut_at(form, knots[-1], mus[-1])
-        if is_met and limit.stays_above_limit(form, start, cut):
-            outcome = Status.UNATTAINED, limit.UNATTAINED
-            return Findings(objective, float(bounds.min()), level, error, *outcome)
-    return Findings(objective, float(bounds.min()), level, error)
+    is_far = form.movable and (bounds[-1] <= objective or not bound)
+    if is_far and (limit := limit_of(form)) is not None:
+        start = starts[np.argmax(bounds <= limit)]  # the intervals before it are above the limit
+        if (
+            (1 - 1e-4) * limit <= bound + rounding_level(form.scls) ** 2
+            and stays_above_limit(form, start, cut_at(form, knots[-1], mus[-1]))
+            and is_near_limit(form.scls, coef, intercept, form.prices, objective + error, bound)
+        ):
+            return Findings(objective, bound, level, error, Status.UNATTAINED, UNATTAINED)
+    return Findings(objective, bound, level, error)
 
 
 def _read(certificate: MixtureCertificate) -> tuple[Array, Array, Array]:
-    try:
-        names = "knots", "multipliers", "edges"
-        knots, mus, edges = fields = [check.as_floats(n, getattr(certificate, n)) for n in names]
-    except InvalidInput as error:
-        raise InvalidCertificate(f"the certificate's {error}") from None
-    if not all(field.ndim == 1 and np.isfinite(field).all() for field in fields):
-        raise InvalidCertificate("the certificate's fields must be vectors of finite numbers")
-    if not 0 < len(knots) == len(mus) <= MOST_KNOTS or len(edges) > MOST_EDGES:
-        raise InvalidCertificate(
-            f"a certificate has 1 to {MOST_KNOTS} knots, a multiplier for each, "
-            f"and at most {MOST_EDGES:,} edges"
-        )
-    if knots[0] < 0 or (np.diff(knots) <= 0).any() or (edges < 0).any():
-        raise InvalidCertificate("the certificate's knots must increase, and no s may be negative")
+    names = "knots", "multipliers", "edges"
+    knots, mus, edges = (finite_numbers(name, getattr(certificate, name)) for name in names)
+    require(knots.ndim == mus.ndim == edges.ndim == 1, "the certificate's fields must be vectors")
+    require(
+        0 < len(knots) == len(mus) <= MOST_KNOTS and len(edges) <= MOST_EDGES,
+        f"a certificate has 1 to {MOST_KNOTS} knots, a multiplier for each, "
+        f"and at most {MOST_EDGES:,} edges",
+    )
+    require(
+        knots[0] >= 0 and (np.diff(knots) > 0).all() and (edges >= 0).all(),
+        "the certificate's knots must increase, and no s may be negative",
+    )
     return knots, mus, edges
 
 
@@ -68,16 +67,13 @@ def _bounds(form: Mixture, knots: Array, mus: Array, edges: Array) -> tuple[Arra
 
 def _evaluate(form: Mixture, coef: Array, intercept: float) -> tuple[float, float, float]:
     """The objective, its rounding error, and the floor of the gap."""
-    scls, each_alpha = form.scls, alphas(form.prices.values, form.geometry.dual_norm(coef))
     objective, error, drift = form.ridge * float(coef @ coef), 0.0, 0.0
-    for share, alpha in zip(form.prices.shares.tolist(), each_alpha.tolist(), strict=True):
-        v, moved = scls.columns_at(coef, alpha, intercept)
-        at = scls.residual(v)
-        objective, error = objective + share * at.value, error + share * at.error(moved)
+    alphas = form.geometry.alpha(coef, form.prices)
+    for share, alpha in zip(form.shares.tolist(), alphas.tolist(), strict=True):
+        v, moved = form.scls.columns_at(coef, alpha, intercept)
+        at = form.scls.residual(v)
+        objective += share * at.value
+        error += share * at.value_error(moved)
         drift = max(drift, moved + at.drift)
-    level = floor(scls, coef, intercept, objective, drift)
-    if level and not all(
-        predicts_every_label(scls, a * coef, 1 - a, a * intercept) for a in 1 / (1 + each_alpha)
-    ):
-        level = 0.0
-    return objective, error + (form.error + len(coef) * ROUNDING) * objective, level
+    error += (form.error + len(coef) * ROUNDING) * objective
+    return objective, error, floor(form.scls, coef, intercept, objective, drift, form.prices)

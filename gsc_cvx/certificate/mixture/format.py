@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gsc_cvx.problem.validation import Array
+from ..rounding import Array
 
 MOST_KNOTS = 500
 MOST_EDGES = 2**20

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from gsc_cvx.certificate.mixture.intervals import Cut, cut_at
-from gsc_cvx.certificate.sphere.pole import slope_at_pole, sole_minimum_at_pole
-from gsc_cvx.data.design import ROUNDING, Residual
-from gsc_cvx.problem.reduction.mixture import Mixture
-from gsc_cvx.problem.validation import Array
+from ..rounding import Array
+from ..sphere.design import ROUNDING, Residual
+from ..sphere.pole import slope_at_pole, sole_minimum_at_pole
+from .form import Mixture
+from .intervals import Cut, cut_at
 
 UNATTAINED = (
     "No model is optimal: the error keeps falling towards the bound as the weights grow, and "
@@ -24,7 +24,7 @@ def limit_of(form: Mixture) -> float | None:
     if form.ridge:
         return None
     far, disagreement = form.factors(np.array([math.inf])), form.disagreement[1]
-    if form.prices.values[0] < math.inf:
+    if form.prices[0] < math.inf:
         if (found := slope_at_pole(form.scls)) is None:
             return None
         at = found[1]
@@ -34,11 +34,11 @@ def limit_of(form: Mixture) -> float | None:
         if len(columns.dropped) <= len(form.free.dropped) or columns.doubtful is not None:
             return None
         at = _least_squares(form)
-    value = far.weight[0] * (at.value + at.error(0.0)) + (1 - far.weight[0]) * disagreement
+    value = far.weight[0] * (at.value + at.value_error()) + (1 - far.weight[0]) * disagreement
     return float(value * (1 + 4 * form.error))
 
 
-def wants_the_truth(form: Mixture) -> bool:
+def _wants_the_truth(form: Mixture) -> bool:
     """Whether z is y in every row that counts, but for their own rounding."""
 
     def agree(_: object, z: Array, y: Array, weights: Array) -> bool:
@@ -49,11 +49,12 @@ def wants_the_truth(form: Mixture) -> bool:
 
 def stays_above_limit(form: Mixture, start: float, cut: Cut) -> bool:
     """Whether every model with s ≥ `start` is worse than the limit, given any cut."""
-    values, shares = form.prices.values, form.prices.shares
-    if wants_the_truth(form):  # then the objective is A‖Xw + b − y‖², and A falls
+    values, shares = form.prices, form.shares
+    if _wants_the_truth(form):  # then the objective is A‖Xw + b − y‖², and A falls
         if values[0] < math.inf:
             return sole_minimum_at_pole(form.scls) is not None
-        return cut_at(form, 0.0, 0.0).yy > 0
+        plain, beta = cut_at(form, 0.0, 0.0), form.beta
+        return (plain.zz * beta + 2 * plain.zy) * beta + plain.yy > form.drift**2
     disagreement = form.disagreement[1]
     if values[0] == math.inf:
         at, moving = _least_squares(form), shares[1:] @ (1 / (1 + start / values[1:]))

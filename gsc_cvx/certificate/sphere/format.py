@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gsc_cvx.problem.validation import Array
+from ..rounding import Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)

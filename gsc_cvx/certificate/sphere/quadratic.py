@@ -1,46 +1,61 @@
-"""How far a quadratic can fall, proven by one Cholesky factorisation."""
+"""The one lemma on which every factorisation of both checkers rests.
 
-import math
+Let a symmetric matrix be known to within η·sᵢ·sⱼ in entry (i, j). By Cauchy and Schwarz, for any
+positive pᵢ with a sum of 1, its error on a vector u is at most η(Σsᵢ|uᵢ|)² ≤ Σ(η/pᵢ)sᵢ²uᵢ². So once
+(η/pᵢ)sᵢ² is taken off its diagonal, the computed matrix lies below the true one. Cholesky's own
+rounding has the same form, and is added to η.
+"""
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
-from gsc_cvx.data.design import ROUNDING
-from gsc_cvx.problem.reduction.curvature import Curvature
-from gsc_cvx.problem.validation import Array
+from ..rounding import Array
+from .design import ROUNDING
 
-_UNDERFLOW = 1e-290
+UNDERFLOW = 1e-290  # more than underflow takes from an entry during a factorisation
 
 
-def largest_decrease(
-    curvature: Curvature,
-    shift: Array | float,
-    slope: Array,
-    slope_error: float,
-    *,
-    spare: float = 0.0,
-) -> float:
-    """An upper bound on −(2r·Δ + ΔᵀMΔ) over all Δ; infinite unless M is proven definite.
+def least_value(
+    hessian: Array,
+    cross: Array,
+    corner: Array,
+    squares: Array,
+    error: float,
+    share: float,
+    arrow: tuple[Array, Array] | None = None,
+) -> Array | None:
+    """S such that uᵀ·hessian·u + 2uᵀ·cross·t + tᵀ·corner·t ≥ tᵀSt, for every u and t.
 
-    M is the curvature plus diag(shift). With sⱼ² = normsⱼ² + |shiftⱼ|, the true r is within
-    slope_error · sⱼ of `slope` in entry j. The factorisation sets aside the curvature
-    spare · sⱼ² to pay for that error, and may overwrite the curvature.
+    Args:
+        hessian: It is overwritten. The result is None unless it is proven positive definite.
+        cross: A row for each entry of u, and a column for each entry of t.
+        corner: A row and a column for each entry of t.
+        squares: The lemma's s², for u and then for t.
+        error: The lemma's η.
+        share: The part of the lemma's p that goes to t.
+        arrow: (diagonal, border), for a Hessian [[diag(diagonal), border], [borderᵀ, hessian]].
     """
-    size, count = len(slope), len(curvature.diagonal)
-    margin = size * (curvature.error + 4 * (size + 4) * ROUNDING)
-    spare = max(spare, margin)
-    shift = shift - (margin + spare) * (curvature.norms**2 + np.abs(shift)) - _UNDERFLOW
-    pivots = curvature.diagonal + shift[:count]
-    if not (pivots > 0).all():
-        return math.inf
-    roots = np.sqrt(pivots)
+    size, kept = cross.shape
+    error += (2 * len(squares) + 24) * ROUNDING
+    margins = error * size / (1 - share) * squares[:size] + UNDERFLOW
+    count = size - len(hessian)
+    hessian[np.diag_indices_from(hessian)] -= margins[count:]
     with np.errstate(over="ignore", invalid="ignore"):
-        border, leading = curvature.border / roots[:, None], slope[:count] / roots
-        corner = curvature.corner - border.T @ border if count else curvature.corner
-        corner[np.diag_indices_from(corner)] += shift[count:]
-        factor, failed = lapack.dpotrf(corner.T, lower=True, clean=False, overwrite_a=True)
-        if failed:
-            return math.inf
-        rest = blas.dtrsv(factor, slope[count:] - leading @ border, lower=True)
-        decrease = (leading @ leading + rest @ rest + size * slope_error**2 / spare) * (1 + margin)
-    return float(decrease) if math.isfinite(decrease) else math.inf
+        explained = np.zeros((kept, kept))
+        if arrow is not None:  # the first steps of Cholesky's method, which fill in nothing
+            pivots = arrow[0] - margins[:count]
+            if not (pivots > 0).all():
+                return None
+            border, top = (part / np.sqrt(pivots)[:, None] for part in (arrow[1], cross[:count]))
+            hessian, cross = hessian - border.T @ border, cross[count:] - border.T @ top
+            explained = top.T @ top
+        if len(hessian):
+            factor, failed = lapack.dpotrf(hessian.T, lower=True, clean=False, overwrite_a=True)
+            if failed or not np.isfinite(np.diag(factor)).all():
+                return None
+            rows = lapack.dtrtrs(factor, cross, lower=True)[0]
+            explained = explained + rows.T @ rows
+        # The factor's last columns may be longer than their s, and their rounding is in proportion.
+        sizes = np.maximum(squares[size:], np.diag(explained))
+        least = corner - explained - np.diag(error * kept / share * sizes + UNDERFLOW)
+    return least if np.isfinite(least).all() else None

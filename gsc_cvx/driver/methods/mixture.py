@@ -1,11 +1,12 @@
 """The exact method for a regression with several prices, or a ridge."""
 
+from gsc_cvx.certificate.mixture.form import Mixture
+from gsc_cvx.certificate.sphere.reduction import ReducedForm
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.errors import InvalidInput, option
-from gsc_cvx.problem.reduction.mixture import Mixture
-from gsc_cvx.problem.reduction.profile import model_of
+from gsc_cvx.problem.reduction.mixture import model_of
 
 
 def search(form: Mixture, control: Control) -> Attempt:
@@ -29,11 +30,16 @@ def search(form: Mixture, control: Control) -> Attempt:
     return Attempt(*model_of(form, intervals.best.weights), certificate, stop, details=details)
 
 
+def column_name(form: ReducedForm, column: int) -> str | int:
+    """A column's name if it has one, else its index."""
+    return form.feature_names[column] if form.feature_names else column
+
+
 def _rounding_stop(form: Mixture) -> Stop:
     suspects = [] if form.ridge else [(form.free, Reason.DEPENDENT_COLUMN)]
-    if not form.ridge and len(form.finite_prices) < len(form.prices.values):
+    if not form.ridge and len(form.finite_prices) < len(form.prices):
         suspects.append((form.every_column, Reason.DEPENDENT_FEATURE))
     for free, reason in suspects:
         if free.doubtful is not None:
-            return Stop(reason, column=form.column_name(free.doubtful))
+            return Stop(reason, column=column_name(form, free.doubtful))
     return Stop(Reason.ILL_CONDITIONED)

@@ -1,26 +1,30 @@
 """The exact methods for least squares on a sphere, and so for Stackelberg regression."""
 
 import math
+import time
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.linalg import norm
 
-from gsc_cvx.certificate import Certificate, Findings, SphereCertificate, Status, examine
+from gsc_cvx.certificate import Certificate, Findings, SphereCertificate, Status
+from gsc_cvx.certificate.mixture.form import Mixture
+from gsc_cvx.certificate.sphere.design import ROUNDING
+from gsc_cvx.certificate.sphere.floor import is_near_limit
 from gsc_cvx.certificate.sphere.pole import sole_minimum_at_pole
+from gsc_cvx.certificate.sphere.reduction import Reduction
+from gsc_cvx.certificate.sphere.scls import Scls
+from gsc_cvx.checking import examine
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.control.stopping import Reason, Stop
-from gsc_cvx.data.design import ROUNDING
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.methods import mixture
 from gsc_cvx.driver.methods.unmoved import with_warning
 from gsc_cvx.errors import InvalidInput, option
-from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.mixture import Mixture
-from gsc_cvx.problem.reduction.scls import Scls
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.reduction.scls import model_at, point_of
 from gsc_cvx.sphere import eigen, krylov
 
 _CONIC = ("socp", "sdp", "bisection", "clarabel", "ecos", "scs")
@@ -71,7 +75,7 @@ def _no_worse_than(
     if found.status(tol).is_proven:
         return attempt
     if not isinstance(form, Scls | Mixture):
-        coef, intercept = form.model(form.point(coef))  # onto the sphere
+        coef, intercept = model_at(form, point_of(form, coef))  # onto the sphere
     start = replace(attempt, coef=coef, intercept=intercept)
     at_start = _examine(form, start)
     if at_start.objective >= found.objective:
@@ -89,9 +93,9 @@ def certificate_at(form: Reduction | Mixture, coef: Array) -> Certificate:
     certificate does not follow from any model, so it is searched for.
     """
     if isinstance(form, Mixture):
-        control = Control(Settings(time_limit=form.deadline.remaining))
+        control = Control(Settings(time_limit=max(form.deadline.end - time.perf_counter(), 0.0)))
         return mixture.search(form, control).certificate
-    point = form.point(coef)
+    point = point_of(form, coef)
     slope = form.lift_adjoint(form.residual(form.point_columns(point)[0]).gradient)
     return SphereCertificate(point, -float(slope @ point))
 
@@ -104,10 +108,25 @@ def attempt_from(
     if isinstance(form, Scls) and form.size > 1 and point[-1] > _NEAR_POLE:
         if found := sole_minimum_at_pole(form):
             certificate = SphereCertificate(form.pole, found[0])
-            point = _beside_pole(form, found[0], max(1e-10 * found[1], 1e-14 * form.right_norm**2))
+            point = _near_limit(form, *found)
         elif norm(point[:-1]) < 1e-60:
             point = _beside_pole(form, certificate.multiplier, (ROUNDING * form.right_norm) ** 2)
-    return Attempt(*form.model(point), certificate, stop or _rounding_stop(form), **fields)
+    return Attempt(*model_at(form, point), certificate, stop or _rounding_stop(form), **fields)
+
+
+def _near_limit(form: Scls, multiplier: float, limit: float) -> Array:
+    """A point with a finite model that the checker finds as good as the pole."""
+    excess = 1e-10 * limit
+    if excess >= 1e-14 * form.right_norm**2:
+        return _beside_pole(form, multiplier, excess)
+    # The limit is all but 0. Labels of very unlike size need larger weights than others do.
+    for share in 1e-14, 1e-20, 1e-26:
+        excess = max(1e-10 * limit, share * form.right_norm**2)
+        point = _beside_pole(form, multiplier, excess)
+        prices = np.array([form.gamma])
+        if is_near_limit(form, *model_at(form, point), prices, limit + 4 * excess, limit):
+            break
+    return point
 
 
 def _beside_pole(form: Scls, multiplier: float, excess: float) -> Array:
@@ -120,7 +139,7 @@ def _beside_pole(form: Scls, multiplier: float, excess: float) -> Array:
 def _rounding_stop(form: Reduction) -> Stop:
     free = form.free
     if len(free.dropped) and free.doubtful is not None:
-        return Stop(Reason.DEPENDENT_COLUMN, column=form.column_name(free.doubtful))
+        return Stop(Reason.DEPENDENT_COLUMN, column=mixture.column_name(form, free.doubtful))
     return Stop(Reason.ILL_CONDITIONED)
 
 

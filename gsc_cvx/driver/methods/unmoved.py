@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.certificate.mixture.form import Mixture
+from gsc_cvx.certificate.sphere.scls import Scls, error_columns
 from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.data.chunked_design import ChunkedDesign
+from gsc_cvx.data.matrix import Array
 from gsc_cvx.errors import names_flags, option
-from gsc_cvx.problem.reduction.mixture import Mixture
-from gsc_cvx.problem.reduction.scls import Scls, error_columns
+from gsc_cvx.problem.reduction.scls import point_of
 
 _FAR_ABOVE = 4.0  # times the constant's error
 
@@ -21,16 +24,16 @@ def with_warning(form: object, attempt: Attempt) -> Attempt:
         v = error_columns(form.design, attempt.coef, alpha, attempt.intercept)
     elif isinstance(form, Scls) and certificate.point[-1] < 1:  # the pole has its own message
         # The checker needs this residual too, so the warning costs no pass over X.
-        alpha, v = form.alpha(attempt.coef), form.point_columns(certificate.point)[0]
-        if np.abs(certificate.point - form.point(attempt.coef)).max() > 1e-12:
+        alpha = form.geometry.alpha(attempt.coef, form.gamma)
+        v = form.point_columns(certificate.point)[0]
+        if np.abs(certificate.point - point_of(form, attempt.coef)).max() > 1e-12:
             v = error_columns(form.design, attempt.coef, alpha, attempt.intercept)
     else:
         return attempt
     if form.size == 1:
         return attempt
-    design, at, towards_z = form.design, form.residual(v), form.disagreement_columns()
-    total, disagreement, _ = design.extra_squares(towards_z)
-    constant = design.extra_squares(np.eye(1, design.width, form.y)[0])[2]
+    at, towards_z = form.residual(v), form.disagreement_columns()
+    total, disagreement, constant = _label_squares(form)
     # The unmoved residual is (1 + α) times the moved one, less α(z − y).
     terms = (1 + alpha) ** 2 * at.value, alpha * alpha * disagreement
     unmoved = sum(terms) - 2 * alpha * (1 + alpha) * at.gradient @ towards_z
@@ -44,3 +47,20 @@ def with_warning(form: object, attempt: Attempt) -> Attempt:
     )
     details = {**attempt.details, "warnings": (sentence,)}
     return replace(attempt, notes=(*attempt.notes, sentence), details=details)
+
+
+def _label_squares(form: Scls) -> tuple[float, float, float]:
+    """The sum of the weights, and the weighted squares of z − y and of y less its mean."""
+    design = form.design
+    if not isinstance(design, ChunkedDesign):
+        return design.map_rows(_squares_of_rows)[0]
+    # AᵀA saves a pass over the chunks. Without an intercept it lacks the mean, and 0 stands in.
+    gram, v = design.moments.gram, form.disagreement_columns()
+    of_mean = gram[-1, form.y] ** 2 / gram[-1, -1] if form.has_intercept else 0.0
+    return design.weight, float(v @ gram @ v), max(gram[form.y, form.y] - of_mean, 0.0)
+
+
+def _squares_of_rows(_: object, z: Array, y: Array, weights: Array) -> tuple[float, float, float]:
+    total, y, gap = float(weights.sum()), y - y[np.argmax(weights)], z - y
+    y -= np.einsum("i,i", weights, y) / total
+    return total, np.einsum("i,i,i", weights, gap, gap), np.einsum("i,i,i", weights, y, y)

@@ -1,1 +1,4 @@
-"""A regression as least squares on the unit sphere."""
+"""What solvers need of the checkers' reductions, such as the way back to a model.
+
+No proof rests on this folder.
+"""

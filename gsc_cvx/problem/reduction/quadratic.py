@@ -1,4 +1,4 @@
-"""A reduction as the quadratic xᵀHx − 2qᵀx + c, for solvers. No proof rests on this file."""
+"""A reduction as the quadratic xᵀHx − 2qᵀx + c."""
 
 import math
 from collections.abc import Callable
@@ -6,20 +6,22 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import blas, norm
 
-from gsc_cvx.problem.reduction.base import Reduction
-from gsc_cvx.problem.reduction.scls import Scls
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.certificate.sphere.reduction import Reduction
+from gsc_cvx.certificate.sphere.scls import Scls
+from gsc_cvx.data.validation import Array
 
 
 def evaluate(form: Reduction, point: Array) -> tuple[float, Array]:
     """‖Lx − b‖² and half its gradient, from the data."""
     value, gradient = form.design.normal(form.point_columns(point)[0])
-    return value, form.lift_adjoint(gradient)
+    return float(value), form.lift_adjoint(gradient)
 
 
 def hessian_times(form: Reduction, point: Array, gram: Array | None = None) -> Array:
     """Hx, from the data or from a copy of AᵀA in any precision."""
-    v = form.free.complete(form.lift(point)) if form.has_free else form.lift(point)
+    v = form.lift(point)
+    if len(form.free.columns):
+        v = form.free.complete(v)
     if gram is None:
         return form.lift_adjoint(form.design.normal(v)[1])
     return form.lift_adjoint(gram @ v if gram.dtype == float else blas.ssymv(1.0, gram.T, v))
@@ -28,7 +30,7 @@ def hessian_times(form: Reduction, point: Array, gram: Array | None = None) -> A
 def coefficients(form: Reduction) -> tuple[Array, Array, float]:
     """H, q = Lᵀb and c = ‖b‖², from AᵀA."""
     gram, free = form.design.moments.gram, form.free
-    if form.has_free:
+    if len(form.free.columns):
         gram = gram - free.cross.T @ free.solve(free.cross)
     right = gram @ form.constant
     return form.congruence(gram), -form.lift_adjoint(right), float(form.constant @ right)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import gsc_cvx as gsc
-from gsc_cvx.certificate import examine
+from gsc_cvx.checking import examine
 
 INF = np.inf
 

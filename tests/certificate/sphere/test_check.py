@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import gsc_cvx as gsc
-from gsc_cvx.certificate import examine
 from gsc_cvx.certificate.sphere.check import proven_bound
+from gsc_cvx.checking import examine
 from gsc_cvx.driver.methods.sphere import certificate_at
 from gsc_cvx.problem import prepare
 from gsc_cvx.sphere.arrowhead import GammaFamily
@@ -77,7 +77,7 @@ def test_no_stackelberg_certificate_proves_too_much(seed):
         assert truth * (1 - 1e-6) <= result.bound <= truth
     point, multiplier = result.certificate.point, result.certificate.multiplier
     form = prepare(problem)
-    on_path = form.with_gamma(0.25, GammaFamily(form).curvature)
+    on_path = GammaFamily(form).form_at(0.25)
     for size in np.geomspace(1e-14, 0.3, 14):
         noise = size * rng.normal(size=5)
         changed = gsc.SphereCertificate(point + noise[:4], multiplier * (1 + noise[4]))

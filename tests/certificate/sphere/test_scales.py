@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import aslinearoperator
 
 import gsc_cvx as gsc
-from gsc_cvx.certificate import examine
+from gsc_cvx.checking import examine
 
 pytestmark = pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
 

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue
+from gsc_cvx.certificate.sphere.deadline import Deadline
 from gsc_cvx.problem import prepare
-from gsc_cvx.problem.reduction.deadline import Deadline
 
 
 def with_immutable(columns, store=np.asarray, **options):
@@ -59,7 +59,7 @@ def test_work_that_the_deadline_leaves_out_costs_the_proof_only(monkeypatch):
     inside = gsc.SphereProblem(random.normal(size=(99, 70)), random.normal(size=99) / 100)
     problems = {"auto": with_immutable(np.eye(3)[np.arange(30) % 3]), "krylov": inside}
     best = {method: gsc.solve(problem) for method, problem in problems.items()}
-    monkeypatch.setattr("gsc_cvx.problem.reduction.deadline._GRACE_SECONDS", -100)
+    monkeypatch.setattr("gsc_cvx.certificate.sphere.deadline._GRACE_SECONDS", -100)
     assert Deadline().allows(1e30)
     for method, problem in problems.items():
         result = gsc.solve(problem, method)
@@ -70,6 +70,6 @@ def test_work_that_the_deadline_leaves_out_costs_the_proof_only(monkeypatch):
 def test_an_estimator_names_a_column_that_is_nearly_dependent():
     x, other, y = np.random.default_rng(0).normal(size=(3, 40))
     table = pd.DataFrame({"x": x, "age": other, "months": 12 * other + 1e-10 * y})
-    model = gsc.StackelbergRegressor(cost=gsc.NormCost(immutable=["age", "months"]))
+    model = gsc.StackelbergRegressor(gamma=0.1, cost=gsc.NormCost(immutable=["age", "months"]))
     with pytest.warns(UserWarning, match="immutable column '(age|months)'"):
         model.fit(table, y, z=1)

@@ -5,13 +5,31 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.chunked import ChunkedDesign
-from gsc_cvx.data.design import Design
-from gsc_cvx.data.operator import is_operator
-from gsc_cvx.data.partitions import is_chunked
-from gsc_cvx.data.stored import DenseDesign, OperatorDesign, SparseDesign
-from gsc_cvx.problem import validation as check
+from gsc_cvx.certificate.sphere.design import Design
+from gsc_cvx.certificate.sphere.memory import InMemory
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.chunked_design import ChunkedDesign
+from gsc_cvx.data.lineage import is_chunked
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.operator import CheckedOperator, OperatorDesign, is_operator
+from gsc_cvx.data.stored import checked_design
 from gsc_cvx.problem.immutable import ImmutableProblem
+
+_READ_AT_ONCE = 2**19  # entries
+
+
+def as_data(name: str, values: Any) -> Matrix:
+    """An array, a sparse matrix or an operator.
+
+    Each call checks the entries as they then stand, so a large array is not read here as well.
+    """
+    bare = values.matrix if isinstance(values, check.NamedMatrix) else values
+    if is_operator(bare):
+        return CheckedOperator(name, bare)
+    is_dense = not (sp.issparse(bare) or hasattr(bare, "sparse"))
+    if is_dense and (array := check.as_floats(name, bare)).size > _READ_AT_ONCE and array.ndim == 2:
+        return check.read_only(array)
+    return check.as_matrix(name, values)
 
 
 class RegressionProblem(ImmutableProblem):
@@ -32,7 +50,10 @@ class RegressionProblem(ImmutableProblem):
             self._design()
 
     def _design(self, *, with_norms: bool = False) -> Design:
-        """The design of the data, which is checked as it stands now."""
+        """The design of the data, which is checked as it stands now.
+
+        A caller that is going to need the columns' norms says so, as they can do the checking.
+        """
         name, X, extras, weights, intercept = data = self._data()
         if is_chunked(X):
             return self._chunked_design(data)
@@ -40,13 +61,10 @@ class RegressionProblem(ImmutableProblem):
         if is_operator(X):
             X.require_adjoint()
             return OperatorDesign(X, *rest)
-        if sp.issparse(X) or not with_norms:
-            kind = SparseDesign if sp.issparse(X) else DenseDesign
-            return kind(check.as_matrix(name, X), *rest)
-        with np.errstate(over="ignore", invalid="ignore"):
-            if not (design := DenseDesign(X, *rest)).is_in_range:
-                check.as_matrix(name, X)
-        return design
+        named = check.NamedMatrix(X, self.feature_names)
+        if with_norms and isinstance(X, np.ndarray):
+            return checked_design(name, named, *rest)
+        return InMemory(check.as_matrix(name, named), *rest)
 
     def _chunked_design(self, data: tuple[Any, ...]) -> ChunkedDesign:
         from dask.base import tokenize
