@@ -28,7 +28,9 @@ from gsc_cvx.errors import (
     UnprovenWarning,
 )
 from gsc_cvx.evaluation.classifier import Evaluation
-from gsc_cvx.evaluation.entry import evaluate, tune_threshold
+from gsc_cvx.evaluation.comparison import Comparison, compare
+from gsc_cvx.evaluation.cutoff import Cutoff
+from gsc_cvx.evaluation.entry import choose_cutoff, evaluate, tune_threshold
 from gsc_cvx.evaluation.regression import RegressionEvaluation
 from gsc_cvx.problem import (
     BoxCost,
@@ -53,9 +55,11 @@ if TYPE_CHECKING:
     from gsc_cvx.estimators import (
         StackelbergRegressor,
         StackelbergRegressorCV,
+        StrategicScorecard,
         StrategicSVC,
         StrategicSVCCV,
         problem_like,
+        scorer,
     )
 
 __version__ = "0.1.0"
@@ -66,8 +70,10 @@ __all__ = [
     "Audit",
     "BoxCost",
     "Budgets",
+    "Comparison",
     "Constraints",
     "Cost",
+    "Cutoff",
     "Evaluation",
     "FittedCost",
     "GammaSelection",
@@ -100,15 +106,19 @@ __all__ = [
     "Status",
     "StrategicSVC",
     "StrategicSVCCV",
+    "StrategicScorecard",
     "UnprovenWarning",
     "Verdict",
     "benchmark",
     "certify",
+    "choose_cutoff",
+    "compare",
     "cross_validate_gamma",
     "cross_validate_lam",
     "evaluate",
     "problem_like",
     "retrain",
+    "scorer",
     "solve",
     "solve_budget_path",
     "solve_gamma_path",

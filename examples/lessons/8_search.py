@@ -21,8 +21,8 @@
 #
 # ## The code
 #
-# `gsc.solve` runs a compiled search. Its plain twin is two pages of NumPy, which we drive by hand,
-# on lesson 3's users. These modules are internal: read them, but do not build on them.
+# `gsc.solve` runs a compiled search. We drive its plain twin by hand, one split at a time, on
+# lesson 3's users. These modules are internal: read them, but do not build on them.
 
 # %%
 import matplotlib.pyplot as plt
@@ -30,14 +30,7 @@ import numpy as np
 from marking import check
 
 import gsc_cvx as gsc
-from gsc_cvx.branching.tree import Tree
-from gsc_cvx.control.limits import Control
-from gsc_cvx.control.settings import Settings
-from gsc_cvx.margin.bnb.reference import ReferenceSearch
-from gsc_cvx.margin.relaxation.solvers import relax
-from gsc_cvx.margin.scaling import Scaling
-from gsc_cvx.margin.state import SolverState
-from gsc_cvx.problem import standard_form
+from gsc_cvx.margin.stepwise import StepwiseSearch
 
 rng = np.random.default_rng(3)
 centres = np.repeat([[-2.4, -1.2], [-0.6, 1.3], [0.6, -1.3], [2.4, 1.2]], 15, axis=0)
@@ -46,27 +39,17 @@ y = np.repeat([1, -1, -1, 1], 15)
 problem = gsc.SoftMarginProblem(X, y, z=y, lam=0.1, budget=2)
 
 
-def new_search():
-    state = SolverState(Scaling(standard_form(problem)), Control(Settings()))
-    return ReferenceSearch(state, relax(state.scaling.program, None, lambda: False).x)
-
-
-search = new_search()
-tree, state = Tree([search.cube], search.relax, search.branch), search.state
-history = []
-while not history or tree.step(state.cutoff):
-    leaves = tree.splits_and_leaves()[1]
-    history.append(
-        (tree.bound, state.upper, [(leaf, leaf.bound < state.cutoff) for leaf in leaves])
-    )
-    print(f"step {len(history) - 1:2}: {tree.bound:.5f} ≤ optimum ≤ {state.upper:.5f}")
+search, history = StepwiseSearch(problem), []
+while not history or search.step():
+    history.append((search.bound, search.objective, search.leaves()))
+    print(f"step {len(history) - 1:2}: {search.bound:.5f} ≤ optimum ≤ {search.objective:.5f}")
 
 # %% [markdown]
 # The incumbent is found early, and most of the work goes into proving it. That is usual. The
 # checker knows nothing of the search, and gets the same bound from the finished tree.
 
 # %%
-certificate = search.certificate(tree)
+certificate = search.certificate()
 proven = gsc.verify(problem, certificate)
 print(f"{certificate} proves {proven:.5f}, and gsc.solve finds {gsc.solve(problem).objective:.5f}")
 
@@ -82,9 +65,9 @@ figure, panels = plt.subplots(1, 4, figsize=(11, 3.3), layout="constrained", sha
 angles = np.linspace(0, 2 * np.pi, 200)
 for ax, step in zip(panels, [1, 3, 7, len(history) - 1], strict=True):
     bound, incumbent, boxes = history[step]
-    for box, is_open in boxes:
+    for lower, upper, is_open in boxes:
         colour = "#f6c9a6" if is_open else "#ececec"
-        ax.add_patch(plt.Rectangle(box.lower, *(box.upper - box.lower), fc=colour, ec="grey"))
+        ax.add_patch(plt.Rectangle(lower, *(upper - lower), fc=colour, ec="grey"))
     ax.plot(np.cos(angles), np.sin(angles), color="#0072b2")
     ax.set(title=f"Step {step}: gap {1 - bound / incumbent:.2%}", aspect="equal", xlabel="u₁")
 panels[0].set_ylabel("u₂")
@@ -117,4 +100,4 @@ def rule(low, high):
     return ...
 
 
-check("8b", (rule, problem, new_search()))
+check("8b", (rule, problem))

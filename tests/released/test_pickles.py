@@ -33,7 +33,7 @@ def test_problems_have_the_optimum_that_was_found_then(load, group):
 def test_estimators_predict_and_fit_again(load):
     data, expected = load("data"), load("predictions")
     for name, estimator in load("estimators").items():
-        assert estimator.predict_reported(data["X"]) == pytest.approx(expected[name])
+        assert estimator.predict(data["X"]) == pytest.approx(expected[name])
         assert estimator.predict(data["X"], z=data["y"]).shape == (24,)
         assert estimator.result_.status == "optimal"
         assert type(estimator).__name__ in repr(estimator)

@@ -47,11 +47,13 @@ def problems():
 
 def estimators():
     return {
-        "svc": gsc.StrategicSVC(cost=gsc.NormCost(immutable=[2])).fit(X, y),
-        "svc_cv": gsc.StrategicSVCCV(lams=[0.1, 0.01], cv=2).fit(X, y),
-        "svc_box": gsc.StrategicSVC(budget=mixture, cost=box, loss="logistic").fit(X, y),
-        "regressor": gsc.StackelbergRegressor().fit(X, target, z=wish),
-        "regressor_cv": gsc.StackelbergRegressorCV(gammas=[0.1, 1], cv=2).fit(X, target, z=wish),
+        "svc": gsc.StrategicSVC(budget=2, wants=1, cost=gsc.NormCost(immutable=[2])).fit(X, y),
+        "svc_cv": gsc.StrategicSVCCV(lams=[0.1, 0.01], cv=2, budget=2, wants=1).fit(X, y),
+        "svc_box": gsc.StrategicSVC(budget=mixture, wants=1, cost=box, loss="logistic").fit(X, y),
+        "regressor": gsc.StackelbergRegressor(gamma=0.1).fit(X, target, z=wish),
+        "regressor_cv": gsc.StackelbergRegressorCV(gammas=[0.1, 1], provider_gamma=0.1, cv=2).fit(
+            X, target, z=wish
+        ),
     }
 
 
@@ -100,7 +102,5 @@ if __name__ == "__main__":
         for group, members in objects.items()
     }
     pickles["data"] = {"X": pickle.dumps(X), "y": pickle.dumps(y), "wish": pickle.dumps(wish)}
-    pickles["predictions"] = {
-        name: pickle.dumps(each.predict_reported(X)) for name, each in fitted.items()
-    }
+    pickles["predictions"] = {name: pickle.dumps(each.predict(X)) for name, each in fitted.items()}
     Path(sys.argv[1]).write_bytes(pickle.dumps(pickles, protocol=5))

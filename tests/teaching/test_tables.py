@@ -29,6 +29,6 @@ def test_an_audit_and_an_evaluation_are_tables_too():
     problem = gsc.SoftMarginProblem(X, y, "<i>")
     rows = cells(gsc.certify(problem, [3]))
     assert (rows["verdict"], rows[NAME][0]) == (["suboptimal"], "3")
-    rows = cells(gsc.evaluate([3], X, y, "<i>", groups=["<u>"] * 4))
+    rows = cells(gsc.evaluate([3], X, y, "<i>", groups=["<u>"] * 4, budget=2, smallest_group=1))
     assert rows["Accuracy"] == ["100.0%", "75.0%"]  # the user at −1 crosses
     assert all(any(text in row for row in rows if row) for text in (NAME, "<i>", "<u>"))

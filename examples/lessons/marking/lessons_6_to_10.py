@@ -4,7 +4,7 @@ import numpy as np
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue
-from gsc_cvx.branching.tree import Tree
+from gsc_cvx.margin.stepwise import StepwiseSearch
 from marking.answers import call, clouds, compare, model, numbers, require
 
 
@@ -81,18 +81,18 @@ def mark_8a(still_open):
 
 
 def mark_8b(answer):
-    rule, problem, search = answer
+    rule, problem = answer
 
-    def branch(node):
-        axis, value = numbers(call(rule, node.lower.copy(), node.upper.copy()), 2)
+    def branch(lower, upper):
+        axis, value = numbers(call(rule, lower.copy(), upper.copy()), 2)
         require(axis in (0, 1), f"the axis must be 0 or 1, not {axis:g}.")
-        low, high = node.lower[int(axis)], node.upper[int(axis)]
+        low, high = lower[int(axis)], upper[int(axis)]
         require(low < value < high, f"a cut at {value:g} is not inside {low:g} to {high:g}.")
         return int(axis), value
 
-    tree = Tree([search.cube], search.relax, branch)
-    steps = sum(tree.step(search.state.cutoff) for _ in range(60))
-    bound, optimum = gsc.verify(problem, search.certificate(tree)), gsc.solve(problem).objective
+    search = StepwiseSearch(problem, branch)
+    steps = sum(search.step() for _ in range(60))
+    bound, optimum = gsc.verify(problem, search.certificate()), gsc.solve(problem).objective
     fault = f"your tree proves only {bound:.4g} of {optimum:.4g}. Does every side get shorter?"
     require(bound >= (1 - 2e-4) * optimum, fault)
     return f"After {steps} steps, the checker accepts the bound {bound:.5g}."

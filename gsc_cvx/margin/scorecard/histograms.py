@@ -19,10 +19,12 @@ def add_up_scores(codes: Array, starts: Array, scores: Array, totals: Array) -> 
 
 
 @kernel
-def add_to_histogram(codes: Array, starts: Array, values: Array, histogram: Array) -> None:
-    """Add each row's value to each of its bins."""
+def add_to_histograms(
+    codes: Array, starts: Array, labels: Array, values: Array, histograms: Array
+) -> None:
+    """Add each row's value to each of its bins, in the second histogram if its label is +1."""
     for row in range(codes.shape[0]):
-        value = values[row]
+        value, histogram = values[row], histograms[(labels[row] + 1) // 2]
         if value != 0:
             for slot in range(codes.shape[1]):
                 histogram[starts[slot] + codes[row, slot]] += value

@@ -31,6 +31,9 @@ _MOST_STEPS = 30  # in one round
 _MOST_TRIALS = 20  # in one line search
 _DAMPING = 1e-2  # in units of λ: the penalty is flat where one direction grows as the other shrinks
 _DRIFT = 0.3  # a row's curvature may be off by this share, which costs Newton's method little
+_NEGLIGIBLE_CURVATURE = 1e-6
+_ROUNDING = 1e-11  # of the Hessian, in units of its largest curvature
+_BLOCK_ROWS = 2**13
 
 _FLOPS_PER_ENTRY, _FLOPS_PER_STEP = 20, 2e6  # a step's time, at the search's 3e9 flops a second
 
@@ -61,13 +64,13 @@ class Envelopes:
     def slopes(self, residuals: Array) -> Array:
         """The derivative of each row's loss."""
         if self.centre is None:
-            return self.loss.slope(residuals)
+            return by_blocks(self.loss.slope, residuals)
         return np.clip(self.centre + self.sharpness * residuals, 0, 1)
 
     def curvatures(self, residuals: Array, slopes: Array) -> Array:
         """The second derivative of each row's loss."""
         if self.centre is None:
-            return self.loss.curvature(residuals)
+            return by_blocks(self.loss.curvature, residuals)
         return self.sharpness * ((slopes > 0) & (slopes < 1))
 
 
@@ -85,6 +88,16 @@ class NodeSolution:
     dual: Array
 
 
+@dataclass(eq=False)
+class Iterate:
+    """A point, and what the passes over the rows have found there. Steps change it in place."""
+
+    x: Array
+    residuals: Array
+    slopes: Array
+    aggregates: Array  # by class
+
+
 class NewtonSolver:
     """It keeps one Hessian of the loss from step to step, and corrects the rows that drift."""
 
@@ -98,72 +111,78 @@ class NewtonSolver:
     def solve(
         self, penalty: GroupPenalty, dual: Array, is_done: Callable[[NodeSolution], bool]
     ) -> NodeSolution:
-        """Start from a dual, and go on until `is_done`, or until there is no time or progress."""
-        size, is_smooth = self._rows.size, self._loss.is_smooth
-        x = np.append(penalty.feasible(dual[: size - 1]), dual[size - 1])
-        slopes = self._loss.slope(self._residuals(dual)) if is_smooth else dual[size:]
-        bound, multipliers = self._bound(penalty, slopes)
-        best = NodeSolution(x, self._value(penalty, x), bound, dual)
-        sharpness = _RESTART_SHARPNESS if x.any() else _FIRST_SHARPNESS
-        multipliers *= x.any()  # at the origin they are far too large
+        """Start from a dual, and go on until `is_done`, or until time or the rounds run out."""
+        at, is_smooth = self._iterate_of(dual), self._loss.is_smooth
+        feasible = np.append(penalty.feasible(at.x[:-1]), at.x[-1])
+        value = objective(self._rows, self._loss, penalty, feasible)
+        best = NodeSolution(feasible, value, self._bound(penalty, at), dual)
+        if at.x.any():
+            sharpness, multipliers = _RESTART_SHARPNESS, at.aggregates.sum(axis=0)[:-1]
+        else:
+            sharpness, multipliers = _FIRST_SHARPNESS, at.x[:-1]
         for _ in range(_MOST_ROUNDS):
             if is_done(best) or self._should_stop():
                 break
-            centre = None if is_smooth else slopes
+            centre = None if is_smooth else at.slopes
             envelopes = Envelopes(penalty, self._loss, multipliers, centre, sharpness)
-            del slopes, centre  # each is as long as the data
+            if not is_smooth:
+                at.slopes = envelopes.slopes(at.residuals)
+                at.aggregates = self._rows.aggregates(self._rows.weights * at.slopes)
             gap = min(best.value - best.bound, _FIRST_GAP * best.value)
-            x, slopes, steps = self._minimise(envelopes, x, gap / 2)
-            best = self._improved(best, envelopes, x, slopes)
-            multipliers = envelopes.penalty_gradient(x)[:-1]
-            if steps <= _FEW_STEPS:
+            if self._minimise(envelopes, at, gap / 2) <= _FEW_STEPS:
                 sharpness = min(sharpness * _SHARPENING, _MOST_SHARPNESS)
+            best = self._improved(best, envelopes, at)
+            multipliers = envelopes.penalty_gradient(at.x)[:-1]
         return best
 
-    def _improved(
-        self, best: NodeSolution, envelopes: Envelopes, x: Array, slopes: Array
-    ) -> NodeSolution:
+    def _iterate_of(self, dual: Array) -> Iterate:
+        rows = self._rows
+        x, residuals = dual[: rows.size], self._loss.level - rows.margins(dual[: rows.size])
+        slopes = (
+            by_blocks(self._loss.slope, residuals) if self._loss.is_smooth else dual[rows.size :]
+        )
+        return Iterate(x, residuals, slopes, rows.aggregates(rows.weights * slopes))
+
+    def _improved(self, best: NodeSolution, envelopes: Envelopes, at: Iterate) -> NodeSolution:
         """The better point and the better bound."""
         penalty = envelopes.penalty
-        feasible = np.append(penalty.proximal(envelopes.shifted(x), envelopes.rho), x[-1])
-        value, (bound, _) = self._value(penalty, feasible), self._bound(penalty, slopes)
-        if value < best.value:
+        feasible = np.append(penalty.proximal(envelopes.shifted(at.x), envelopes.rho), at.x[-1])
+        if (value := objective(self._rows, self._loss, penalty, feasible)) < best.value:
             best = replace(best, x=feasible, value=value)
-        if bound > best.bound:
-            best = replace(
-                best, bound=bound, dual=x if self._loss.is_smooth else np.append(x, slopes)
-            )
+        if (bound := self._bound(penalty, at)) > best.bound:
+            dual = at.x if self._loss.is_smooth else np.append(at.x, at.slopes)
+            best = replace(best, bound=bound, dual=dual)
         return best
 
-    def _minimise(self, envelopes: Envelopes, x: Array, slack: float) -> tuple[Array, Array, int]:
-        """Step until the gradient costs the bound at most `slack`: x, its slopes and the steps."""
-        rows, residuals = self._rows, self._residuals(x)
-        slopes = envelopes.slopes(residuals)
+    def _minimise(self, envelopes: Envelopes, at: Iterate, slack: float) -> int:
+        """Step until the gradient costs the bound at most `slack`, and count the steps."""
+        rows = self._rows
         for steps in range(_MOST_STEPS):
-            gradient = envelopes.penalty_gradient(x) - rows.aggregate(rows.weights * slopes)
+            gradient = envelopes.penalty_gradient(at.x) - at.aggregates.sum(axis=0)
             cost = gradient @ gradient / (4 * envelopes.penalty.lam) + abs(gradient[-1])
             if (steps and cost <= slack) or self._should_stop():
-                break
-            self._correct_hessian(envelopes.curvatures(residuals, slopes))
-            step = self._newton_step(envelopes, x, gradient)
-            changes = rows.margins(step)
+                return steps
+            self._correct_hessian(envelopes.curvatures(at.residuals, at.slopes))
+            step = self._newton_step(envelopes, at.x, gradient)
+            self._move(envelopes, at, step, gradient @ step)
+            at.aggregates = rows.aggregates(rows.weights * at.slopes)
             self.flops += _FLOPS_PER_ENTRY * rows.entries + rows.size**3 / 10 + _FLOPS_PER_STEP
-            length, slopes = self._line_search(envelopes, x, step, residuals, changes, gradient)
-            x = x + length * step
-            residuals -= length * changes
-        return x, slopes, steps
+        return _MOST_STEPS
 
     def _correct_hessian(self, curvatures: Array) -> None:
-        changes = curvatures.astype(np.float32)
-        has_drifted = np.abs(changes - self._curvatures) > _DRIFT * changes + 1e-6
-        if has_drifted.any():
-            np.subtract(changes, self._curvatures, out=curvatures, dtype=float)
-            curvatures *= has_drifted * self._rows.weights
-            np.copyto(self._curvatures, changes, where=has_drifted)
-            self._hessian = self._rows.add_outer_products(curvatures, self._pairs)
+        def correction(new: Array, held: Array, weights: Array) -> Array:
+            new = new.astype(np.float32)
+            has_drifted = np.abs(new - held) > _DRIFT * new + _NEGLIGIBLE_CURVATURE
+            changes = np.subtract(new, held, dtype=float) * has_drifted * weights
+            np.copyto(held, new, where=has_drifted)
+            return changes
+
+        changes = by_blocks(correction, curvatures, self._curvatures, self._rows.weights)
+        if changes.any():
+            self._hessian = self._rows.add_outer_products(changes, self._pairs)
 
     def _newton_step(self, envelopes: Envelopes, x: Array, gradient: Array) -> Array:
-        damping = _DAMPING * envelopes.penalty.lam + 1e-12 * self._hessian[-1, -1]
+        damping = _DAMPING * envelopes.penalty.lam + _ROUNDING * envelopes.sharpness
         matrix = self._hessian.copy()
         envelopes.penalty.add_envelope_hessian(matrix, envelopes.shifted(x), envelopes.rho)
         matrix[np.diag_indices(len(x))] += damping
@@ -171,51 +190,50 @@ class NewtonSolver:
         factor = scipy.linalg.cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
         return -scipy.linalg.cho_solve(factor, gradient, check_finite=False)
 
-    def _line_search(
-        self,
-        envelopes: Envelopes,
-        x: Array,
-        step: Array,
-        residuals: Array,
-        changes: Array,
-        gradient: Array,
-    ) -> tuple[float, Array]:
-        """A length up to 1 at which the derivative along `step` is small, and the slopes there."""
-        first = gradient @ step
-        (low, at_low), (high, at_high), length = (0.0, first), (1.0, np.inf), 1.0
-        for trial in range(_MOST_TRIALS):
-            if trial:
-                # The secant's root, kept off the ends so that the interval shrinks.
-                length = low + (high - low) * np.clip(at_low / (at_low - at_high), 0.1, 0.9)
-            slopes = envelopes.slopes(residuals - length * changes)
-            derivative = envelopes.penalty_gradient(x + length * step) @ step
-            derivative -= np.einsum("i,i,i", self._rows.weights, slopes, changes)
+    def _move(self, envelopes: Envelopes, at: Iterate, step: Array, first: float) -> None:
+        """Go along `step`, at most all the way, until the derivative is small beside the `first`."""
+        changes = self._rows.margins(step)
+        (low, at_low), (high, at_high), length = (0.0, first), (1.0, np.inf), 0.0
+        target = 1.0
+        for _ in range(_MOST_TRIALS):
+            at.residuals -= (target - length) * changes
+            at.x, length = at.x + (target - length) * step, target
+            at.slopes = envelopes.slopes(at.residuals)
+            derivative = envelopes.penalty_gradient(at.x) @ step
+            derivative -= np.einsum("i,i,i", self._rows.weights, at.slopes, changes)
             if derivative <= -0.1 * first and (length == 1 or derivative >= 0.3 * first):
-                break
+                return
             if derivative > 0:
                 high, at_high = length, derivative
             else:
                 low, at_low = length, derivative
-        return length, slopes
+            # The secant's root, kept off the ends so that the interval shrinks.
+            target = low + (high - low) * np.clip(at_low / (at_low - at_high), 0.1, 0.9)
 
-    def _residuals(self, x: Array) -> Array:
-        return self._loss.level - self._rows.margins(x)
-
-    def _value(self, penalty: GroupPenalty, x: Array) -> float:
-        losses = self._loss.value(self._residuals(x))
-        return penalty.value(x[:-1]) + float(self._rows.weights @ losses)
-
-    def _bound(self, penalty: GroupPenalty, slopes: Array) -> tuple[float, Array]:
-        """The checker's bound, which scales the heavier class down, and the aggregate g."""
-        rows, loss, is_positive = self._rows, self._loss, self._rows.labels > 0
-        alpha = rows.weights * slopes
-        masses = np.array([alpha.sum(where=is_positive), alpha.sum(where=~is_positive)])
+    def _bound(self, penalty: GroupPenalty, at: Iterate) -> float:
+        """The checker's bound, which scales the heavier class down to the other."""
+        rows, loss, masses = self._rows, self._loss, np.abs(at.aggregates[:, -1])
         if not masses.all():
-            return 0.0, np.zeros(rows.size - 1)
-        scales = np.where(is_positive, *(masses.min() / masses))
-        value = np.einsum(
-            "i,i,i", scales, rows.weights, loss.level * slopes - loss.conjugate(slopes)
-        )
-        alpha *= scales
-        aggregate = rows.aggregate(alpha)[:-1]
-        return float(value - penalty.conjugate(aggregate)), aggregate
+            return 0.0
+        scales = masses.min() / masses
+
+        def values(slopes: Array, labels: Array) -> Array:
+            return (loss.level * slopes - loss.conjugate(slopes)) * scales[(labels + 1) // 2]
+
+        value = rows.weights @ by_blocks(values, at.slopes, rows.labels)
+        return float(value - penalty.conjugate(scales @ at.aggregates[:, :-1]))
+
+
+def objective(rows: BinnedRows, loss: Loss, penalty: GroupPenalty, x: Array) -> float:
+    """The relaxation's value at a point that has the right signs."""
+    losses = by_blocks(lambda margins: loss.value(loss.level - margins), rows.margins(x))
+    return penalty.value(x[:-1]) + float(rows.weights @ losses)
+
+
+def by_blocks(function: Callable[..., Array], *vectors: Array) -> Array:
+    """A function of each row, applied to a few at a time so that its temporaries stay small."""
+    result = np.empty(len(vectors[0]))
+    for start in range(0, len(result), _BLOCK_ROWS):
+        some = slice(start, start + _BLOCK_ROWS)
+        result[some] = function(*(vector[some] for vector in vectors))
+    return result

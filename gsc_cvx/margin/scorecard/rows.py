@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse as sp
 
 from gsc_cvx.margin.scorecard import histograms
@@ -39,8 +40,8 @@ class BinnedRows:
             for direction in column.directions or (1,)
         ]
         tables = [self._add_slot(form, *slot) for slot in slots]
-        tables.append(sp.csr_array([[0.0], [1.0]]))  # the intercept's one bin
-        self._to_scores = sp.block_diag(tables, format="csr")
+        tables.append(np.array([[0.0], [1.0]]))  # the intercept's one bin
+        self._to_scores = sp.block_diag([sp.coo_array(table) for table in tables], format="csr")
         self._from_bins = self._to_scores.T.tocsr()
         self.size: int = self._to_scores.shape[1]
         sizes = [table.shape[0] for table in tables]
@@ -60,11 +61,11 @@ class BinnedRows:
         totals *= self.labels
         return totals
 
-    def aggregate(self, alpha: Array) -> Array:
-        """The gradient of α·margins."""
-        histogram = np.zeros(self.bins)
-        histograms.add_to_histogram(self._codes, self._starts, alpha * self.labels, histogram)
-        return self._from_bins @ histogram
+    def aggregates(self, alpha: Array) -> Array:
+        """The gradient of α·margins as two rows: the parts of the labels −1 and +1."""
+        sums = np.zeros((2, self.bins))
+        histograms.add_to_histograms(self._codes, self._starts, self.labels, alpha, sums)
+        return (self._from_bins @ sums.T * [-1, 1]).T
 
     def add_outer_products(self, weights: Array, pairs: Array) -> Array:
         """Add weighted rows to a histogram of pairs of bins, and give the sum in the variables.
@@ -75,13 +76,13 @@ class BinnedRows:
         histograms.add_to_pair_histogram(self._codes, self._starts, weights, pairs, scratch)
         return self._from_bins @ (self._from_bins @ pairs).T
 
-    def _add_slot(self, form: ScorecardForm, place: int, direction: int) -> sp.csr_array:
+    def _add_slot(self, form: ScorecardForm, place: int, direction: int) -> Array:
         """Add a slot's blocks, and return the matrix from their variables to its bins' scores."""
         column = form.columns[place]
         if isinstance(column.bins, Categories):
             sign = -form.wanted if column.can_switch else 1
             self._add_block(place, column.weights, sign, column.can_switch)
-            return sign * sp.eye_array(column.bins.count + 1, column.bins.count, k=-1, format="csr")
+            return sign * np.eye(column.bins.count + 1, column.bins.count, k=-1)
         steps = len(column.bins.edges)
         self._add_block(place, column.steps, direction, bool(column.directions))
         # Special and empty cells cannot move, so one of the column's slots scores them.
@@ -91,7 +92,7 @@ class BinnedRows:
             self._add_block(place, others, 1, is_signed=False)
         count = others.stop - others.start
         parts = [direction * np.tri(steps + 1, steps, k=-1), np.eye(count, count * has_others)]
-        return sp.block_diag([sp.csr_array(part) for part in parts], format="csr")
+        return scipy.linalg.block_diag(*parts)
 
     def _add_block(self, place: int, weights: slice, sign: int, is_signed: bool) -> None:
         start = self.blocks[-1].variables.stop if self.blocks else 0

@@ -8,7 +8,7 @@ from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
-from gsc_cvx.margin.scorecard.newton import NewtonSolver
+from gsc_cvx.margin.scorecard.newton import NewtonSolver, objective
 from gsc_cvx.margin.scorecard.nodes import CardNodes
 from gsc_cvx.problem.scorecard.form import ScorecardForm
 from gsc_cvx.problem.validation import Array
@@ -32,21 +32,25 @@ class CardState(State):
         self._form, self._nodes = form, CardNodes(form, control.settings.tol)
         rows = self._nodes.rows
         super().__init__(control, len(form.columns), len(rows.labels) * form.loss.is_smooth)
-        self._model, self._upper = (np.zeros(form.features), 0.0), math.inf
-        self._offer_card(*self._model)
+        self._penalty = self._nodes.options.penalty(*self._nodes.options.root)
+        self._point, self._upper = np.zeros(rows.size), math.inf
+        self.offer(self._point)
         if control.settings.start is not None:
-            self._offer_card(*control.settings.start)
+            self.offer(self._variables(*control.settings.start))
 
     @property
     def upper(self) -> float:
         return self._upper
 
     def offer(self, point: Array) -> bool:
-        rest, falling = self._nodes.options.to_weights(point)
-        return self._offer_card(rest + falling, float(point[-1]))
+        value = objective(self._nodes.rows, self._form.loss, self._penalty, point)
+        if is_better := value < self._upper:
+            self._point, self._upper = point, value
+        return is_better
 
     def model(self) -> tuple[Array, float]:
-        return self._model
+        rest, falling = self._nodes.options.to_weights(self._point)
+        return rest + falling, float(self._point[-1])
 
     def search(self, executor: Executor) -> None:
         """Start afresh or from an earlier search, and go on until the gap is closed."""
@@ -72,11 +76,11 @@ class CardState(State):
         values = slopes[which, changed] * rows.weights[changed]
         return MarginCertificate(starts, changed.astype(np.int32), values, **fields)
 
-    def _offer_card(self, coef: Array, intercept: float) -> bool:
-        objective = self._form.objective(coef, intercept)
-        if is_better := objective < self._upper:
-            self._model, self._upper = (coef, intercept), objective
-        return is_better
+    def _variables(self, coef: Array, intercept: float) -> Array:
+        """A card as a point of the relaxation."""
+        return np.append(
+            self._penalty.feasible(self._nodes.options.from_weights(coef, coef)), intercept
+        )
 
     def _solved_root(self) -> Subtree:
         nodes, box = self._nodes, self._nodes.options.root
@@ -102,8 +106,7 @@ class CardState(State):
         """The inverse of `certificate_of`. Where it has no point, the best card stands in."""
         options, rows, features = self._nodes.options, self._nodes.rows, self._form.features
         duals = np.tile(self._nodes.origin(), (len(certificate.starts) - 1, 1))
-        coef, intercept = self._model
-        duals[:, : rows.size] = np.append(options.from_weights(coef, coef), intercept)
+        duals[:, : rows.size] = self._point
         for dual, point in zip(duals, certificate.points, strict=False):
             rest, b, falling = np.split(point, [features, features + 1])
             dual[:] = np.append(options.from_weights(rest, falling), b)
