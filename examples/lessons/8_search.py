@@ -21,8 +21,8 @@
 #
 # ## The code
 #
-# `gsc.solve` runs a compiled search. We drive its plain twin by hand, one split at a time, on
-# lesson 3's users. These modules are internal: read them, but do not build on them.
+# `gsc.solve` runs its search to the end. Here we drive it by hand, one split at a time, on lesson
+# 3's users. `StepwiseSearch` is internal: read it, but do not build on it.
 
 # %%
 import matplotlib.pyplot as plt
@@ -51,24 +51,28 @@ while not history or search.step():
 # %%
 certificate = search.certificate()
 proven = gsc.verify(problem, certificate)
-print(f"{certificate} proves {proven:.5f}, and gsc.solve finds {gsc.solve(problem).objective:.5f}")
+best = gsc.solve(problem)
+print(f"{certificate} proves {proven:.5f}, and gsc.solve finds {best.objective:.5f}")
 
 # %% [markdown]
 # ## The picture
 #
 # The circle holds the directions u, in the data's principal axes. Orange boxes are still open, and
-# grey ones are pruned. At the end, the smallest boxes are those around the optimum. Each feature
-# adds a dimension to this picture, which is why the search can take exponential time.
+# grey ones are pruned. At the end, the smallest boxes are those around the optimum, which is the
+# star. Each feature adds a dimension to this picture, which is why the search can take exponential
+# time.
 
 # %%
 figure, panels = plt.subplots(1, 4, figsize=(11, 3.3), layout="constrained", sharey=True)
 angles = np.linspace(0, 2 * np.pi, 200)
+optimum = best.coef @ certificate.basis / np.linalg.norm(best.coef)
 for ax, step in zip(panels, [1, 3, 7, len(history) - 1], strict=True):
     bound, incumbent, boxes = history[step]
     for lower, upper, is_open in boxes:
         colour = "#f6c9a6" if is_open else "#ececec"
         ax.add_patch(plt.Rectangle(lower, *(upper - lower), fc=colour, ec="grey"))
     ax.plot(np.cos(angles), np.sin(angles), color="#0072b2")
+    ax.plot(*optimum, marker="*", markersize=13, color="black")
     ax.set(title=f"Step {step}: gap {1 - bound / incumbent:.2%}", aspect="equal", xlabel="u₁")
 panels[0].set_ylabel("u₂")
 plt.show()

@@ -30,6 +30,8 @@ _MOVED = {
     "problem.response": "responses.response",
     "problem.operator": "data.operator",
     "problem.data": "data",
+    "problem.data.chunked_rows": "data.chunked_rows",
+    "problem.validation": "data.validation",
     "problem.cost": "problem.costs.norm",
     "problem.box_cost": "problem.costs.box",
     "responses.moves": "problem.costs.moves",
@@ -37,6 +39,8 @@ _MOVED = {
     "problem.data.operator": "data.operator",
     **{f"problem.{name}": None for name in ("centred", "chunked", "design", "stored")},
     **{f"problem.{name}": None for name in ("curvature", "free", "scls")},
+    **{f"problem.data.{name}": None for name in ("chunked", "design", "stored")},
+    **{f"problem.reduction.{name}": None for name in ("base", "curvature", "deadline", "free")},
 }
 
 

@@ -191,7 +191,7 @@ class NewtonSolver:
         return -scipy.linalg.cho_solve(factor, gradient, check_finite=False)
 
     def _move(self, envelopes: Envelopes, at: Iterate, step: Array, first: float) -> None:
-        """Go along `step`, at most all the way, until the derivative is small beside the `first`."""
+        """Go along `step`, at most all the way, until the derivative is small beside `first`."""
         changes = self._rows.margins(step)
         (low, at_low), (high, at_high), length = (0.0, first), (1.0, np.inf), 0.0
         target = 1.0
