@@ -50,7 +50,9 @@ def _sparse_product(matrix: sp.csr_array, vectors: Array, block: int) -> Array:
     """`matrix @ vectors`, with each row cut into pieces of at most `block` entries."""
     if np.diff(matrix.indptr).max(initial=0) <= block:
         return matrix @ vectors
-    cuts = np.union1d(matrix.indptr, np.arange(0, matrix.nnz, block))
+    is_cut = np.zeros(matrix.nnz + 1, dtype=bool)
+    is_cut[::block] = is_cut[matrix.indptr] = True
+    cuts = np.flatnonzero(is_cut).astype(matrix.indices.dtype)
     count = len(cuts) - 1
     pieces = sp.csr_array((matrix.data, matrix.indices, cuts), (count, matrix.shape[1]))
     owners = sp.csr_array((np.ones(count), np.arange(count), np.searchsorted(cuts, matrix.indptr)))

@@ -1,24 +1,140 @@
-"""Hand a margin problem to its checker."""
+"""Hand a margin problem to its checker, as its user stated it and not as the solvers' rows."""
 
+import math
+from dataclasses import asdict
+from functools import singledispatch
 from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from gsc_cvx.certificate import Findings, MarginCertificate
-from gsc_cvx.certificate.margin import check
-from gsc_cvx.certificate.margin.check import evaluate, floor, leaf_bounds, margin_error
-from gsc_cvx.certificate.margin.validation import well_formed
-from gsc_cvx.checking.refusals import require_kind
-from gsc_cvx.problem import StandardForm
+from gsc_cvx.certificate.margin.check import MarginChecker
+from gsc_cvx.certificate.margin.problem import COST_KINDS
+from gsc_cvx.certificate.margin.statement import (
+    BudgetStatement,
+    ConstraintStatement,
+    LinearStatement,
+    Statement,
+)
+from gsc_cvx.certificate.margin.validation import validated
+from gsc_cvx.checking import estimates
+from gsc_cvx.checking.estimates import margin_error as margin_error
+from gsc_cvx.checking.refusals import public_errors, require_kind
+from gsc_cvx.problem import Budgets, SoftMarginProblem, StandardForm, constraints_of, cost_of
+from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.validation import Array
 
-__all__ = ["evaluate", "floor", "leaf_bounds", "margin_error", "well_formed"]
+# A form lives for one call of the public API, during which its data does not change.
+_CHECKERS: WeakKeyDictionary[Any, MarginChecker] = WeakKeyDictionary()
 
 
-def proven_bound(form: StandardForm, certificate: Any) -> float:
+@singledispatch
+def statement_of(form: Any) -> Statement:
+    """The problem behind a form, as plain arrays and numbers."""
+    problem, rules = form.problem, constraints_of(form.problem)
+    soft: dict[str, Any] = {}
+    if isinstance(problem, SoftMarginProblem):
+        soft = {"sample_weight": problem.sample_weight, "loss": problem.loss, "lam": problem.lam}
+        soft["penalty"] = asdict(problem.penalty)
+    return LinearStatement(
+        X=form.X,  # the problem's own, fetched from Dask if a method needed that
+        y=problem.y,
+        z=problem.z,
+        budgets=budget_statement(problem.budget),
+        cost=cost_of(problem).statement(),
+        has_intercept=problem.fit_intercept,
+        constraints=ConstraintStatement(
+            rules.nonnegative, rules.nonpositive, rules.matrix, rules.lower, rules.upper
+        ),
+        **soft,
+    )
+
+
+def budget_statement(budget: Array | Budgets) -> BudgetStatement:
+    """A problem's budgets as plain arrays."""
+    if not isinstance(budget, Budgets):
+        return BudgetStatement(budget[None])
+    rule = "worst" if budget.is_worst else "range" if budget.is_range else "mixture"
+    return BudgetStatement(budget.values.reshape(len(budget.shares), -1), budget.shares, rule)
+
+
+@public_errors()
+def proven_bound(form: Any, certificate: Any) -> float:
     """The bound that `certificate` proves."""
     require_kind(certificate, MarginCertificate)
-    return check.proven_bound(form, certificate)
+    return _checker(form).proven_bound(certificate)
 
 
-def examine(form: StandardForm, coef: Any, intercept: Any, certificate: Any) -> Findings:
+@public_errors()
+def leaf_bounds(form: Any, certificate: Any) -> Array:
+    """The bound over each leaf's models. It is infinite for a leaf that holds none."""
+    require_kind(certificate, MarginCertificate)
+    return _checker(form).leaf_bounds(certificate)
+
+
+@public_errors()
+def examine(form: Any, coef: Any, intercept: Any, certificate: Any) -> Findings:
     """A classifier's objective beside the certificate's bound."""
     require_kind(certificate, MarginCertificate)
-    return check.examine(form, coef, intercept, certificate)
+    model = check.as_model(coef, intercept, form.features, getattr(form, "has_intercept", True))
+    return _checker(form).examine(*model, certificate)
+
+
+def evaluate(form: Any, coef: Array, intercept: float, margins: Any = None) -> tuple[float, float]:
+    """A classifier's objective, and how much worse rounding lets its true objective be.
+
+    A solver that has the `margins` gets an estimate, without a pass over the data.
+    """
+    if margins is not None:
+        return estimates.evaluate(form, coef, intercept, margins)
+    return _checker(form).evaluate(coef, intercept)[:2]
+
+
+def floor(form: Any) -> float:
+    """A distance between objective and bound that counts as none. It is 0 for a soft problem."""
+    return _checker(form).floor
+
+
+@public_errors()
+def well_formed(form: Any, certificate: MarginCertificate) -> MarginCertificate:
+    """The certificate with plain arrays for fields, every index in range and every sign right."""
+    checker = _checker(form)
+    return (
+        validated(checker.problem, certificate)
+        if isinstance(checker, MarginChecker)
+        else certificate
+    )
+
+
+class _NoProof:
+    """Stands in for the checker under a cost from outside the package, or for a sample of rows."""
+
+    floor = 0.0
+
+    def __init__(self, form: StandardForm) -> None:
+        self._form, self._bound = form, math.inf if form.is_hard else 0.0
+
+    def proven_bound(self, certificate: MarginCertificate) -> float:
+        return self._bound
+
+    def leaf_bounds(self, certificate: MarginCertificate) -> Array:
+        return np.full(len(certificate.leaf_dual), self._bound)
+
+    def evaluate(self, coef: Array, intercept: float) -> tuple[float, float]:
+        return estimates.evaluate(self._form, coef, intercept, self._form.margins(coef, intercept))
+
+    def examine(self, coef: Array, intercept: float, certificate: MarginCertificate) -> Findings:
+        objective, error = self.evaluate(coef, intercept)
+        return Findings(objective, self._bound, objective_error=error)
+
+
+def _checker(form: Any) -> MarginChecker | _NoProof:
+    if form not in _CHECKERS:
+        statement = statement_of(form)
+        if isinstance(statement, LinearStatement) and (
+            statement.cost["kind"] not in COST_KINDS or form.X.shape != form.problem.X.shape
+        ):
+            return _NoProof(form)
+        _CHECKERS[form] = MarginChecker(statement)
+    return _CHECKERS[form]

@@ -1,5 +1,5 @@
-"""The certificate of the strategic SVM, and its checker."""
+"""The checker of margin problems. Read `statement.py` and `format.py`, and then `check.py`."""
 
-from gsc_cvx.certificate.margin.format import MarginCertificate
+from .format import MarginCertificate
 
 __all__ = ["MarginCertificate"]

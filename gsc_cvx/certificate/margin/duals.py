@@ -1,76 +1,187 @@
-"""Reduce each α of a certificate to the sums that a bound needs, after making it feasible."""
+"""Reduce each α of a certificate to its value D and its aggregate G, after making it feasible.
 
-from dataclasses import dataclass
-from typing import Any
+No sum here ever takes a term back out, so an error in one dual never reaches the next.
+"""
+
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
-from gsc_cvx.certificate.margin.format import MarginCertificate
-from gsc_cvx.certificate.margin.sums import EPS, MASS, SHIFTS, TINY, VALUE, ClassSums, Replay
-from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.validation import Array
+from ..rounding import EPS, TINY, Array, product
+from .format import MarginCertificate
+from .losses import HINGE, Loss
+from .matrices import CLASSES, UserMatrix
+from .rows import Rows
 
-_RUN = 2048  # duals between fresh starts, which stop rounding errors from building up
-_RUN_ENTRIES = 2**21  # wide data has shorter runs, to save memory
-_DENSE_ENTRIES = 2**17  # and so have α's that are held in full
+# Each sum has a depth of at most 128. A class's scale is the ratio of two such sums, which makes
+# 3 × 128 roundings of EPS/2 each, and a few more.
+SUM_ERROR = 200 * EPS
+
+_RUN = 2**13  # duals at a time, which limits both the depth of a sum and the memory
+_RUN_ENTRIES = 2**18  # wide data has shorter runs
+_BATCH_ENTRIES = 2**17  # of α's that are written out in full
 
 
 @dataclass(frozen=True)
-class DualSums:
-    """Sums over each feasible α of a certificate, one row for each.
+class Changes:
+    """Assignments α[rows] = values, each with the number of its dual, for `count` duals from 0."""
 
-    With e = `error`, `value` is right to e, `shifts` to e·`shift_size`, and each entry of
-    `aggregate` to e times that feature's entry of `radius`, taken to plain coordinates.
+    count: int
+    duals: Array
+    rows: Array
+    values: Array
+
+    def of_duals(self, first: int, end: int) -> "Changes":
+        """Those of some duals in a row, which are counted from 0 again."""
+        some = slice(*np.searchsorted(self.duals, [first, end]))
+        count = min(end, self.count) - first
+        return Changes(count, self.duals[some] - first, self.rows[some], self.values[some])
+
+    def of_rows(self, first: int, end: int) -> "Changes":
+        """Those of some rows in a row, which are counted from 0 again."""
+        some = (first <= self.rows) & (self.rows < end)
+        if some.all() and not first:
+            return self
+        return Changes(self.count, self.duals[some], self.rows[some] - first, self.values[some])
+
+
+def sum_duals(
+    groups: list[Rows], certificate: MarginCertificate, width: int, intercept: int | None
+) -> tuple[Array, Array]:
+    """For each feasible α, the row (G, D), and a bound on each entry's error.
+
+    Args:
+        groups: The users, and then the terms.
+        certificate: A well-formed certificate.
+        width: The length of G.
+        intercept: The column of G that holds y·α, or `None` if b is zero.
     """
-
-    value: Array  # h·α − ΣCᵢψ*(αᵢ/Cᵢ); for a hard margin, Σαᵢ over the users
-    shifts: Array  # c·α, with a column for each of the form's `shift_matrix`
-    aggregate: Array  # g = Σαᵢaᵢ, in the cost's plain coordinates
-    error: Array
-    shift_size: float
-    radius: Array
-
-
-def sum_duals(form: StandardForm, certificate: MarginCertificate) -> DualSums:
-    """The sums of every α in a well-formed certificate."""
-    count, replay = len(certificate.starts) - 1, Replay(form, certificate)
-    features = SHIFTS + form.shift_matrix.shape[1]  # the column where g begins
-    sums, error = np.empty((count, features + form.features)), np.empty(count)
-    length = min(_RUN, 1 + _RUN_ENTRIES // form.features, 1 + _DENSE_ENTRIES // replay.dense_rows)
+    count, starts = len(certificate.starts) - 1, certificate.starts
+    sums, errors = np.empty((2, count, width + 1))
+    alphas, edges = [np.zeros(len(rows)) for rows in groups], np.cumsum([0, *map(len, groups)])
+    length = min(_RUN, 1 + _RUN_ENTRIES // width)
     for first in range(0, count, length):
         run = slice(first, min(first + length, count))
-        users, terms = replay.advance(run)
-        sums[run], error[run] = _made_feasible(form, users, terms)
-        sums[run, features:] = form.geometry.plain_features(sums[run, features:])
-    parts = sums[:, VALUE], sums[:, SHIFTS:features], sums[:, features:]
-    return DualSums(*parts, error, replay.shift_size, replay.radius)
+        sizes = np.diff(starts[first : run.stop + 1])
+        own = slice(starts[first], starts[run.stop])
+        duals = np.repeat(np.arange(len(sizes)), sizes)
+        changes = Changes(
+            len(sizes), duals, certificate.rows[own].astype(np.intp), certificate.values[own]
+        )
+        users, *terms = (changes.of_rows(*ends) for ends in zip(edges, edges[1:], strict=False))
+        by_class = np.zeros((len(sizes), len(CLASSES), 2, width + 1))
+        _add_users(by_class, groups[0], alphas[0], users, certificate, run)
+        for rows, alpha, assigned in zip(groups[1:], alphas[1:], terms, strict=True):
+            _replay(by_class, rows, alpha, assigned)
+        scales = _scales(by_class, intercept, is_hard=groups[0].weights[0] == np.inf)
+        scaled = np.einsum("kc,kcsj->ksj", scales, by_class)
+        # Underflow before the scaling is below TINY², and after it below TINY.
+        underflow = TINY + TINY**2 * scales.sum(axis=1, keepdims=True)
+        sums[run], errors[run] = scaled[:, 0], SUM_ERROR * scaled[:, 1] + underflow
+    return sums, errors
 
 
-def _made_feasible(
-    form: StandardForm, users: ClassSums, terms: ClassSums | None
-) -> tuple[Array, Array]:
-    """The sums and their error once y·α = 0 and, for a hard margin, Σα = 1 over the users.
+def _scales(by_class: Array, intercept: int | None, is_hard: bool) -> Array:
+    """A factor for each dual and class that gives y·α = 0 and, for a hard margin, D about 1.
 
-    The heavier class is scaled down. Each row's share of the value is concave in α and 0 at 0,
-    so it falls by no more than in proportion.
+    The heavier class is scaled down. A row's part of D is concave in α and 0 at 0, so it falls by
+    no more than in proportion.
     """
-    rows = users if terms is None else terms.plus(users)
-    mass, drift, size = rows.sums[:, :2, MASS], rows.drift[:, :2], rows.size[:, :2]
-    if not form.has_intercept:
-        mass, drift, size = (part.sum(axis=1, keepdims=True) for part in (mass, drift, size))
-    # No weight where a class's mass is lost in its own rounding error, or a scale would underflow.
-    usable = (mass > 4 * drift + TINY**2 * mass[:, ::-1]).all(axis=1, keepdims=True)
-    scales = np.ones(rows.drift.shape)
-    scales[:, :2] = _ratio(mass.min(axis=1, keepdims=True), mass, usable)
-    if form.is_hard:
-        total = (scales * rows.sums[:, :, VALUE]).sum(axis=1, keepdims=True)
-        scales = _ratio(scales, total, total > 0)
-    sums, whole = np.einsum("kc,kcj->kj", scales, rows.sums), (scales * rows.size).sum(axis=1)
-    # Once for the sums themselves, and again for the imbalance that their error leaves.
-    leverage = np.maximum(_ratio(size, mass, usable).max(axis=1), 1)
-    error = (1 + leverage) * (scales * rows.drift).sum(axis=1) + (form.features + 8) * EPS * whole
-    return sums, error
+    scales = np.ones(by_class.shape[:2])
+    if intercept is not None:
+        mass = np.abs(by_class[:, :2, 0, intercept])
+        least, most = mass.min(axis=1, keepdims=True), mass.max(axis=1, keepdims=True)
+        # Both classes are dropped where a mass or the ratio may have underflowed.
+        scales[:, :2] = np.where(least >= TINY * np.maximum(most, 1), least / mass, 0)
+    if is_hard:
+        scales /= (scales * by_class[:, :, 0, -1]).sum(axis=1, keepdims=True)
+    return scales
 
 
-def _ratio(top: Array, bottom: Array, where: Any) -> Array:
-    return np.divide(top, bottom, out=np.zeros(np.broadcast(top, bottom).shape), where=where)
+def _add_users(
+    sums: Array,
+    users: Rows,
+    alpha: Array,
+    changes: Changes,
+    certificate: MarginCertificate,
+    run: slice,
+) -> None:
+    """Add the users' part to `sums`. Points or shares change every row from one dual to the next."""
+    points, shares = certificate.points[run], certificate.shares[run]
+    if not (points.size or shares.size):
+        _replay(sums, users, alpha, changes)
+        return
+    length = 1 + _BATCH_ENTRIES // len(users)
+    for first in range(0, changes.count, length):
+        some = slice(first, first + length)
+        rows = users.with_shares(shares[some]) if shares.size else users
+        if points.size:  # rounding here only changes which α is meant
+            margins = cast(UserMatrix, users.matrix).margins(points[some])
+            alphas = rows.weights * rows.loss.slope(rows.loss.level - margins)
+        else:
+            alphas = _in_full(alpha, changes.of_duals(some.start, some.stop))
+        _add(sums[some], rows, _cut_back(alphas, rows.weights, rows.loss))
+
+
+def _replay(sums: Array, rows: Rows, alpha: Array, changes: Changes) -> None:
+    """Add some rows' part to `sums`. `alpha` is the dual before these, and is left as the last."""
+    values = _cut_back(changes.values, rows.weights[changes.rows], rows.loss)
+    _add_by_halves(sums, rows, alpha, replace(changes, values=values))
+
+
+def _add_by_halves(sums: Array, rows: Rows, alpha: Array, changes: Changes) -> None:
+    """Rows that no change names are summed once for all these duals.
+
+    The others are written out for each dual, once halving the duals has made that cheap.
+    """
+    if changes.count == 1 or not len(changes.rows):
+        alpha[changes.rows] = changes.values
+        _add(sums, rows, alpha[None])
+        return
+    is_changed = np.zeros(len(rows), dtype=bool)
+    is_changed[changes.rows] = True
+    changed = np.flatnonzero(is_changed)
+    if len(changed) < 0.75 * len(rows):
+        _add(sums, rows, np.where(is_changed, 0, alpha)[None])
+        own, places = alpha[changed], (np.cumsum(is_changed) - 1).take(changes.rows)
+        _add_by_halves(sums, rows.take(changed), own, replace(changes, rows=places))
+        alpha[changed] = own
+    elif changes.count * len(rows) <= _BATCH_ENTRIES:
+        _add(sums, rows, _in_full(alpha, changes))
+    else:
+        middle = changes.count // 2
+        _add_by_halves(sums[:middle], rows, alpha, changes.of_duals(0, middle))
+        _add_by_halves(sums[middle:], rows, alpha, changes.of_duals(middle, changes.count))
+
+
+def _in_full(alpha: Array, changes: Changes) -> Array:
+    """A row for each dual. `alpha` is the one before them, and is left as the last."""
+    latest = np.zeros((changes.count, len(alpha)), dtype=np.intp)
+    latest[0] = np.arange(len(alpha))
+    places = changes.duals * len(alpha) + changes.rows
+    latest.reshape(-1)[places] = len(alpha) + np.arange(len(places))
+    alphas = np.append(alpha, changes.values).take(np.maximum.accumulate(latest, out=latest))
+    alpha[:] = alphas[-1]
+    return alphas
+
+
+def _cut_back(alpha: Array, weights: Array, loss: Loss) -> Array:
+    """α, with each αᵢ/Cᵢ brought into the domain of the conjugate."""
+    alpha = np.minimum(
+        alpha, weights * loss.limit if loss.limit < np.inf else np.where(weights, np.inf, 0)
+    )
+    alpha *= alpha >= TINY
+    return alpha
+
+
+def _add(sums: Array, rows: Rows, alphas: Array) -> None:
+    """Add each α's (G, D) to `sums`, whose axes are (dual, class, sum or magnitude, column)."""
+    own, loss = rows.matrix.sums(alphas), rows.loss
+    if loss is not HINGE:  # whose conjugate is 0
+        slopes = np.minimum(alphas / np.where(rows.weights, rows.weights, 1), loss.limit)
+        conjugates = rows.weights * loss.conjugate(slopes)
+        in_class = (rows.matrix.signs == CLASSES[: own.shape[1]]).astype(float).T
+        own[:, :, 0, -1] -= product(conjugates, in_class)
+        own[:, :, 1, -1] += np.abs(conjugates) @ in_class
+    sums[:, : own.shape[1]] += own

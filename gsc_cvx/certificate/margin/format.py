@@ -6,7 +6,7 @@ import numpy as np
 
 from ..rounding import Array
 
-MISSES_SPHERE = -1  # in `leaf_dual`: the leaf's box holds no unit vector
+MISSES_SPHERE = -1  # in `leaf_dual`: the leaf's box holds no model that matters
 MAX_DEPTH = 20_000
 MAX_DUAL_ENTRIES = 2**28  # duals or leaves, times features: the checker holds that many numbers
 MAX_DENSE_ENTRIES = 2**32  # duals, times the rows whose α is summed afresh for each
@@ -25,6 +25,9 @@ class MarginCertificate:
     Under a smooth loss, `points` may have a row (w, b, t) for each dual. The users' α is then
     the slope of their losses there, and `rows` names only terms.
 
+    Under `Budgets.worst_of`, `shares` has each dual's mixture of the budgets. Under the quadratic
+    cost, `radius` may hold one number: the tree then divides weights, in units of it.
+
     The defaults are the tree of one leaf, which is all that a convex problem needs.
     """
 
@@ -38,6 +41,8 @@ class MarginCertificate:
     leaf_dual: Array = field(default_factory=lambda: np.zeros(1, np.int32))
     leaf_mu: Array = field(default_factory=lambda: np.zeros(1))
     points: Array = field(default_factory=lambda: np.empty((0, 0)))
+    shares: Array = field(default_factory=lambda: np.empty((0, 0)))
+    radius: Array = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def from_dual(cls, alpha: Array) -> "MarginCertificate":
@@ -47,7 +52,8 @@ class MarginCertificate:
         return cls(np.array([0, len(rows)]), rows.astype(np.int32), alpha[rows])
 
     def __setstate__(self, state: dict[str, Array]) -> None:
-        vars(self).update({"points": np.empty((0, 0))} | state)  # which older pickles lack
+        # Older pickles lack the later fields, which then take their defaults.
+        vars(self).update(vars(MarginCertificate(**state)))
 
     def __repr__(self) -> str:
         return f"<MarginCertificate: {np.size(self.leaf_dual)} leaves>"

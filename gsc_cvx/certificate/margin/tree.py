@@ -1,59 +1,69 @@
-"""The boxes of a certificate's leaves, which cover every direction by construction."""
+"""The boxes of a certificate's leaves, which cover the root by construction."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from gsc_cvx.certificate.margin.format import MAX_DEPTH, MarginCertificate
-from gsc_cvx.errors import InvalidCertificate
-from gsc_cvx.problem.validation import Array
+from ..errors import require
+from ..rounding import Array
+from .format import MAX_DEPTH, MarginCertificate
 
 _BATCH_ENTRIES = 2**15
 
 
-def leaf_boxes(
-    certificate: MarginCertificate, dimension: int, p: float
-) -> Iterator[tuple[Array, Array, Array]]:
-    """Batches of (leaf indices, lower corners, upper corners) of a well-formed certificate."""
-    if p == 1 and len(certificate.leaf_dual) > 1:
-        return _faces(dimension)
-    return _walk(certificate, dimension)
+@dataclass(frozen=True)
+class Boxes:
+    """Some nodes of the tree, each with the corners of its box."""
+
+    nodes: Array
+    lower: Array
+    upper: Array
+
+    def take(self, some: Array) -> "Boxes":
+        """Some of them, by position."""
+        return Boxes(self.nodes[some], self.lower.take(some, 0), self.upper.take(some, 0))
 
 
-def _faces(dimension: int) -> Iterator[tuple[Array, Array, Array]]:
-    """The unit sphere of the ∞-norm: leaf 2j is the face uⱼ = −1, and leaf 2j + 1 is uⱼ = 1."""
-    for axis in range(dimension):
-        lower, upper = -np.ones((2, dimension)), np.ones((2, dimension))
-        lower[:, axis] = upper[:, axis] = -1, 1
-        yield 2 * axis + np.arange(2), lower, upper
+def walk(certificate: MarginCertificate, root: Array, width: int) -> Iterator[Boxes]:
+    """The leaves of a well-formed certificate by their numbers, in batches.
 
-
-def _walk(certificate: MarginCertificate, dimension: int) -> Iterator[tuple[Array, Array, Array]]:
-    batch = max(1, _BATCH_ENTRIES // max(dimension, 1))
-    root = np.array([0 if len(certificate.split_axis) else -1])
-    pending = [(0, root, -np.ones((1, dimension)), np.ones((1, dimension)))]
+    Args:
+        certificate: It has the tree.
+        root: The lower and the upper corner of the box that the tree divides.
+        width: How many numbers the caller needs for each leaf, which sets the size of a batch.
+    """
+    batch = max(1, _BATCH_ENTRIES // width)
+    first = np.array([0 if len(certificate.split_axis) else -1])
+    pending, found = [(0, Boxes(first, root[:1], root[1:]))], []
     while pending:
-        depth, nodes, lower, upper = pending.pop()
-        if depth > MAX_DEPTH:
-            raise InvalidCertificate(f"the tree is deeper than the limit of {MAX_DEPTH} splits")
-        leaves, splits = np.flatnonzero(nodes < 0), np.flatnonzero(nodes >= 0)
-        if len(leaves):
-            yield -1 - nodes[leaves], lower.take(leaves, 0), upper.take(leaves, 0)
-        for first in range(0, len(splits), batch):
-            some = splits[first : first + batch]
-            twice = np.repeat(some, 2)
-            halves = _halve(certificate, nodes[some], lower.take(twice, 0), upper.take(twice, 0))
-            pending.append((depth + 1, *halves))
+        depth, boxes = pending.pop()
+        require(depth <= MAX_DEPTH, f"the tree is deeper than the limit of {MAX_DEPTH} splits")
+        found.append(boxes.take(np.flatnonzero(boxes.nodes < 0)))
+        splits = np.flatnonzero(boxes.nodes >= 0)
+        for start in range(0, len(splits), batch):
+            twice = boxes.take(np.repeat(splits[start : start + batch], 2))
+            pending.append((depth + 1, _halves(certificate, twice)))
+        if not pending or len(found) > 64 or sum(len(some.nodes) for some in found) >= batch:
+            parts = zip(*((some.nodes, some.lower, some.upper) for some in found), strict=True)
+            nodes, lower, upper = map(np.concatenate, parts)
+            yield Boxes(-1 - nodes, lower, upper)
+            found = []
 
 
-def _halve(
-    certificate: MarginCertificate, splits: Array, lower: Array, upper: Array
-) -> tuple[Array, Array, Array]:
+def _halves(certificate: MarginCertificate, twice: Boxes) -> Boxes:
     """Cut each box, given twice, into the part below its split and the part above."""
+    splits, lower, upper = twice.nodes[::2], twice.lower, twice.upper
     axis, value = certificate.split_axis[splits], certificate.split_value[splits]
     below = 2 * np.arange(len(splits))
-    if not ((lower[below, axis] <= value) & (value <= upper[below, axis])).all():
-        raise InvalidCertificate("a split lies outside the box that it cuts")
+    is_inside = (lower[below, axis] <= value) & (value <= upper[below, axis])
+    require(is_inside.all(), "a split lies outside the box that it cuts")
     upper[below, axis] = value
     lower[below + 1, axis] = value
-    return certificate.children.take(splits, 0).ravel(), lower, upper
+    return Boxes(certificate.children.take(splits, 0).ravel(), lower, upper)
+
+
+def leaf_boxes(certificate, dimension, p):  # MOVED: only for the old smooth search
+    from .costs import NormCost
+
+    return ((b.nodes, b.lower, b.upper) for b in NormCost({"p": p}, dimension).boxes(certificate))

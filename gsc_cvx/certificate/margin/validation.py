@@ -4,44 +4,34 @@ from dataclasses import fields
 
 import numpy as np
 
-from gsc_cvx.certificate.margin.format import (
-    MAX_DENSE_ENTRIES,
-    MAX_DUAL_ENTRIES,
-    MISSES_SPHERE,
-    MarginCertificate,
-)
-from gsc_cvx.errors import InvalidCertificate
-from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.validation import LARGEST_ENTRY, Array
+from ..errors import Refusal, require
+from ..rounding import Array
+from .format import MAX_DENSE_ENTRIES, MAX_DUAL_ENTRIES, MISSES_SPHERE, MarginCertificate
+from .problem import Problem
 
-_REAL_FIELDS = ("values", "basis", "split_value", "leaf_mu", "points")
-_MATRIX_FIELDS = ("basis", "points", "children")
+_LARGEST_ENTRY = 1e100
+_REAL_FIELDS = ("values", "basis", "split_value", "leaf_mu", "points", "shares", "radius")
+_MATRIX_FIELDS = ("basis", "points", "shares", "children")
 # A solver meets α's limits only to its tolerance, and the checker cuts α back to them. An excess
 # of this share of the largest α is taken for a mistake.
 _SLACK = 0.1
 
 
-def well_formed(form: StandardForm, certificate: MarginCertificate) -> MarginCertificate:
+def validated(problem: Problem, certificate: MarginCertificate) -> MarginCertificate:
     """The certificate with plain arrays for fields, every index in range and every sign right."""
     given = {field.name: getattr(certificate, field.name) for field in fields(certificate)}
     certificate = MarginCertificate(*map(_as_field, given, given.values()))
-    _check_size(form, certificate)
-    _check_duals(form, certificate)
-    _check_tree(form, certificate)
+    _check_size(problem, certificate)
+    _check_duals(problem, certificate)
+    _check_tree(problem, certificate)
     return certificate
-
-
-def require(condition: object, fault: str) -> None:
-    """Refuse the certificate unless `condition` holds."""
-    if not condition:
-        raise InvalidCertificate(fault)
 
 
 def _as_field(name: str, value: object) -> Array:
     try:
         array = np.asarray(value)
     except ValueError:
-        raise InvalidCertificate(f"{name} is not a rectangular array") from None
+        raise Refusal(f"{name} is not a rectangular array") from None
     require(array.ndim == (2 if name in _MATRIX_FIELDS else 1), f"{name} has shape {array.shape}")
     if not array.size:  # whatever its type
         return np.empty(array.shape, np.float64 if name in _REAL_FIELDS else np.int64)
@@ -51,19 +41,19 @@ def _as_field(name: str, value: object) -> Array:
         return array if array.dtype == np.int32 else array.astype(np.int64, copy=False)
     require(array.dtype.kind in "fiu", f"{name} must hold real numbers")
     array = array.astype(np.float64, copy=False)
-    require(_within(array, -LARGEST_ENTRY, LARGEST_ENTRY), f"{name} holds NaN or a huge number")
+    require(_within(array, -_LARGEST_ENTRY, _LARGEST_ENTRY), f"{name} holds NaN or a huge number")
     return array
 
 
-def _check_size(form: StandardForm, certificate: MarginCertificate) -> None:
+def _check_size(problem: Problem, certificate: MarginCertificate) -> None:
     """A small certificate for wide data could otherwise ask for any amount of time and memory."""
     counts = {"duals": len(certificate.starts) - 1, "leaves": len(certificate.leaf_dual)}
     for name, count in counts.items():
-        fits = (count - 1) * form.features <= MAX_DUAL_ENTRIES
+        fits = (count - 1) * len(problem.centre) <= MAX_DUAL_ENTRIES
         require(fits, f"{name} times features exceed the limit of {MAX_DUAL_ENTRIES:,}")
 
 
-def _check_duals(form: StandardForm, certificate: MarginCertificate) -> None:
+def _check_duals(problem: Problem, certificate: MarginCertificate) -> None:
     starts, rows, values = certificate.starts, certificate.rows, certificate.values
     require(len(rows) == len(values), "rows and values differ in length")
     require(
@@ -72,47 +62,65 @@ def _check_duals(form: StandardForm, certificate: MarginCertificate) -> None:
         and (starts[:-1] <= starts[1:]).all(),
         "starts must rise from 0 to the number of values",
     )
-    users, terms = len(form.labels), sum(len(terms.levels) for terms in form.terms)
+    users, loss = len(problem.users), problem.users.loss
+    terms, duals = sum(len(term.levels) for term in problem.terms), len(starts) - 1
     require(_within(rows, 0, users + terms - 1), "α names a row that the data does not have")
     require(_within(values, -_SLACK * values.max(initial=0), np.inf), "α has a negative entry")
-    if not form.is_hard and form.loss.limit < np.inf:
-        limits = (form.weights + _SLACK * form.weights.max()) * form.loss.limit
-        limits = np.append(limits, [np.inf] * terms)
-        require((values <= limits[rows]).all(), "α exceeds its row's weight")
-    fits = (len(starts) - 2) * (terms + users * form.loss.is_smooth) <= MAX_DENSE_ENTRIES
+    if len(rows) and not problem.is_hard and loss.limit < np.inf:
+        weights = problem.users.weights
+        limits = np.append((weights + _SLACK * weights.max()) * loss.limit, np.full(terms, np.inf))
+        require((values <= limits.take(rows)).all(), "α exceeds its row's weight")
+    afresh = terms + (users if loss.is_smooth or problem.mixed > 1 else 0)
+    fits = (duals - 1) * afresh <= MAX_DENSE_ENTRIES
     require(fits, f"duals times rows exceed the limit of {MAX_DENSE_ENTRIES:,}")
     if certificate.points.size:
-        require(form.loss.is_smooth, "only a smooth loss takes points")
-        shape = len(starts) - 1, form.features + 1 + form.shift_matrix.shape[1]
-        require(certificate.points.shape == shape, "each dual needs a point (w, b, t)")
+        require(loss.is_smooth, "only a smooth loss takes points")
+        fits = certificate.points.shape == (duals, problem.cost.width)
+        require(fits, "each dual needs a point (w, b, t)")
         require(_within(rows, users, np.inf), "α is given both by points and by values")
+    shares = certificate.shares
+    if shares.size or problem.mixed > 1:
+        is_worst = problem.mixed > 1 or shares.shape[1] == 1
+        require(is_worst, "only the worst of several budgets takes shares")
+        require(shares.shape == (duals, problem.mixed), "each dual needs a share for each budget")
+        require(_within(shares, 0, np.inf), "a share is negative")
+        require(shares.any(axis=1).all(), "a dual's shares are all zero")
 
 
-def _check_tree(form: StandardForm, certificate: MarginCertificate) -> None:
-    p, dimension = form.geometry.p, len(form.geometry.movable)
+def _check_tree(problem: Problem, certificate: MarginCertificate) -> None:
+    """The cost checks the number of leaves, and the walk checks where each split cuts."""
+    cost, axes = problem.cost, problem.cost.root.shape[1]
     splits, leaves = len(certificate.split_axis), len(certificate.leaf_dual)
-    children = certificate.children
+    children, radius = certificate.children, certificate.radius
     is_whole = len(certificate.split_value) == splits and children.shape == (splits, 2)
     require(is_whole, "each split needs an axis, a value and two children")
     require(len(certificate.leaf_mu) == leaves, "each leaf needs a dual and a multiplier")
-    require(p != 1 or not splits, "p = 1 takes no splits")
-    if p == 1 and leaves > 1:
-        require(leaves == 2 * dimension, "p = 1 takes one leaf, or one for each face")
-    else:
-        require(leaves == splits + 1, f"a tree of {splits} splits needs {splits + 1} leaves")
-    require(_within(certificate.split_axis, 0, dimension - 1), "a split's axis is out of range")
-    require(_within(children, -leaves, splits - 1), "a split's child is out of range")
+    require(_within(certificate.split_axis, 0, axes - 1), "a split's axis is out of range")
+    require(_within(children, -splits - 1, splits - 1), "a split's child is out of range")
     require(((children < 0) | (children > np.arange(splits)[:, None])).all(), "the tree has a loop")
-    uses = np.bincount(children.ravel().astype(np.int64) + leaves)
+    uses = np.bincount(children.ravel().astype(np.int64) + splits + 1)
     require(_within(uses, 0, 1), "two splits share a child")
     last_dual = len(certificate.starts) - 2
     require(_within(certificate.leaf_dual, MISSES_SPHERE, last_dual), "a leaf's dual is missing")
-    require(_within(certificate.leaf_mu, 0, LARGEST_ENTRY), "a leaf's multiplier is negative")
+    require(_within(certificate.leaf_mu, 0, np.inf), "a leaf's multiplier is negative")
     if certificate.basis.size:
-        require(p == 2 and form.box_shifts is None, "only the Euclidean cost takes a basis")
-        require(certificate.basis.shape == (dimension, dimension), "the basis has the wrong shape")
+        require(cost.takes_basis, "only the Euclidean or the quadratic cost takes a basis")
+        require(certificate.basis.shape == (axes, axes), "the basis has the wrong shape")
+    if radius.size:
+        require(cost.takes_radius, "only the quadratic cost takes a radius")
+        require(
+            len(radius) == 1 and radius[0] >= 1 / _LARGEST_ENTRY,
+            "the radius must be one positive number",
+        )
+    require(radius.size or not (splits and cost.takes_radius), "the tree needs a radius")
 
 
 def _within(array: Array, least: float, most: float) -> bool:
     """False for NaN, too."""
     return not array.size or bool(least <= array.min().item() and array.max().item() <= most)
+
+
+def well_formed(form, certificate):  # MOVED to gsc_cvx.checking.margin
+    from gsc_cvx.checking import margin
+
+    return margin.well_formed(form, certificate)

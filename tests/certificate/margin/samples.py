@@ -6,6 +6,9 @@ import numpy as np
 
 import gsc_cvx as gsc
 from gsc_cvx import conic
+from gsc_cvx.certificate.exact.check import ExactChecker
+from gsc_cvx.checking.margin import statement_of
+from gsc_cvx.problem import prepare
 
 BASE = np.c_[[-7.0, -4, 6, 9]], np.r_[-1, -1, 1, 1], np.r_[-1, 1, 1, -1]
 
@@ -45,3 +48,7 @@ def solved_form(problem):
 def certificate_of(form):
     duals = [rows.dual_value for rows in (form.rows, *form.terms)]
     return gsc.MarginCertificate.from_dual(np.concatenate(duals))
+
+
+def exact_checker(problem):
+    return ExactChecker(statement_of(prepare(problem)))

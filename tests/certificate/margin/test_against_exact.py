@@ -1,15 +1,24 @@
 """The checker never returns a better bound than the same certificate is worth exactly."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
 import gsc_cvx as gsc
+from gsc_cvx.certificate.exact.errors import Rejected
+from gsc_cvx.certificate.exact.tree import INTEGER_FIELDS, REAL_FIELDS
 from gsc_cvx.certificate.margin import duals
-from tests.certificate.margin.exact import INTEGER_FIELDS, REAL_FIELDS, ExactChecker, Refused
-from tests.certificate.margin.samples import certificate_of, changed, comb, from_duals, solved_form
+from tests.certificate.margin.samples import (
+    certificate_of,
+    changed,
+    comb,
+    exact_checker,
+    from_duals,
+    solved_form,
+)
 from tests.margin.brute import WIDE, Case, random_case, wide_case
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Solution may be inaccurate")
@@ -24,7 +33,7 @@ def compare(case, problem, exact, certificate):
         bound = gsc.verify(problem, certificate)
     except gsc.InvalidCertificate:
         return None
-    worth = exact.bound(certificate)
+    worth = Fraction(exact.bound(certificate))
     assert case.loss(bound) <= case.loss(worth)
     return bound, float(worth)
 
@@ -86,7 +95,7 @@ def test_made_up_certificates_on_awkward_data(cost, hard):
         rng = np.random.default_rng([seed, hard, *cost.encode()])
         case = awkward(random_case(seed, hard, cost=cost.split()), rng)
         problem = (replace(case, X=sp.csr_array(case.X)) if seed % 5 == 0 else case).problem()
-        exact = ExactChecker(problem)
+        exact = exact_checker(problem)
         for _ in range(3):
             assert compare(case, problem, exact, random_certificate(case, rng))
 
@@ -100,7 +109,7 @@ def test_real_certificates_and_their_corruptions(cost, hard):
         case = random_case(9000 + seed, hard, users="aligned", features=features, cost=cost.split())
         case = replace(case, X=case.X / 2, budget=case.budget + 2)  # most relaxations are loose
         problem = case.problem()
-        exact, result = ExactChecker(problem), gsc.solve(problem, tol=0.01)
+        exact, result = exact_checker(problem), gsc.solve(problem, tol=0.01)
         bound, worth = compare(case, problem, exact, result.certificate)
         assert bound == pytest.approx(worth, rel=1e-9, abs=1e-11)
         for _ in range(35):
@@ -110,7 +119,7 @@ def test_real_certificates_and_their_corruptions(cost, hard):
         # A certificate of other data.
         other = replace(case, X=case.X + rng.normal(size=case.X.shape))
         _, worth = compare(
-            other, other.problem(), ExactChecker(other.problem()), result.certificate
+            other, other.problem(), exact_checker(other.problem()), result.certificate
         )
         assert other.loss(worth) <= other.loss(other.optimum()) + 1e-12
     assert accepted > 30
@@ -126,28 +135,28 @@ def test_errors_do_not_build_up_over_thousands_of_duals(hard):
         rng.integers(rows, size=2 * count),
         rng.random(2 * count) / rows,
     )
-    exact = ExactChecker(problem)
+    exact = exact_checker(problem)
     for dual in (2047, 2048, count - 1):
         bound, worth = compare(case, problem, exact, changed(certificate, leaf_dual=[dual]))
-        assert bound == pytest.approx(worth, rel=1e-12 if dual == 2048 else 1e-9, abs=0)
+        assert bound == pytest.approx(worth, rel=1e-12, abs=0)
 
 
 def test_products_that_underflow_before_a_large_scale():
     y = np.array([-1.0, 1.0])
     case = Case(1e-175 * y[:, None], y, y, budget=np.array([0, 0]), scale=np.array([1e30]))
     problem = case.problem()
-    assert compare(case, problem, ExactChecker(problem), from_duals([2e-150, 2e-150]))
+    assert compare(case, problem, exact_checker(problem), from_duals([2e-150, 2e-150]))
 
 
 def test_the_exact_checker_finds_bounds_worked_by_hand():
     y = np.array([1.0, -1, 1])
-    exact = ExactChecker(gsc.SoftMarginProblem([[0], [1], [3]], y, y, lam=0.125))
+    exact = exact_checker(gsc.SoftMarginProblem([[0], [1], [3]], y, y, lam=0.125))
     # Σα = ⅛, c·α = ¼ and g = −1/16. So σ is 5/16, and a quarter of α does better.
     alpha = [1 / 16, 1 / 16, 0]
     assert exact.bound(from_duals(alpha)) == 0
     quarter = np.divide(alpha, 4)
     assert exact.bound(from_duals(quarter)) == 1 / 32 - 2 * (5 / 64) ** 2
-    with pytest.raises(Refused):
+    with pytest.raises(Rejected):
         exact.bound(from_duals([1, 1, 0]))
 
 
@@ -163,7 +172,7 @@ def test_small_boxes_are_worth_what_the_exact_checker_says(seed, p):
     tree = comb([(0, rng.uniform(-0.3, 0.3))], [0, 1], rng.uniform(0.05, 0.3, 2))
     tree |= {"basis": turn} if p == 2 else {}
     certificate = from_duals([0.5, 0, 0, 0.5], [0, 0.5, 0.5, 0], **tree)
-    bound, worth = compare(case, case.problem(), ExactChecker(case.problem()), certificate)
+    bound, worth = compare(case, case.problem(), exact_checker(case.problem()), certificate)
     assert bound == pytest.approx(worth, rel=1e-12)
 
 
@@ -198,9 +207,9 @@ def test_every_term_is_worth_what_the_exact_checker_says(hard, terms):
     rng = np.random.default_rng([hard, *terms.encode()])
     case = wide_case(7, hard, terms.split(), users="noisy", features=2)
     case = replace(case, budget=case.budget / 4)  # so that the relaxation proves something
-    problem, exact = case.problem(), ExactChecker(case.problem())
+    problem, exact = case.problem(), exact_checker(case.problem())
     certificate = certificate_of(solved_form(problem))
-    alpha = np.bincount(certificate.rows, np.maximum(certificate.values, 0), len(exact.rows))
+    alpha = np.bincount(certificate.rows, np.maximum(certificate.values, 0), exact.rows)
     for one in [certificate, *(near(alpha, case, rng) for _ in range(5))]:
         bound, worth = compare(case, problem, exact, one)
         assert bound == pytest.approx(worth, rel=1e-8, abs=1e-9) or bound > worth > 1
@@ -212,7 +221,7 @@ def test_every_term_is_worth_what_the_exact_checker_says(hard, terms):
     for _ in range(3):
         other = in_other_units(case, rng)
         assert compare(
-            other, other.problem(), ExactChecker(other.problem()), near(alpha, case, rng)
+            other, other.problem(), exact_checker(other.problem()), near(alpha, case, rng)
         )
 
 
@@ -228,7 +237,7 @@ def test_a_point_stands_for_the_slopes_there(loss, terms):
     alpha = np.concatenate([0 * form.rows.dual_value, *(rows.dual_value for rows in form.terms)])
     for dual, points in (0, [best, 0 * best]), (1, [0 * best, best]):
         certificate = from_duals(alpha, alpha, points=points, leaf_dual=[dual])
-        worth = float(ExactChecker(problem).bound(certificate))
+        worth = float(exact_checker(problem).bound(certificate))
         assert gsc.verify(problem, certificate) == pytest.approx(worth, rel=1e-9)
         assert worth == pytest.approx(form.program.value, rel=1e-3)
 
@@ -238,8 +247,8 @@ def test_duals_carry_over_from_run_to_run(terms, monkeypatch):
     monkeypatch.setattr(duals, "_RUN", 3)
     rng, case = np.random.default_rng(0), wide_case(2, False, terms.split(), features=2)
     case = replace(case, lam=1e3, weights=None, shares=None if "box" not in terms else np.ones(3))
-    problem, exact = case.problem(), ExactChecker(case.problem())
-    rows, values = rng.integers(len(exact.rows), size=80), rng.random(80) / exact.users
+    problem, exact = case.problem(), exact_checker(case.problem())
+    rows, values = rng.integers(exact.rows, size=80), rng.random(80) / exact.users
     certificate = gsc.MarginCertificate(np.arange(0, 81, 10), rows, values)
     for dual in range(1, 8):
         bound, worth = compare(case, problem, exact, changed(certificate, leaf_dual=[dual]))
@@ -247,8 +256,9 @@ def test_duals_carry_over_from_run_to_run(terms, monkeypatch):
 
 
 @pytest.mark.parametrize("changes", [1, 12])
-def test_hard_duals_are_the_same_afresh_and_by_differences(changes, monkeypatch):
-    """Few changes to each dual are summed as differences. Rows repeat, and fall to zero."""
+def test_hard_duals_are_the_same_whether_few_rows_change_or_all(changes, monkeypatch):
+    """Rows repeat, and fall to zero."""
+    monkeypatch.setattr(duals, "_BATCH_ENTRIES", 8)
     monkeypatch.setattr(duals, "_RUN", 6)
     rng, case = np.random.default_rng(1), random_case(4, True, features=2)
     case = replace(case, fit_intercept=False)  # so that both checkers have one ceiling
@@ -258,5 +268,5 @@ def test_hard_duals_are_the_same_afresh_and_by_differences(changes, monkeypatch)
     certificate = gsc.MarginCertificate(np.r_[0, 12 : size + 1 : changes], rows, values)
     for dual in range(12):
         last = changed(certificate, leaf_dual=[dual])
-        bound, worth = compare(case, problem, ExactChecker(problem), last)
+        bound, worth = compare(case, problem, exact_checker(problem), last)
         assert bound == pytest.approx(worth, rel=1e-11)

@@ -9,8 +9,8 @@ import pytest
 import scipy.sparse as sp
 
 import gsc_cvx as gsc
-from tests.certificate.margin.exact import REAL_FIELDS, ExactChecker, Refused
-from tests.certificate.margin.samples import BASE, changed, comb, from_duals
+from gsc_cvx.certificate.exact.errors import Rejected
+from tests.certificate.margin.samples import BASE, changed, comb, exact_checker, from_duals
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -65,12 +65,12 @@ FAULTS = [
 def assert_both_refuse(problem, certificate, message):
     with pytest.raises(gsc.InvalidCertificate, match=message):
         gsc.verify(problem, certificate)
-    with pytest.raises(Refused):
-        ExactChecker(problem).bound(certificate)
+    with pytest.raises(Rejected):
+        exact_checker(problem).bound(certificate)
 
 
 def assert_both_agree(problem, certificate):
-    expected = float(ExactChecker(problem).bound(certificate))
+    expected = float(exact_checker(problem).bound(certificate))
     assert gsc.verify(problem, certificate) == pytest.approx(expected, rel=1e-9)
 
 
@@ -90,7 +90,7 @@ def test_a_broken_rule_is_named(fields, message):
 
 
 @pytest.mark.parametrize("value", [math.nan, math.inf, -math.inf, 1e101])
-@pytest.mark.parametrize("name", [name for name in REAL_FIELDS if name != "points"])
+@pytest.mark.parametrize("name", ["values", "basis", "split_value", "leaf_mu"])
 def test_nan_anywhere_is_refused(name, value):
     array = getattr(TREE, name).copy()
     array.flat[-1] = value

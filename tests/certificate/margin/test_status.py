@@ -7,7 +7,8 @@ import pytest
 import scipy.sparse as sp
 
 import gsc_cvx as gsc
-from gsc_cvx.certificate import Findings, examine
+from gsc_cvx.certificate import Findings
+from gsc_cvx.checking import examine
 from tests.certificate.margin.samples import BASE, from_duals
 
 X, Y, Z = BASE

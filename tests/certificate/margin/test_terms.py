@@ -1,18 +1,18 @@
 """Losses, penalties, constraints, room and budgets: bounds and allowances worked by hand."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
 import gsc_cvx as gsc
-from gsc_cvx.certificate import examine
-from gsc_cvx.certificate.margin.duals import sum_duals
-from gsc_cvx.problem import standard_form
-from tests.certificate.margin.exact import ExactChecker, Refused
-from tests.certificate.margin.samples import changed, comb, from_duals
+from gsc_cvx.certificate.exact.errors import Rejected
+from gsc_cvx.certificate.margin.problem import problem_of
+from gsc_cvx.checking import examine
+from gsc_cvx.checking.margin import statement_of
+from gsc_cvx.problem import cost_of, standard_form
+from tests.certificate.margin.samples import changed, comb, exact_checker, from_duals
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -56,8 +56,8 @@ RISING = gsc.BoxCost(up=[1], down=[0])
         # |w|/4 + (1 − w)₊ is least at w = 1. The rows are +w and then −w.
         (LASSO, [0.125, 0.125, 0, 0.25], 0.25),
         # Here g = 1/16 is left over, and a model below U has |w| ≤ 4U.
-        (LASSO, [0.125, 0.125, 0, 0.1875], 0.25 / (1 + 1.01 / 4)),
-        (LASSO, [0.25, 0.25, 0, 9], 0.5 / 2.01),  # cut back to ¼, so that g = ¼
+        (LASSO, [0.125, 0.125, 0, 0.1875], 0.25 / (1 + 1 / 4)),
+        (LASSO, [0.25, 0.25, 0, 9], 0.5 / 2),  # cut back to ¼, so that g = ¼
         (soft(lam=0, penalty=gsc.Penalty(norm=0.25)), [0.125, 0.125, 0.25], 0.25),
         (soft(lam=0, penalty=gsc.Penalty(ridge=0.25)), [0.25, 0.25], 0.25),  # a part of λ
         (soft(constraints=SIGNED), [0.5, 0.5, 1], 1),
@@ -97,104 +97,15 @@ def test_a_sign_split_drops_one_side():
         assert bound == pytest.approx(expected, abs=1e-12)
 
 
-# In units of ε. Each class of users has a mass of ¼.
-HINGE_DRIFT = (2 + 3) / 4 + 1 / 4
-
-
-def soft_allowance(error, value):
-    """For λ = ¼, g = ½ and the error e: the value, the norm and its square, and the weights."""
-    return error + (2 * (2 * error + 5 + 4) + 8) / 4 + (2 + 4) * (value - 0.25)
-
-
-@pytest.mark.parametrize(
-    ("problem", "alpha", "exact", "epsilons"),
-    [
-        (soft(), [0.25] * 2, 0.25, soft_allowance(4 * HINGE_DRIFT + 9 / 2, 0.5)),
-        # Each conjugate is 1/32, and counts in its class's size. The leverage is 9/8.
-        (
-            soft(loss="squared_hinge"),
-            [0.25] * 2,
-            0.1875,
-            soft_allowance((2 + 1 / 8) * 2 * 18 * 9 / 32 + 9 * 9 / 16, 7 / 16),
-        ),
-        # A term of size 1 in the class without b. Adding the users rounds each class once.
-        (
-            soft(constraints=SIGNED),
-            [0.25, 0.25, 1],
-            0.25,
-            soft_allowance(2 * (2 * (HINGE_DRIFT + 1 / 4) + 17 + 1) + 9 * 1.5, 0.5),
-        ),
-    ],
-)
-def test_the_allowances_of_a_soft_bound(problem, alpha, exact, epsilons):
-    given = (Fraction(exact) - Fraction(gsc.verify(problem, from_duals(alpha)))) / Fraction(EPS)
-    assert float(given) == pytest.approx(epsilons, abs=0.6)
-
-
-SIZE = 1 / 4 + LOG_2 / 2  # of a class under the logistic loss
-
-
-@pytest.mark.parametrize(
-    ("problem", "alpha", "epsilons"),
-    [
-        (soft(loss="logistic"), [0.25] * 2, (1 + 4 * SIZE) * 2 * 18 * SIZE + 9 * 2 * SIZE),
-        (soft(budget=gsc.Budgets([0, 0])), [1 / 8] * 4, 2 * 2 * (4 + 2 + 2 + 1) / 4 + 9 / 2),
-        # With no users, n terms have e = 2(n + 16 + 1) + 9 times their size.
-        (soft(constraints=rule(1, 0, lower=-4)), [0, 0, 2], 45 * (2 + 8)),
-        (soft(4 * X, constraints=SIGNED), [0, 0, 2], 45 * 2 / 4),
-        (soft(budget=4, penalty=gsc.Penalty(norm=1)), [0, 0, 1], 45 / 4),
-        (LASSO, [0, 0, 0.25, 0.25], 47 / 2),
-        (soft(penalty=RIDGE, cost=gsc.NormCost(scale=[2])), [0, 0, 0.5, 0], 47 * (0.5 + 0.25)),
-        (LASSO, [0] * 4, 2 * 1e-150 / EPS),
-    ],
-)
-def test_the_error_of_a_duals_sums(problem, alpha, epsilons):
-    error = sum_duals(standard_form(problem), from_duals(alpha)).error
-    assert error / EPS == pytest.approx([epsilons], abs=0)
-
-
-def test_changes_that_cancel_still_drift():
-    problem = gsc.SoftMarginProblem(np.r_[X, X], np.r_[Y, Y], 1)
-    duals = from_duals([0.25, 0.25, 0, 0], [0, 0.25, 0.25, 0])
-    drift = 2 * HINGE_DRIFT + (2 + 3) / 2 + 2 / 4
-    assert sum_duals(standard_form(problem), duals).error[1] / EPS == 2 * drift + 9 / 2
-
-
 def test_the_ceiling_takes_each_features_largest_room():
     problem = gsc.HardMarginProblem(np.zeros((2, 2)), Y, -Y, budget=1, cost=gsc.BoxCost([3, 4]))
     assert gsc.verify(problem, from_duals([0, 0])) == pytest.approx(5)
 
 
-def test_the_allowances_of_a_hard_bound():
-    error = 2 * 2 * 2 * HINGE_DRIFT + 9
-    # Under a box cost: three errors in each of g and of the room's sum, whose unit is 2.
-    boxed = gsc.verify(hard(budget=2, cost=RISING), from_duals([0.5, 0.5]))
-    assert (boxed - 2) / EPS == pytest.approx(3 * error * (1 + 2) + 2 * 5, abs=2)
-    falling = hard(-X, budget=2, cost=gsc.BoxCost(down=1))
-    assert gsc.verify(falling, from_duals([0.5, 0.5])) == boxed
-    # With a term, the error comes once for g and once for the users' mass.
-    error = 2 * (2 * 2 * (HINGE_DRIFT + 1 / 4) + (17 + 1) / 2) + 9 * 1.5
-    signed = gsc.verify(hard(constraints=SIGNED), from_duals([0.5, 0.5, 0.5]))
-    assert (signed - 0.5) / EPS == pytest.approx(error + 5 / 2 + error / 2, abs=1)
-    # A negative bound is divided by the larger mass.
-    fleeing = gsc.HardMarginProblem(X, Y, -Y, budget=4, constraints=SIGNED)
-    signed = gsc.verify(fleeing, from_duals([0.5, 0.5, 0.5]))
-    assert (signed + 3.5) / EPS == pytest.approx(error * (1 + 2 * 4 + 3.5) + 5 / 2, abs=6)
-
-
-def test_the_error_of_an_objective_follows_the_slope_of_its_loss():
-    """At w = ½ each residual is ½ and the slope is 1. The lasso is one more sum."""
-    problem = soft(loss="squared_hinge", penalty=gsc.Penalty(lasso=0.5))
-    found = examine(problem, [0.5], 0, from_duals([0] * 4))
-    assert found.objective == 1 / 16 + 1 / 4 + 1 / 4
-    assert found.objective_error / EPS == pytest.approx(9 / 2 + (2 + 2 + 8) * found.objective)
-
-
 def test_a_ridge_that_is_no_part_of_lam_limits_the_size():
-    """With t = 2|w| and g = ¼ in plain coordinates, T(U) is 4.04√U."""
+    """With t = 2|w| and g = ¼ in plain coordinates, the penalty t²/16 meets ½ − t/4 at t = 2√3 − 2."""
     problem = soft(lam=0, penalty=RIDGE, cost=gsc.NormCost(scale=[0.5]))
-    level = 0.5 / (1 + 1.01 * math.sqrt(2))
-    expected = min(level, 0.5 - 1.01 * math.sqrt(level))
+    expected = 1 - math.sqrt(3) / 2
     assert gsc.verify(problem, from_duals([0.25, 0.25, 0, 0])) == pytest.approx(expected)
 
 
@@ -216,10 +127,15 @@ def test_a_negative_value_proves_nothing_where_lam_is_zero():
     ],
 )
 def test_no_model_is_larger_than_its_penalty_allows(cost, penalty):
-    form = standard_form(soft(np.c_[X, X, X], lam=0, cost=cost, penalty=penalty))
+    problem = soft(np.c_[X, X, X], lam=0, cost=cost, penalty=penalty)
+    linear, square = problem_of(statement_of(standard_form(problem))).growth
     for w in np.array([[0, 1, 0], [1, 1, 1], [1, -1, 0.0]]):
-        level = penalty.ridge * w @ w + penalty.lasso * abs(w).sum()
-        assert form.geometry.size(w) <= form.size_limit(level)
+        size = cost_of(problem).size(w)
+        assert (
+            0
+            < linear * size + square * size**2
+            <= penalty.ridge * w @ w + penalty.lasso * abs(w).sum()
+        )
 
 
 def test_a_scale_that_underflows_leaves_no_class_unbalanced():
@@ -238,7 +154,7 @@ def test_a_rule_on_the_intercept_does_not_let_an_offset_hide_a_gap():
     problem = hard(1.7e12 + 6 * X, constraints=rule(0, -1))
     found = examine(problem, [1], -1.7e12 - 0.1, from_duals([0.5, 0.5, 0]))
     assert found.objective == pytest.approx(5.9, abs=1e-3)
-    assert found.floor == pytest.approx(6e-4)
+    assert found.floor == pytest.approx(64 * 9 * EPS * 6)
 
 
 @pytest.mark.parametrize(
@@ -304,8 +220,8 @@ def test_a_broken_rule_is_named(problem, fields, message):
     assert gsc.verify(problem, certificate) >= 0
     with pytest.raises(gsc.InvalidCertificate, match=message):
         gsc.verify(problem, changed(certificate, **fields))
-    with pytest.raises(Refused):
-        ExactChecker(problem).bound(changed(certificate, **fields))
+    with pytest.raises(Rejected):
+        exact_checker(problem).bound(changed(certificate, **fields))
 
 
 def test_sizes_past_a_limit_are_refused_at_once():

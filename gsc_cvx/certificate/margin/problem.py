@@ -1,0 +1,109 @@
+"""A statement turned into rows and a cost: all that the rest of the checker reads."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import Refusal
+from ..rounding import Array
+from .costs import BoxCost, Cost, NormCost, QuadraticCost
+from .losses import LOSSES, Loss
+from .matrices import LinearUsers, UserMatrix, centre_of, extremes
+from .rows import Rows, Term, constraint_terms, penalty_terms, scenarios, user_weights
+from .scorecard import OptionsCost
+from .statement import LinearStatement, ScorecardStatement, Statement
+
+COST_KINDS = "norm", "box", "quadratic"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise lam·size² + lasso·‖w‖₁ + Σ Cᵢψ(hᵢ − mᵢ), or maximise the users' least mᵢ/size."""
+
+    matrix: UserMatrix
+    users: Rows
+    cost: Cost
+    centre: Array  # of the features
+    lam: float
+    mixed: int  # how many budgets a certificate mixes: those of the rule "worst", and otherwise 1
+    has_intercept: bool = True
+    terms: list[Term] = field(default_factory=list)
+    lasso: float = 0.0  # a scorecard's, which has no rows
+    growth: tuple[float, float] = (0.0, 0.0)  # the terms add at least this times (size, size²)
+    radius: Array | None = (
+        None  # of a hard problem: each feature's largest distance from the centre
+    )
+
+    @property
+    def is_hard(self) -> bool:
+        """Whether the least margin is to be maximised."""
+        return self.radius is not None
+
+
+def problem_of(statement: Statement) -> Problem:
+    """Build the rows and the cost from the data as it was stated."""
+    shares, budgets = scenarios(statement)
+    mixed = len(shares) if statement.budgets.rule == "worst" else 1
+    loss = LOSSES[statement.loss] if isinstance(statement.loss, str) else statement.loss
+    weights = user_weights(statement, shares)
+    if isinstance(statement, LinearStatement):
+        return _linear(statement, budgets, weights, loss, mixed)
+    assert isinstance(statement, ScorecardStatement)
+    cost = OptionsCost(statement)
+    matrix, lam = cost.users(budgets, loss.level), statement.lam + statement.ridge
+    users, centre = Rows(matrix, weights, loss), np.zeros(cost.features)
+    return Problem(matrix, users, cost, centre, lam, mixed, lasso=statement.lasso)
+
+
+def _linear(
+    statement: LinearStatement, budgets: Array, weights: Array, loss: Loss, mixed: int
+) -> Problem:
+    X, counted, has_intercept = statement.X, statement.sample_weight, statement.has_intercept
+    features, cost = X.shape[1], _linear_cost(statement)
+    low, high = extremes(X, None if counted is None else counted > 0)
+    centre = centre_of(low, high) if has_intercept else np.zeros(features)
+    shifts = cost.shifts(X, statement.y, statement.z, budgets)
+    matrix = LinearUsers(X, centre, statement.y, shifts, loss.level)
+
+    lam, penalty = statement.lam, dict(statement.penalty)
+    if cost.is_unscaled and (cost.p == 2 or len(cost.movable) < 2):  # then ‖w‖₂ is the size
+        lam += penalty.pop("ridge", 0.0)
+    if not has_intercept:
+        penalty |= {"intercept_lasso": 0.0, "intercept_ridge": 0.0}
+    terms = [
+        *penalty_terms(penalty, features, cost.width),
+        *constraint_terms(statement.constraints, features, cost.width, has_intercept),
+    ]
+    return Problem(
+        matrix=matrix,
+        users=Rows(matrix, weights, loss),
+        cost=cost,
+        centre=centre,
+        lam=lam,
+        mixed=mixed,
+        has_intercept=has_intercept,
+        terms=terms,
+        growth=_growth(penalty, cost) if terms else (0.0, 0.0),
+        radius=np.maximum(high - centre, centre - low) if counted is None else None,
+    )
+
+
+def _linear_cost(statement: LinearStatement) -> NormCost:
+    settings, features = statement.cost, statement.X.shape[1]
+    if settings["kind"] not in COST_KINDS:
+        raise Refusal(f"the checker knows no cost of the kind {settings['kind']!r}")
+    cost = (BoxCost if settings["kind"] == "box" else NormCost)(settings, features)
+    if not len(cost.movable):  # then all costs are the same
+        return NormCost({"immutable": cost.immutable}, features)
+    if settings["kind"] == "quadratic":
+        ridge = statement.penalty.get("ridge", 0.0) * cost.is_unscaled
+        return QuadraticCost(settings, features, statement.lam + ridge)
+    return cost
+
+
+def _growth(penalty: dict[str, float], cost: NormCost) -> tuple[float, float]:
+    """‖w‖₁ ≥ ‖w‖₂ ≥ size/stretch. With no immutable feature, t is the size."""
+    stretch = cost.stretch()
+    of_t = penalty.get("norm", 0.0) + penalty.get("dual_norm", 0.0)
+    linear = penalty.get("lasso", 0.0) / stretch + (0.0 if len(cost.immutable) else of_t)
+    return linear, penalty.get("ridge", 0.0) / stretch**2
