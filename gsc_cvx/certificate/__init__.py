@@ -1,10 +1,10 @@
 """The checkers: a statement and a certificate in, a bound that holds despite rounding out.
 
 This folder imports only NumPy, SciPy and itself, so a copy of it runs anywhere. `margin`, `sphere`
-and `mixture` each check one kind of certificate.
+and `mixture` each check one kind of certificate. `exact` checks the first kind a second way.
 """
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from .errors import Refusal
 from .findings import Findings, Status
@@ -23,17 +23,3 @@ __all__ = [
     "SphereCertificate",
     "Status",
 ]
-
-
-def verify(*arguments: Any) -> float:
-    """Moved to `gsc_cvx.checking`."""
-    from gsc_cvx import checking
-
-    return checking.verify(*arguments)
-
-
-def examine(*arguments: Any) -> Findings:
-    """Moved to `gsc_cvx.checking`."""
-    from gsc_cvx import checking
-
-    return checking.examine(*arguments)

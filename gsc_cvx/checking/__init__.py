@@ -5,10 +5,10 @@ from types import ModuleType
 from typing import Any
 
 from gsc_cvx.certificate import Certificate, Findings
+from gsc_cvx.certificate.sphere.reduction import ReducedForm
 from gsc_cvx.checking import exactly, margin, regression
 from gsc_cvx.checking.refusals import public_errors
 from gsc_cvx.problem import Form, Problem, prepare
-from gsc_cvx.problem.reduction.base import ReducedForm
 
 
 @public_errors()

@@ -8,12 +8,12 @@ from typing import Any
 from gsc_cvx.certificate import Findings, MarginCertificate
 from gsc_cvx.certificate.exact.check import ExactChecker
 from gsc_cvx.certificate.exact.errors import OutOfScope, Rejected
+from gsc_cvx.certificate.sphere.reduction import ReducedForm
 from gsc_cvx.checking import margin
 from gsc_cvx.checking.refusals import require_kind
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.problem import Form
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.reduction.base import ReducedForm
 
 Report = Callable[[int, int], object]
 

@@ -89,7 +89,7 @@ class ExactChecker:
             return max(min(bounds), ZERO)
 
     def objective(self, coef: Any, intercept: float) -> float:
-        """A model's objective, rounded to its worse side, and the worst of all if it is not allowed."""
+        """A model's objective, rounded to its worse side. It is infinite for a forbidden model."""
         worst = math.inf if self.is_soft else -math.inf
         with decimal.localcontext(EXACT):
             w = exact(coef)

@@ -48,7 +48,7 @@ class Linear:
         self.use_basis(np.empty((0, 0)))
 
     def _factorise(self, metric: Any) -> None:
-        """Any F and W will do, as long as ‖W·M·Wᵀ − I‖ and ‖W·F·(W·F)ᵀ − I‖ are found to be small."""
+        """Any F and W will do for which ‖W·M·Wᵀ − I‖ and ‖W·F·(W·F)ᵀ − I‖ turn out small."""
         factor = np.linalg.cholesky((metric + metric.T) / 2)
         self.factor, self.inverse = exact(factor), exact(np.linalg.inv(factor))
         symmetric = (exact(metric) + exact(metric.T)) * Decimal("0.5")
@@ -101,7 +101,7 @@ class Linear:
         return min(Decimal(budget) * Decimal(rate), max(side * (Decimal(limit) - Decimal(x)), ZERO))
 
     def is_empty(self, low: list[Decimal], high: list[Decimal]) -> bool:
-        """Whether a box holds no unit vector or, under the quadratic cost, none of the unit ball."""
+        """Whether a box holds no unit vector or, under the quadratic cost, no shorter one."""
         nearest = [max(a, -b, ZERO) for a, b in zip(low, high, strict=True)]
         farthest = [max(-a, b) for a, b in zip(low, high, strict=True)]
         if self.q == math.inf:
@@ -150,7 +150,7 @@ class Linear:
         return max(anywhere, in_box)
 
     def growth(self) -> tuple[Decimal, Decimal]:
-        """The terms add at least the first times a model's size, plus the second times its square."""
+        """Two numbers (a, b) such that the terms add at least a·size + b·size²."""
         if self.factor is None:
             stretch = norm_above(
                 (UP.divide(1, s) for s in self.scales), 2 if self.q == 1 else math.inf
@@ -174,7 +174,7 @@ class Linear:
         return stretched + norm_above(radii[self.fixed], 2) + norm_above(rooms, 2)
 
     def points(self, w: Any, b: Decimal) -> list[tuple[list[Decimal], Decimal]]:
-        """(w, b, φ) with the squared size, for a t just below the true one and for one just above."""
+        """(w, b, φ) with the squared size, for a t just below the true one and one above."""
         v = w[self.free]
         if self.factor is None:
             t = norm_above(map(UP.divide, v, self.scales), self.q)

@@ -28,7 +28,7 @@ class Row:
         return self.level - add(value * point[place] for place, value in self.entries)
 
     def dual_part(self, proposed: Decimal, share: Decimal) -> tuple[Decimal, Decimal]:
-        """An allowed α near a proposed one, and at most level·α − Cψ*(α/C), for C = share·weight."""
+        """An allowed α near a proposed one, and at most h·α − Cψ*(α/C), for C = share·weight."""
         weight = share * self.weight
         if proposed <= 0 or not weight:
             return ZERO, ZERO

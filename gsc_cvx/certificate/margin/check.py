@@ -114,7 +114,7 @@ class MarginChecker:
 
     @cached_property
     def floor(self) -> float:
-        """A distance between objective and bound that counts as none. It is 0 for a soft problem."""
+        """A distance between objective and bound that counts as none; 0 for a soft problem."""
         if self.problem.is_hard and isinstance(self.statement, LinearStatement):
             return floor_of(self.statement, self.problem)
         return 0.0
@@ -174,11 +174,3 @@ class MarginChecker:
         users = self.problem.users
         losses = users.weights * users.loss.value(users.loss.level - margins)
         return float(total(losses.reshape(self.problem.mixed, -1).T).max())
-
-
-def __getattr__(name: str) -> object:  # MOVED to gsc_cvx.checking.margin
-    if name.startswith("_"):
-        raise AttributeError(name)
-    from gsc_cvx.checking import margin
-
-    return getattr(margin, name)

@@ -124,7 +124,7 @@ class NormCost(Cost):
         return max(stretch * (1 + (self.features + 4) ** 2 * EPS), float(len(self.immutable) > 0))
 
     def plain(self, rows: Any, *, sizes: bool = False) -> Any:
-        """The movable features of some rows in plain coordinates, or bounds on them from `sizes`."""
+        """Some rows' movable features in plain coordinates. With `sizes`, the rows are bounds."""
         rows = rows[:, self.movable] if len(self.immutable) else rows[:, : self.features]
         if self.is_unscaled:
             return rows

@@ -4,6 +4,7 @@ No sum here ever takes a term back out, so an error in one dual never reaches th
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import cast
 
 import numpy as np
@@ -69,7 +70,7 @@ def sum_duals(
         changes = Changes(
             len(sizes), duals, certificate.rows[own].astype(np.intp), certificate.values[own]
         )
-        users, *terms = (changes.of_rows(*ends) for ends in zip(edges, edges[1:], strict=False))
+        users, *terms = (changes.of_rows(*ends) for ends in pairwise(edges))
         by_class = np.zeros((len(sizes), len(CLASSES), 2, width + 1))
         _add_users(by_class, groups[0], alphas[0], users, certificate, run)
         for rows, alpha, assigned in zip(groups[1:], alphas[1:], terms, strict=True):
@@ -107,7 +108,7 @@ def _add_users(
     certificate: MarginCertificate,
     run: slice,
 ) -> None:
-    """Add the users' part to `sums`. Points or shares change every row from one dual to the next."""
+    """Add the users' part to `sums`. Points or shares change every row with each dual."""
     points, shares = certificate.points[run], certificate.shares[run]
     if not (points.size or shares.size):
         _replay(sums, users, alpha, changes)

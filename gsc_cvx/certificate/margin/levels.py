@@ -56,6 +56,7 @@ def _finest_scale(statement: LinearStatement, problem: Problem) -> float:
 
 def _parts(problem: Problem) -> tuple[NormCost, Array, Array]:
     """The cost, the features' radii and the users' shifts, which every hard problem has."""
-    assert isinstance(problem.cost, NormCost) and isinstance(problem.matrix, LinearUsers)
+    assert isinstance(problem.cost, NormCost)
+    assert isinstance(problem.matrix, LinearUsers)
     assert problem.radius is not None
     return problem.cost, problem.radius, problem.matrix.shifts

@@ -145,7 +145,7 @@ class OptionsCost(Cost):
             if not len(self._options[axis]):
                 square += free[:, places].sum(axis=1)
             elif isinstance(column, TextColumn):
-                # One allowed category has the weight 0. At best it is the one that would gain least.
+                # One allowed category has the weight 0. At best it is the one that gains least.
                 gains = (negative if self._statement.z[0] > 0 else positive)[:, places]
                 gains[np.arange(len(gains)), np.where(allowed, gains, np.inf).argmin(axis=1)] = 0
                 square += gains.sum(axis=1)

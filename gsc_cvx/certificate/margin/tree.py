@@ -61,9 +61,3 @@ def _halves(certificate: MarginCertificate, twice: Boxes) -> Boxes:
     upper[below, axis] = value
     lower[below + 1, axis] = value
     return Boxes(certificate.children.take(splits, 0).ravel(), lower, upper)
-
-
-def leaf_boxes(certificate, dimension, p):  # MOVED: only for the old smooth search
-    from .costs import NormCost
-
-    return ((b.nodes, b.lower, b.upper) for b in NormCost({"p": p}, dimension).boxes(certificate))

@@ -118,9 +118,3 @@ def _check_tree(problem: Problem, certificate: MarginCertificate) -> None:
 def _within(array: Array, least: float, most: float) -> bool:
     """False for NaN, too."""
     return not array.size or bool(least <= array.min().item() and array.max().item() <= most)
-
-
-def well_formed(form, certificate):  # MOVED to gsc_cvx.checking.margin
-    from gsc_cvx.checking import margin
-
-    return margin.well_formed(form, certificate)

@@ -103,7 +103,7 @@ def test_the_ceiling_takes_each_features_largest_room():
 
 
 def test_a_ridge_that_is_no_part_of_lam_limits_the_size():
-    """With t = 2|w| and g = ¼ in plain coordinates, the penalty t²/16 meets ½ − t/4 at t = 2√3 − 2."""
+    """With t = 2|w| and a plain g of ¼, the penalty t²/16 meets ½ − t/4 at t = 2√3 − 2."""
     problem = soft(lam=0, penalty=RIDGE, cost=gsc.NormCost(scale=[0.5]))
     expected = 1 - math.sqrt(3) / 2
     assert gsc.verify(problem, from_duals([0.25, 0.25, 0, 0])) == pytest.approx(expected)
