@@ -6,10 +6,18 @@ import gc
 import click
 
 from gsc_cvx import __version__
-from gsc_cvx.cli import audit, evaluate, fit, predict, verify
+from gsc_cvx.cli import audit, evaluate, export, fit, predict, verify
 from gsc_cvx.cli.exits import Program
 
-_COMMANDS = fit.svm, fit.regress, verify.verify, predict.predict, evaluate.evaluate, audit.certify
+_COMMANDS = (
+    fit.svm,
+    fit.regress,
+    verify.verify,
+    predict.predict,
+    export.export,
+    evaluate.evaluate,
+    audit.certify,
+)
 _HELP_FLAGS = ["-h", "--help"]
 
 

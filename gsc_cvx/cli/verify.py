@@ -1,7 +1,9 @@
 """The command that checks a result file: `verify`."""
 
 import shlex
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,7 @@ from gsc_cvx.files import SavedResult, load_result
 from gsc_cvx.files.prepare.choices import prepare
 from gsc_cvx.files.prepare.preparation import Preparation, Roles
 from gsc_cvx.files.readers.table import Reading, Table, listing
+from gsc_cvx.files.results.confirm import Steps
 from gsc_cvx.files.results.recheck import rebuild_problem
 from gsc_cvx.files.results.result_file import content_of, verified
 from gsc_cvx.files.results.statement import other_problem
@@ -30,7 +33,7 @@ from gsc_cvx.report.context import Description, Fact, Sample
 from gsc_cvx.report.summary import Summary
 from gsc_cvx.report.text import aligned
 
-_ALWAYS = ("tol", "as_json", *Reading.__struct_fields__)  # options for any result
+_ALWAYS = ("tol", "exact", "as_json", *Reading.__struct_fields__)  # options for any result
 _Data = tuple[Problem, Description, Fact, Sample | None, list[str]]  # with held-out rows, and notes
 
 
@@ -43,6 +46,11 @@ _Data = tuple[Problem, Description, Fact, Sample | None, list[str]]  # with held
     type=options.FRACTION,
     help="The largest gap to call optimal, whatever RESULT says.",
     default=Settings.tol,
+)
+@options.option(
+    "--exact",
+    is_flag=True,
+    help="Check a classifier's proof a second way too, in exact arithmetic. This is far slower.",
 )
 @options.as_json
 @options.roles
@@ -69,7 +77,8 @@ def verify(result: Path, file: Path | None, **given: Any) -> None:
         problem, description, sample, notes = _data(saved, file, given)
         interrupts.raise_if_received()
         show_notes(notes)
-        best, audit = verified(saved, problem, given["tol"])
+        with _progress_bar(is_wanted=given["exact"]) as progress:
+            best, audit = verified(saved, problem, given["tol"], given["exact"], progress)
         differing = best.details["differing"]
         if differing and (content.preparation or file is None):  # then nothing rounds differently
             raise other_problem(differing)
@@ -78,6 +87,7 @@ def verify(result: Path, file: Path | None, **given: Any) -> None:
             show_json({"verified": False, "message": str(error)})
         leave(Exit.REFUTED, f"Refuted: {error}")
     more = {"as_json": given["as_json"], "verified": True, "same_data": not differing}
+    more["exact"] = given["exact"]
     if isinstance(problem, SphereProblem):
         radius = {"radius": problem.radius}
         show_figures(audit or best, description.names, settings=radius, **more)
@@ -88,6 +98,23 @@ def verify(result: Path, file: Path | None, **given: Any) -> None:
         show_summary(summary, notes, settings=dict(summary.settings), **more)
     is_proven = audit.verdict is not Verdict.UNDECIDED if audit else best.status.is_proven
     leave(Exit.PROVEN if is_proven else Exit.UNPROVEN)
+
+
+@contextmanager
+def _progress_bar(*, is_wanted: bool) -> Iterator[Steps]:
+    """A function that draws the exact check's progress on standard error, if that is a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    is_shown = is_wanted and sys.stderr.isatty()
+    with Progress(console=Console(stderr=True), transient=True, disable=not is_shown) as bar:
+        task = bar.add_task("Checking in exact arithmetic", total=None)
+
+        def show(done: int, total: int) -> None:
+            interrupts.raise_if_received()
+            bar.update(task, completed=done, total=total)
+
+        yield show
 
 
 def _data(saved: SavedResult, file: Path | None, given: options.Options) -> _Data:
@@ -103,7 +130,7 @@ def _data(saved: SavedResult, file: Path | None, given: options.Options) -> _Dat
         return problem, description, as_sample(test) if test else None, table.notes
     if (held := saved.problem) is None:
         raise click.UsageError("the result does not hold its data; name the data FILE after it")
-    names = content.feature_names or np.arange(len(saved.coef)).astype(str).tolist()
+    names = content.feature_names or np.arange(content.problem.width).astype(str).tolist()
     source = "Data", "the rows and names that the result file holds, which are its author's"
     return held, Description(names, content.classes, settings=[source]), None, []
 
@@ -136,13 +163,14 @@ def _as_options_say(saved: SavedResult, file: Path, given: options.Options) -> _
         roles = Roles(given["label"] or "", users="aligned")
     else:
         roles = roles_of(given, classify=statement.is_margin)
-    given = given | {"no_intercept": not statement.fit_intercept}
-    choices = reading.choices_of(given, roles, classify=statement.is_margin)
+    given = given | {"no_intercept": statement.fit_intercept is False}
+    is_card = statement.kind == "scorecard"
+    choices = reading.choices_of(given, roles, classify=statement.is_margin, raw=is_card)
     preparation, data, table = prepare(file, choices)
     names = preparation.features.names()
-    if len(names) != statement.features:
+    if len(names) != statement.width:
         raise InvalidInput(
-            f"the result has {statement.features:,} features, but {file} gives {len(names):,}: "
+            f"the result has {statement.width:,} features, but {file} gives {len(names):,}: "
             f"{listing(names)}. Choose them with --features or --drop"
         )
     if statement.kind == "sphere":

@@ -1,10 +1,12 @@
 import csv
 import dataclasses
 import io
+import math
 import shutil
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize
@@ -69,6 +71,26 @@ def test_verify_does_not_repeat_the_files_own_words(run):
     save_result("r", problem, result, include_data=True)
     output = run("verify r").output
     assert ("Trust me" in output, "Radius        1.5" in output) == (False, True)
+
+
+def test_verify_in_exact_arithmetic(run, fitted):
+    checked = run("verify r base.csv --exact --json").json
+    assert (checked["exact"], checked["status"]) == (True, "optimal")
+    assert checked["bound"] == pytest.approx(0.4 / 81, rel=1e-4)
+    assert "exact arithmetic" in checked["message"]
+    run("regress exact.csv --label y --target z --gamma 1 --out r")
+    assert "Refuted" not in run("verify r exact.csv --exact", 2).stderr
+
+
+def test_an_infinite_price_does_not_excuse_a_bad_model(run):
+    frame = pd.read_csv("exact.csv")
+    prices = gsc.Prices([1, math.inf])
+    problem = gsc.StackelbergProblem(frame[["x"]], frame["y"], frame["y"], gamma=prices)
+    result, coef = gsc.solve(problem), np.array([100.0])
+    objective = problem.objective(coef, 0.0)
+    lie = {"coef": coef, "intercept": 0.0, "objective": objective, "status": gsc.Status.UNATTAINED}
+    save_result("r", problem, dataclasses.replace(result, gap=1.0, **lie), include_data=True)
+    assert "claims the status unattained" in run("verify r", 1).stderr
 
 
 def test_a_loose_fit_is_unproven_until_its_tolerance_is_asked_for(run):
@@ -150,7 +172,7 @@ def test_predict_without_wishes(run, fitted):
     outcome = run("predict r new.csv")
     assert list(columns_of(outcome.stdout)) == ["row", "score", "label"]
     assert "Without values of 'z'" in outcome.stderr
-    gaming = columns_of(run("predict r new.csv --users gaming --budget 3").stdout)
+    gaming = columns_of(run("predict r new.csv --users gaming --positive grant --budget 3").stdout)
     assert gaming["label_after"] == ["grant", "grant"]
 
 
@@ -218,8 +240,8 @@ def test_verify_names_the_columns_in_its_warnings(run):
     rows = "".join(f"{row % 10},{int(row % 10 > 4)}\n" for row in range(100))
     Path("savings.csv").write_text(f"savings,repaid\n{rows}")
     fit = run(
-        "svm savings.csv --label repaid --positive 1 --users gaming --budget 8 --out savings.gsc --json"
+        "svm savings.csv --label repaid --positive 1 --users gaming --budget 8 --out r --json"
     )
-    verified = run("verify savings.gsc savings.csv --json")
+    verified = run("verify r savings.csv --json")
     assert any("take 'savings' beyond" in warning for warning in fit.json["warnings"])
     assert verified.json["warnings"] == fit.json["warnings"]

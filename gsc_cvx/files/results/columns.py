@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput, option
+from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.choices import find_columns
 from gsc_cvx.files.prepare.classes import ValueClasses
 from gsc_cvx.files.prepare.features import Column, NamedFeatures, indexed_features
 from gsc_cvx.files.prepare.preparation import REVISION, Preparation, Roles
+from gsc_cvx.files.prepare.raw import RawFeatures
 from gsc_cvx.files.readers.libsvm import LABEL, SparseTable
 from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table, listing
@@ -20,7 +22,7 @@ from gsc_cvx.problem.validation import Matrix
 
 def preparation_for(
     saved: SavedResult,
-    path: Path,
+    path: Path | None,
     reading: Reading,
     *,
     label: str | None = None,
@@ -29,20 +31,27 @@ def preparation_for(
     """How to prepare the file at `path` for a saved model.
 
     A result from Python takes the file's columns as they are: by name or, if its X had no names,
-    in order. `label` names the file's labels for such a result, and `others` any further columns
-    that are no features.
+    in order. Without a file, those are called x0, x1, and so on. `label` names the file's labels
+    for such a result, and `others` any further columns that are no features.
     """
     content = content_of(saved)
     if content.preparation is not None:
         if label is not None:
             raise InvalidInput(f"{option('label')} does not apply: the result names its label")
         return content.preparation
-    roles = Roles(label or LABEL, users=content.users)
-    if content.feature_names is None:
-        table = read_table(path, reading, [], fitted=True)
-        features = _in_order(table, content.problem.features, [*others, *filter(None, [label])])
+    count, names = content.problem.width, content.feature_names
+    if names is None and path is not None:
+        table = read_table(path, reading, [])
+        features: Any = _in_order(table, count, [*others, *filter(None, [label])])
+        label = label or (LABEL if isinstance(table, SparseTable) else None)
     else:
-        features = NamedFeatures([Column(name) for name in content.feature_names])
+        limits.require_at_most(limits.COLUMNS, count, "features", "the model")
+        names = names or tuple(f"x{place}" for place in range(count))
+        features = NamedFeatures([Column(name) for name in names])
+    if (columns := content.problem.columns) is not None:
+        known = zip(features.names(), (column.categories for column in columns), strict=True)
+        features = RawFeatures([Column(name, each and list(each)) for name, each in known])
+    roles = Roles(label or "", users=content.users)
     negative, positive = content.classes or ("-1", "1")
     classes = ValueClasses(positive, [negative]) if content.problem.is_margin else None
     return Preparation(Reading(), roles, classes, features, None, False, revision=REVISION)
@@ -50,7 +59,11 @@ def preparation_for(
 
 def require_own_scale(saved: SavedResult, X: Matrix) -> None:
     """Refuse raw columns for a model that was fitted in Python on rescaled ones."""
-    largest = content_of(saved).largest_entry
+    require_scale(content_of(saved).largest_entry, X)
+
+
+def require_scale(largest: float | None, X: Matrix) -> None:
+    """Refuse X if one of its columns is mostly beyond the `largest` entry of a rescaled fit."""
     if largest is None or not isinstance(X, np.ndarray):
         return
     if (typical := np.median(np.abs(X), axis=0).max()) > largest:

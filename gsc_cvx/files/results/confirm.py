@@ -1,7 +1,9 @@
 """Set a result file's claims against what the checker finds on the data."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from gsc_cvx.certificate import Certificate, Findings, Status
 from gsc_cvx.checking import examine
@@ -15,6 +17,8 @@ from gsc_cvx.files.results.statement import differing_arrays, other_problem
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import HardMarginProblem, Problem, prepare
 from gsc_cvx.problem.validation import Array
+
+Steps = Callable[[int, int], object]  # takes the steps done, and the number of all steps
 
 _DATA_DIFFER = (
     " The data differ from those that were saved, in {}, by rounding or in rows that do not bear "
@@ -30,7 +34,13 @@ class _Found:
 
 
 def confirm(
-    problem: Problem, model: tuple[Array, float], proof: Proof, tol: float
+    problem: Problem,
+    model: tuple[Array, float],
+    proof: Proof,
+    tol: float,
+    *,
+    exact: bool = False,
+    progress: Steps | None = None,
 ) -> tuple[Result, Audit | None]:
     """The result and any audit, with every figure computed anew and judged at the gap `tol`.
 
@@ -38,7 +48,8 @@ def confirm(
     """
     began, claims = time.perf_counter(), proof.claims
     differing, form = differing_arrays(proof.hashes, problem), prepare(problem)
-    findings = examine(form, *model, proof.certificate)
+    options: Any = {"exact": True, "progress": progress} if exact else {}
+    findings = examine(form, *model, proof.certificate, **options)
     if not differing:
         claims.require_supported(findings, maximising=isinstance(problem, HardMarginProblem))
     elif not claims.is_near(findings):
@@ -49,6 +60,8 @@ def confirm(
         )
     status = findings.status(tol)
     message = _describe(findings, status, tol)
+    if exact:
+        message += " The objective and the bound were found in exact arithmetic."
     if differing:
         message += _DATA_DIFFER.format(", ".join(differing))
     if not status.is_proven and not claims.status.is_proven:

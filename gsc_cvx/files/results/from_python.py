@@ -31,7 +31,7 @@ def preparation_like(like: Data, problem: Any) -> Preparation:
     preparation = check.require_kind("like", like, Data)._preparation  # noqa: SLF001
     statement, roles = state(problem), preparation.roles
     has_names = problem.feature_names in (None, tuple(like.feature_names))
-    if not has_names or statement.features != len(like.feature_names):
+    if not has_names or statement.width != len(like.feature_names):
         raise InvalidInput("like must be the Data whose X the problem has, with the same columns")
     if statement.kind == "sphere" or statement.is_margin != (preparation.classes is not None):
         raise InvalidInput("like must be read as the problem is: for a classifier, or a regression")

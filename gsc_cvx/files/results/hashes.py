@@ -1,12 +1,14 @@
 """Hashes by which a result file recognises its data."""
 
 import hashlib
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.files.results.container import Record
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.scorecard.table import EMPTY, Text, read_table
+from gsc_cvx.problem.validation import Array, Matrix, is_pandas
 
 _BLOCK_ENTRIES = 2**16
 _FINGERPRINT_DIGITS = 8  # enough to tell files apart, and too few to single out a guess
@@ -20,12 +22,27 @@ class Fingerprint(Record, frozen=True):
 
     @classmethod
     def of(cls, X: Matrix) -> "Fingerprint":
-        """The fingerprint of an array or a sparse matrix of doubles."""
+        """The fingerprint of an array, a sparse matrix or a scorecard's table."""
+        X = as_numbers(X)
         values = X.data[:, None] if sp.issparse(X) else X
         # Whole numbers add up to the same total in any order, even where they overflow.
         totals = values.view(np.uint64).sum(axis=0).astype("<u8")
         unordered = hashlib.sha256(totals.tobytes()).hexdigest()
         return cls(str(digest(X))[:_FINGERPRINT_DIGITS], unordered[:_FINGERPRINT_DIGITS])
+
+
+def as_numbers(X: Any) -> Matrix:
+    """A matrix as it is, or a scorecard's table with each text as its place among its column's."""
+    if not is_pandas(X):
+        return X
+    matrix = np.empty(X.shape)
+    for place, cells in enumerate(read_table(X).columns):
+        if isinstance(cells, Text):
+            matrix[:, place] = np.where(cells.codes == EMPTY, np.nan, cells.codes)
+        else:
+            matrix[:, place] = cells
+    matrix[np.isnan(matrix)] = np.nan  # of which there are many, each with bits of its own
+    return matrix
 
 
 def digest(array: Matrix) -> str | None:

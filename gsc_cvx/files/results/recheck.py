@@ -10,9 +10,10 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.prepare.recheck import differences, read_training
 from gsc_cvx.files.readers.table import Reading, Table
+from gsc_cvx.files.results.decision import log_odds
 from gsc_cvx.files.results.hashes import Fingerprint, digest
 from gsc_cvx.files.results.proof import SealedProof
-from gsc_cvx.files.results.result_file import SavedResult, arrays_of, content_of
+from gsc_cvx.files.results.result_file import SavedResult, arrays_of, content_of, settings_for_file
 from gsc_cvx.files.results.sampling import Sampling
 from gsc_cvx.files.results.statement import other_problem
 from gsc_cvx.problem import Problem
@@ -92,5 +93,10 @@ def rebuild_problem(saved: SavedResult, path: Path, reading: Reading) -> Rebuilt
     data = preparation.dataset(table, X)
     if sampling.file is not None and sampling.file != Fingerprint.of(data.X):
         raise other_problem(["the file's rows"])  # which may be those held out
-    problem = preparation.problem(statement.kind, sampling.training(data), **saved.settings)
+    problem = preparation.problem(
+        statement.kind, sampling.training(data), **settings_for_file(saved)
+    )
+    if sampling.balanced and (decision := content_of(saved).decision):
+        own = replace(sampling, balanced=False).training(data)
+        decision.require_shift(log_odds(own.y, own.sample_weight))
     return Rebuilt(problem, table, data, sampling)

@@ -15,13 +15,16 @@ from gsc_cvx.control.settings import Settings
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
+from gsc_cvx.evaluation.cutoff import Cutoff, as_cutoff
 from gsc_cvx.files import limits
 from gsc_cvx.files.data import Data
 from gsc_cvx.files.prepare.preparation import Preparation
-from gsc_cvx.files.results import container, data, from_python, seal
+from gsc_cvx.files.results import container, data, decision, from_python, seal
+from gsc_cvx.files.results.bins import card_of
 from gsc_cvx.files.results.claims import AuditClaims, Claims
-from gsc_cvx.files.results.confirm import confirm
+from gsc_cvx.files.results.confirm import Steps, confirm
 from gsc_cvx.files.results.content import Content
+from gsc_cvx.files.results.decision import TYPICAL, Decision
 from gsc_cvx.files.results.proof import (
     Proof,
     SealedProof,
@@ -31,9 +34,12 @@ from gsc_cvx.files.results.proof import (
     without_certificate,
 )
 from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
+from gsc_cvx.files.results.settings import Mixture
+from gsc_cvx.files.results.shortening import shortest_certificate
 from gsc_cvx.files.results.statement import hashes_of, state
-from gsc_cvx.problem import Problem, require_problem
+from gsc_cvx.problem import Budgets, Problem, Scorecard, require_problem
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.validation import Array
 
 
@@ -61,11 +67,43 @@ class SavedResult:
         return self._content.problem.settings()
 
     @property
+    def cutoff(self) -> float:
+        """The least score that gets the label +1. It is 0 unless a cut-off was saved."""
+        return self._content.decision.cutoff if self._content.decision else 0.0
+
+    @property
+    def scorecard(self) -> Scorecard | None:
+        """The card with its own intercept, if the problem was a `ScorecardProblem`."""
+        content, preparation = self._content, self._content.preparation
+        if content.problem.columns is None or content.decision is None:
+            return None
+        names, classes = content.feature_names, content.classes
+        if preparation and preparation.classes:
+            names, classes = tuple(preparation.features.names()), preparation.classes.words()
+        return card_of(
+            content.problem.columns,
+            self.coef,
+            feature_names=names,
+            intercept=self.intercept,
+            classes=classes or SIGNS,
+            wanted=content.decision.wanted,
+            log_odds_shift=content.decision.log_odds_shift,
+            **content.scale or {},
+        )
+
+    @property
     def problem(self) -> Problem | None:
         """The problem, if the file holds its data."""
-        return data.problem_from(arrays_of(self), self._content.problem)
+        return data.problem_from(arrays_of(self), self._content)
 
-    def verify(self, problem: Problem | None = None, *, tol: float | None = None) -> Result:
+    def verify(
+        self,
+        problem: Problem | None = None,
+        *,
+        tol: float | None = None,
+        exact: bool = False,
+        progress: Steps | None = None,
+    ) -> Result:
         """The result, with its status, objective, bound and gap computed anew from `problem`.
 
         The data may differ from the saved hashes, as it does after other rounding, if that leaves
@@ -75,23 +113,34 @@ class SavedResult:
         Args:
             problem: The problem that was solved; by default the one whose data the file holds.
             tol: The largest gap to call optimal. It is 1e-4 by default, whatever the file says.
+            exact: Check a classifier's proof a second way too, in exact arithmetic.
+            progress: Called during that check with the steps done and the number of all steps.
 
         Raises:
             InvalidCertificate: The file is about another problem, or claims more than it proves.
         """
-        return verified(self, problem, tol)[0]
+        return verified(self, problem, tol, exact, progress)[0]
 
-    def verify_audit(self, problem: Problem | None = None, *, tol: float | None = None) -> Audit:
+    def verify_audit(
+        self,
+        problem: Problem | None = None,
+        *,
+        tol: float | None = None,
+        exact: bool = False,
+        progress: Steps | None = None,
+    ) -> Audit:
         """The audit that the file holds, with its figures and its verdict computed anew.
 
         Args:
             problem: The problem of the audit; by default the one whose data the file holds.
             tol: The largest gap to call optimal. It is 1e-4 by default, whatever the file says.
+            exact: Check a classifier's proof a second way too, in exact arithmetic.
+            progress: Called during that check with the steps done and the number of all steps.
 
         Raises:
             InvalidCertificate: The file is about another problem, or claims more than it proves.
         """
-        if (audit := verified(self, problem, tol)[1]) is None:
+        if (audit := verified(self, problem, tol, exact, progress)[1]) is None:
             raise InvalidInput("this file holds a result and no audit; use verify")
         return audit
 
@@ -106,20 +155,59 @@ def arrays_of(saved: SavedResult) -> Mapping[str, Array]:
     return saved._arrays or {}
 
 
+def settings_for_file(saved: SavedResult) -> dict[str, Any]:
+    """`saved.settings`, with any multiples of a file's column of budgets as `budget`."""
+    multiples = content_of(saved).multiples
+    return saved.settings | ({"budget": multiples.budgets()} if multiples else {})
+
+
 def verified(
-    saved: SavedResult, problem: Problem | None, tol: float | None
+    saved: SavedResult,
+    problem: Problem | None,
+    tol: float | None,
+    exact: bool = False,
+    progress: Steps | None = None,
 ) -> tuple[Result, Audit | None]:
     """What `SavedResult.verify` gives, and the audit if the file holds one."""
     if problem is None and (problem := saved.problem) is None:
         raise InvalidInput("this file was saved without its data; give the problem")
     require_problem(problem)
     tol = Settings.tol if tol is None else check.as_positive("tol", tol)
+    statement, model = state(problem), (saved.coef, saved.intercept)
     try:
         with limits.refusing_overflow():
-            content_of(saved).problem.require_same(state(problem))
-            return confirm(problem, (saved.coef, saved.intercept), _proof(saved, problem), tol)
+            content_of(saved).problem.require_same(statement)
+            proof = _proof(saved, problem)
+            result, audit = confirm(problem, model, proof, tol)
+            _confirm_decision(saved, problem, result)
     except InvalidInput as error:
         raise InvalidCertificate(f"the saved model does not fit the problem: {error}") from None
+    if exact:  # a check that is too large for this refutes nothing
+        return confirm(problem, model, proof, tol, exact=True, progress=progress)
+    return result, audit
+
+
+def _confirm_decision(saved: SavedResult, problem: Problem, result: Result) -> None:
+    content, same_data = content_of(saved), not result.details["differing"]
+    if (decided := content.decision) is None:
+        return
+    preparation = content.preparation
+    # Only the data file has a column's weights as they were before the classes were balanced.
+    if not (content.balanced and preparation and preparation.roles.weight):
+        decided.require_shift(_log_odds_shift(problem, preparation, content.balanced))
+    decided.require_chosen(problem, result, same_data=same_data)
+    if (typical := arrays_of(saved).get(TYPICAL)) is not None:
+        found = decided.typical_row(problem, result)
+        decision.require_typical(typical, found, saved.coef, same_data=same_data)
+
+
+def _log_odds_shift(
+    problem: Any, preparation: Preparation | None, balanced: bool, own_weights: Array | None = None
+) -> float:
+    if balanced:
+        return decision.log_odds(problem.y, own_weights)
+    is_files_own = preparation is not None and preparation.roles.weight is not None
+    return 0.0 if is_files_own else decision.shift_of_balanced(problem)
 
 
 def _proof(saved: SavedResult, problem: Any) -> Proof:
@@ -137,6 +225,7 @@ def save_result(
     *,
     include_data: bool = False,
     like: Data | None = None,
+    cutoff: Cutoff | float | None = None,
 ) -> None:
     """Write a result file. If that fails or is cut short, an older file at `path` stays whole.
 
@@ -150,6 +239,8 @@ def save_result(
         include_data: Add all the rows, labels included, so that the file can be checked by itself.
         like: What `read_data` returned, if X came from it. The file then keeps its categories,
             medians and scales, and the command line prepares new files in the same way.
+        cutoff: For a classifier, the least score that `gsc-cvx predict` gives the label +1, or a
+            `Cutoff` by which to choose it on the problem's rows.
     """
     require_problem(problem)
     audit, best = (result, result.best) if isinstance(result, Audit) else (None, result)
@@ -158,9 +249,9 @@ def save_result(
     preparation = None if like is None else from_python.preparation_like(like, problem)
     # A Result does not record its tolerance, but an optimal one has met it.
     tol = max(Settings.tol, best.gap) if best.status is Status.OPTIMAL else Settings.tol
-    write_result(
-        Path(path), problem, best, tol, preparation, audit=audit, include_data=include_data
-    )
+    rule = None if cutoff is None else as_cutoff(cutoff)
+    options: dict[str, Any] = {"audit": audit, "include_data": include_data, "cutoff": rule}
+    write_result(Path(path), problem, best, tol, preparation, **options)
 
 
 def write_result(
@@ -173,14 +264,23 @@ def write_result(
     audit: Audit | None = None,
     include_data: bool = False,
     sampling: Sampling = ALL_ROWS,
+    cutoff: Cutoff | None = None,
+    own_weights: Array | None = None,
+    multiples: Budgets | None = None,
+    scale: Any = None,
 ) -> None:
-    """`save_result`, with the recipe for the data if that came from a file."""
+    """`save_result`, with the recipe for the data if that came from a file.
+
+    `own_weights` are those of the problem's rows before `sampling` balanced the classes.
+    `multiples` are those of a column of budgets, and `scale` has the options of a card's points.
+    """
     statement = state(problem)
     fits = type(result.certificate) in certificate_types(statement)
     if not fits or np.shape(result.coef) != (statement.features,):
         raise InvalidInput(f"result is not the result of this problem, {problem!r}")
     audited = (AuditClaims.of(audit), audit.coef) if audit else ()
-    proof = Proof(Claims.of(result, tol), hashes_of(problem), result.certificate, *audited)
+    certificate = shortest_certificate(problem, result)
+    proof = Proof(Claims.of(result, tol), hashes_of(problem), certificate, *audited)
     content = Content(
         written_by=f"gsc-cvx {gsc_cvx.__version__}",
         problem=statement,
@@ -190,11 +290,22 @@ def write_result(
         balanced=sampling.balanced,
         holdout=sampling.holdout,
         file=sampling.file,
+        multiples=Mixture.of_budgets(multiples),
+        scale=scale or None,
         **({} if preparation else from_python.columns_of(problem)),
     )
     arrays = {"coef": result.coef}
+    if statement.is_margin:
+        shift = _log_odds_shift(problem, preparation, sampling.balanced, own_weights)
+        decided = Decision.of(problem, result, cutoff, shift)
+        content = replace(content, decision=decided)
+        if statement.columns is None:
+            arrays[TYPICAL] = decided.typical_row(problem, result)
+    elif cutoff is not None:
+        raise InvalidInput("cutoff is for classifiers; this result is a regression")
     if include_data:
         arrays |= data.arrays_of(problem, statement)
+        content = replace(content, texts=data.texts_of(problem))
     if statement.is_margin and not include_data:
         sealed = proof.sealed(path, problem.X, problem.y)
         content = replace(content, seal=sealed.seal)
@@ -222,6 +333,10 @@ def load_result(path: str | os.PathLike[str]) -> SavedResult:
         content.require_consistent()
         features = content.problem.features
         coef = check.as_vector("coef", arrays.pop("coef", ()), features, per="feature")
+        if TYPICAL in arrays:
+            if content.decision is None or content.problem.columns is not None:
+                raise InvalidInput("it has a typical row, and no linear classifier's cut-off")
+            arrays[TYPICAL] = check.as_vector(TYPICAL, arrays[TYPICAL], features, per="feature")
         if content.seal is None:
             certificate = certificate_in(arrays, certificate_types(content.problem))
         elif "sealed" in arrays:

@@ -12,7 +12,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from gsc_cvx.files.results.container import Record
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.files.results.hashes import as_numbers
+from gsc_cvx.problem.validation import Array, Matrix, is_pandas
 
 LARGEST = 2**31 - 2**5  # bytes that the library encrypts in one call
 
@@ -63,6 +64,8 @@ class Seal(Record, frozen=True):
 
 
 def _sums(X: Matrix) -> Array:
+    if is_pandas(X):
+        X = np.nan_to_num(as_numbers(X), copy=False)
     rows, features = X.shape
     count = min(rows, _ROWS)
     return np.asarray(X @ np.sqrt(np.arange(features) + 2.0))[np.arange(count) * rows // count]

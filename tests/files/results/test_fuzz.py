@@ -12,8 +12,9 @@ import pytest
 
 from gsc_cvx import GscError, HardMarginProblem
 from gsc_cvx.files import load_result
+from gsc_cvx.files.deploy import load_model
+from gsc_cvx.files.deploy.predictions import Request, predict
 from gsc_cvx.files.readers.table import Reading
-from gsc_cvx.files.results.predictions import Request, predict
 from gsc_cvx.files.results.recheck import rebuild_problem
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -101,7 +102,7 @@ def test_mutated_files(take_apart, tmp_path, name):
                 if change is change_header or not data:
                     or_none(verify_from_file, saved, data)
                 if change is change_header and data:
-                    or_none(predict, saved, data, Request(reading=Reading()))
+                    or_none(deploy, path, data)
         except Exception as error:
             error.add_note(f"seed {seed}")
             raise
@@ -114,6 +115,11 @@ def problem_of(saved, data):
 
 def verify_from_file(saved, data):
     return saved.verify(problem_of(saved, data))
+
+
+def deploy(path, data):
+    deployed = load_model(path, data)
+    predict(deployed, data, Request(reading=Reading()))
 
 
 def or_none(function, *arguments):

@@ -308,3 +308,11 @@ def test_the_tolerance_is_the_checkers_unless_it_is_asked_for(saved):
     assert (checked.status, checked.gap) == ("unproven", pytest.approx(8 / 9))
     assert "above this check's tolerance of 0.0001" in checked.message
     assert load_result(path).verify(problem, tol=0.91).status == "optimal"
+
+
+def test_an_exact_check_reports_its_progress(saved):
+    problem, _, path = saved
+    steps = []
+    checked = load_result(path).verify(problem, exact=True, progress=lambda *at: steps.append(at))
+    assert (checked.status, checked.bound) == ("optimal", pytest.approx(0.4 / 81, rel=1e-4))
+    assert steps[-1][0] == steps[-1][1] > 0

@@ -77,3 +77,13 @@ def test_a_changed_seal_is_refuted(tmp_path, take_apart):
     path.write_bytes(parts.join())
     with pytest.raises(gsc.InvalidCertificate, match="cannot be read"):
         load_result(path).verify(problem)
+
+
+@pytest.mark.parametrize("penalty", [None, gsc.Penalty(lasso=0.01)])
+def test_a_point_takes_the_place_of_the_rows_multipliers(tmp_path, take_apart, penalty):
+    problem = gsc.SoftMarginProblem(X, Y, -Y, budget=0.1, loss="logistic", penalty=penalty)
+    save_result(tmp_path / "r", problem, gsc.solve(problem))
+    arrays = take_apart(tmp_path / "r").unseal(X, Y).arrays
+    assert (arrays["certificate.rows"] >= len(Y)).all()
+    saved = load_result(tmp_path / "r")
+    assert saved.verify(problem).status == gsc.solve(problem, resume=saved).status == "optimal"

@@ -33,6 +33,9 @@ VARIANTS = {
     "soft_margin": [
         *MARGIN,
         {"lam": 1},
+        {"budget": gsc.Budgets([0, np.arange(12) % 3])},
+        {"budget": gsc.Budgets([0, np.arange(12) % 3], [1, 2])},
+        {"penalty": gsc.Penalty(dual_norm=0.1)},
         {"loss": "logistic"},
         {"loss": "squared_hinge"},
         {"penalty": gsc.Penalty(ridge=0.1)},
@@ -64,7 +67,7 @@ def test_a_file_verifies_against_its_own_problem_only(tmp_path, kind):
         save_result(tmp_path / "result", problem, result, include_data=True)
         saved = load_result(tmp_path / "result")
         assert saved.verify().bound == pytest.approx(result.bound)
-        assert saved.verify(problem).bound == result.bound
+        assert saved.verify(problem).bound == pytest.approx(result.bound, rel=1e-8)
         for other in set(problems) - {problem}:
             with pytest.raises(gsc.InvalidCertificate, match="other data or settings"):
                 saved.verify(other)

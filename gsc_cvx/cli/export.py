@@ -1,0 +1,39 @@
+"""The command that writes a saved model for other programs: `export`."""
+
+from pathlib import Path
+
+import click
+
+from gsc_cvx.cli import options
+from gsc_cvx.cli.predict import output_file
+from gsc_cvx.files import limits
+from gsc_cvx.files.deploy import load_model
+from gsc_cvx.files.deploy.csv_output import write_csv
+from gsc_cvx.files.deploy.json_form import as_json
+from gsc_cvx.files.deploy.points import as_points
+from gsc_cvx.files.deploy.sql import as_sql
+
+
+@click.command()
+@click.argument("result", type=options.INPUT_FILE)
+@options.choice("--to", ["sql", "json", "csv"], "The form to write.", required=True)
+@options.option("--out", metavar="FILE", type=options.OUTPUT_FILE, help="Write to this file.")
+def export(result: Path, to: str, out: Path | None) -> None:
+    """Write a saved model so that it can be deployed without gsc-cvx.
+
+    The model is in the data file's own columns and units, with its categories, its filling of empty
+    cells and its cut-off. `sql` is one expression for the score less the cut-off. `json` is for
+    other programs, and `predict` takes it too. `csv` is a table of points.
+
+    \b
+    Examples:
+      gsc-cvx export loans.gsc --to sql --out score.sql
+      gsc-cvx export loans.gsc --to csv
+    """
+    options.require_writable(out, result)
+    deployed = load_model(result)
+    with limits.refusing_overflow(), output_file(out) as file:
+        if to == "csv":
+            write_csv(as_points(deployed), file)
+        else:
+            file.write((as_sql if to == "sql" else as_json)(deployed).encode())
