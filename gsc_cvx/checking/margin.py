@@ -15,13 +15,23 @@ from gsc_cvx.certificate.margin.statement import (
     BudgetStatement,
     ConstraintStatement,
     LinearStatement,
+    ScorecardStatement,
     Statement,
 )
 from gsc_cvx.certificate.margin.validation import validated
 from gsc_cvx.checking import estimates
 from gsc_cvx.checking.estimates import margin_error as margin_error
 from gsc_cvx.checking.refusals import public_errors, require_kind
-from gsc_cvx.problem import Budgets, SoftMarginProblem, StandardForm, constraints_of, cost_of
+from gsc_cvx.checking.scorecard import column_statements
+from gsc_cvx.problem import (
+    LOSSES,
+    Budgets,
+    ScorecardForm,
+    SoftMarginProblem,
+    StandardForm,
+    constraints_of,
+    cost_of,
+)
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
 
@@ -48,6 +58,20 @@ def statement_of(form: Any) -> Statement:
             rules.nonnegative, rules.nonpositive, rules.matrix, rules.lower, rules.upper
         ),
         **soft,
+    )
+
+
+@statement_of.register
+def _scorecard_statement(form: ScorecardForm) -> Statement:
+    return ScorecardStatement(
+        columns=column_statements(form),
+        y=form.labels,
+        z=form.wishes,
+        budgets=budget_statement(form.budget),
+        sample_weight=form.row_weights,
+        loss=form.loss.name if form.loss in LOSSES else form.loss,
+        lam=form.lam,
+        lasso=form.lasso,
     )
 
 

@@ -11,7 +11,7 @@ from gsc_cvx.control.settings import EarlierSearch
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidCertificate, InvalidInput, option
 from gsc_cvx.models.readers import checked_model
-from gsc_cvx.problem import Problem, StandardForm, prepare
+from gsc_cvx.problem import Problem, ScorecardForm, StandardForm, prepare
 
 _OTHER_DATA = "the result is for other data or settings"
 _SAME = 1e-7  # a relative difference that another machine's rounding may cause
@@ -20,7 +20,7 @@ _SAME = 1e-7  # a relative difference that another machine's rounding may cause
 def earlier_search(problem: Problem, resume: Any) -> EarlierSearch:
     """The model and the certificate of a `Result` or of a loaded result file."""
     form, name = prepare(problem), option("resume")
-    if not isinstance(form, StandardForm):
+    if not isinstance(form, StandardForm | ScorecardForm):
         raise InvalidInput(f"{name} is for the strategic SVM; this problem needs no search")
     if not (isinstance(resume, Result) or hasattr(resume, "verify")):
         hint = "; use gsc_cvx.files.load_result" * isinstance(resume, str | os.PathLike)
@@ -34,7 +34,7 @@ def earlier_search(problem: Problem, resume: Any) -> EarlierSearch:
         raise InvalidInput(f"{name}: {_OTHER_DATA}: {cause}") from None
 
 
-def _checked(problem: Problem, form: StandardForm, result: Result) -> EarlierSearch:
+def _checked(problem: Problem, form: Any, result: Result) -> EarlierSearch:
     if not isinstance(result.certificate, MarginCertificate):
         raise InvalidCertificate("it is not that of a strategic SVM")
     model, began = checked_model(problem, result), time.perf_counter()

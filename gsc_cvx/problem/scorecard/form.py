@@ -79,6 +79,7 @@ class ScorecardForm:
     lasso: float
     feature_names: tuple[str, ...]  # of the weights
     classes: tuple[Any, ...]
+    is_hard = False
 
     @property
     def features(self) -> int:

@@ -1,7 +1,7 @@
 """The strategic scorecard problem."""
 
 from collections.abc import Mapping
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import partial
 from typing import Any
 
@@ -228,8 +228,8 @@ class ScorecardProblem(ImmutableProblem):
 
 
 def scorecard_form(problem: ScorecardProblem) -> ScorecardForm:
-    """The problem as the solver and the checker read it."""
-    return problem._form
+    """The problem as the solver and the checker read it, during one call of the public API."""
+    return copy(problem._form)  # so that nothing that was learnt of the data outlives the call
 
 
 def _as_directions(direction: Any, title: str) -> tuple[Direction, ...]:
