@@ -1,6 +1,5 @@
 """Repeated risk minimisation: deploy a model, let users respond, and fit their data afresh."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, overload
@@ -13,6 +12,7 @@ from gsc_cvx.driver.solve import make_control, solve_quietly, warn_if_unproven
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import SoftMarginProblem, standard_form
 from gsc_cvx.problem import validation as check
+from gsc_cvx.problem.margin import without_moves
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.deployed import rows_after
@@ -127,7 +127,7 @@ def retrain(
         if results:
             seen = rows_after(problem, results[-1].coef, results[-1].intercept)
         # No round starts from the last, so that the same data always gives the same model.
-        results.append(solved(_without_moves(problem, seen), None))
+        results.append(solved(without_moves(problem, seen), None))
         period = _period(results, seen)
     objectives = np.array([problem.objective(each.coef, each.intercept) for each in results])
     optimum = solved(problem, results[int(objectives.argmin())])
@@ -139,14 +139,6 @@ def retrain(
         period=period,
         optimum=optimum,
     )
-
-
-def _without_moves(problem: SoftMarginProblem, rows: Rows) -> SoftMarginProblem:
-    """The same objective on other rows, whose users stay where they are."""
-    plain, X = copy.copy(problem), check.as_matrix("the users' moved X", rows.X)
-    plain._set(X=X, y=rows.y, z=rows.z, sample_weight=rows.sample_weight)
-    plain._set(budget=np.zeros(len(rows.y)))
-    return plain
 
 
 def _period(results: list[Result], seen: Rows) -> int:

@@ -25,6 +25,7 @@ from gsc_cvx.problem.labels import SIGNS, Classes, as_signs, two_classes
 from gsc_cvx.problem.losses import HINGE, LOSSES, Loss, as_loss
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.penalty import Penalty, penalty_terms
+from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array, Matrix
 
 
@@ -241,6 +242,14 @@ def at_budget(problem: MarginProblem, form: StandardForm, budget: Any) -> Standa
     problem = copy.copy(form.problem)
     problem._set(budget=as_budget(budget, len(problem.y)))
     return replace(form, problem=problem, **_user_rows(problem, form.cost))
+
+
+def without_moves(problem: SoftMarginProblem, rows: Rows) -> SoftMarginProblem:
+    """The same objective on other rows, whose users stay where they are."""
+    plain, X = copy.copy(problem), check.as_matrix("the users' moved X", rows.X)
+    plain._set(X=X, y=rows.y, z=rows.z, sample_weight=rows.sample_weight)
+    plain._set(budget=np.zeros(len(rows.y)))
+    return plain
 
 
 def cost_of(problem: MarginProblem) -> FittedCost:
