@@ -32,6 +32,8 @@ class MarginForm:
             for their absolute values, and under a `QuadraticCost` for the square of their norm.
         rows: The constraint with one entry for each user and budget; its dual value is α.
         terms: Those of the penalty and of the problem's own constraints; their duals continue α.
+        budgets: Under `Budgets.worst_of`, the constraint that keeps each budget's mean loss below
+            the largest. Its dual value holds the budgets' shares.
     """
 
     program: cp.Problem
@@ -40,6 +42,7 @@ class MarginForm:
     reach: cp.Expression
     rows: cp.Constraint
     terms: tuple[cp.Constraint, ...] = ()
+    budgets: cp.Constraint | None = None
 
 
 def hard_margin_form(problem: HardMarginProblem) -> MarginForm:
@@ -54,8 +57,10 @@ def soft_margin_form(problem: SoftMarginProblem) -> MarginForm:
     return _soft_form(form.in_memory("a cvxpy form"))
 
 
-def solve_relaxation(form: StandardForm, solver: str, control: Control) -> tuple[Array, Any, Array]:
-    """w, t and α, for the users and then the terms, from the named solver; zero if it fails."""
+def solve_relaxation(
+    form: StandardForm, solver: str, control: Control
+) -> tuple[Array, Array, Array, Array]:
+    """w, t, α and any shares of the budgets, from the named solver; all zero if it fails."""
     conic = _hard_form(form) if form.is_hard else _soft_form(form)
     is_solved = run_solver(conic.program, solver, control)
 
@@ -65,7 +70,10 @@ def solve_relaxation(form: StandardForm, solver: str, control: Control) -> tuple
     duals = [read(rows.dual_value, rows.shape) for rows in (conic.rows, *conic.terms)]
     mass = duals[0].sum() if form.is_hard and duals[0].sum() > 0 else 1.0
     coef, reach = (read(part.value, part.shape) for part in (conic.coef, conic.reach))
-    return coef, reach, np.concatenate(duals) / mass
+    shares = np.empty(0)
+    if conic.budgets is not None:
+        shares = np.maximum(read(conic.budgets.dual_value, conic.budgets.shape), 0)
+    return coef, reach, np.concatenate(duals) / mass, shares
 
 
 def _hard_form(form: StandardForm) -> MarginForm:
@@ -83,9 +91,11 @@ def _soft_form(form: StandardForm) -> MarginForm:
     losses, rows = _epigraph(form.loss, form.loss.level - model.margins)
     if form.is_worst:
         by_budget = cp.reshape(cp.multiply(form.weights, losses), (form.repeats, -1), order="C")
-        cost = form.repeats * cp.max(cp.sum(by_budget, axis=1))
+        cost = cp.Variable(name="worst")
+        budgets = form.repeats * cp.sum(by_budget, axis=1) <= cost
+        own = [budgets]
     else:
-        cost = form.weights @ losses
+        cost, budgets, own = form.weights @ losses, None, []
     terms = []
     for term, residuals in zip(form.terms, model.residuals, strict=True):
         if term.weight == np.inf:
@@ -96,8 +106,8 @@ def _soft_form(form: StandardForm) -> MarginForm:
             terms.append(tie)
     if form.lam:
         cost = form.lam / model.unit**2 * model.regulariser + cost
-    program = cp.Problem(cp.Minimize(cost), [rows, *terms, *model.cone])
-    return MarginForm(program, *model.parts, rows, tuple(terms))
+    program = cp.Problem(cp.Minimize(cost), [rows, *terms, *own, *model.cone])
+    return MarginForm(program, *model.parts, rows, tuple(terms), budgets)
 
 
 def _epigraph(loss: Loss, residuals: cp.Expression) -> tuple[cp.Expression, cp.Constraint]:

@@ -46,7 +46,7 @@ def go_beyond(state: MarginState, executor: Executor, relaxed: Solution, prove: 
     root, kind = root_of(state, relaxed), quickest_solver(state)
     if kind.family is not None:
         # The plain solver's duals are too large for a tree that the compiled one wrote.
-        if not _earlier_tree(state) and _search_while_compiling(state, executor, root, prove):
+        if not state.earlier_tree and _search_while_compiling(state, executor, root, prove):
             return
         wait_for(kind.family, control)
     _Search(state, executor, root, kind).run(prove)
@@ -121,11 +121,6 @@ def _search_while_compiling(
         state.after_report = None
 
 
-def _earlier_tree(state: MarginState) -> EarlierSearch | None:
-    earlier = state.control.settings.resume
-    return earlier if earlier is not None and len(earlier.bounds) > 1 else None
-
-
 class _Search:
     """Local descents and then the global search, with one kind of node solver."""
 
@@ -137,7 +132,7 @@ class _Search:
         self._unrotated = self._solver = kind(root, None, executor)
 
     def run(self, prove: bool) -> None:
-        state, earlier = self._state, _earlier_tree(self._state)
+        state, earlier = self._state, self._state.earlier_tree
         # Jobs run side by side, and BLAS's own threads would only get in their way.
         with nullcontext() if self._kind is ActiveSetSolver else threadpool_limits(1):
             local = LocalSearch(state, self._executor, self._unrotated, self._starts())

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import singledispatch
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,13 +11,16 @@ from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.data.chunked_rows import ChunkedRows
 from gsc_cvx.margin.costs import search_cost
 from gsc_cvx.margin.multipliers import Multipliers
-from gsc_cvx.margin.program import Program
+from gsc_cvx.margin.nodes.base import Root
+from gsc_cvx.margin.nodes.interior import InteriorSolver
+from gsc_cvx.margin.program import Program, Solution
 from gsc_cvx.margin.row_stack import RowStack
-from gsc_cvx.problem import StandardForm
+from gsc_cvx.problem import FittedCost, StandardForm
 from gsc_cvx.problem.losses import HINGE
 from gsc_cvx.problem.penalty import Terms
 from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.search.certificates import Outline
+from gsc_cvx.search.nodes import NodeSolver
 from gsc_cvx.search.subtree import Subtree
 
 # A hard margin's α sums to 1, so this cap never binds.
@@ -32,6 +36,7 @@ class Scaling:
     """
 
     program: Program
+    is_homogeneous = True  # whether φ grows in proportion to the weights
 
     def __init__(self, form: StandardForm, earlier: "Scaling | None" = None) -> None:
         """`earlier` shares its features; its problem may differ in λ and the budget only."""
@@ -153,6 +158,14 @@ class Scaling:
         certificate = MarginCertificate.from_dual(alpha)
         return replace(certificate, rows=self.form_rows(certificate.rows))
 
+    def prepare_search(self, objective: float, earlier: MarginCertificate | None) -> None:
+        """Fix what a tree's boxes mean, given the best objective or the tree that is resumed."""
+
+    def plain_solver(self, program: Program) -> NodeSolver:
+        """The plain node solver for this program with other caps. Its duals are α in full."""
+        nowhere = Solution(np.zeros(program.size), np.zeros(program.count), -math.inf)
+        return InteriorSolver(Root(program, self.cost, nowhere, -math.inf), None, None)
+
     def tree_certificate(
         self, tree: Subtree, multipliers: Multipliers, basis: Array | None
     ) -> MarginCertificate:
@@ -211,6 +224,12 @@ class Scaling:
     def form_rows(self, rows: Array) -> Array:
         """The standard form's indices of some of the program's rows."""
         return rows if self.kept is None else self.kept[rows].astype(rows.dtype)
+
+
+@singledispatch
+def scaling_for(cost: FittedCost, form: StandardForm) -> Scaling:
+    """A form's scaling. A cost whose φ does not grow in proportion to w registers its own."""
+    return Scaling(form)
 
 
 def _with_mu_times(tree: Subtree | Outline, factor: float) -> Array:

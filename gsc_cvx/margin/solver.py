@@ -1,6 +1,7 @@
 """The strategic SVM from start to end: relax, descend, then search."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial, singledispatch
 
@@ -13,14 +14,18 @@ from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.data.chunked_rows import ChunkedRows
+from gsc_cvx.errors import InvalidCertificate
+from gsc_cvx.margin import worst_case
+from gsc_cvx.margin.costs import quadratic
+from gsc_cvx.margin.effort import Effort
 from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES
 from gsc_cvx.margin.heuristics.subsample import subsample
 from gsc_cvx.margin.program import Solution
 from gsc_cvx.margin.relaxation.continuation import Continuation
 from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
-from gsc_cvx.margin.scaling import Scaling
+from gsc_cvx.margin.scaling import Scaling, scaling_for
 from gsc_cvx.margin.state import MarginState
-from gsc_cvx.problem import FittedCost, StandardForm
+from gsc_cvx.problem import FittedCost, Quadratic, StandardForm
 from gsc_cvx.problem.validation import Array
 
 _NULL_NOTE = (
@@ -35,15 +40,24 @@ _SAMPLE_SHARE, _SAMPLE_SECONDS = (
 
 
 def solve_globally(
-    form: StandardForm, control: Control, continuation: Continuation | None = None
+    form: StandardForm,
+    control: Control,
+    continuation: Continuation | None = None,
+    effort: Effort = Effort.PROVE,
 ) -> Attempt:
-    """The best classifier and its proof, or as near to both as the limits allow."""
-    return solve_for_cost(form.cost, form, control, continuation or Continuation(1))
+    """The best classifier and its proof, or as near to both as the limits and `effort` allow."""
+    if form.is_worst:
+        return worst_case.solve(form, control, effort, solve_globally)
+    return solve_for_cost(form.cost, form, control, continuation or Continuation(1), effort)
 
 
 @singledispatch
 def solve_for_cost(
-    cost: FittedCost, form: StandardForm, control: Control, continuation: Continuation
+    cost: FittedCost,
+    form: StandardForm,
+    control: Control,
+    continuation: Continuation,
+    effort: Effort,
 ) -> Attempt:
     """`solve_globally` for the costs in `margin.costs`. One of another shape registers its own."""
     state = MarginState(Scaling(form, continuation.scaling), control)
@@ -52,23 +66,30 @@ def solve_for_cost(
         if continuation.extend(state, executor):
             state.report()
             return
-        if isinstance(form.X, ChunkedRows) and not form.is_hard:
+        if isinstance(form.X, ChunkedRows) and not form.is_hard and effort > Effort.RELAX:
             _descend_on_sample(state)  # first, as the passes may use up the time
-        _relax_and_search(state, executor, prove=True)
+        _relax_and_search(state, executor, effort)
 
     attempt = state.run(steps)
     continuation.note(state)
     return attempt
 
 
+solve_for_cost.register(Quadratic, quadratic.solve)
+
+
 def round_relaxation(
-    form: StandardForm, control: Control, coef: Array, t: Array, alpha: Array
+    form: StandardForm, control: Control, coef: Array, t: Array, alpha: Array, shares: Array
 ) -> Attempt:
     """Another solver's relaxed answer as a real classifier, with that solver's α as certificate."""
-    state = MarginState(scaling := Scaling(form), control)
+    scaling = scaling_for(form.cost, form)
+    state = (worst_case.WorstState if form.is_worst else MarginState)(scaling, control)
     program = scaling.program
 
     def steps(executor: Executor) -> None:
+        if form.is_worst or not scaling.is_homogeneous:
+            _take_as_found(state, coef, alpha, shares)
+            raise Stop(Reason.INTERRUPTED if control.stop_flag[0] else Reason.RELAXATION_ONLY)
         feasible = np.clip(
             alpha if scaling.kept is None else alpha[scaling.kept], 0, program.limits
         )
@@ -89,19 +110,29 @@ def round_relaxation(
 
 def bound_by_relaxation(form: StandardForm, control: Control) -> MarginCertificate:
     """The certificate of the convex relaxation alone."""
-    state = MarginState(Scaling(form), control)
-    certificate = state.run(
-        lambda executor: _take_relaxed(state, _relax(state, executor))
-    ).certificate
+    certificate = solve_globally(form, control, effort=Effort.RELAX).certificate
     assert isinstance(certificate, MarginCertificate)
     return certificate
 
 
-def _relax_and_search(state: MarginState, executor: Executor, prove: bool) -> None:
+def _take_as_found(state: MarginState, coef: Array, alpha: Array, shares: Array) -> None:
+    """Take another solver's weights and α as they are, with no descent from them."""
+    scaling = state.scaling
+    state.best.offer(coef)
+    scaling.prepare_search(state.best.objective, None)
+    alpha = np.maximum(alpha if scaling.kept is None else alpha[scaling.kept], 0)
+    certificate = scaling.certificate(alpha)
+    if scaling.form.is_worst:
+        certificate = replace(certificate, shares=shares[None])
+    with suppress(InvalidCertificate):  # as when the solver has failed
+        state.take(certificate, check_margin.proven_bound(scaling.form, certificate))
+
+
+def _relax_and_search(state: MarginState, executor: Executor, effort: Effort) -> None:
     relaxed = _relax(state, executor)
     _take_relaxed(state, relaxed)
-    if not state.is_closed:
-        _search(state, executor, relaxed, prove)
+    if not state.is_closed and effort > Effort.RELAX:
+        _search(state, executor, relaxed, prove=effort is Effort.PROVE)
 
 
 def _relax(state: MarginState, executor: Executor) -> Solution:
@@ -160,7 +191,7 @@ def _descend_on_sample(state: MarginState, alpha: Array | None = None) -> None:
     seconds = min(max(_SAMPLE_SHARE * state.control.remaining, 0), _SAMPLE_SECONDS)
     control = Control(replace(settings, time_limit=seconds, callback=None, resume=None))
     part = MarginState(Scaling(subsample(form, alpha, settings.seed)), control)
-    found = part.run(partial(_relax_and_search, part, prove=False))
+    found = part.run(partial(_relax_and_search, part, effort=Effort.DESCEND))
     state.best.offer(found.coef, form.centred.score_at_centre(found.coef, found.intercept))
     if found.stop.reason is Reason.INTERRUPTED:
         raise found.stop

@@ -9,6 +9,7 @@ from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.certificate.margin.format import MAX_DENSE_ENTRIES, MAX_DUAL_ENTRIES
 from gsc_cvx.checking import margin as check_margin
 from gsc_cvx.control.limits import Control
+from gsc_cvx.control.settings import EarlierSearch
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
 from gsc_cvx.margin.nodes.base import MarginSolver
@@ -24,19 +25,27 @@ _UNEVEN = 1e3  # a ratio of the features' sizes that is worth naming
 class MarginState(State):
     """The best classifier and the best certificate, starting from any that is being resumed."""
 
+    incumbent = Incumbent
+
     def __init__(self, scaling: Scaling, control: Control) -> None:
         form, program = scaling.form, scaling.program
         smooth_rows = len(form.labels) if form.loss.is_smooth else 0
         dense_rows = max(smooth_rows + program.terms, 1)
         most_leaves = min(MAX_DUAL_ENTRIES / program.size, MAX_DENSE_ENTRIES / dense_rows)
         super().__init__(control, program.size, smooth_rows, most_leaves)
-        self.scaling, self.best = scaling, Incumbent(form)
+        self.scaling, self.best = scaling, self.incumbent(form)
         self.after_report: Callable[[], None] | None = None  # may raise, to leave a search
         self._floor = check_margin.floor(form) if form.is_hard else 0.0
         self._untried_start = control.settings.start
         if (earlier := control.settings.resume) is not None:
             self.take_earlier(float(scaling.values(earlier.bounds).min()))
             self.offer_start()
+
+    @property
+    def earlier_tree(self) -> EarlierSearch | None:
+        """The search that is being resumed, if it had got beyond its root."""
+        earlier = self.control.settings.resume
+        return earlier if earlier is not None and len(earlier.bounds) > 1 else None
 
     @property
     def upper(self) -> float:

@@ -248,7 +248,8 @@ def without_moves(problem: SoftMarginProblem, rows: Rows) -> SoftMarginProblem:
     """The same objective on other rows, whose users stay where they are."""
     plain, X = copy.copy(problem), check.as_matrix("the users' moved X", rows.X)
     plain._set(X=X, y=rows.y, z=rows.z, sample_weight=rows.sample_weight)
-    plain._set(budget=np.zeros(len(rows.y)))
+    plain._set(budget=np.zeros(len(rows.y)), cost=problem._cost.at_rest() or problem.cost)
+    plain._derive()
     return plain
 
 

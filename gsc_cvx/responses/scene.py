@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.models.readers import model_classes, model_inputs, read_model
+from gsc_cvx.models.readers import linear_model, model_for, require_cost_in_units
+from gsc_cvx.models.table import Table
 from gsc_cvx.problem import FittedCost, MarginProblem, cost_of, fit_cost
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import Budgets, as_budget, median_budget, scenarios
@@ -31,20 +32,21 @@ class Scene:
 
     @classmethod
     def read(cls, X: Any, model: Any, intercept: Any, budget: Any, cost: Any) -> Self:
-        """From a caller's arguments. A pipeline's earlier steps transform X."""
+        """From a caller's arguments. Users move in the columns of X, whatever the model does."""
         require_same_rows(X=X, budget=budget)
-        X, names = model_inputs(model, X)
-        X = check.as_matrix("X", X)
-        coef, intercept = check.as_model(*read_model(model, intercept, names), X.shape[1], True)
-        cost = fit_cost(cost, X.shape[1], names)
-        budget = as_budget(budget, X.shape[0])
-        return cls(X, coef, intercept, budget, cost, names, model_classes(model))
+        table = Table.read(X)
+        X = check.as_matrix("X", check.NamedMatrix(table.cells, table.names))
+        linear, budget = linear_model(model, table, intercept), as_budget(budget, table.rows)
+        if (budget.values if isinstance(budget, Budgets) else budget).any():
+            require_cost_in_units(model, table, cost)
+        cost = fit_cost(cost, table.columns, table.names)
+        return cls(X, linear.coef, linear.intercept, budget, cost, table.names, linear.classes)
 
     @classmethod
     def of_problem(cls, problem: MarginProblem, model: Any, intercept: Any = 0.0) -> Self:
         """The users of a problem."""
         X, names = problem.X, problem.feature_names
-        coef, intercept = check.as_model(*read_model(model, intercept, names), X.shape[1], True)
+        coef, intercept = check.as_model(*model_for(problem, model, intercept), X.shape[1], True)
         return cls(X, coef, intercept, problem.budget, cost_of(problem), names, problem.classes)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

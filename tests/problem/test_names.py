@@ -130,14 +130,22 @@ def test_bad_labels_are_named(y, z, message):
         gsc.SoftMarginProblem(TABLE, y, z)
 
 
-def test_users_of_a_pipeline_move_in_what_its_last_step_sees():
+def test_users_of_a_pipeline_move_in_the_columns_of_x():
     pipeline = make_pipeline(StandardScaler(), LogisticRegression())
     search = GridSearchCV(pipeline, {"logisticregression__C": [1]}, cv=2).fit(TABLE, WORDS)
-    cost = gsc.NormCost(immutable="weight")
-    response = responses.respond(TABLE[["weight", "debt"]], search, z="grant", cost=cost)
-    assert (response.label_before == np.where(search.predict(TABLE) == "grant", 1, -1)).all()
-    assert response.points[:, 1] == pytest.approx(StandardScaler().fit_transform(TABLE)[:, 1])
-    assert response.moved.tolist() == [False, False, True, True]
+    cost = gsc.BoxCost(down={"debt": 1})
+    problem = gsc.SoftMarginProblem(TABLE, WORDS, "grant", cost=cost)
+    for response in (
+        responses.respond(TABLE, search, z="grant", cost=cost),
+        responses.respond_in(problem, search),
+    ):
+        moved = pd.DataFrame(response.points, columns=TABLE.columns)
+        for rows, labels in (TABLE, response.label_before), (moved, response.label_after):
+            assert (labels == np.where(search.predict(rows) == "grant", 1, -1)).all()
+        assert moved.weight.equals(TABLE.weight)
+        assert response.moved.tolist() == [False, False, True, False]
+    with pytest.raises(gsc.InvalidInput, match="pipeline"):
+        responses.respond(TABLE, search, z="grant")
 
 
 def test_a_callers_buffers_change_nothing_later():

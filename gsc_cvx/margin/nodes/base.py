@@ -36,7 +36,7 @@ class MarginSolver(SubtreeSolver):
 
     family: ClassVar[Family | None] = None  # of the compiled kernels that it needs
 
-    def __init__(self, root: Root, basis: Array | None, executor: Executor) -> None:
+    def __init__(self, root: Root, basis: Array | None, executor: Executor | None) -> None:
         self.cost, self.basis, self.inside = root.cost, basis, root.relaxed.x
         self.tightens, self.branches = root.cost.tightens, root.cost.branches
 

@@ -32,10 +32,14 @@ class InteriorSolver(MarginSolver, NodeSolver):
 
     least_flops = 2e7
 
-    def __init__(self, root: Root, basis: Array | None, executor: Executor) -> None:
+    def __init__(self, root: Root, basis: Array | None, executor: Executor | None) -> None:
         super().__init__(root, basis, executor)
         self._program, self._relaxed, self.tightens = root.program, root.relaxed, False
         self.solve_flops = solve_flops(root.program)
+
+    def starts_for(self, duals: Array) -> Array:
+        """Room for each box's relaxed point, which a solver that wraps this one reads."""
+        return np.zeros((len(duals), self._program.size))
 
     def solve(self, boxes: Boxes, cutoff: float, should_stop: Callable[[], bool]) -> Found:
         program, cost = self._program, self.cost
@@ -48,6 +52,7 @@ class InteriorSolver(MarginSolver, NodeSolver):
             if found.value > boxes.bounds[i]:
                 boxes.bounds[i], boxes.duals[i] = found.value, found.alpha
             boxes.mu[i] = _priced(program, regions[i], self.basis, boxes.duals[i])[1]
+        boxes.starts[:] = points
         weights = rotated(points, self.basis)[:, : program.movable]
         splits = cost.splits(
             boxes.lower, boxes.upper, weights, points[:, program.t : program.b], True

@@ -25,7 +25,7 @@ _ROUNDING = 1e-13  # relative to the value
 def polished(form: StandardForm, attempt: Attempt) -> Attempt:
     """`attempt` with its model refined, where that is cheap and makes it no worse."""
     model, has_norm = (attempt.coef, attempt.intercept), form.cost.dual_norm(attempt.coef) > 0
-    if not (form.features <= _MOST_FEATURES and has_norm and has_cone(form.cost)):
+    if form.is_worst or not (form.features <= _MOST_FEATURES and has_norm and has_cone(form.cost)):
         return attempt
     scaling, best = Scaling(form), Incumbent(form)
     program, x = scaling.program, scaling.point(*model)

@@ -122,6 +122,10 @@ class FittedCost(ABC):
         """The cost that allows the same moves on the columns (x − centre)/unit."""
         raise InvalidInput(f"a {type(self).__name__} cannot be restated for standardised columns")
 
+    def at_rest(self) -> Cost | None:
+        """A simpler cost with the same regulariser, for users who do not move, if there is one."""
+        return None
+
     def shifts(self, X: Matrix, y: Array, z: Array, budget: Array) -> Array:
         """A row for each user, with the coefficients of φ in their margin."""
         return (y * z * budget)[:, None]

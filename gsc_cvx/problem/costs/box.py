@@ -11,6 +11,7 @@ from gsc_cvx.problem.costs import words
 from gsc_cvx.problem.costs.base import Cost, FittedCost, Relaxation
 from gsc_cvx.problem.costs.box_moves import STEP_SLACK, BoxMoves
 from gsc_cvx.problem.costs.moves import Moves, Scored
+from gsc_cvx.problem.costs.norm import NormCost
 from gsc_cvx.problem.costs.words import Fact, number
 from gsc_cvx.problem.names import Names, as_keys, by_column, column_title, snapshot
 from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, dense, read_only
@@ -256,6 +257,9 @@ class Box(FittedCost):
     def statement(self) -> dict[str, Any]:
         parts = (*_PARTS, "switch") if len(self.switchable) else _PARTS
         return {"kind": "box", **{name: getattr(self, name) for name in parts}}
+
+    def at_rest(self) -> Cost:
+        return NormCost()
 
     def rescaled(self, centre: Array, unit: Array) -> Cost:
         lengths = {name: getattr(self, name) / unit for name in ("up", "down", "step")}

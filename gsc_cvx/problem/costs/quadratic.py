@@ -96,6 +96,9 @@ class Quadratic(FittedCost):
     def statement(self) -> dict[str, Any]:
         return {"kind": "quadratic", "scale": self._column_scales(), "immutable": self.immutable}
 
+    def at_rest(self) -> Cost:
+        return NormCost(scale=self._column_scales(), immutable=self.immutable)
+
     def rescaled(self, centre: Array, unit: Array) -> Cost:
         return QuadraticCost(scale=self._column_scales(unit), immutable=self.immutable)
 
