@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+from gsc_cvx.certificate.sphere.reduction import ReducedForm
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.budgets import Budgets
 from gsc_cvx.problem.constraints import Constraints
@@ -21,7 +22,6 @@ from gsc_cvx.problem.margin import (
     standard_form,
 )
 from gsc_cvx.problem.penalty import Penalty
-from gsc_cvx.problem.reduction.base import ReducedForm
 from gsc_cvx.problem.regression import reduced_form
 from gsc_cvx.problem.scorecard.card import Scorecard
 from gsc_cvx.problem.scorecard.form import ScorecardForm

@@ -9,7 +9,7 @@ import numpy as np
 
 from gsc_cvx.data.centred import CentredRows
 from gsc_cvx.data.chunked_rows import ChunkedRows, read_rows
-from gsc_cvx.data.partitions import is_chunked
+from gsc_cvx.data.lineage import is_chunked
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import validation as check
