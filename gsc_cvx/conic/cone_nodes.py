@@ -1,7 +1,6 @@
 """A cone program as a node solver: one program for every box of directions u = w/t."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +8,7 @@ import cvxpy as cp
 import numpy as np
 from scipy.optimize import brentq
 
+from gsc_cvx.conic.audited import ZERO, AuditedSolver
 from gsc_cvx.conic.norm_equation import convex_constraints, unit_of
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.validation import Array
@@ -17,7 +17,6 @@ from gsc_cvx.search.secant import loosest_chords, misses_sphere, secant
 from gsc_cvx.search.solver import DescentStep
 from gsc_cvx.search.state import State
 
-ZERO = 1e-8  # cone solvers' default accuracy: a smaller difference is no gap
 _ON_SPHERE = 1e-7  # of t
 _SOLVE_FLOPS = 1e7  # what a call of cvxpy costs at the least
 # A point holds the value to be minimised, t, w, and then the entries of all variables.
@@ -54,8 +53,8 @@ class ConeSolver(NodeSolver):
     ) -> None:
         constraints, unit = convex_constraints(program, w, t), unit_of(t)
         self.size, self.sense = w.size, 1.0 if isinstance(program.objective, cp.Minimize) else -1.0
-        self._w, self._t, self._solver = w / unit, t / unit, solver
-        self._best, self._control = best, best.control
+        self._w, self._t = w / unit, t / unit
+        self._best, self._solver = best, AuditedSolver(solver, best.control)
         self._objective = cp.Minimize(self.sense * program.objective.expr)
         self._relaxation = cp.Problem(self._objective, [*constraints, cp.norm(self._w) <= self._t])
         self._variables = self._relaxation.variables()
@@ -72,9 +71,9 @@ class ConeSolver(NodeSolver):
         value, inside = self._solve(self._relaxation)
         if inside is None and value < math.inf:
             raise InvalidInput(
-                f"{self._solver} cannot solve the program with ‖w‖ ≤ t, and says "
-                f"'{self._relaxation.status or 'error'}'. That relaxation must have a finite "
-                "optimum: bound t, rescale the data, or try another solver"
+                f"{self._solver.name} cannot solve the program with ‖w‖ ≤ t accurately; its last "
+                f"status is '{self._relaxation.status or 'error'}'. That relaxation must have a "
+                "finite optimum: bound t, rescale the data, or try another solver"
             )
         if inside is not None:
             self._inside = inside
@@ -141,7 +140,7 @@ class ConeSolver(NodeSolver):
     def _on_sphere(self, point: Array) -> Array | None:
         """Where the segment from the relaxation's optimum meets the sphere, which is feasible."""
         step = point - self._inside
-        if self._excess(self._inside) < 0 < self._excess(point):
+        if self._excess(self._inside) < 0 < self._excess(self._inside + step):
             share = brentq(lambda s: self._excess(self._inside + s * step), 0, 1, xtol=1e-15)
             self.assign(self._inside + share * step)
             return self._read_point()
@@ -153,25 +152,9 @@ class ConeSolver(NodeSolver):
         return self._solve(self._boxed)
 
     def _solve(self, program: cp.Problem) -> tuple[float, Array | None]:
-        """The least value and its point. An answer that is not accurate counts for nothing."""
-        self._control.check()
-        seconds = min(max(self._control.remaining, 1e-3), 1e9)
-        options = {
-            cp.CLARABEL: {"time_limit": seconds},
-            cp.SCS: {"time_limit_secs": seconds, "eps_abs": ZERO, "eps_rel": ZERO},
-        }.get(self._solver, {})
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Solution may be inaccurate|.*not DPP")
-            try:
-                program.solve(solver=self._solver, warm_start=False, **options)
-                status = program.status
-            except cp.SolverError:
-                status = cp.SOLVER_ERROR
-        if status == cp.OPTIMAL:
-            point = self._read_point()
-            return float(point[_VALUE]), point
-        self._control.check()
-        return (math.inf if status == cp.INFEASIBLE else -math.inf), None
+        """A bound on the program's value, and its point if the solver found one."""
+        bound, is_solved = self._solver.solve(program)
+        return bound, self._read_point() if is_solved else None
 
     def _read_point(self) -> Array:
         parts = self._objective, self._t, self._w, *self._variables

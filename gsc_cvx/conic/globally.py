@@ -9,7 +9,8 @@ import cvxpy as cp
 import numpy as np
 
 from gsc_cvx.certificate.findings import relative_gap
-from gsc_cvx.conic.cone_nodes import ZERO, BestPoint, ConeSolver
+from gsc_cvx.conic.audited import ZERO
+from gsc_cvx.conic.cone_nodes import BestPoint, ConeSolver
 from gsc_cvx.conic.norm_equation import checked_sides
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
@@ -92,7 +93,7 @@ def solve_globally(
     for constraint in program.constraints:  # the last box's duals would pass for the point's
         for dual in constraint.dual_variables:
             dual.value = None
-    upper, lower = best.upper, min(best.lower, best.upper)
+    upper, lower = best.upper, float(min(best.lower, best.upper))
     gap = relative_gap(upper, lower, ZERO)
     status = "converged" if gap <= control.settings.tol else status
     objective, bound = nodes.sense * upper, nodes.sense * lower

@@ -49,6 +49,21 @@ def test_the_unit_of_the_features_does_not_matter(unit):
     assert_converged(conic.solve_globally(form.program, form.coef, form.reach), 0.4 / 9)
 
 
+@pytest.mark.parametrize("column", [0])
+def test_one_huge_cell_does_not_pass_for_convergence(column):
+    """Clarabel's first answer is "optimal", at ten times the optimum or more."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 4))
+    y = np.sign(X @ rng.normal(size=4) + 0.5 * rng.normal(size=40))
+    X[3, column] = 9999
+    cost = gsc.NormCost(immutable=[1, 2, 3])
+    problem = gsc.SoftMarginProblem(X, y, y, lam=1e-4, loss="squared_hinge", cost=cost)
+    form = conic.soft_margin_form(problem)
+    found = conic.solve_globally(form.program, form.coef[:1], form.reach)
+    assert found.status == "converged"
+    assert found.objective == pytest.approx(gsc.solve(problem).objective, rel=1.1e-4, abs=3e-8)
+
+
 def test_an_optimum_at_the_origin():
     w, t = cp.Variable(2), cp.Variable()
     found = conic.solve_globally(cp.Problem(cp.Minimize(t + cp.sum_squares(w))), w, t)
@@ -96,14 +111,14 @@ def test_constraints_that_miss_the_sphere(limits):
 
 @pytest.mark.parametrize("calls", [0, 1, 4])
 def test_an_interrupted_search_keeps_its_point_and_bound(monkeypatch, calls):
-    x, solve, count = cp.Variable(3), cp.Problem.solve, itertools.count()
+    x, solve, count = cp.Variable(3), cp.Problem.unpack_results, itertools.count()
 
-    def interrupt(program, **options):
+    def interrupt(program, *answer):
         if next(count) == calls:
             raise KeyboardInterrupt
-        return solve(program, **options)
+        return solve(program, *answer)
 
-    monkeypatch.setattr(cp.Problem, "solve", interrupt)
+    monkeypatch.setattr(cp.Problem, "unpack_results", interrupt)
     with pytest.warns(gsc.UnprovenWarning, match="interrupted"):
         found = conic.solve_globally(cp.Problem(cp.Minimize(cp.norm1(x))), x, 1)
     assert found.solver_bound <= 1 <= found.objective + 1e-7

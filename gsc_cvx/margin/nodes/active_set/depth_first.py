@@ -42,7 +42,8 @@ from gsc_cvx.search.subtree import EMPTY, LEAF
 # HEIGHT counts the stack's boxes, and the last SOLVING of them have a basis; the others wait for
 # their nodes to be read. IN_STEP is 1 if the last α written is the last that was read.
 HEIGHT, SOLVING, READ, WRITTEN, CHANGES, IN_STEP, FLOP_LIMIT, COUNTS = constants(range(8))
-# The least distance of a solution from a real model, and the least bound of a leaf that cannot be split.
+# The least distance of a solution from a real model, and the least bound of a leaf that
+# cannot be split.
 NEAREST, FINAL_BOUND, MINIMA = constants(range(3))
 
 _MAX_HEIGHT = 2000

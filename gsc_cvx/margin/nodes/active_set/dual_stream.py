@@ -77,7 +77,7 @@ def write_basis_dual(
     out: TreeArrays,
     count: int,
 ) -> int:
-    """The same for the α of a basis."""
+    """Append to `count` changes those that lead to a basis's α, and return their new count."""
     rows, values = out.rows, out.values
     for first in range(0, len(statuses), STRIDE):
         change = load_bytes(statuses, first) - load_bytes(written, first)
