@@ -9,14 +9,17 @@ from gsc_cvx.conic.regression import (
     sdp_form,
     socp_form,
 )
+from gsc_cvx.conic.scorecard import CardForm, scorecard_form
 
 __all__ = [
     "BisectionForm",
+    "CardForm",
     "GlobalSearch",
     "MarginForm",
     "RegressionForm",
     "bisection_form",
     "hard_margin_form",
+    "scorecard_form",
     "sdp_form",
     "socp_form",
     "soft_margin_form",
