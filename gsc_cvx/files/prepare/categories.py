@@ -17,13 +17,14 @@ from gsc_cvx.files.readers.table import Table, is_text, listing, quote, suggest
 from gsc_cvx.problem.validation import Array
 
 _INVISIBLE = re.compile(r"[\x00-\x08\u00ad\u200b\u200e\u200f\ufeff]")
+_MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[ t]00:00:00(\.0+)?$")  # as some formats spell a date
 _LIKE_CODE = re.compile(r"[-+]?0\d.*|\d+[eE]\d+|.*[.,]\d*[1-9]0+|.*[-)]")  # 01, 1E2, 1.10, (1)
 
 
 def value_key(text: str) -> str:
     """What remains of a value when letter case, spacing and a closing full stop are ignored."""
     words = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).casefold().split()
-    return " ".join(words).removesuffix(".")
+    return _MIDNIGHT.sub("", " ".join(words)).removesuffix(".")
 
 
 def categories_of(table: Table, name: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Workbooks (.xlsx, .xls, .ods): the sheet and the header are found from the names asked for."""
 
-import datetime
 import io
 import re
 import zipfile
@@ -152,8 +151,6 @@ def _as_column(cells: Sequence[Any], decimal: str | None) -> pa.Array:
 
 def _as_text(cell: Any, decimal: str | None = ".") -> str:
     """A cell as text. A true number is written so that it reads back as itself."""
-    if type(cell) is datetime.date:
-        return f"{cell} 00:00:00"  # as the cells beside it that have a time of day
     if not isinstance(cell, float):
         return str(cell)
     text, unit = repr(cell).removesuffix(".0"), ""

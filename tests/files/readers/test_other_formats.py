@@ -76,10 +76,12 @@ def test_a_sheet_without_a_header(read, workbook):
     assert (data.X.tolist(), data.y.tolist(), table.rows.tolist()) == (X, Y, [2, 3, 4])
 
 
-def test_dates_keep_the_spelling_that_saved_results_have(read, workbook):
+def test_a_date_is_one_category_with_or_without_its_midnight(read, workbook):
     days = [datetime.datetime(2020, 1, 2), datetime.datetime(2020, 1, 2, 3, 4)]
-    names = read(workbook(data=[["d", "label"], [days[0], 1], [days[1], 0]]))[0].features.names()
-    assert names == ["d=2020-01-02 00:00:00", "d=2020-01-02 03:04:00"]
+    path = workbook(data=[["d", "label"], [days[0], 1], [days[1], 0]])
+    assert read(path)[0].features.names() == ["d=2020-01-02", "d=2020-01-02 03:04:00"]
+    fitted = read("d,label\n{},1\n{},0\n".format(*days))[0]
+    assert fitted.matrix(fitted.read(path, Reading())).tolist() == [[1, 0], [0, 1]]
 
 
 def test_sheets_that_both_fit_need_a_choice(read, workbook):
