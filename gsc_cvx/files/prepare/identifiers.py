@@ -1,4 +1,4 @@
-"""Columns that name rows. As features they would let a model learn the rows by heart."""
+"""Columns that name rows or things, and so measure nothing that a model should weigh."""
 
 import re
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.faults import passing
+from gsc_cvx.files.prepare.numbers import has_leading_zeros
 from gsc_cvx.files.readers.table import FEW_VALUES, Table
 from gsc_cvx.problem.validation import Array
 
@@ -31,6 +32,16 @@ def refuse_numeric_identifier(table: Table, name: str, values: Array) -> None:
     if _NAME_OF_IDENTIFIER.search(name) or (count == len(values) and _are_serial(values)):
         raise InvalidInput(
             f"{_complaint(table, name, f'{count:,} different whole numbers')}; or, if it is a "
+            f"measurement, list it in {option('features')}"
+        )
+
+
+def refuse_codes(table: Table, name: str) -> None:
+    """Refuse a column of numbers that are written as codes are, such as the postcode 02134."""
+    if has_leading_zeros(table.cells(name)):
+        raise InvalidInput(
+            f"{table.source}: column {name!r} has numbers that start with 0, as codes do. Pass "
+            f"{passing('categorical', name)} or {passing('drop', name)}; or, if it is a "
             f"measurement, list it in {option('features')}"
         )
 

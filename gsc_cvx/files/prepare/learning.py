@@ -10,9 +10,13 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.categories import categories_of
 from gsc_cvx.files.prepare.features import Column, NamedFeatures
-from gsc_cvx.files.prepare.identifiers import refuse_numeric_identifier, refuse_text_identifier
+from gsc_cvx.files.prepare.identifiers import (
+    refuse_codes,
+    refuse_numeric_identifier,
+    refuse_text_identifier,
+)
 from gsc_cvx.files.prepare.missing import no_values
-from gsc_cvx.files.prepare.numbers import measurements, refuse_merged_numbers, starts_like_codes
+from gsc_cvx.files.prepare.numbers import measurements, refuse_merged_numbers
 from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.problem.validation import Array
 
@@ -41,11 +45,8 @@ def learn_column(table: Table, name: str, *, is_category: bool, is_chosen: bool)
         raise no_values(table, name)
     if not is_chosen:
         refuse_numeric_identifier(table, name, values)
+        refuse_codes(table, name)
     refuse_merged_numbers(table, name, values)
-    if starts_like_codes(table.cells(name)):
-        table.notes.append(
-            f"Column {name!r} was read as numbers, although some start with 0 as codes do."
-        )
     return Column(name, unit=unit)
 
 

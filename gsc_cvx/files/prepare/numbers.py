@@ -123,9 +123,12 @@ def holds_numbers(table: Table, name: str) -> bool:
     return 2 * count_words(distinct.filter(pa.array(~is_number))) <= len(distinct)
 
 
-def starts_like_codes(cells: pa.Array) -> bool:
-    """Whether one of a column's first cells is a whole number with a 0 in front."""
-    return is_text(cells) and pc.match_substring_regex(cells[:200], r"^0\d+$").true_count > 0
+def has_leading_zeros(cells: pa.Array) -> bool:
+    """Whether some cell is a whole number with a 0 in front, as a code is written."""
+    if not is_text(cells):
+        return False
+    suspects = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+    return bool(pc.match_substring_regex(cells.filter(suspects), r"^0\d+$").true_count)
 
 
 def holds_amounts(table: Table, name: str) -> bool:

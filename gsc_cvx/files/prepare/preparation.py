@@ -16,6 +16,7 @@ from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Request, Table, quote
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.statement import KINDS
+from gsc_cvx.problem import Budgets
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array, Matrix, NamedMatrix
 
@@ -149,9 +150,11 @@ class Preparation(Record, frozen=True):
         )
 
     def problem(self, kind: str, data: Rows, **settings: Any) -> Any:
-        """The problem of this kind. Budgets from a column take the place of a common one."""
-        per_row = {"sample_weight": data.sample_weight, "budget": data.budget}
-        settings |= {name: values for name, values in per_row.items() if values is not None}
+        """The problem of this kind. For budgets from a column, see `budgets_of`."""
+        if data.sample_weight is not None:
+            settings["sample_weight"] = data.sample_weight
+        if data.budget is not None:
+            settings["budget"] = budgets_of(data.budget, settings.get("budget"))
         is_frame = isinstance(self.features, RawFeatures)
         X = data.X if is_frame else NamedMatrix(data.X, tuple(self.features.names()))
         return KINDS[kind](X, data.y, data.z, **settings)
@@ -186,6 +189,18 @@ class Preparation(Record, frozen=True):
             return f"everyone wants {self.classes.conditions(label)[1]}"
         which = "their true" if self.roles.users == "aligned" else "the opposite of their true"
         return f"everyone wants {which} {label}"
+
+
+def budgets_of(column: Any, multiples: Any) -> Any:
+    """Each user's budget from a column, or that times each value of a `Budgets` of plain numbers.
+
+    Any other `multiples`, such as one budget for all, gives way to the column.
+    """
+    is_plain = isinstance(multiples, Budgets) and multiples.values.ndim == 1
+    if isinstance(column, Budgets) or not is_plain or multiples.is_range:
+        return column
+    values = [value * column for value in multiples.values]
+    return Budgets.worst_of(values) if multiples.is_worst else Budgets(values, multiples.shares)
 
 
 def fitted_weights(table: Table, roles: Roles | None, training: Array | slice) -> Array:

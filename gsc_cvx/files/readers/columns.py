@@ -7,34 +7,37 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gsc_cvx.files.prepare.numbers import LARGEST_EXACT_INTEGER, missing, parse, starts_like_codes
+from gsc_cvx.files.prepare.numbers import LARGEST_EXACT_INTEGER, has_leading_zeros, missing, parse
 from gsc_cvx.files.readers.table import flags
+from gsc_cvx.problem.validation import Array
 
 
 class NumberColumn:
     """A column of text, kept as doubles for as long as that loses nothing but their spelling."""
 
-    def __init__(self, decimal: str | None) -> None:
-        self._decimal, self._is_numeric = decimal, True
-        self._values, self._empty = bytearray(), bytearray()
+    def __init__(self, storage: Array, decimal: str | None) -> None:
+        """`storage` is a vector with room for all the rows."""
+        self._storage, self._decimal = storage, decimal
+        self._empty, self._is_numeric = bytearray(), True
 
     def extend(self, cells: pa.Array) -> bool:
-        """Add some cells, and say whether all so far are numbers or missing."""
+        """Add some cells, and say whether all so far are kept as numbers."""
+        start, end = len(self._empty), len(self._empty) + len(cells)
+        if end > len(self._storage) or has_leading_zeros(cells):
+            self._is_numeric = False
         if not self._is_numeric:
             return False
         absent = missing(cells, words_count=True)
         present = pc.if_else(pa.array(absent), None, cells) if absent.any() else cells
         values = parse(present, self._decimal)
         self._is_numeric = bool((absent | (np.abs(values) < LARGEST_EXACT_INTEGER)).all())
-        if not self._values and starts_like_codes(cells):
-            self._is_numeric = False
-        self._values += values.data
+        self._storage[start:end] = values
         self._empty += flags(cells.is_null()).data
         return self._is_numeric
 
     def cells(self) -> pa.Array | None:
         """The numbers, with NaN for a word such as NA; or `None` if the text is needed."""
-        values, empty = np.frombuffer(self._values), np.frombuffer(self._empty, bool)
+        values, empty = self._storage[: len(self._empty)], np.frombuffer(self._empty, bool)
         if not self._is_numeric or (np.isnan(values).all() and not empty.all()):
             return None
         # Arrow's own constructors would copy the numbers.

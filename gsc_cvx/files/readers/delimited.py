@@ -38,9 +38,12 @@ def read_delimited(
     choose_decimal(top, reading.decimal, default=None if layout.separator == ";" else ".")
     names = {"", *request.numeric(top)}
     numeric = [j for j in range(layout.named) if layout.header.names[j].strip() in names]
-    columns, rows = _gather(chain([first], blocks), numeric, top.decimal)
+    # One large allocation goes back to the system when it is freed, which many small ones do not.
+    storage = np.empty((len(numeric), text.line_count))
+    numbers = {j: NumberColumn(row, top.decimal) for j, row in zip(numeric, storage, strict=True)}
+    columns, rows = _gather(chain([first], blocks), numbers)
     if again := [j for j, column in enumerate(columns) if column is None]:
-        texts, _ = _gather((([cells[j] for j in again], r) for cells, r in _blocks(text, layout)))
+        texts, _ = _gather(_some_columns(_blocks(text, layout), again), {})
         for j, cells in zip(again, texts, strict=True):
             columns[j] = cells
     table = layout.header.table(source, columns, rows)
@@ -58,16 +61,18 @@ def _first_rows(source: str, blocks: Iterator[Block]) -> Block:
             break
     if not first:
         raise InvalidInput(f"{source} has no rows of data")
-    return _gather(iter(first))
+    return _gather(iter(first), {})
 
 
-def _gather(
-    blocks: Iterator[Block], numeric: Sequence[int] = (), decimal: str | None = None
-) -> Block:
-    """Whole columns. Those at the positions `numeric` are numbers, or `None` if they cannot be."""
-    numbers = {j: NumberColumn(decimal) for j in numeric}
+def _some_columns(blocks: Iterator[Block], positions: Sequence[int]) -> Iterator[Block]:
+    for columns, rows in blocks:
+        yield [columns[j] for j in positions], rows
+
+
+def _gather(blocks: Iterator[Block], numbers: dict[int, NumberColumn]) -> Block:
+    """Whole columns. One that goes into `numbers` is `None` if its text is needed after all."""
     texts: dict[int, list[pa.Array]] = {}
-    rows = []
+    rows: list[Array] = []
     for columns, block_rows in blocks:
         for j, cells in enumerate(columns):
             if j not in numbers:

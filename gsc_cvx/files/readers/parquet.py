@@ -75,7 +75,9 @@ def _require_within_limits(
     limits.require_shape(height, metadata.num_columns, source)
     stated = sum(group.total_byte_size for group in groups)
     limits.require_at_most(limits.DATA_BYTES, stated, "bytes when unpacked", source)
-    size, wanted, texts, by_prefix = 0, set(names), [], []
+    size, wanted = 0, set(names)
+    texts: list[str] = []
+    by_prefix: list[str] = []
     for j in range(metadata.num_columns):
         column = metadata.schema.column(j)
         if column.path not in wanted:

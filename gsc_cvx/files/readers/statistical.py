@@ -71,7 +71,7 @@ def _reading_as(program: str, source: str) -> Iterator[None]:
 
 
 def _table(source: str, frame: pd.DataFrame, reading: Reading) -> Table:
-    limits.require_shape(*frame.shape, source)
+    limits.require_shape(len(frame), len(frame.columns), source)
     columns, labelled, size = [], [], 0
     for name, values in frame.items():
         if values.dtype.kind == "O":

@@ -262,8 +262,8 @@ def is_text(cells: pa.Array) -> bool:
 
 def _are_equal(one: pa.Array, other: pa.Array) -> bool:
     if pa.types.is_floating(one.type) and one.type == other.type:  # to Arrow, no NaN equals another
-        arrays = (column.to_numpy(zero_copy_only=False) for column in (one, other))
-        return np.array_equal(*arrays, equal_nan=True)
+        ours, theirs = (column.to_numpy(zero_copy_only=False) for column in (one, other))
+        return np.array_equal(ours, theirs, equal_nan=True)
     return bool(one.equals(other))
 
 

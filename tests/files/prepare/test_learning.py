@@ -99,6 +99,14 @@ def test_whole_numbers_that_name_rows_are_no_feature(read, name, order):
     assert read(content, features=[name])[1].X.ravel().tolist() == ids.tolist()
 
 
+def test_codes_are_not_taken_for_amounts(read):
+    content = "zip,label\n10001,0\n02134,1\n"
+    with pytest.raises(InvalidInput, match="start with 0, as codes do"):
+        read(content)
+    assert read(content, categorical=["zip"])[0].columns()[0].categories == ["02134", "10001"]
+    assert read(content, features=["zip"])[1].X.tolist() == [[10001], [2134]]
+
+
 def test_amounts_without_a_tie_are_a_feature(read):
     incomes = np.random.default_rng(0).choice(10**6, 500, replace=False)
     assert len(read(table_of("paid label", [[v, v % 2] for v in incomes]))[1].y) == 500

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gsc_cvx import InvalidInput
+from gsc_cvx import Budgets, InvalidInput
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.preparation import Roles
 
@@ -141,3 +141,13 @@ def test_standardisation(read, fit_intercept, x):
     assert data.X[:, 0].tolist() == x
     coef, intercept = preparation.standardisation.from_own_units(np.array([3.0, 5.0]), 0.5)
     np.testing.assert_allclose(data.X @ coef + intercept, [7, 19])
+
+
+@pytest.mark.parametrize("multiples", [Budgets([0, 0.5], [1, 3]), Budgets.worst_of([0, 0.5])])
+def test_a_column_of_budgets_is_multiplied_by_each_of_several(read, multiples):
+    roles = Roles("label", users="gaming", budget="b")
+    preparation, data, _ = read("x,b,label\n1,2,0\n2,4,1\n", roles=roles)
+    budget = preparation.problem("soft_margin", data, budget=multiples).budget
+    assert (budget.values.tolist(), budget.is_worst) == ([[0, 0], [1, 2]], multiples.is_worst)
+    assert budget.shares.tolist() == multiples.shares.tolist()
+    assert preparation.problem("soft_margin", data, budget=9).budget.tolist() == [2, 4]
