@@ -25,6 +25,7 @@ from gsc_cvx.files.prepare.choices import prepare
 from gsc_cvx.files.prepare.preparation import Preparation, Roles
 from gsc_cvx.files.readers.table import Reading, Table, listing
 from gsc_cvx.files.results.confirm import Steps
+from gsc_cvx.files.results.from_python import require_same_order
 from gsc_cvx.files.results.recheck import rebuild_problem
 from gsc_cvx.files.results.result_file import content_of, verified
 from gsc_cvx.files.results.statement import other_problem
@@ -34,7 +35,7 @@ from gsc_cvx.report.summary import Summary
 from gsc_cvx.report.text import aligned
 
 _ALWAYS = ("tol", "exact", "as_json", *Reading.__struct_fields__)  # options for any result
-_Data = tuple[Problem, Description, Fact, Sample | None, list[str]]  # with held-out rows, and notes
+_Data = tuple[Problem, Description, Sample | None, list[str]]  # with held-out rows, and notes
 
 
 @click.command()
@@ -148,8 +149,11 @@ def _authors_choices(preparation: Preparation, table: Table) -> Iterator[Fact]:
     filled = [c for c in preparation.columns() if c.marks_missing and c.median is not None]
     if filled:
         yield "Medians", ", ".join(f"{column.name} {column.median:g}" for column in filled)
-    if unused := preparation.unused_in(table):
+    features = set(preparation.features.sources())
+    if unused := [*preparation.unused_in(table), *sorted(set(preparation.groups) - features)]:
         yield "Not used", ", ".join(unused)
+    if preparation.revision == 0:
+        yield "Prepared", "as earlier releases did, whose medians and scales ignore row weights"
 
 
 def _with_facts(description: Description, facts: Iterable[Fact]) -> Description:
@@ -173,6 +177,8 @@ def _as_options_say(saved: SavedResult, file: Path, given: options.Options) -> _
             f"the result has {statement.width:,} features, but {file} gives {len(names):,}: "
             f"{listing(names)}. Choose them with --features or --drop"
         )
+    if preparation.classes is not None:
+        require_same_order("labels", content_of(saved).classes, preparation.classes.words())
     if statement.kind == "sphere":
         return SphereProblem(data.X, data.y, **settings), Description(names), None, table.notes
     problem = preparation.problem(statement.kind, data, **settings)

@@ -5,7 +5,8 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue
-from gsc_cvx.files import save_result
+from gsc_cvx.files import load_result, save_result
+from tests.cli.test_saved import forge
 
 COLUMNS = "base.csv --label y --positive grant --side z"
 
@@ -61,3 +62,18 @@ def test_the_regressions(run):
     save_result("r", sphere, gsc.solve(sphere), include_data=True)
     assert run("verify r --json").json["bound"] == pytest.approx(10.25)
     assert "Verified" in run("verify r exact.csv --label y --drop z").stdout
+
+
+@pytest.mark.parametrize(
+    "lie", [{"classes": ["grant", "deny"]}, {"feature_names": ["w", "x"]}, {"users": "gaming"}]
+)
+def test_names_that_would_make_predict_apply_another_model_are_refuted(run, lie):
+    frame = pd.read_csv("base.csv").assign(w=[1, 0, 0, 1])
+    frame.to_csv("base.csv", index=False)
+    problem = gsc.SoftMarginProblem(frame[["x", "w"]], frame["y"], frame["z"], lam=0.1)
+    save_result("r", problem, gsc.solve(problem))
+    run(f"verify r {COLUMNS}")
+    forge(lambda content, _: content.update(lie))
+    run(f"verify r {COLUMNS}", 1)
+    with pytest.raises(gsc.InvalidCertificate, match=r"order of|users want"):
+        load_result("r").verify(problem)

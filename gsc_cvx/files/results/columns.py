@@ -50,7 +50,7 @@ def preparation_for(
         features = NamedFeatures([Column(name) for name in names])
     if (columns := content.problem.columns) is not None:
         known = zip(features.names(), (column.categories for column in columns), strict=True)
-        features = RawFeatures([Column(name, each and list(each)) for name, each in known])
+        features = RawFeatures([Column(name, list(each) if each else None) for name, each in known])
     roles = Roles(label or "", users=content.users)
     negative, positive = content.classes or ("-1", "1")
     classes = ValueClasses(positive, [negative]) if content.problem.is_margin else None

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from gsc_cvx.certificate import Certificate, Findings, Status
 from gsc_cvx.checking import examine
@@ -48,8 +47,7 @@ def confirm(
     """
     began, claims = time.perf_counter(), proof.claims
     differing, form = differing_arrays(proof.hashes, problem), prepare(problem)
-    options: Any = {"exact": True, "progress": progress} if exact else {}
-    findings = examine(form, *model, proof.certificate, **options)
+    findings = examine(form, *model, proof.certificate, exact=exact, progress=progress)
     if not differing:
         claims.require_supported(findings, maximising=isinstance(problem, HardMarginProblem))
     elif not claims.is_near(findings):

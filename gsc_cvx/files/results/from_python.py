@@ -1,6 +1,7 @@
 """What a file must remember of a problem made in Python, to apply its model to a data file."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from msgspec.structs import replace
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.data import Data
 from gsc_cvx.files.prepare.preparation import Preparation, Users
-from gsc_cvx.files.results.statement import state
+from gsc_cvx.files.results.content import Content
+from gsc_cvx.files.results.statement import other_problem, state
 from gsc_cvx.problem import SphereProblem
 from gsc_cvx.problem import validation as check
 
@@ -24,6 +26,23 @@ def columns_of(problem: Any) -> dict[str, Any]:
         fields |= {"classes": tuple(map(_as_text, problem.classes)), "users": _users(problem)}
     X = problem.L if isinstance(problem, SphereProblem) else problem.X
     return fields | {"largest_entry": _largest_if_rescaled(X)}
+
+
+def require_same_words(content: Content, problem: Any) -> None:
+    """Refuse stored names with which `predict` would apply another model than the proven one."""
+    require_same_order("columns", content.feature_names, problem.feature_names)
+    if content.problem.is_margin:
+        require_same_order("labels", content.classes, [_as_text(one) for one in problem.classes])
+        if content.users not in (None, _users(problem)):
+            raise other_problem(["what users want"])
+
+
+def require_same_order(what: str, saved: Sequence[str] | None, given: Sequence[str] | None) -> None:
+    """Refuse a name that has another place in the file than in the data. Renaming is allowed."""
+    places = {name: place for place, name in enumerate(given or ())}
+    is_moved = any(places.get(name, place) != place for place, name in enumerate(saved or ()))
+    if is_moved and tuple(saved or ()) != tuple(given or ()):  # a name may occur twice
+        raise other_problem([f"the order of the {what}"])
 
 
 def preparation_like(like: Data, problem: Any) -> Preparation:

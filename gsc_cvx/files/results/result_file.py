@@ -180,6 +180,7 @@ def verified(
             proof = _proof(saved, problem)
             result, audit = confirm(problem, model, proof, tol)
             _confirm_decision(saved, problem, result)
+            from_python.require_same_words(content_of(saved), problem)
     except InvalidInput as error:
         raise InvalidCertificate(f"the saved model does not fit the problem: {error}") from None
     if exact:  # a check that is too large for this refutes nothing

@@ -33,6 +33,10 @@ VARIANTS = {
     "soft_margin": [
         *MARGIN,
         {"lam": 1},
+        {"budget": gsc.Budgets.worst_of([0, 2])},
+        {"budget": gsc.Budgets.worst_of([0, np.arange(12) % 3])},
+        {"cost": gsc.QuadraticCost()},
+        {"cost": gsc.QuadraticCost(scale={"a": 2}, immutable=["b"])},
         {"budget": gsc.Budgets([0, np.arange(12) % 3])},
         {"budget": gsc.Budgets([0, np.arange(12) % 3], [1, 2])},
         {"penalty": gsc.Penalty(dual_norm=0.1)},
@@ -79,3 +83,16 @@ def test_defaults_that_are_spelt_out_are_the_same_problem(tmp_path):
     save_result(tmp_path / "result", problem, gsc.solve(problem))
     saved = load_result(tmp_path / "result")
     assert saved.verify(gsc.SoftMarginProblem(X, Y, 1)).status == "optimal"
+
+
+class OwnCost(gsc.NormCost):
+    def fit(self, columns, names):
+        fitted = super().fit(columns, names)
+        vars(fitted)["statement"] = lambda: {"kind": "OwnCost"}
+        return fitted
+
+
+def test_a_cost_that_is_code_is_not_saved(tmp_path):
+    result = gsc.solve(gsc.SoftMarginProblem(X, Y, 1))
+    with pytest.raises(gsc.InvalidInput, match="cannot hold the cost OwnCost"):
+        save_result(tmp_path / "result", gsc.SoftMarginProblem(X, Y, 1, cost=OwnCost()), result)
