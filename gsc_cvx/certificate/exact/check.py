@@ -78,8 +78,7 @@ class ExactChecker:
                     by_dual[int(proof.leaf_dual[leaf])].append((box, Decimal(proof.leaf_mu[leaf])))
             insist(by_dual, "no leaf has a dual")
             bounds = []
-            for dual, by_class in enumerate(self._class_sums(proof)):
-                sums, unit = self._balanced(by_class)
+            for dual, (sums, unit) in enumerate(self._dual_sums(proof)):
                 bounds += [self._leaf_bound(sums, unit, *leaf, radius) for leaf in by_dual[dual]]
             self._progress(self._steps, self._steps)
             if not self.is_soft:
@@ -169,8 +168,8 @@ class ExactChecker:
         insist(proof.radius[0] > 0, "the radius is not positive")
         return Decimal(proof.radius[0])
 
-    def _class_sums(self, proof: SimpleNamespace) -> Iterator[dict[int, list[Decimal]]]:
-        """For each dual in turn, (G, D) over the rows of each sign of y."""
+    def _dual_sums(self, proof: SimpleNamespace) -> Iterator[tuple[Any, Decimal]]:
+        """For each dual in turn, (G, D) as numerators and their denominator."""
         sums = {sign: [ZERO] * (self.model.width + 1) for sign in (-1, 0, 1)}
         parts, proposed, done = defaultdict(lambda: (ZERO, ZERO)), defaultdict(Decimal), 0
         for dual in range(len(proof.starts) - 1):
@@ -191,7 +190,16 @@ class ExactChecker:
                 for place, value in row.entries if step else ():
                     total[place] += step * value
                 done = self._step(done)
-            yield sums
+            balanced, unit = self._balanced(sums)
+            if isinstance(self.model, Linear) and (lasso := self.statement.penalty.get("lasso")):
+                d = self.model.features
+                rising, falling = np.reshape(
+                    [parts[self.users + j][0] for j in range(2 * d)], (2, d)
+                )
+                self.model.use_spare_lasso(
+                    balanced, unit * (Decimal(lasso) - abs(rising - falling))
+                )
+            yield balanced, unit
             done = self._step(done)
 
     def _step(self, done: int) -> int:

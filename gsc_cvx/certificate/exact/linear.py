@@ -41,6 +41,10 @@ class Linear:
         self.factor, self.metric_error = None, ZERO
         if metric is not None and self.free:
             self._factorise(np.asarray(metric)[np.ix_(self.free, self.free)])
+            # For each movable weight, t is at most its reach times that weight's absolute value.
+            self.reach = [norm_above(each, 2) * (1 + self.metric_error) for each in self.inverse.T]
+        else:
+            self.reach = [UP.divide(1, scale) for scale in self.scales]
         self.lam, self.ridge = Decimal(statement.lam), Decimal(statement.penalty.get("ridge", 0))
         if self.factor is None and all(self.scales == 1) and (self.p == 2 or self.axes < 2):
             self.lam, self.ridge = self.lam + self.ridge, ZERO
@@ -151,17 +155,23 @@ class Linear:
 
     def growth(self) -> tuple[Decimal, Decimal]:
         """Two numbers (a, b) such that the terms add at least a·size + b·size²."""
-        if self.factor is None:
-            stretch = norm_above(
-                (UP.divide(1, s) for s in self.scales), 2 if self.q == 1 else math.inf
-            )
-        else:
-            stretch = norm_above(self.inverse.ravel(), 2) * (1 + self.metric_error)
-        stretch, penalty = max(stretch, ONE if self.fixed else ZERO), self.statement.penalty
-        linear = DOWN.divide(Decimal(penalty.get("lasso", 0)), stretch)
+        least, penalty = ONE if self.fixed else ZERO, self.statement.penalty
+        by_sum = max([least, *self.reach])
+        is_diagonal = self.factor is None and self.q != 1
+        by_square = by_sum if is_diagonal else max(least, norm_above(self.reach, 2))
+        linear = DOWN.divide(Decimal(penalty.get("lasso", 0)), by_sum)
         if not self.fixed:
             linear += Decimal(penalty.get("norm", 0)) + Decimal(penalty.get("dual_norm", 0))
-        return linear, DOWN.divide(self.ridge, stretch * stretch)
+        return linear, DOWN.divide(self.ridge, by_square * by_square)
+
+    def use_spare_lasso(self, G: Any, spare: Any) -> None:
+        """Lower G·point by no more than Σ spareⱼ|wⱼ|."""
+        for j in self.fixed:
+            G[j] = max(abs(G[j]) - spare[j], ZERO)
+        if self.kind == "box":
+            G[self.features + 1 : self.width] -= np.tile(spare[self.free], 2)
+        elif self.kind == "norm" and self.free:
+            G[self.features + 1] -= min(map(DOWN.divide, spare[self.free], self.reach))
 
     def ceiling(self, largest_shifts: Any) -> Decimal:
         """No margin is above the mean of two users' with opposite labels, nor that above this."""

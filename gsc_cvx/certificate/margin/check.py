@@ -1,7 +1,6 @@
 """The checker of margin problems. docs/certificates.md derives every formula in this folder."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +13,6 @@ from .duals import sum_duals
 from .format import MISSES_SPHERE, MarginCertificate
 from .levels import ceiling_of, floor_of
 from .problem import problem_of
-from .rows import Rows
 from .statement import LinearStatement, Statement
 from .validation import validated
 
@@ -43,7 +41,7 @@ class MarginChecker:
         problem, cost = self.problem, self.problem.cost
         certificate = validated(problem, certificate)
         all_boxes, skew = cost.boxes(certificate), skew_of(certificate.basis)
-        sums, errors = self._dual_sums(certificate)
+        sums, errors = sum_duals(problem, certificate)
         bounds = np.full(len(certificate.leaf_dual), -np.inf if problem.is_hard else np.inf)
         for boxes in all_boxes:
             is_empty = certificate.leaf_dual[boxes.nodes] == MISSES_SPHERE
@@ -122,19 +120,6 @@ class MarginChecker:
     @cached_property
     def _ceiling(self) -> float:
         return ceiling_of(self.problem)
-
-    @cached_property
-    def _groups(self) -> list[Rows]:
-        problem = self.problem
-        return [problem.users, *(term.rows(problem.centre) for term in problem.terms)]
-
-    def _dual_sums(self, certificate: MarginCertificate) -> tuple[Array, Array]:
-        centre, points = self.problem.centre, certificate.points.copy()
-        if points.size:
-            points[:, len(centre)] += points[:, : len(centre)] @ centre
-        certificate = replace(certificate, points=points)
-        intercept = len(centre) if self.problem.has_intercept else None
-        return sum_duals(self._groups, certificate, self.problem.cost.width, intercept)
 
     def _bounds(self, value: Array, error: Array, offset: Array | float, slope: Array) -> Array:
         """Each leaf's bound, from its dual's value D and its support function's (K, L)."""

@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -112,16 +113,29 @@ class NormCost(Cost):
         """√(t² + ‖w_I‖²)."""
         return math.hypot(self.dual_norm(coef), _norm(coef[self.immutable], 2))
 
-    def stretch(self) -> float:
-        """A bound on size/‖w‖₂."""
+    @cached_property
+    def reach(self) -> Array:
+        """For each movable weight, a bound on the t of a model that has a 1 there and no other."""
         if self.factor.ndim == 1:
-            stretch = _norm(1 / self.factor, 2 if self.q == 1 else math.inf)
-        else:
-            inverse = scipy.linalg.solve_triangular(
-                self.factor, np.eye(len(self.factor)), lower=True
-            )
-            stretch = _norm(inverse.ravel(), 2) * (1 + 2 * self.distortion)
-        return max(stretch * (1 + (self.features + 4) ** 2 * EPS), float(len(self.immutable) > 0))
+            return (1 + 4 * EPS) / self.factor
+        inverse = scipy.linalg.solve_triangular(self.factor, np.eye(len(self.factor)), lower=True)
+        return _norms(inverse.T, 2) * (1 + 2 * self.distortion)
+
+    def stretches(self) -> tuple[float, float]:
+        """Bounds on size/‖w‖₁ and on size/‖w‖₂."""
+        is_diagonal = self.factor.ndim == 1 and self.q != 1
+        by_square = _norm(self.reach, math.inf if is_diagonal else 2) * (1 + self.features * EPS)
+        least = float(len(self.immutable) > 0)
+        return max(_norm(self.reach, math.inf), least), max(by_square, least)
+
+    def absorb(self, sums: Array, spare: Array) -> None:
+        """Lower G·point, in place, by no more than Σ spareⱼ|wⱼ|."""
+        fixed = sums[:, self.immutable]
+        sums[:, self.immutable] = fixed - np.clip(
+            fixed, *np.multiply.outer([-1, 1], spare[:, self.immutable])
+        )
+        if len(self.movable):
+            sums[:, self.features + 1 : self.width] -= self._spare_shifts(spare[:, self.movable])
 
     def plain(self, rows: Any, *, sizes: bool = False) -> Any:
         """Some rows' movable features in plain coordinates. With `sizes`, the rows are bounds."""
@@ -161,6 +175,10 @@ class NormCost(Cost):
         largest += (self.distortion + leaves.skew) * np.abs(largest)
         sigma = self._largest_shifts(leaves)[:, 0] + largest + TINY
         return 0.0, self._with_immutable(sigma, leaves)
+
+    def _spare_shifts(self, spare: Array) -> Array:
+        """Coefficients of φ that add no more than Σ spareⱼ|wⱼ| over the movable weights."""
+        return (spare / self.reach).min(axis=1, keepdims=True)
 
     def _faces(self, leaves: Array) -> Boxes:
         lower, upper = (np.tile(corner, (len(leaves), 1)) for corner in self.root)
@@ -225,6 +243,9 @@ class BoxCost(NormCost):
         sigma = _norms(np.maximum(np.maximum(rising, falling), 0), 2) + TINY
         return 0.0, self._with_immutable(sigma, leaves)
 
+    def _spare_shifts(self, spare: Array) -> Array:
+        return np.tile(spare, 2)
+
 
 class QuadraticCost(NormCost):
     """φ is t². A box holds weights, in units of the certificate's radius, and not directions."""
@@ -260,6 +281,9 @@ class QuadraticCost(NormCost):
         rounding = (g.shape[1] + 4) ** 2 * EPS * (np.abs(kappa) + leaves.mu) * radius**2 + TINY
         in_box = terms.sum(axis=1) - leaves.mu * radius**2 - rounding
         return np.fmax(anywhere, in_box), self._immutable_norm(leaves)
+
+    def _spare_shifts(self, spare: Array) -> Array:
+        return np.zeros(1)  # t² outgrows any multiple of |w|
 
 
 def room(budget: Array, rate: Any, distance: Array, step: Any) -> Array:

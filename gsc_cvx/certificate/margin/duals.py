@@ -10,9 +10,11 @@ from typing import cast
 import numpy as np
 
 from ..rounding import EPS, TINY, Array, product
+from .costs import NormCost
 from .format import MarginCertificate
 from .losses import HINGE, Loss
-from .matrices import CLASSES, UserMatrix
+from .matrices import CLASSES
+from .problem import Problem
 from .rows import Rows
 
 # Each sum has a depth of at most 128. A class's scale is the ratio of two such sums, which makes
@@ -47,69 +49,72 @@ class Changes:
         return Changes(self.count, self.duals[some], self.rows[some] - first, self.values[some])
 
 
-def sum_duals(
-    groups: list[Rows], certificate: MarginCertificate, width: int, intercept: int | None
-) -> tuple[Array, Array]:
-    """For each feasible α, the row (G, D), and a bound on each entry's error.
-
-    Args:
-        groups: The users, and then the terms.
-        certificate: A well-formed certificate.
-        width: The length of G.
-        intercept: The column of G that holds y·α, or `None` if b is zero.
-    """
-    count, starts = len(certificate.starts) - 1, certificate.starts
+def sum_duals(problem: Problem, certificate: MarginCertificate) -> tuple[Array, Array]:
+    """For each α of a well-formed certificate, the row (G, D) and a bound on each entry's error."""
+    count, width = len(certificate.starts) - 1, problem.cost.width
     sums, errors = np.empty((2, count, width + 1))
-    alphas, edges = [np.zeros(len(rows)) for rows in groups], np.cumsum([0, *map(len, groups)])
+    alphas = [np.zeros(len(rows)) for rows in problem.groups]
     length = min(_RUN, 1 + _RUN_ENTRIES // width)
     for first in range(0, count, length):
         run = slice(first, min(first + length, count))
-        sizes = np.diff(starts[first : run.stop + 1])
-        own = slice(starts[first], starts[run.stop])
-        duals = np.repeat(np.arange(len(sizes)), sizes)
-        changes = Changes(
-            len(sizes), duals, certificate.rows[own].astype(np.intp), certificate.values[own]
-        )
-        users, *terms = (changes.of_rows(*ends) for ends in pairwise(edges))
-        by_class = np.zeros((len(sizes), len(CLASSES), 2, width + 1))
-        _add_users(by_class, groups[0], alphas[0], users, certificate, run)
-        for rows, alpha, assigned in zip(groups[1:], alphas[1:], terms, strict=True):
-            _replay(by_class, rows, alpha, assigned)
-        scales = _scales(by_class, intercept, is_hard=groups[0].weights[0] == np.inf)
-        scaled = np.einsum("kc,kcsj->ksj", scales, by_class)
-        # Underflow before the scaling is below TINY², and after it below TINY.
-        underflow = TINY + TINY**2 * scales.sum(axis=1, keepdims=True)
-        sums[run], errors[run] = scaled[:, 0], SUM_ERROR * scaled[:, 1] + underflow
+        sums[run], errors[run] = _sum_run(problem, certificate, run, alphas)
     return sums, errors
 
 
-def _scales(by_class: Array, intercept: int | None, is_hard: bool) -> Array:
+def _sum_run(
+    problem: Problem, certificate: MarginCertificate, run: slice, alphas: list[Array]
+) -> tuple[Array, Array]:
+    """The same for a run of duals. `alphas` holds the dual before them, and is left as the last."""
+    starts, groups = certificate.starts[run.start : run.stop + 1], problem.groups
+    own, count = slice(starts[0], starts[-1]), len(starts) - 1
+    duals = np.repeat(np.arange(count), np.diff(starts))
+    changes = Changes(count, duals, certificate.rows[own].astype(np.intp), certificate.values[own])
+    assigned = [changes.of_rows(*ends) for ends in pairwise(np.cumsum([0, *map(len, groups)]))]
+
+    by_class, spare = np.zeros((count, len(CLASSES), 2, problem.cost.width + 1)), None
+    for index in range(1, len(groups)):
+        _replay(by_class, groups[index], alphas[index], assigned[index])
+        if index == 1 and problem.has_lasso_rows:
+            used = np.abs(by_class[:, 2, 0, : len(problem.centre)])
+            spare = np.maximum(problem.terms[0].weight * (1 - 4 * EPS) - used, 0)
+    _add_users(
+        by_class, problem, alphas[0], assigned[0], certificate.points[run], certificate.shares[run]
+    )
+
+    scales = _scales(by_class, problem)
+    sums, magnitudes = np.einsum("kc,kcsj->skj", scales, by_class)
+    # Underflow before the scaling is below TINY², and after it below TINY.
+    errors = SUM_ERROR * magnitudes + TINY + TINY**2 * scales.sum(axis=1, keepdims=True)
+    if spare is not None:
+        # The part of a lasso that α leaves unused pays for each weight's error, and then for G.
+        of_weights = errors[:, : len(problem.centre)]
+        cast(NormCost, problem.cost).absorb(sums, np.maximum(spare - of_weights, 0))
+        of_weights[:] = np.maximum(of_weights - spare, TINY)
+    return sums, errors
+
+
+def _scales(by_class: Array, problem: Problem) -> Array:
     """A factor for each dual and class that gives y·α = 0 and, for a hard margin, D about 1.
 
     The heavier class is scaled down. A row's part of D is concave in α and 0 at 0, so it falls by
     no more than in proportion.
     """
     scales = np.ones(by_class.shape[:2])
-    if intercept is not None:
-        mass = np.abs(by_class[:, :2, 0, intercept])
+    if problem.has_intercept:
+        mass = np.abs(by_class[:, :2, 0, len(problem.centre)])
         least, most = mass.min(axis=1, keepdims=True), mass.max(axis=1, keepdims=True)
         # Both classes are dropped where a mass or the ratio may have underflowed.
         scales[:, :2] = np.where(least >= TINY * np.maximum(most, 1), least / mass, 0)
-    if is_hard:
+    if problem.is_hard:
         scales /= (scales * by_class[:, :, 0, -1]).sum(axis=1, keepdims=True)
     return scales
 
 
 def _add_users(
-    sums: Array,
-    users: Rows,
-    alpha: Array,
-    changes: Changes,
-    certificate: MarginCertificate,
-    run: slice,
+    sums: Array, problem: Problem, alpha: Array, changes: Changes, points: Array, shares: Array
 ) -> None:
     """Add the users' part to `sums`. Points or shares change every row with each dual."""
-    points, shares = certificate.points[run], certificate.shares[run]
+    users, features = problem.users, len(problem.centre)
     if not (points.size or shares.size):
         _replay(sums, users, alpha, changes)
         return
@@ -118,7 +123,9 @@ def _add_users(
         some = slice(first, first + length)
         rows = users.with_shares(shares[some]) if shares.size else users
         if points.size:  # rounding here only changes which α is meant
-            margins = cast(UserMatrix, users.matrix).margins(points[some])
+            centred = points[some].copy()
+            centred[:, features] += centred[:, :features] @ problem.centre
+            margins = problem.matrix.margins(centred)
             alphas = rows.weights * rows.loss.slope(rows.loss.level - margins)
         else:
             alphas = _in_full(alpha, changes.of_duals(some.start, some.stop))

@@ -1,6 +1,7 @@
 """A statement turned into rows and a cost: all that the rest of the checker reads."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -29,10 +30,16 @@ class Problem:
     has_intercept: bool = True
     terms: list[Term] = field(default_factory=list)
     lasso: float = 0.0  # a scorecard's, which has no rows
+    has_lasso_rows: bool = False  # they are then the first term
     growth: tuple[float, float] = (0.0, 0.0)  # the terms add at least this times (size, size²)
     radius: Array | None = (
         None  # of a hard problem: each feature's largest distance from the centre
     )
+
+    @cached_property
+    def groups(self) -> list[Rows]:
+        """The users' rows and then each term's, all about the centre."""
+        return [self.users, *(term.rows(self.centre) for term in self.terms)]
 
     @property
     def is_hard(self) -> bool:
@@ -83,6 +90,7 @@ def _linear(
         mixed=mixed,
         has_intercept=has_intercept,
         terms=terms,
+        has_lasso_rows=bool(penalty.get("lasso")),
         growth=_growth(penalty, cost) if terms else (0.0, 0.0),
         radius=np.maximum(high - centre, centre - low) if counted is None else None,
     )
@@ -102,8 +110,8 @@ def _linear_cost(statement: LinearStatement) -> NormCost:
 
 
 def _growth(penalty: dict[str, float], cost: NormCost) -> tuple[float, float]:
-    """‖w‖₁ ≥ ‖w‖₂ ≥ size/stretch. With no immutable feature, t is the size."""
-    stretch = cost.stretch()
+    """What the penalties add for each unit of size and of size². Without I, t is the size."""
+    by_sum, by_square = cost.stretches()
     of_t = penalty.get("norm", 0.0) + penalty.get("dual_norm", 0.0)
-    linear = penalty.get("lasso", 0.0) / stretch + (0.0 if len(cost.immutable) else of_t)
-    return linear, penalty.get("ridge", 0.0) / stretch**2
+    linear = penalty.get("lasso", 0.0) / by_sum + (0.0 if len(cost.immutable) else of_t)
+    return linear, penalty.get("ridge", 0.0) / by_square**2
