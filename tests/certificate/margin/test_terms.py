@@ -55,8 +55,8 @@ RISING = gsc.BoxCost(up=[1], down=[0])
         ),
         # |w|/4 + (1 − w)₊ is least at w = 1. The rows are +w and then −w.
         (LASSO, [0.125, 0.125, 0, 0.25], 0.25),
-        # Here g = 1/16 is left over, and a model below U has |w| ≤ 4U.
-        (LASSO, [0.125, 0.125, 0, 0.1875], 0.25 / (1 + 1 / 4)),
+        # Here g = 1/16 is left over, and the unused part of the lasso pays for it.
+        (LASSO, [0.125, 0.125, 0, 0.1875], 0.25),
         (LASSO, [0.25, 0.25, 0, 9], 0.5 / 2),  # cut back to ¼, so that g = ¼
         (soft(lam=0, penalty=gsc.Penalty(norm=0.25)), [0.125, 0.125, 0.25], 0.25),
         (soft(lam=0, penalty=gsc.Penalty(ridge=0.25)), [0.25, 0.25], 0.25),  # a part of λ
