@@ -9,10 +9,11 @@ from gsc_cvx.problem import SoftMarginProblem
 from gsc_cvx.report.curves import losses, path
 from gsc_cvx.report.landscape import directions
 from gsc_cvx.report.regression import secular
+from gsc_cvx.report.shapes import shape
 from gsc_cvx.report.trace import trace
 from gsc_cvx.report.users import boundary
 
-__all__ = ["boundary", "directions", "explore", "losses", "path", "secular", "trace"]
+__all__ = ["boundary", "directions", "explore", "losses", "path", "secular", "shape", "trace"]
 
 
 def explore(problem: SoftMarginProblem) -> Any:

@@ -6,17 +6,19 @@ import gc
 import click
 
 from gsc_cvx import __version__
-from gsc_cvx.cli import audit, evaluate, export, fit, predict, verify
+from gsc_cvx.cli import audit, evaluate, export, fit, predict, retrain, verify
 from gsc_cvx.cli.exits import Program
 
 _COMMANDS = (
     fit.svm,
+    fit.scorecard,
     fit.regress,
     verify.verify,
     predict.predict,
     export.export,
     evaluate.evaluate,
     audit.certify,
+    retrain.retrain,
 )
 _HELP_FLAGS = ["-h", "--help"]
 
@@ -24,7 +26,7 @@ _HELP_FLAGS = ["-h", "--help"]
 @click.group(cls=Program, commands=_COMMANDS, context_settings={"help_option_names": _HELP_FLAGS})
 @click.version_option(__version__, prog_name="gsc-cvx")
 def main() -> None:
-    """Fit linear models that people will game, and prove that they are the best.
+    """Fit linear models and scorecards that people will game, and prove that they are the best.
 
     \b
     Examples:

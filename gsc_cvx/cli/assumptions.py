@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gsc_cvx.cli import budgets
+from gsc_cvx.cli import budgets, costs
 from gsc_cvx.cli.invocation import Invocation
 from gsc_cvx.cli.options import Options
 from gsc_cvx.errors import InvalidInput
@@ -23,8 +23,12 @@ class _Question(NamedTuple):
     example: list[str]
 
 
-def require_people(options: Options, *, classify: bool) -> None:
-    """Raise one error that names all that is missing, and shows a line that has it."""
+def require_people(options: Options, *, classify: bool, needs_room: bool = False) -> None:
+    """Raise one error that names all that is missing, and shows a line that has it.
+
+    A scorecard `needs_room`, as a budget alone means nothing to it.
+    """
+    options = options | {"needs_room": needs_room}
     if _is_complete(options, classify):
         return
     named = [options.get(role) for role in ("label", "side", "target", "weight", "budget_column")]
@@ -48,8 +52,14 @@ def _is_complete(options: Options, classify: bool) -> bool:
         return bool(options["label"] and options["target"] and options["gamma"])
     has_wish = options["side"] or options["users"]
     return bool(
-        options["label"] and has_wish and not _lacks_positive(options) and budgets.is_given(options)
+        options["label"] and has_wish and not _lacks_positive(options) and _says_how_far(options)
     )
+
+
+def _says_how_far(options: Options) -> bool:
+    if options["needs_room"]:
+        return costs.has_room(options) or options["budget"] == [0]
+    return budgets.is_given(options)
 
 
 def _lacks_positive(options: Options) -> bool:
@@ -71,7 +81,13 @@ def _classifier_questions(options: Options, table: Table) -> Iterator[_Question]
         )
     if _lacks_positive(options):
         yield _positive_question(table, label)
-    if not budgets.is_given(options):
+    if not _says_how_far(options) and options["needs_room"]:
+        yield _Question(
+            "how far they can move: room in the file's units (--up, --down or --room COL=AMOUNT, "
+            "--binary COL or --switch COL=BUDGET), or --budget 0 if nobody moves",
+            ["--room", "0.25sd"],
+        )
+    elif not _says_how_far(options):
         yield _Question(
             "how far they can move: room in the file's units (--up, --down or --room COL=AMOUNT, "
             "or --binary COL), or --budget X for the length of a move",

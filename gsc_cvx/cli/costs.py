@@ -105,6 +105,8 @@ def has_room(options: Options) -> bool:
 def cost_of(options: Options, table: Table, preparation: Preparation, rows: Rows) -> Cost:
     """The cost on the features of the fitted rows. Notes for the user go to the table's."""
     features = _Features(options, table, preparation)
+    if not isinstance(preparation.features, RawFeatures):
+        refuse(options, ["switch"], "it is for scorecards, and this model is linear")
     if has_room(options) or isinstance(preparation.features, RawFeatures):
         refuse(options, ("scale", "norm", "quadratic"), "room takes the place of that cost")
         return _box_cost(features, preparation, rows)

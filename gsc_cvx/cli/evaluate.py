@@ -1,6 +1,6 @@
 """The command that scores a model on users of several kinds: `evaluate`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +17,18 @@ from gsc_cvx.cli.output import (
 )
 from gsc_cvx.cli.subject import Subject, from_json, from_result
 from gsc_cvx.evaluation.classifier import evaluate_sample
-from gsc_cvx.evaluation.entry import evaluate_in, sample_in
+from gsc_cvx.evaluation.entry import sample_of
 from gsc_cvx.evaluation.regression import evaluate_regression_in
+from gsc_cvx.evaluation.sample import Sample
 from gsc_cvx.files import limits
+from gsc_cvx.files.prepare.preparation import budgets_of
 from gsc_cvx.files.results.container import is_result_file
-from gsc_cvx.problem import Budgets
-from gsc_cvx.report.context import Fact
+from gsc_cvx.problem import Budgets, Scorecard, fit_cost
+from gsc_cvx.problem.scorecard.bins import Categories
+from gsc_cvx.problem.validation import NamedMatrix
+from gsc_cvx.report.context import Description, Fact
 from gsc_cvx.report.outcomes import groups, moves, percent, weighting
-from gsc_cvx.report.settings import settings_of
+from gsc_cvx.report.settings import budget_in_words, settings_of
 from gsc_cvx.report.text import aligned, paragraph, table
 
 _MULTIPLES = (0, 0.25, 0.5, 1, 1.5, 2)  # of the one budget that users are thought to have
@@ -48,12 +52,13 @@ _FACTORS = (0.1, 1, 10, np.inf)  # likewise, of a price
 @options.roles
 @options.target
 @costs.moves
+@costs.switch
 @reading.preparing
-def evaluate(model: Path, file: Path, **given: Any) -> None:
+def evaluate(model: Path, **given: Any) -> None:
     """Score a model on FILE's rows, over a range of budgets or, for a regression, of prices.
 
-    MODEL is a result file, which brings its columns, users and cost, or JSON as `certify` takes
-    it, which needs them as options. Nothing is fitted or proven.
+    MODEL is a result file, which brings its columns, users and cost, or a linear model or a
+    scorecard as JSON, which needs the users and the cost as options. Nothing is fitted or proven.
 
     \b
     Examples:
@@ -62,7 +67,7 @@ def evaluate(model: Path, file: Path, **given: Any) -> None:
           --down debt=500 --lower debt=0 --budget 0,1,2,4
       gsc-cvx evaluate model.json houses.csv --label price --target asking --gamma 0.1,1,inf
     """
-    subject = (from_result if is_result_file(model) else from_json)(model, file, given)
+    subject = (from_result if is_result_file(model) else from_json)(model, given)
     interrupts.raise_if_received()
     show_notes(subject.notes)
     with limits.refusing_overflow():
@@ -73,36 +78,55 @@ def _classifier(subject: Subject, given: options.Options) -> None:
     options.refuse(given, ["gamma"], "this is a classifier; a regression has --target COL")
     data, budget = subject.data, _budget(subject, given)
     description = description_of(subject.preparation, groups=data.groups)
-    # The hard problem is the one that says nothing but who the users are.
-    users, cost = replace(data, sample_weight=None), subject.settings["cost"]
-    problem = subject.preparation.problem("hard_margin", users, budget=budget, cost=cost)
+    largest = float(np.max(budget.values if isinstance(budget, Budgets) else budget))
+    steps = given["budget"] if len(given["budget"]) > 1 else np.multiply(_MULTIPLES, largest)
+    key, unit = ("budget", 1.0) if data.budget is None else ("budget_multiple", data.budget)
     if data.budget is not None:
-        key, tried = "budget_multiple", {step: step * data.budget for step in _MULTIPLES}
-    else:
-        largest = max(budget.values) if isinstance(budget, Budgets) else budget
-        steps = given["budget"] if len(given["budget"]) > 1 else np.multiply(_MULTIPLES, largest)
-        key, tried = "budget", {step: step for step in steps}
+        budget = budgets_of(data.budget, budget) if isinstance(budget, Budgets) else data.budget
     curve = {}
-    for step, each in tried.items():
-        found = evaluate_sample(sample_in(problem, subject.model, each, data), None)
-        curve[step] = asdict(found.after) | {"moved": found.moved}
-    evaluation = evaluate_in(problem, subject.model, groups=data.crossed, rows=data)
+    for step in steps:
+        sample = _responses(subject, step * unit)
+        moved = float(np.average(sample.move_probability, weights=sample.weights))
+        curve[step] = asdict(sample.after()) | {"moved": moved}
+    evaluation = evaluate_sample(_responses(subject, budget), data.groups)
     if given["as_json"]:
         points = [{key: step, **figures} for step, figures in curve.items()]
-        fields = evaluation_fields(evaluation, description)
+        fields = evaluation_fields(evaluation, description) | {"cutoff": subject.cutoff}
         show_json(fields | {"budgets": points, "notes": subject.notes})
     else:
         first = key.replace("_", " ").capitalize()
         header = [first, "Accuracy", "Balanced", "AUC", "Approved", "Moved"]
         lines = [[f"{step:g}", *map(percent, figures.values())] for step, figures in curve.items()]
+        approval = description.class_name(1 if data.z.max() > 0 else -1)
         title = (
             f"{evaluation.rows:,} rows, {weighting(evaluation.weighted)}, once users respond. "
-            f"Approved means {description.class_name(1)}. Giving everyone the commoner label has "
-            f"an accuracy of {evaluation.majority_accuracy:.1%}."
+            f"Approved means that the model says {approval}. One decision for everyone has an "
+            f"accuracy of {evaluation.majority_accuracy:.1%} at best."
         )
-        facts = [*moves(evaluation, description), *groups(evaluation, description)]
-        _show(title, [header, *lines], [*settings_of(problem, description), *facts])
+        facts = [*description.settings, ("Budget", budget_in_words(budget))]
+        facts += _cost_facts(subject, description)
+        facts += [("Cut-off", f"a score of {subject.cutoff:.6g}")] if subject.cutoff else []
+        _show(
+            title, [header, *lines], [*facts, *moves(evaluation, description), *groups(evaluation)]
+        )
     show_warnings(evaluation.warnings)
+
+
+def _responses(subject: Subject, budget: Any) -> Sample:
+    """What the users do about the model, if they have this budget."""
+    data, cost, X = subject.data, subject.settings["cost"], subject.data.X
+    if not isinstance(subject.model, Scorecard):
+        X = NamedMatrix(X, tuple(subject.preparation.features.names()))
+    users = {"budget": budget, "cost": cost, "sample_weight": data.sample_weight}
+    return sample_of(subject.model, X, data.y, data.z, **users).at_cutoff(subject.cutoff)
+
+
+def _cost_facts(subject: Subject, words: Description) -> list[Fact]:
+    cost, names = subject.settings["cost"], tuple(words.names)
+    if isinstance(subject.model, Scorecard):
+        is_text = [isinstance(bins, Categories) for bins in subject.model.bins]
+        return cost.fit_table(names, is_text).describe(names)
+    return fit_cost(cost, len(names), names).describe(names, words.mean, words.spread)
 
 
 def _regression(subject: Subject, given: options.Options) -> None:

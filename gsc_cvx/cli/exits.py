@@ -12,7 +12,7 @@ import click
 from gsc_cvx.cli import interrupts
 from gsc_cvx.cli.invocation import Invocation
 from gsc_cvx.errors import GscError, names_flags
-from gsc_cvx.report.text import printable
+from gsc_cvx.evaluation.text import printable
 
 
 class Exit(IntEnum):

@@ -50,6 +50,9 @@ def abandonable() -> Iterator[None]:
         yield
         if not was_received:
             raise_if_received()
+    except KeyboardInterrupt:
+        _came_late.set()  # so that what follows is abandoned too
+        raise
     finally:
         _saving.set()
 

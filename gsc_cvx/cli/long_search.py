@@ -13,6 +13,7 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput, MissingExtra
 from gsc_cvx.files import load_result
 
+NAMES = ("resume", "checkpoint_interval", "scheduler")
 _CONNECT_SECONDS = 10
 
 flags = bundle(
@@ -42,7 +43,7 @@ def arguments(job: Job) -> Iterator[dict[str, Any]]:
     options = job.options
     keywords: dict[str, Any] = {}
     if options["method"] != "auto":
-        refuse(options, ("resume", "checkpoint_interval", "scheduler"), "it needs --method auto")
+        refuse(options, NAMES, "it needs --method auto")
     if options["resume"]:
         require_writable(options["report"], options["resume"], flag="--report")
         keywords["resume"] = load_result(options["resume"])

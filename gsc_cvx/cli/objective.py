@@ -20,19 +20,28 @@ from gsc_cvx.files.readers.table import Table
 from gsc_cvx.problem import Constraints, Penalty
 from gsc_cvx.problem.losses import LOSSES
 
+
+def loss(default: str) -> Any:
+    """The option --loss."""
+    return choice(
+        "--loss", [each.name for each in LOSSES], "The loss of a margin.", default=default
+    )
+
+
+weight = partial(option, metavar="X", type=NONNEGATIVE, default=0.0)
 no_intercept = option("--no-intercept", is_flag=True, help="Fix the intercept at 0.")
-_weight = partial(option, metavar="X", type=NONNEGATIVE, default=0.0)
-ridge = _weight("--ridge", help="Add X times the sum of squared weights.")
-classifier = bundle(
-    option("--hard", is_flag=True, help="Maximise the margin, and allow no mistakes."),
-    choice("--loss", [loss.name for loss in LOSSES], "The loss of a margin.", default="hinge"),
-    _weight("--lam", default=0.01, help="The regulariser's weight."),
+ridge = weight("--ridge", help="Add X times the sum of squared weights.")
+balanced = option("--balanced", is_flag=True, help="Give the two classes the same total weight.")
+hard = option("--hard", is_flag=True, help="Maximise the margin, and allow no mistakes.")
+soft = bundle(
+    loss("hinge"),
+    weight("--lam", default=0.01, help="The regulariser's weight."),
     ridge,
-    _weight("--lasso", help="Add X times the sum of absolute weights."),
-    _weight("--dual-norm", help="Add X times the most that a move of length 1 changes a score."),
+    weight("--lasso", help="Add X times the sum of absolute weights."),
+    weight("--dual-norm", help="Add X times the most that a move of length 1 changes a score."),
     columns("--nonnegative", "More of these features never lowers the score."),
     columns("--nonpositive", "More of these features never raises the score."),
-    option("--balanced", is_flag=True, help="Give the two classes the same total weight."),
+    balanced,
     no_intercept,
 )
 
@@ -41,7 +50,7 @@ def loss_of(options: Options) -> dict[str, Any]:
     """The arguments that only the soft problem has."""
     for name in ("loss", "lam", "ridge", "lasso", "dual_norm", "quadratic", "weight", "balanced"):
         exclude(options, "hard", name)
-    if options["hard"]:
+    if options.get("hard"):
         return {}
     terms = {name: options[name] for name in ("ridge", "lasso", "dual_norm")}
     if not (options["lam"] or any(terms.values())):

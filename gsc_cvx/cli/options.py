@@ -29,6 +29,7 @@ class Number(click.FloatRange):
         return number
 
 
+FINITE = Number(-math.inf, math.inf, min_open=True, max_open=True)
 POSITIVE = Number(0, min_open=True)
 NONNEGATIVE = Number(0)
 FRACTION = Number(0, 1, min_open=True, max_open=True)
@@ -93,7 +94,7 @@ def require_writable(out: Path | None, *inputs: Path, flag: str = "--out") -> No
 
 def require_outputs(options: Options, *inputs: Path) -> None:
     """`require_writable`, for the result file and the report."""
-    out, report = options["out"], options["report"]
+    out, report = options.get("out"), options.get("report")
     require_writable(out, *inputs)
     require_writable(report, *inputs, flag="--report")
     if out and report and os.path.realpath(out) == os.path.realpath(report):
@@ -178,15 +179,17 @@ roles = bundle(
     option("--budget-column", metavar="COL", help="The column of each user's own budget."),
     weight,
 )
+tol = option("--tol", metavar="GAP", type=FRACTION, default=Settings.tol, help="The gap to prove.")
+time_limit = option(
+    "--time-limit",
+    metavar="SECONDS",
+    type=NONNEGATIVE,
+    default=Settings.time_limit,
+    help="The time for the whole command, after which it keeps the best model so far.",
+)
 search = bundle(
-    option("--tol", metavar="GAP", type=FRACTION, default=Settings.tol, help="The gap to prove."),
-    option(
-        "--time-limit",
-        metavar="SECONDS",
-        type=NONNEGATIVE,
-        default=Settings.time_limit,
-        help="The time for the whole command, after which it keeps the best model so far.",
-    ),
+    tol,
+    time_limit,
     option("--threads", metavar="N", type=click.IntRange(1), help="Threads for the search."),
     option(
         "--max-memory",
@@ -200,7 +203,7 @@ search = bundle(
         "--report",
         metavar="FILE.html",
         type=OUTPUT_FILE,
-        help="Write a page with the verdict, the weights and pictures. Needs the extra 'plot'.",
+        help="Write a page with the verdict, the model and its proof. Needs the extra 'plot'.",
     ),
     as_json,
 )

@@ -21,6 +21,9 @@ from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
 from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Description
+from gsc_cvx.report.outcomes import evaluation_at
+from gsc_cvx.report.points import Points
+from gsc_cvx.report.review import Review
 from gsc_cvx.report.summary import Summary
 from gsc_cvx.report.text import aligned, as_text, paragraph
 
@@ -54,15 +57,25 @@ def description_of(
     )
 
 
-def show_summary(summary: Summary, notes: Sequence[str], *, as_json: bool, **more: Any) -> None:
+def show_summary(
+    summary: Summary,
+    notes: Sequence[str],
+    *,
+    as_json: bool,
+    review: Review | None = None,
+    **more: Any,
+) -> None:
     """Print a result, or an audit and the best model that it found. `more` are fields for JSON."""
+    if review is not None and review.comparison is not None:
+        names = "outcome", "measure", "best_alternative", "cutoffs", "values", "differences"
+        more["comparison"] = {"verdict": review.verdict}
+        more["comparison"] |= {name: getattr(review.comparison, name) for name in names}
     if not as_json:
-        click.echo(as_text(summary))
+        click.echo(as_text(summary, review))
     elif audit := summary.audit:
-        names = ("verdict", "objective", "bound", "gap", "excess", "labels_changed", "message")
-        fields = {name: getattr(audit, name) for name in names}
-        model = summary.description.own_model(audit.coef, audit.intercept)
-        fields |= model_fields(summary.weights.names, *model) | _evaluation_of(audit, summary)
+        figures = ("verdict", "objective", "bound", "gap", "excess", "labels_changed", "message")
+        fields = {name: getattr(audit, name) for name in figures}
+        fields |= _model_of(audit, summary) | _evaluation_of(audit, summary, 0.0)
         show_json(fields | {"best": result_fields(summary, notes)} | more)
     else:
         show_json(result_fields(summary, notes) | more)
@@ -104,24 +117,40 @@ def show_json(fields: dict[str, Any]) -> None:
 
 def result_fields(summary: Summary, notes: Sequence[str]) -> dict[str, Any]:
     """A result under the names of `Result`'s fields, with the model in the file's units."""
-    result, weights = summary.result, summary.weights
+    result, words = summary.result, summary.description
     names = ("status", "objective", "bound", "gap", "message", "method", "seconds")
-    fields = {name: getattr(result, name) for name in names}
-    fields |= model_fields(weights.names, weights.coef, weights.intercept)
-    if summary.description.labels:
-        fields["classes"] = summary.description.labels
-    if weights.standardised is not None:
-        fields["standardized"] = model_fields(weights.names, result.coef, result.intercept)
-    fields |= _evaluation_of(result, summary)
+    fields = {name: getattr(result, name) for name in names} | _model_of(result, summary)
+    if words.is_standardised:
+        fields["standardized"] = model_fields(words.names, result.coef, result.intercept)
+    if not isinstance(summary.problem, StackelbergProblem):
+        fields["cutoff"] = summary.cutoff
+    if isinstance(points := summary.model, Points):
+        fields |= {"cutoff_points": points.cutoff_points, "rounding_excess": points.rounding_excess}
+        fields["points"] = points.card.to_frame().to_dict("records")
+        fields["lam"] = getattr(summary.problem, "lam", None)
+    fields |= _evaluation_of(result, summary, summary.cutoff)
     return fields | {"rows": summary.rows, "notes": list(notes), "warnings": summary.warnings}
 
 
-def _evaluation_of(model: Result | Audit, summary: Summary) -> dict[str, Any]:
+def _model_of(outcome: Result | Audit, summary: Summary) -> dict[str, Any]:
+    """The model in the form that `certify` and `evaluate` read."""
+    model, labels = summary.model_of(outcome), summary.description.labels
+    if isinstance(model, Points):
+        fields = {"scorecard": model.card.to_dict()}
+    else:
+        fields = model_fields(model.names, model.coef, model.intercept)
+    return fields | {"classes": labels} if labels else fields
+
+
+def _evaluation_of(model: Result | Audit, summary: Summary, cutoff: float) -> dict[str, Any]:
     """On the held-out rows if there are any. A regression is evaluated only on those."""
     problem, sample = summary.problem, summary.sample
-    if sample is None and isinstance(problem, StackelbergProblem):
+    if not isinstance(problem, StackelbergProblem):
+        evaluation = evaluation_at(problem, model, sample, cutoff)
+    elif sample is not None:
+        evaluation = evaluate_in(problem, model, rows=sample)
+    else:
         return {}
-    evaluation = evaluate_in(problem, model, rows=sample, groups=sample and sample.crossed)
     fields = evaluation_fields(evaluation, summary.description)
     return {"evaluation": fields | {"held_out": bool(sample and sample.is_held_out)}}
 
@@ -133,11 +162,12 @@ def evaluation_fields(
     if isinstance(evaluation, RegressionEvaluation):
         return vars(evaluation) | {"warnings": evaluation.warnings}
     shared = [part.name for part in dataclasses.fields(GroupOutcome)]
-    names = (*shared, "majority_accuracy", "mean_cost", "weighted", "warnings")
+    names = (*shared, "majority_accuracy", "mean_cost", "weighted", "exact", "warnings")
     changes = zip(description.names, evaluation.features, description.units, strict=True)
     return {name: getattr(evaluation, name) for name in names} | {
         "features": {
             name: {"changed": change.changed, "mean_change": change.mean_change * unit}
+            | ({} if change.claimed is None else {"claimed": change.claimed})
             for name, change, unit in changes
             if change.changed
         },

@@ -1,11 +1,13 @@
 """Find the training rows in a file that is meant to hold other rows."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import Array, is_pandas
 
 _DEVIATIONS = 4  # by which the matches must exceed what chance gives
 _BLOCK_ENTRIES = 2**20
@@ -34,7 +36,7 @@ def copied_rows(training: Rows, test: Rows) -> Array:
 
 def _keys(rows: Rows) -> Array:
     """A hash of each row's features and label, in single precision, as a copy may be rounded."""
-    X = rows.X
+    X = _as_numbers(rows.X) if is_pandas(rows.X) else rows.X
     factors = np.random.default_rng(0).integers(2**64, size=X.shape[1] + 1, dtype=np.uint64)
     if sp.issparse(X):
         keys = sp.csr_array((_bits(X.data), X.indices, X.indptr), X.shape) @ factors[1:]
@@ -42,6 +44,12 @@ def _keys(rows: Rows) -> Array:
         blocks = row_slices(len(X), max(_BLOCK_ENTRIES // X.shape[1], 1))
         keys = np.concatenate([_bits(X[block]) @ factors[1:] for block in blocks])
     return keys + _bits(rows.y) * factors[0]
+
+
+def _as_numbers(frame: Any) -> Array:
+    """Raw columns. A later file keeps the training file's codes for its categories."""
+    columns = (cells if cells.dtype.kind == "f" else cells.cat.codes for _, cells in frame.items())
+    return np.nan_to_num(np.column_stack([each.to_numpy(float) for each in columns]), nan=np.inf)
 
 
 def _bits(values: Array) -> Array:

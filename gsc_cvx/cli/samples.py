@@ -1,5 +1,7 @@
 """The options that choose the rows on which a model is judged."""
 
+from typing import Any
+
 import click
 
 from gsc_cvx.cli.options import FRACTION, INPUT_FILE, Options, bundle, columns, option
@@ -47,37 +49,55 @@ def groups_of(table: Table, options: Options) -> Groups | None:
     return {name: groups_in(table, name) for name in names} or None
 
 
-def sample_of(
-    options: Options, preparation: Preparation, data: Rows, table: Table, sampling: Sampling
-) -> Sample | None:
-    """The held-out rows or, for --group alone, the fitted ones. Notes go to the table's."""
-    if options["test"]:
-        return _test_rows(options, preparation, data, table.notes)
-    whole = as_sample(data, groups_of(table, options), is_held_out=sampling.held_out is not None)
-    if sampling.held_out is not None:
-        return whole.take(sampling.held_out)
-    return None if whole.groups is None else whole
+class Split:
+    """The rows that are fitted, and those on which the model is judged. Notes go to the table's.
+
+    Attributes:
+        table: The complete rows of the training file.
+        sample: The held-out rows or, for --group alone, the fitted ones.
+    """
+
+    def __init__(
+        self,
+        options: Options,
+        preparation: Preparation,
+        data: Rows,
+        table: Table,
+        sampling: Sampling,
+    ) -> None:
+        self.table, self._training_rows = table, sampling.training_rows
+        self._judged_table, self._judged_rows = table, sampling.held_out
+        if options.get("test"):
+            self.sample: Sample | None = self._test_rows(options, preparation, data)
+        elif sampling.held_out is not None:
+            self.sample = as_sample(data, groups_of(table, options)).take(sampling.held_out)
+        else:
+            groups = groups_of(table, options)
+            self.sample = as_sample(data, groups, is_held_out=False) if groups else None
+
+    def features(self, features: Any) -> tuple[Any, Any]:
+        """Another model's features of the fitted rows, and of the judged ones."""
+        X = features.matrix(self.table)
+        judged = X if self._judged_table is self.table else features.matrix(self._judged_table)
+        rows = self._judged_rows
+        return X[self._training_rows], judged if rows is None else judged[rows]
+
+    def _test_rows(self, options: Options, preparation: Preparation, training: Rows) -> Sample:
+        table, X = read_prepared(options["test"], preparation, Reading())
+        sample = as_sample(preparation.dataset(table, X), groups_of(table, options))
+        notes, copied = self.table.notes, copied_rows(training, sample)
+        notes += [f"{table.source}: {note}" for note in table.notes if note not in notes]
+        if copied.all():
+            raise InvalidInput(
+                f"every row of --test {table.source} is a row of the fit, so none is held out; "
+                "give a file of other rows, or --holdout SHARE"
+            )
+        if copied.any():
+            notes.append(f"{copied.sum():,} rows of {table.source} were fitted, and are left out.")
+        self._judged_table, self._judged_rows = table, ~copied
+        return sample.take(~copied)
 
 
 def as_sample(data: Rows, groups: Groups | None = None, *, is_held_out: bool = True) -> Sample:
     """Rows of a file, for a summary."""
     return Sample(**vars(data), groups=groups, is_held_out=is_held_out)
-
-
-def _test_rows(
-    options: Options, preparation: Preparation, training: Rows, notes: list[str]
-) -> Sample:
-    table, X = read_prepared(options["test"], preparation, Reading())
-    sample = as_sample(preparation.dataset(table, X), groups_of(table, options))
-    notes += [f"{table.source}: {note}" for note in table.notes if note not in notes]
-    copied = copied_rows(training, sample)
-    if copied.all():
-        raise InvalidInput(
-            f"every row of --test {table.source} is a row of the fit, so none is held out; give "
-            "a file of other rows, or --holdout SHARE"
-        )
-    if copied.any():
-        notes.append(
-            f"{copied.sum():,} rows of {table.source} are the fit's own, and are left out."
-        )
-    return sample.take(~copied)

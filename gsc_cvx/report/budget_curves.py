@@ -1,50 +1,59 @@
-"""The picture of classifiers' accuracies when users' real budget is not the one assumed."""
+"""The picture of how classifiers do when users' real budget is not the one assumed."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from gsc_cvx.evaluation.entry import sample_in
-from gsc_cvx.problem import Budgets, MarginProblem
+from gsc_cvx.evaluation.comparison import ACCURACY, BALANCED, ERROR_COST
+from gsc_cvx.evaluation.rates import mean
+from gsc_cvx.evaluation.sample import Sample as Responses
+from gsc_cvx.problem import Budgets
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
-from gsc_cvx.report.canvas import BLUE, GREY, ORANGE, PALE, Axes
+from gsc_cvx.report.canvas import PALE, Axes
 from gsc_cvx.report.context import Sample, some_rows
+from gsc_cvx.report.review import Review
+from gsc_cvx.report.tables import capitalised
 
-_MOST_ROWS = 20_000
-_POINTS = 17
+MOST_ROWS = 10_000
+_POINTS = 13
 
 
-def budget_curves(
-    problem: MarginProblem,
-    models: Mapping[str, tuple[Array, float]],
-    sample: Sample,
-    *,
-    ax: Sequence[Axes],
-) -> None:
-    """Draw accuracy and balanced accuracy for a rival, perhaps the rival tuned, and then ours."""
-    own = problem.budget if sample.budget is None else sample.budget
-    if isinstance(own, Budgets) or not np.ptp(own):
-        assumed = np.unique(own.values if isinstance(own, Budgets) else own)
-        title, own = "Everyone's real budget", np.ones(len(sample.y))
-    else:
-        assumed, title = np.ones(1), "Multiple of each user's budget"
-    rows = len(sample.y)
-    sample = replace(sample, budget=own).take(some_rows(rows, _MOST_ROWS))
-    budgets = np.linspace(0, 2 * assumed.max() or 2, _POINTS)
-    budgets = np.union1d(budgets, assumed[:: 1 + len(assumed) // _POINTS])
-    styles = [*[(ORANGE, "-"), (ORANGE, "--")][: len(models) - 1], (BLUE, "-")]
-    for (name, model), (colour, dashes) in zip(models.items(), styles, strict=True):
-        rates = [sample_in(problem, model, b * sample.budget, sample).after() for b in budgets]
-        ax[0].plot(budgets, [one.accuracy for one in rates], dashes, color=colour, label=name)
-        ax[1].plot(budgets, [one.balanced_accuracy for one in rates], dashes, color=colour)
-    majority = (1 + abs(np.average(sample.y, weights=sample.sample_weight))) / 2
-    for panel, name, level in (ax[0], "Accuracy", majority), (ax[1], "Balanced accuracy", 0.5):
-        canvas.prepare(panel, title, name).yaxis.set_major_formatter("{x:.0%}")
-        panel.axhline(level, color=GREY, linestyle=":", label="Commoner label")
-        foot = panel.get_xaxis_transform()
-        panel.vlines(assumed, 0, 1, PALE, lw=4, zorder=0, transform=foot, label="Assumed budget")
-    note = f"On {len(sample.y):,} of the {rows:,} rows" if len(sample.y) < rows else None
-    key = ax[0].get_legend_handles_labels()
-    ax[0].figure.legend(*key, loc="outside upper left", ncols=3, frameon=False, title=note)
+def budget_curves(review: Review, *, ax: Axes) -> None:
+    """Draw the deciding measure of each model, at its cut-off, over a range of budgets."""
+    judged = review.summary.judged
+    title, unit, assumed = _budgets(judged)
+    levels = np.linspace(0, 2 * assumed.max() or 2, _POINTS)
+    levels = np.union1d(levels, assumed[:: 1 + len(assumed) // _POINTS])
+    rows = some_rows(len(judged.y), MOST_ROWS)
+    measure = review.comparison.measure if review.comparison else ACCURACY
+    canvas.prepare(ax, title, capitalised(measure))
+    for place, (name, contender) in enumerate(review.contenders.items()):
+        richest = replace(contender.judged, budget=levels.max() * unit).take(rows)
+        sample = contender.respond(richest).at_cutoff(review.samples[name].cutoff)
+        values = [_value(review, measure, sample, level * unit[rows]) for level in levels]
+        style = canvas.line_style(place) | {"linewidth": 1.3 if place else 2.5}
+        ax.plot(levels, values, label=capitalised(name), **style)
+    if measure != ERROR_COST:
+        ax.yaxis.set_major_formatter("{x:.0%}")
+    foot = ax.get_xaxis_transform()
+    ax.vlines(assumed, 0, 1, PALE, lw=4, zorder=0, transform=foot, label="Assumed budget")
+    canvas.add_key(ax, 1)
+
+
+def _budgets(rows: Sample) -> tuple[str, Array, Array]:
+    """The axis's title, each user's budget at 1 on the axis, and the places that were assumed."""
+    budget, ones = rows.budget, np.ones(len(rows.y))
+    values = budget.values if isinstance(budget, Budgets) else np.atleast_1d(budget)[None]
+    if values.ndim == 1 or not np.ptp(values, axis=1).any():
+        return "Everyone's real budget", ones, np.unique(values)
+    return "Multiple of each user's largest budget", values.max(axis=0), np.ones(1)
+
+
+def _value(review: Review, measure: str, sample: Responses, budget: Array) -> float:
+    is_wrong = (sample.reach(budget) >= 0) != (sample.y > 0)
+    if measure == ERROR_COST and (rule := review.summary.rule):
+        return mean(is_wrong * rule.costs_of_errors(sample), sample.weights)
+    if measure == BALANCED:
+        return sum(mean(~is_wrong, sample.weights * (sample.y == y)) for y in (-1, 1)) / 2
+    return mean(~is_wrong, sample.weights)

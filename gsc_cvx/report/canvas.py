@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gsc_cvx.errors import InvalidInput, MissingExtra
-from gsc_cvx.report.text import printable
+from gsc_cvx.evaluation.text import printable
 
 try:
     from matplotlib.axes import Axes

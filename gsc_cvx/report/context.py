@@ -19,12 +19,24 @@ from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.prices import as_prices
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.scorecard.problem import ScorecardProblem, scorecard_form
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import Array, is_pandas
 
-StrategicProblem = MarginProblem | StackelbergProblem  # those that have users
+Classification = MarginProblem | ScorecardProblem
+StrategicProblem = Classification | StackelbergProblem  # those that have users
 Fact = tuple[str, str | list[str]]  # a name, and its value in one line or several
 Groups = Mapping[str, Any]  # from a column's name to each row's value
 FEWEST_PEOPLE = 10  # a report gives no figure about fewer, which might tell of one of them
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells to show. A row of one cell is a heading, and `ours` is the row to highlight."""
+
+    id: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    ours: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,33 +81,45 @@ class Sample(Rows):
     groups: Any = None
     is_held_out: bool = True
 
-    @property
-    def crossed(self) -> Any:
-        """One label for each row."""
-        if not isinstance(self.groups, Mapping):
-            return self.groups
-        return list(map(", ".join, zip(*self.groups.values(), strict=True)))
-
     def take(self, rows: Array) -> Self:
-        """Some of them, with their groups."""
+        """Some of them, by a mask or rising indices, with their groups."""
         groups = self.groups
         if isinstance(groups, Mapping):
             groups = {name: values[rows] for name, values in groups.items()}
         elif groups is not None:
             groups = np.asarray(groups, dtype=object)[rows]
+        if is_pandas(self.X) and rows.dtype != bool:  # a frame takes rows only by a mask
+            rows = np.isin(np.arange(len(self.y)), rows)
         return replace(super().take(rows), groups=groups)
 
     def in_words(self) -> str:
         """Which rows these are."""
         if self.is_held_out:
             return f"{len(self.y):,} held-out rows"
-        return f"the {len(self.y):,} rows of the fit (none were held out, so this flatters it)"
+        return f"the {len(self.y):,} rows of the fit (none were held out, so they flatter it)"
 
 
 def own_rows(problem: StrategicProblem, groups: Any = None) -> Sample:
     """The rows of the fit."""
     weights = getattr(problem, "sample_weight", None)
     return Sample(problem.X, problem.y, problem.z, weights, groups=groups, is_held_out=False)
+
+
+def training_rows(problem: StrategicProblem, log_odds_shift: float) -> Sample:
+    """The rows of the fit, without the class weights that this shift of the log-odds undoes."""
+    rows = with_budget(problem, own_rows(problem))
+    if not log_odds_shift:
+        return rows
+    return replace(rows, sample_weight=rows.sample_weight * np.exp(rows.y * log_odds_shift / 2))
+
+
+def with_budget(problem: StrategicProblem, rows: Sample) -> Sample:
+    """The rows, with the problem's budget unless they have their own."""
+    if rows.budget is not None or isinstance(problem, StackelbergProblem):
+        return rows
+    budget = problem.budget
+    is_for_all = isinstance(budget, np.ndarray) and not np.ptp(budget)
+    return replace(rows, budget=float(budget[0]) if is_for_all else budget)
 
 
 def describe(problem: StrategicProblem, names: Sequence[str] | None = None) -> Description:
@@ -126,7 +150,13 @@ def fitted_cost(problem: StrategicProblem) -> FittedCost:
     return geometry_of(problem) if isinstance(problem, StackelbergProblem) else cost_of(problem)
 
 
-def largest_budget(problem: MarginProblem) -> float:
+def movable_columns(problem: StrategicProblem) -> Array:
+    """The columns that users can move or switch."""
+    cost = fitted_cost(problem)
+    return np.union1d(cost.movable, getattr(cost, "switchable", [])).astype(int)
+
+
+def largest_budget(problem: Classification) -> float:
     """The most that any user may spend."""
     budget = problem.budget
     return float((budget.values if isinstance(budget, Budgets) else budget).max())

@@ -30,4 +30,4 @@ def predictions(problem: StackelbergProblem, result: Result, *, ax: Axes) -> Non
     ax.plot(truth, before, "x--", color=GREY, label="If nobody moved")
     ax.plot(truth, after, "o-", color=BLUE, label="Once providers respond")
     ax.plot(truth, truth, color=INK, linewidth=1, label="No error")
-    canvas.add_key(ax)
+    canvas.add_key(ax, 2)

@@ -5,29 +5,41 @@ from typing import Any
 
 import numpy as np
 
-from gsc_cvx.evaluation.classifier import Evaluation
-from gsc_cvx.evaluation.entry import evaluate_in
+from gsc_cvx.evaluation.classifier import Evaluation, evaluate_sample
+from gsc_cvx.evaluation.entry import sample_in
 from gsc_cvx.evaluation.regression import Providers
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
-from gsc_cvx.report.context import Description, Fact, Sample, StrategicProblem, own_rows, prices_of
+from gsc_cvx.report.context import Classification, Description, Fact, Sample, StrategicProblem, own_rows, prices_of
 
 Outcome = tuple[list[Fact], tuple[str, ...]]  # facts and warnings
 _MOST_CHANGES = 5
 
 
 def outcome_of(
-    problem: StrategicProblem, model: Any, words: Description, sample: Sample | None
+    problem: StrategicProblem,
+    model: Any,
+    words: Description,
+    sample: Sample | None,
+    cutoff: float = 0.0,
 ) -> Outcome:
-    """The facts and the warnings about a result's or an audit's model."""
+    """The facts and the warnings about a result's or an audit's model, at a cut-off."""
     if isinstance(problem, StackelbergProblem):
         return _regression(problem, model, sample)
-    fitted = evaluate_in(problem, model)
+    proven = evaluation_at(problem, model, None, 0.0)
+    fitted = evaluation_at(problem, model, None, cutoff) if cutoff else proven
     facts = [("Accuracy", _accuracy(fitted)), *moves(fitted, words)]
     if sample is not None:
-        judged = evaluate_in(problem, model, rows=sample, groups=sample.crossed)
-        facts += [("On held-out", _rates(judged, words))] if sample.is_held_out else []
-        facts += groups(judged, words)
-    return facts, (*fitted.warnings, *_warnings(problem, model, fitted))
+        judged = evaluation_at(problem, model, sample, cutoff)
+        facts += [("On held-out", _rates(judged))] if sample.is_held_out else []
+        facts += groups(judged)
+    # A cut-off gives up accuracy on purpose, so the warnings are about the model without one.
+    return facts, (*proven.warnings, *_warnings(problem, model, fitted))
+
+
+def evaluation_at(problem: Classification, model: Any, rows: Sample | None, cutoff: float) -> Evaluation:
+    """The evaluation of a problem's model at a cut-off, on these rows or else on its own."""
+    sample = sample_in(problem, (model.coef, model.intercept), rows=rows).at_cutoff(cutoff)
+    return evaluate_sample(sample, rows.groups if rows else None)
 
 
 def weighting(is_weighted: bool) -> str:
@@ -47,34 +59,42 @@ def amount(value: float, sign: str = "") -> str:
     return f"{value:{sign},.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:{sign}.3g}"
 
 
-def changes(evaluation: Evaluation, words: Description) -> list[tuple[str, float, float]]:
-    """Each changed feature's name, share of movers and mean change in the user's units."""
-    features = zip(evaluation.features, words.names, words.units, strict=True)
-    ranked = sorted(features, key=lambda each: (-each[0].changed, -abs(each[0].mean_change)))
-    changed = [each for each in ranked if each[0].changed]
-    return [(name, one.changed, one.mean_change * unit) for one, name, unit in changed]
+def changes(evaluation: Evaluation, words: Description | None) -> list[tuple[str, float, str]]:
+    """Each changed feature's name, its share of the movers, and the usual change in words.
+
+    `words` has the user's names and units, unless the evaluation is in those already.
+    """
+    found = []
+    for place, change in enumerate(evaluation.features):
+        if not change.changed:
+            continue
+        name, unit = (words.names[place], words.units[place]) if words else (str(change.name), 1.0)
+        is_switch = change.claimed is not None
+        how = f"to {change.claimed}" if is_switch else f"by {amount(change.mean_change * unit, '+')}"
+        size = 0.0 if is_switch else abs(change.mean_change)
+        found.append(((-change.changed, -size), (name, change.changed, how)))
+    return [change for _, change in sorted(found)]
 
 
 def moves(evaluation: Evaluation, words: Description) -> list[Fact]:
     """Who moves, and what they change."""
     if not evaluation.moved:
         return [("Who moves", "nobody")]
-    found = changes(evaluation, words)
-    lines = [f"{name} by {amount(mean, '+')} ({share:.0%} of them)" for name, share, mean in found]
+    lines = [f"{name} {how} ({share:.0%} of them)" for name, share, how in changes(evaluation, words)]
     if len(lines) > _MOST_CHANGES:
         lines[_MOST_CHANGES:] = [f"and {len(lines) - _MOST_CHANGES:,} more"]
     movers = f"{evaluation.moved:.1%} of users, who spend {evaluation.mean_cost:.3g} on average"
-    return [("Who moves", movers), ("They change", lines)]
+    return [("Who moves", movers if evaluation.exact else f"at least {movers}"), ("They change", lines)]
 
 
-def groups(evaluation: Evaluation, words: Description) -> list[Fact]:
+def groups(evaluation: Evaluation) -> list[Fact]:
     """A line for each group, if there are any."""
-    lines = []
-    for name, group in evaluation.groups.items():
-        outcome = f"{percent(group.after.approval_rate)} get it; burden {amount(group.burden)}"
-        stuck = f"; {group.unreachable:.1%} out of reach" if group.unreachable > 0 else ""
-        lines.append(f"{name} ({group.rows:,} rows): {outcome}{stuck}")
-    title = f"burden is the mean budget that those who deserve {words.class_name(1)} need to get it"
+    lines = [
+        f"{name} ({group.rows:,} rows): {percent(group.after.approval_rate)}, "
+        f"{percent(group.false_approval_rate)}, {percent(group.false_refusal_rate)}"
+        for name, group in evaluation.groups.items()
+    ]
+    title = "approved; undeserving but approved; deserving but refused"
     return [("By group", [title, *lines])] if lines else []
 
 
@@ -85,17 +105,25 @@ def _accuracy(evaluation: Evaluation) -> str:
     )
 
 
-def _rates(evaluation: Evaluation, words: Description) -> list[str]:
+def _rates(evaluation: Evaluation) -> list[str]:
     after = evaluation.after
     return [
         f"accuracy {_accuracy(evaluation)}",
-        f"the commoner label alone has {evaluation.majority_accuracy:.1%}",
+        f"one decision for everyone has {evaluation.majority_accuracy:.1%} at best",
         f"balanced accuracy {percent(after.balanced_accuracy)} and AUC {percent(after.auc)}",
-        f"{evaluation.moved:.1%} move, and {after.approval_rate:.1%} get {words.class_name(1)}",
+        f"{evaluation.moved:.1%} move, and {after.approval_rate:.1%} are approved",
     ]
 
 
-def _warnings(problem: MarginProblem, model: Any, evaluation: Evaluation) -> tuple[str, ...]:
+def _warnings(problem: Classification, model: Any, evaluation: Evaluation) -> tuple[str, ...]:
+    if isinstance(problem, MarginProblem) and (warning := _leaning_on_moves(problem, model)):
+        return (warning,)
+    if not 1e-12 < evaluation.after.approval_rate < 1 - 1e-12:
+        return ("Once users respond, this classifier gives all of them the same label.",)
+    return ()
+
+
+def _leaning_on_moves(problem: MarginProblem, model: Any) -> str:
     """A user's label is the sign of score + shift, where shift is what their own move can add."""
     form, scores = standard_form(problem), problem.X @ model.coef + model.intercept
     shift = (form.labels * form.gains(model.coef)).reshape(form.repeats, -1)
@@ -105,11 +133,9 @@ def _warnings(problem: MarginProblem, model: Any, evaluation: Evaluation) -> tup
             f"This classifier leans on users' moves, not on their features: {free_choice:.0%} of "
             f"the users can reach either label, and so get the one they want. Scores have a "
             f"standard deviation of {scores.std():.3g}, while a move shifts one by up to "
-            f"{np.abs(shift).max():.3g}. It is accurate only while users want the right label.",
+            f"{np.abs(shift).max():.3g}. It is accurate only while users want the right label."
         )
-    if not 1e-12 < evaluation.after.approval_rate < 1 - 1e-12:
-        return ("Once users respond, this classifier gives all of them the same label.",)
-    return ()
+    return ""
 
 
 def _regression(problem: StackelbergProblem, model: Any, sample: Sample | None) -> Outcome:

@@ -1,35 +1,26 @@
 """One self-contained HTML page about a solve or an audit."""
 
-import base64
-import io
-import math
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
-
-import numpy as np
 
 import gsc_cvx
 from gsc_cvx.driver.verdict import Verdict
-from gsc_cvx.errors import InvalidInput, MissingExtra
+from gsc_cvx.errors import MissingExtra
+from gsc_cvx.evaluation.text import printable
 from gsc_cvx.problem import StackelbergProblem
-from gsc_cvx.report import canvas, distributions, regression
-from gsc_cvx.report.budget_curves import budget_curves
-from gsc_cvx.report.comparison import Comparison
+from gsc_cvx.report import sections
+from gsc_cvx.report.context import Fact
 from gsc_cvx.report.price_curves import PriceComparison
+from gsc_cvx.report.review import Review
 from gsc_cvx.report.summary import Summary
-from gsc_cvx.report.text import printable
-from gsc_cvx.report.weights import Weights
 
 try:
     import jinja2
 except ModuleNotFoundError as error:
     raise MissingExtra("A report", "plot") from error
 
-_CURVES = "The same models on the same rows, if {} is not the one assumed."
-_MOST_WEIGHTS = 500
+_TONES = {"better": "good", "worse": "bad"}
 
 
 @dataclass(frozen=True)
@@ -38,13 +29,14 @@ class Origin:
 
     data: str  # the data's name
     made_by: str  # the command or the call
+    facts: Sequence[Fact] = ()  # the data's hash, and the columns that were left out
     verifier: str = ""  # the command that verifies the result file, if the shell made it
     is_saved: bool = False
     notes: Sequence[str] = ()
 
 
-def as_html(summary: Summary, origin: Origin, seconds: float = math.inf) -> str:
-    """The page. Fitting the models that it compares with takes about `seconds` at most."""
+def as_html(summary: Summary, review: Review | None, origin: Origin) -> str:
+    """The page. A classifier has a review, and a regression has none."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gsc_cvx.report", "."),
         autoescape=True,
@@ -53,77 +45,28 @@ def as_html(summary: Summary, origin: Origin, seconds: float = math.inf) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    problem, result, audit = summary.problem, summary.result, summary.audit
-    verdict = audit.verdict if audit else result.status
-    is_proven = verdict is Verdict.OPTIMAL if audit else result.status.is_proven
-    audited = Weights(problem, audit.coef, audit.intercept, summary.description) if audit else None
-    parts = _regression_parts if isinstance(problem, StackelbergProblem) else _classifier_parts
+    if review is not None:
+        headline, verdict, outcome = review.headline, review.verdict, review.outcome
+        body = sections.classifier_sections(review)
+    else:
+        assert isinstance(summary.problem, StackelbergProblem)
+        prices = PriceComparison(summary.problem, summary)
+        headline, verdict, outcome = "Beside least squares", prices.lead(), "unclear"
+        body = sections.regression_sections(summary, prices)
+    result, audit = summary.result, summary.audit
+    status = audit.verdict if audit else result.status
+    is_proven = status is Verdict.OPTIMAL if audit else result.status.is_proven
     return environment.get_template("page.html").render(
         summary=summary,
         origin=origin,
         version=gsc_cvx.__version__,
+        date=datetime.datetime.now(datetime.UTC).date().isoformat(),
         audit=audit,
-        audited=audited,
-        verdict=str(verdict).replace("_", " ").capitalize(),
-        tone="proven" if is_proven else "refuted" if verdict is Verdict.SUBOPTIMAL else "open",
-        weights=list(_weight_rows(summary.weights, audited)),
-        **parts(problem, summary, seconds),
+        headline=headline,
+        verdict=verdict,
+        tone=_TONES.get(outcome, "open"),
+        sections=list(body),
+        status=str(status).replace("_", " ").capitalize(),
+        proof_tone="good" if is_proven else "bad" if status is Verdict.SUBOPTIMAL else "open",
+        proof_pictures=sections.proof_pictures(summary),
     )
-
-
-def _weight_rows(weights: Weights, audited: Weights | None) -> Iterator[dict[str, Any]]:
-    sizes = np.abs(weights.effects) + (np.abs(audited.effects) * 1e-9 if audited else 0)
-    for index in np.argsort(-sizes, kind="stable")[:_MOST_WEIGHTS]:
-        yield {
-            "name": weights.names[index],
-            "movable": weights.movable[index],
-            "coef": weights.shown[index],
-            "effect": weights.effects[index],
-            "share": weights.effects[index] / (sizes.max() or 1),
-            "audited": audited and audited.shown[index],
-        }
-
-
-def _classifier_parts(problem: Any, summary: Summary, seconds: float) -> dict:
-    comparison = Comparison(problem, summary, seconds)
-    curves = partial(budget_curves, problem, comparison.models, comparison.sample)
-    return {
-        "behaviour": "Users know the model, and make the least move that gets the label they want.",
-        "comparison": comparison,
-        "curve": [(_CURVES.format("users' real budget"), _as_image(curves, panels=2))],
-        "tables": comparison.tables(),
-        "pictures": [],
-        "proof": [],
-    }
-
-
-def _regression_parts(problem: Any, summary: Summary, seconds: float) -> dict:
-    result, comparison = summary.result, PriceComparison(problem, summary)
-    sample = "Predictions against the true values, in bins of the rows of the fit."
-    caption = "The proof: outside the grey region, a point on the sphere is the optimum."
-    proof = partial(regression.secular, problem, result)
-    return {
-        "behaviour": "Providers know the model, and weigh a move against the prediction they want.",
-        "comparison": comparison,
-        "curve": [(_CURVES.format("providers' real price"), _as_image(comparison.draw))],
-        "tables": [],
-        "pictures": [(sample, _as_image(partial(distributions.predictions, problem, result)))],
-        "proof": _if_possible(caption, proof) if summary.weights.movable.any() else [],
-    }
-
-
-def _if_possible(caption: str, draw: Callable[..., Any]) -> list[tuple[str, str]]:
-    """A picture of a proof, unless it refuses this problem."""
-    try:
-        return [(caption, _as_image(draw))]
-    except InvalidInput:
-        return []
-
-
-def _as_image(draw: Callable[..., Any], panels: int = 1) -> str:
-    figure, file = canvas.Figure(figsize=canvas.SIZE, layout="constrained"), io.BytesIO()
-    draw(ax=figure.subplots(1, panels, sharey=True))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(file, format="png", dpi=150, metadata={"Software": None})
-    return base64.b64encode(file.getvalue()).decode("ascii")

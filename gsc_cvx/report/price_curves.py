@@ -9,8 +9,7 @@ from gsc_cvx.problem import StackelbergProblem
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREEN, GREY, ORANGE, PALE, Axes
-from gsc_cvx.report.comparison import Table
-from gsc_cvx.report.context import own_rows, prices_of
+from gsc_cvx.report.context import Table, own_rows, prices_of
 from gsc_cvx.report.outcomes import weighting
 from gsc_cvx.report.summary import Summary
 
@@ -56,12 +55,13 @@ class PriceComparison:
 
     def rates(self) -> Table:
         """Each model's error as assumed, at its worst, and if nobody moves."""
-        figures = [(self._as_assumed(each), each.max(), each[-1]) for each in self._errors.values()]
-        cases = "As assumed", "At the worst price below", "If nobody moved"
-        rows = [[case, *(f"{one[k]:.4g}" for one in figures)] for k, case in enumerate(cases)]
+        rows = [
+            [name, *(f"{error:.4g}" for error in (self._as_assumed(each), each.max(), each[-1]))]
+            for name, each in self._errors.items()
+        ]
+        header = ["Mean squared error", "As assumed", "At the worst price below", "If nobody moved"]
         note = f"Rows are {weighting(self._is_weighted)}. Providers respond to least squares too."
-        header = ["Mean squared error", *self._errors]
-        return Table("rates", "", header, rows, note, len(self._errors) - 1)
+        return Table("rates", header, rows, note, ours=list(self._errors).index(self._ours))
 
     def draw(self, ax: Axes) -> None:
         """The errors over γ, with a dot at the right for providers who never move."""
@@ -80,4 +80,4 @@ class PriceComparison:
         ticks = [tick for tick in ax.get_xticks() if gammas[0] <= tick <= gammas[-1]]
         ax.set_xticks([*ticks, never], [*(f"{tick:g}" for tick in ticks), "∞"])
         ax.set_xticks([], minor=True)
-        canvas.add_key(ax)
+        canvas.add_key(ax, 2)

@@ -3,34 +3,34 @@
 import textwrap
 from collections.abc import Sequence
 
-import numpy as np
-
-from gsc_cvx.report.context import Fact
+from gsc_cvx.evaluation.text import printable
+from gsc_cvx.report.context import Fact, Table
 from gsc_cvx.report.outcomes import outcome_of
+from gsc_cvx.report.review import Review
 from gsc_cvx.report.summary import Summary
-from gsc_cvx.report.weights import Weights
+from gsc_cvx.report.tables import comparison_table, proxy_sentences
 
 _WIDTH = 88
 _WEIGHTS_SHOWN = 60
 _MOST_LINES = 12
 
 
-def as_text(summary: Summary) -> str:
-    """The summary for a terminal, but for its warnings."""
-    result, weights = summary.result, summary.weights
+def as_text(summary: Summary, review: Review | None = None) -> str:
+    """The summary for a terminal, but for its warnings. A review's verdict comes first."""
+    result, features = summary.result, len(summary.description.names)
     blocks = [
-        f"{summary.title}: {summary.rows:,} rows, {len(weights.names):,} features",
+        f"{summary.title}: {summary.rows:,} rows, {features:,} features",
         paragraph(f"{result.message} {summary.meaning}"),
         aligned(summary.figures(result)),
         aligned(summary.settings),
-        aligned(summary.facts),
-        _weights(weights),
+        aligned([*summary.facts, *summary.model_facts]),
+        _with_note(summary.model_table(_WEIGHTS_SHOWN)),
     ]
     if audit := summary.audit:
         facts, _ = outcome_of(summary.problem, audit, summary.description, summary.sample)
         figures = aligned([*summary.figures(audit), *facts])
         blocks = [paragraph(audit.message), figures, "The best model found", *blocks]
-    return "\n\n".join(blocks)
+    return "\n\n".join([*_verdict(review), *blocks] if review else blocks)
 
 
 def paragraph(text: str) -> str:
@@ -50,34 +50,32 @@ def aligned(facts: Sequence[Fact]) -> str:
     return "\n".join(lines)
 
 
-def _wrapped(text: str, width: int) -> list[str]:
-    return textwrap.wrap(printable(text), width, break_on_hyphens=False, break_long_words=False)
-
-
 def table(rows: Sequence[Sequence[str]]) -> str:
-    """Rows of cells under one another: the first column to the left, the others to the right."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    lines = (
-        "   ".join([name.ljust(first), *map(str.rjust, others, widths)]) for name, *others in cells
-    )
+    """Rows of cells, the first column to the left and the others to the right.
+
+    A row of one cell is a heading, under which the rows are indented.
+    """
+    cells, indent = [], ""
+    for first, *others in rows:
+        indent = indent if others else "  "
+        cells.append([(indent if others else "") + printable(first), *map(printable, others)])
+    full = (row for row in cells if len(row) > 1)
+    width, *widths = (max(map(len, column)) for column in zip(*full, strict=True))
+    lines = ("   ".join([name.ljust(width), *map(str.rjust, rest, widths)]) for name, *rest in cells)
     return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
-def printable(text: str) -> str:
-    """The text with whatever a terminal would act on spelt out."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+def _verdict(review: Review) -> list[str]:
+    blocks = [paragraph(f"{review.headline}. {review.verdict}")]
+    if review.comparison:
+        compared = comparison_table(review.comparison)
+        blocks.append(table([row[:3] for row in (compared.header, *compared.rows)]))
+    return [*blocks, *map(paragraph, proxy_sentences(review))]
 
 
-def _weights(weights: Weights) -> str:
-    largest = np.sort(np.argsort(-np.abs(weights.effects), kind="stable")[:_WEIGHTS_SHOWN])
-    columns = {"per unit": weights.shown}
-    if weights.standardised is not None:
-        columns["per std. dev."] = weights.standardised
-    rows = [["Feature", *columns, ""]]
-    for index in largest:
-        values = (f"{column[index]:.6g}" for column in columns.values())
-        rows.append([weights.names[index], *values, "" if weights.movable[index] else "immutable"])
-    rows.append(["(intercept)", f"{weights.shown_intercept:.6g}", *[""] * len(columns)])
-    hidden = len(weights.names) - len(largest)
-    return table(rows) + (f"\n  and {hidden:,} smaller weights, which --json lists" * (hidden > 0))
+def _with_note(shown: Table) -> str:
+    return f"{table([shown.header, *shown.rows])}\n\n{paragraph(shown.note)}".rstrip()
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(printable(text), width, break_on_hyphens=False, break_long_words=False)

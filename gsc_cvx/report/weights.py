@@ -1,12 +1,12 @@
 """A model in the user's own columns and units."""
 
 import numpy as np
-import scipy.sparse as sp
 
 from gsc_cvx.driver.residues import NEGLIGIBLE, without_residues
+from gsc_cvx.files.prepare.weighted import mean_and_deviation
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
-from gsc_cvx.problem.validation import Array, Matrix, dense
-from gsc_cvx.report.context import Description, StrategicProblem, fitted_cost
+from gsc_cvx.problem.validation import Array, as_weights, dense
+from gsc_cvx.report.context import Description, StrategicProblem, Table, fitted_cost
 
 
 class Weights:
@@ -25,12 +25,34 @@ class Weights:
         self.names = description.names
         self.coef, self.intercept = description.own_model(coef, intercept)
         self.movable = np.isin(np.arange(len(coef)), fitted_cost(problem).movable)
-        # The weight of one standard deviation, if the problem has that unit.
-        self.standardised = rounded if description.is_standardised else None
-        self.effects = rounded * _deviations(problem.X)  # of one standard deviation on the score
+        weights = as_weights(getattr(problem, "sample_weight", None), len(problem.y))
+        deviations = (
+            1.0 if description.is_standardised else mean_and_deviation(problem.X, weights)[1]
+        )
+        self.effects = rounded * deviations  # of one standard deviation on the score
         self.shown = rounded / description.units + 0.0
         is_residue = abs(self.intercept) <= NEGLIGIBLE * np.abs(self.effects).max()
         self.shown_intercept = 0.0 if is_residue else self.intercept
+
+    @property
+    def used(self) -> set[str]:
+        """The features that have a weight."""
+        return {self.names[index] for index in np.flatnonzero(self.shown)}
+
+    def table(self, most: int, audited: "Weights | None" = None) -> Table:
+        """The weights with the largest effects first, beside those of any audited model."""
+        columns = {"Audited, per unit": (audited.shown, audited.shown_intercept)} if audited else {}
+        columns["Best, per unit" if audited else "Per unit"] = self.shown, self.shown_intercept
+        order = np.argsort(-np.abs(self.effects), kind="stable")
+        rows = []
+        for index in order[:most]:
+            name = self.names[index] + ("" if self.movable[index] else " (immutable)")
+            weights = (f"{values[index]:.6g}" for values, _ in columns.values())
+            rows.append([name, *weights, f"{self.effects[index]:.4g}"])
+        rows.append(["(intercept)", *(f"{value:.6g}" for _, value in columns.values()), ""])
+        hidden = len(order) - most
+        note = f"{hidden:,} weights with smaller effects are not listed." if hidden > 0 else ""
+        return Table("weights", ["Feature", *columns, "Per std. dev."], rows, note)
 
 
 def _without_regression_residues(problem: StackelbergProblem, coef: Array) -> Array:
@@ -40,9 +62,3 @@ def _without_regression_residues(problem: StackelbergProblem, coef: Array) -> Ar
     plain = geometry.plain_coef(coef)[: len(geometry.movable)]
     matters[geometry.movable] |= np.abs(plain) > NEGLIGIBLE * geometry.dual_norm(coef)
     return np.where(matters, coef, 0.0)
-
-
-def _deviations(X: Matrix) -> Array:
-    if not sp.issparse(X):
-        return X.std(axis=0)
-    return np.sqrt(np.maximum(X.power(2).mean(axis=0) - X.mean(axis=0) ** 2, 0))

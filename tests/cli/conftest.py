@@ -41,7 +41,7 @@ def run(tmp_path, monkeypatch):
 @pytest.fixture
 def no_pictures(monkeypatch):
     """For a test of where a report goes. Drawing is most of a report's time."""
-    monkeypatch.setattr("gsc_cvx.report.page._as_image", lambda *_, **__: "")
+    monkeypatch.setattr("gsc_cvx.report.sections.as_image", lambda *_, **__: "")
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ WINE = "DATA/wine_red.csv --features alcohol,pH"
         (f"svm {WINE} --label quality --users gaming --budget 0", ["--threshold T"]),
         ("svm DATA/heart_scale --users gaming --budget 0.1", ["--positive"]),
         ("regress exact.csv --label y --target z", ["--gamma"]),
+        ("scorecard loans --label bad --users gaming --budget 1", ["--positive", "--switch"]),
         ("regress exact.csv", ["--label", "--target", "--gamma"]),
         ("evaluate model loans --label bad --users gaming", ["--positive", "--budget"]),
     ],

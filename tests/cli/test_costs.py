@@ -119,7 +119,7 @@ def test_a_mixture_of_budgets(run, base):
     model = run(line).json
     assert model["objective"] == pytest.approx(gsc.solve(problem).objective, rel=1e-4)
     Path("new").write_text(f"x\n{-model['intercept'] / model['coef']['x'] - 1}\n")
-    assert run("predict r new --users gaming").stdout.endswith(",0.75\n")
+    assert run("predict r new --users gaming --positive grant").stdout.endswith(",0.75\n")
     run("verify r base.csv")
 
 

@@ -24,14 +24,14 @@ NEW = """x,y,z,team
 )
 def test_a_saved_result_and_a_json_model(run, base, model):
     Path("m").write_text(run(f"{base} --lam 0.1 --out r --json").stdout)
-    Path("new.csv").write_text(NEW)
+    Path("new.csv").write_text(NEW + NEW.partition("\n")[2] * 4)  # so that no group is pooled
     found = run(f"evaluate {model} --group team --json").json
     curve = {point["budget"]: point["accuracy"] for point in found["budgets"]}
     del curve[0.5]  # a tie
     assert curve == pytest.approx({0: 0.6, 1: 0.8, 2: 0.6, 3: 0.8, 4: 0.6})
     assert (found["moved"], found["majority_accuracy"]) == pytest.approx((0.4, 0.6))
     burdens = {name: group["burden"] for name, group in found["groups"].items()}
-    assert burdens == pytest.approx({"p": 0.25, "q": 2.5}, rel=1e-3)
+    assert burdens == pytest.approx({"team = p": 0.25, "team = q": 2.5}, rel=1e-3)
     chosen = run(f"evaluate {model} --budget 0,1 --shares 1,3 --json").json
     assert [point["budget"] for point in chosen["budgets"]] == [0, 1]
     assert chosen["after"]["accuracy"] == pytest.approx(0.75)
@@ -88,7 +88,7 @@ def test_a_holdout_is_a_fit_on_the_rest_with_a_test_file(run, frame):
     again = run("verify r d --json").json["evaluation"], run("evaluate r d --json").json
     for found in (whole["evaluation"], parts["evaluation"], *again):
         assert (found["rows"], found["after"]["accuracy"]) == (15, pytest.approx(accuracy))
-    assert whole["evaluation"]["groups"]["p"]["rows"] == (frame["team"][held] == "p").sum()
+    assert list(whole["evaluation"]["groups"]) == ["team: small groups"]
     assert run(f"svm d {line} --holdout 0.25 --seed 1 --json").json["coef"] != whole["coef"]
     assert "other data" in run("verify r rest", 1).stderr
 

@@ -75,8 +75,8 @@ def test_german_credit_works_as_it_is(run):
         "--positive 1 --out r"
     )
     summary = run(line).stdout
-    assert re.search(r"Gender=Female .* immutable", summary)
-    assert not re.search(r"LoanAmount .* immutable", summary)
+    assert re.search(r"Gender=Female \(immutable\)", summary)
+    assert not re.search(r"LoanAmount \(immutable", summary)
     assert run("verify r DATA/german_processed.csv --json").json["status"] == "optimal"
 
 
@@ -119,11 +119,11 @@ def test_the_search_gets_what_reading_leaves_of_the_time_limit(run, base, monkey
 
     def solve(*arguments, **options):
         limits.append(options["time_limit"])
-        return gsc.solve(*arguments, **options)
+        return gsc.solve(*arguments)
 
     monkeypatch.setattr(fit, "solve", solve)
     monkeypatch.setattr("gsc_cvx.cli.exits.Invocation", partial(Invocation, began=-1e9))
-    run(f"{base} --time-limit 1000 --method subgradient", 3)
+    run(f"{base} --time-limit 1000")
     assert limits == [0]
 
 
@@ -235,7 +235,8 @@ def test_no_failure_looks_like_a_refutation(run, base, monkeypatch, failure, sta
 
 
 @pytest.mark.parametrize(
-    "command", ["", "svm", "regress", "verify", "predict", "evaluate", "certify"]
+    "command",
+    ["", "svm", "scorecard", "retrain", "regress", "verify", "predict", "evaluate", "certify"],
 )
 def test_help_has_examples(run, command):
     assert f"Examples:\n    gsc-cvx {command}" in run(f"{command} --help").stdout

@@ -1,3 +1,4 @@
+import hashlib
 import html
 import json
 import os
@@ -7,19 +8,26 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 NAME = "</td><img src=x onerror=alert(1)><script>document.title=1</script>&amp; $^$ {{7*7}} 年"
-# Loads the report in a frame, and writes what the browser made of it into its own body.
-INSPECTOR = """<!DOCTYPE html><meta charset="utf-8"><iframe src="report.html" width="400"></iframe>
+# Loads the report in a frame as wide as a phone, and writes what the browser made of it.
+INSPECTOR = """<!DOCTYPE html><meta charset="utf-8"><iframe src="report.html" width="390"></iframe>
 <script>onload = () => {
   const page = frames[0].document, all = selector => [...page.querySelectorAll(selector)];
+  const width = page.documentElement.clientWidth;
+  const isCut = word =>
+    word.getClientRects().length != 1 || word.getBoundingClientRect().right > width;
   document.body.textContent = JSON.stringify({
     title: page.title,
-    names: all("#weights bdi").map(cell => cell.textContent),
+    names: all("#weights th bdi").map(cell => cell.textContent),
+    tables: all("table.numbers").map(table => table.id),
+    cut: all(".numbers td span").filter(isCut).map(word => word.textContent),
     pictures: all("img").map(image => image.naturalWidth),
     outside: all("script, link, [href], [src]:not([src^='data:'])").length,
-    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    overflow: page.documentElement.scrollWidth - width,
   });
 };</script>"""
 
@@ -57,23 +65,52 @@ def text_of(element):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", inside)).split())
 
 
-def test_a_browser_shows_a_name_that_looks_like_html_as_text(run, chromium):
-    rows = "-7,1,0\n-4,2,0\n6,0,1\n9,5,1\n"
-    Path("a&amp;b.csv").write_text(f"{NAME},<i>,y\n{rows}", encoding="utf-8")
-    run("svm a&amp;b.csv --label y --users gaming --budget 2 --positive 1 --report report.html")
-    assert inspect(chromium) == {
-        "title": "Optimal: a&amp;b.csv",
-        "names": [NAME, "<i>"],
-        "pictures": [1080],
+def test_a_phone_shows_every_number_whole_and_names_as_text(run, chromium):
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame({NAME: rng.normal(size=200) * 1e6, "<i>": rng.normal(size=200)})
+    people["y"] = people[NAME] / 5e5 + rng.normal(size=200) > 0
+    people["sex"] = np.where(people["<i>"] > 0, "<b>", "m")
+    people.to_csv("a&amp;b.csv", index=False)
+    Path("m").write_text('{"coef": [7.95e-7, -7.95e-05], "intercept": 0}')
+    run(
+        "certify m svm a&amp;b.csv --label y --positive True --users gaming --up 0.5sd "
+        "--immutable <i> --standardize --loss logistic --group sex --report report.html",
+        status=1,
+    )
+    seen = inspect(chromium)
+    assert seen.pop("title").endswith(": a&amp;b.csv")
+    assert {"comparison", "changes", "groups", "calibration", "weights"} < set(seen.pop("tables"))
+    assert seen == {
+        "names": [NAME, "<i> (immutable)", "(intercept)"],
+        "cut": [],
+        "pictures": [920],
         "outside": 0,
         "overflow": 0,
     }
 
 
+@pytest.mark.usefixtures("no_pictures")
+def test_the_terminal_and_the_page_open_with_one_verdict(run):
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame({"x": rng.normal(size=400), "secret": rng.normal(size=400), "note": "a"})
+    people.assign(y=people["secret"] > 0).to_csv("d", index=False)
+    Path("m").write_text('{"coef": {"secret": 1}, "intercept": 0}')
+    line = "svm d --label y --positive True --users gaming --budget 0.1 --features x --holdout 0.5"
+    printed = " ".join(run(f"{line} --against m --report report.html").stdout.split())
+    assert text_of("headline") == "Worse than the model in production"
+    assert printed.startswith(f"{text_of('headline')}. {text_of('lead')}")
+    digest = hashlib.sha256(Path("d").read_bytes()).hexdigest()
+    assert f"d SHA-256 {digest}" in text_of("data")
+    assert text_of("data").endswith("Columns left out secret, note")
+
+
 def test_the_report_has_the_answer_and_a_command_that_verifies_it(run, base):
     run(f"{base} --lam 0.1 --out './-my result.gsc' --encoding latin-1 --report report.html")
     assert text_of("verdict") == "Optimal"
-    assert text_of("weights") == "Feature Per unit x 0.222222 (intercept) -0.555556"
+    assert (
+        text_of("weights")
+        == "Feature Per unit Per std. dev. x 0.222222 1.482 (intercept) -0.555556"
+    )
     assert text_of("command").startswith(f"gsc-cvx {base} --lam 0.1")
     assert run(f"{text_of('verify').replace('gsc-cvx verify', 'verify --json')}").json["verified"]
 
@@ -104,7 +141,7 @@ def test_a_regression_has_a_report(run, more):
     fit = run(
         f"regress exact.csv --label y --target z --gamma 1 --report report.html --json {more}"
     )
-    assert f" {fit.json['coef']['x']:.6g} (intercept)" in text_of("weights")
+    assert f" {fit.json['coef']['x']:.6g} " in text_of("weights")
     assert "--out result.gsc" in Path("report.html").read_text(encoding="utf-8")
 
 
@@ -141,9 +178,9 @@ def test_a_full_disk_leaves_the_old_report(run, base, monkeypatch):
 
 
 def test_without_matplotlib_the_extra_is_named_before_the_work(run, base, monkeypatch):
-    for module in "gsc_cvx.report.page", "gsc_cvx.report.canvas":
-        monkeypatch.delitem(sys.modules, module, raising=False)
-    monkeypatch.delattr("gsc_cvx.report.canvas", raising=False)
+    for module in "page", "sections", "canvas":
+        monkeypatch.delitem(sys.modules, f"gsc_cvx.report.{module}", raising=False)
+        monkeypatch.delattr(f"gsc_cvx.report.{module}", raising=False)
     monkeypatch.setitem(sys.modules, "matplotlib.axes", None)
     outcome = run(f"{base} --report report.html", status=2)
     assert 'pip install ".[plot]"' in outcome.stderr

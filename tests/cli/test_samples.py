@@ -25,7 +25,11 @@ def people(run):
 
 
 def test_a_group_is_a_feature_only_if_it_is_named(run, people):
-    assert list(run(f"svm d {FIT} --group sex --group race").json["coef"]) == ["a"]
+    found = run(f"svm d {FIT} --group sex --group race").json
+    assert list(found["coef"]) == ["a"]
+    sizes = {name: group["rows"] for name, group in found["evaluation"]["groups"].items()}
+    assert (len(sizes), sizes["sex = F"], sizes["race = q"]) == (8, 60, 60)
+    assert sizes["sex = F, race = q"] == 30
     named = run(f"svm d {FIT} --group sex,race --features a,sex").json
     assert list(named["coef"]) == ["a", "sex=F", "sex=M"]
 

@@ -32,28 +32,59 @@ def written(tmp_path):
 
 
 def test_the_page_opens_with_held_out_rows_and_ends_with_the_proof(written):
-    groups = ["<b>", "b", "<b>", "b", "b"]
-    page = written(PROBLEM, gsc.solve(PROBLEM), HELD_OUT, TRUTH, "grant", groups=groups)
-    assert "On 5 held-out rows" in text_of(page, "lead")
-    # The user at −1 fools the plain model. Those at 1 and 1.5 must move to 2 under ours.
-    rates = text_of(page, "rates")
-    assert "Commoner label Once users respond Accuracy 80.0% 100.0% 100.0% 60.0%" in rates
-    assert "Move 20.0% 40.0% 40.0% 0.0% If nobody moved Accuracy 100.0% 60.0% 60.0% 60.0%" in rates
-    assert 'id="changes"' not in page  # two movers are too few to tell of
-    assert text_of(page, "burdens").endswith("<b> 2 50.0% 1 0.0% b 3 66.7% 0.25 0.0%")
+    groups, rows = ["<b>", "b", "<b>", "b", "b"] * 5, pd.concat([HELD_OUT.assign(id=0)] * 5)
+    page = written(PROBLEM, gsc.solve(PROBLEM), rows, TRUTH * 5, "grant", groups=groups)
+    assert "for 25 held-out rows" in text_of(page, "lead")
+    # Those at 1 and 1.5 must move to 2. With its cut-off tuned, the plain model is the same.
+    assert "This model 20.0% 60.0% 40.0% A plain model 20.0% 60.0% 40.0%" in text_of(
+        page, "exposure"
+    )
+    assert text_of(page, "headline") == "No clear gain over a plain model"
+    assert text_of(page, "changes").endswith("income 100% by +0.75")
+    by_group = "<b> 10 50.0% 0.75 0.0% 0.0% 1 b 15 66.7% 1.00 0.0% 0.0% 0.25"
+    assert text_of(page, "groups").endswith(by_group)
     assert "Users everyone wants grant Budget 2" in text_of(page, "assumptions")
-    assert page.index('id="rates"') < page.index('id="assumptions"') < page.index('id="verdict"')
+    assert text_of(page, "data").endswith("Columns left out id")
+    assert page.index('id="lead"') < page.index('id="assumptions"') < page.index('id="verdict"')
     assert "<b>" not in page
 
 
-def test_an_audit_gives_both_models_in_the_original_units(written):
-    scaler = StandardScaler().set_output(transform="pandas").fit(TRAINING * 10 + 100)
-    unit = scaler.scale_[0]
-    X, held_out = (scaler.transform(X[["income", "age"]] * 10 + 100) for X in (TRAINING, HELD_OUT))
+def test_no_figure_is_about_a_few_people(written):
+    groups = ["Ada", "b", "b", "b", "b"]
+    page = written(PROBLEM, gsc.solve(PROBLEM), HELD_OUT, TRUTH, "grant", groups=groups)
+    assert ">Ada<" not in page
+    assert 'id="changes"' not in page
+
+
+def test_an_audit_and_the_model_in_production_are_in_the_original_units(written):
+    own, other = (
+        each[["income", "age"]] * 10 + 100 for each in (TRAINING, pd.concat([HELD_OUT] * 5))
+    )
+    scaler = StandardScaler().set_output(transform="pandas").fit(own)
+    X, held_out, unit = scaler.transform(own), scaler.transform(other), scaler.scale_[0]
     problem = gsc.SoftMarginProblem(X, LABELS, "grant", budget=20 / unit, cost=PROBLEM.cost)
-    page = written(problem, gsc.certify(problem, [1, 0]), held_out, TRUTH, "grant", scaler=scaler)
-    assert re.search("audited model has an accuracy of 80.0%.* of 100.0%", text_of(page, "lead"))
-    assert 'id="changes"' not in page  # two movers are too few to tell of
+    production = {"against": ({"income": 1, "age": 0}, -100), "against_X": (own, other)}
+    audit = gsc.certify(problem, [1, 0])
+    page = written(problem, audit, held_out, TRUTH * 5, "grant", scaler=scaler, **production)
+    for table in "changes", "changes-the-audited-model", "changes-the-model-in-production":
+        assert text_of(page, table).endswith("income 100% by +7.5")
+
+
+def test_a_card_has_calibration_proxies_and_shapes(written):
+    rng = np.random.default_rng(0)
+    sex = rng.choice(["F", "M"], 3000)
+    X = pd.DataFrame({"debt": rng.integers(4, size=3000), "single": np.where(sex == "M", "y", "n")})
+    y = 1 * (rng.random(3000) < 0.9 - 0.1 * X["debt"] + 0.08 * (sex == "M"))
+    weights = 1 / np.bincount(y)[y]
+    cost = gsc.BoxCost(down={"debt": 0.1})
+    settings = {"bins": {"debt": [0.5, 1.5, 2.5]}, "sample_weight": weights}
+    problem = gsc.ScorecardProblem(X, y, 1, budget=1, cost=cost, **settings)
+    rule = gsc.Cutoff(approve=0.5)
+    page = written(problem, gsc.solve(problem), groups={"sex": sex}, cutoff=rule)
+    shares = np.array(re.findall(r"([\d.]+)% ([\d.]+)%", text_of(page, "calibration")), float)
+    assert np.abs(np.diff(shares)).max() < 5 < shares.min() - 50  # balanced odds would be near 50%
+    assert "single stands in for the group sex = " in page
+    assert "debt, which users can change." in page
 
 
 @pytest.mark.parametrize(
@@ -79,7 +110,9 @@ def test_a_regression_is_judged_on_held_out_rows_at_other_prices(written):
     problem = gsc.StackelbergProblem(x[:, None], (x + z) / 2, z, gamma=1)
     page = written(problem, gsc.solve(problem), [[0], [4]], [2, 3], [2, 2])
     assert "error of 0.5 if providers respond as assumed, and 2.5 if" in text_of(page, "lead")
-    assert re.search(r"If nobody moved \S+ 2.5 0.41$", text_of(page, "rates"))  # the mean is 2.1
+    assert re.search(
+        r"This model 0.5 \S+ 2.5 A constant 0.41", text_of(page, "rates")
+    )  # the mean is 2.1
 
 
 def test_a_mixture_of_prices_has_a_page_without_the_sphere(written):
@@ -90,4 +123,4 @@ def test_a_mixture_of_prices_has_a_page_without_the_sphere(written):
     error = (result.objective - 0.5 * result.coef[0] ** 2) / 5
     assert f"error of {error:.4g} if providers respond as assumed" in text_of(page, "lead")
     assert re.search("gamma 1, inf, in equal shares.*ridge 0.5", text_of(page, "assumptions"))
-    assert page.count("<img") == 2
+    assert page.count("<img") == 1

@@ -145,6 +145,16 @@ def test_each_leaf_lies_between_the_objective_and_the_proven_bound(ax, kind, cos
         assert (sign * (values[(left <= degrees) & (degrees < right)] - level) >= -1e-9).all()
 
 
+def test_a_columns_shape_is_in_points_beside_the_plain_cards(ax):
+    def card(*scores):
+        column = {"name": "debt", "edges": [5], "scores": np.log(scores)}
+        return gsc.Scorecard.from_dict({"columns": [column], "intercept": 0})
+
+    plot.shape(card(2, 1), "debt", plain=card(8, 1), ax=ax)
+    drawn = {line.get_label(): line.get_xdata() for line in ax.lines}
+    assert [*drawn["This card"], *drawn["Plain card"]] == pytest.approx([20, 0, 60, 0])
+
+
 def test_the_secular_function_matches_its_formula(ax):
     problem = gsc.SphereProblem(np.diag([1, 2]), [1.2, 2])
     plot.secular(problem, gsc.solve(problem), ax=ax)

@@ -75,7 +75,7 @@ def test_the_settings_name_scales_and_immutable_features():
 def test_the_text_shows_no_residue():
     problem = gsc.SoftMarginProblem(X, Y, 1)
     result = dataclasses.replace(gsc.solve(problem), coef=np.array([1, 9e-11, 0.5]), intercept=0.0)
-    assert re.search(r"\n  a +1\n  b +0\n  c +0.5\n", as_text(Summary(problem, result, PLAIN)))
+    assert re.search(r"\n  a +1 .*\n  c +0.5 .*\n  b +0 ", as_text(Summary(problem, result, PLAIN)))
 
 
 def test_room_limits_and_rules_are_in_the_files_units():
