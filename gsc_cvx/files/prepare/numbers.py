@@ -51,14 +51,20 @@ def parse(cells: pa.Array, decimal: str | None) -> Array:
     if decimal is None:
         point, comma = parse(cells, "."), parse(cells, ",")
         return np.where(np.isnan(comma) | (point == comma), point, np.nan)
-    if decimal == ".":
-        with suppress(pa.ArrowInvalid):  # or else some cell needs the slower reading below
-            return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    if decimal == "." and (values := parse_plain(cells)) is not None:
+        return values
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
     cells = _with_minus(cells)
     cells = pc.if_else(_is_number(cells, decimal), cells, None)
     cells = pc.replace_substring_regex(cells, _GROUPING[decimal], "")
     return pc.replace_substring(cells, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def parse_plain(cells: pa.Array) -> Array | None:
+    """The quick way to read text in which every cell is empty, or a number as programs write it."""
+    with suppress(pa.ArrowInvalid):
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return None
 
 
 def numbers(table: Table, name: str) -> Array:

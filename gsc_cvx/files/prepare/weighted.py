@@ -12,6 +12,8 @@ _BLOCK_ENTRIES = 2**16
 
 def median(values: Array, weights: Array) -> float:
     """The median that the values would have if each were repeated as often as its weight says."""
+    if (weights[weights > 0] == weights.max()).all():  # which needs no sorting
+        return float(np.median(values[weights > 0]))
     order = np.argsort(values)
     order = order[weights[order] > 0]
     below = np.cumsum(weights[order] / weights.max())

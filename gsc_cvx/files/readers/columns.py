@@ -7,7 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gsc_cvx.files.prepare.numbers import LARGEST_EXACT_INTEGER, has_leading_zeros, missing, parse
+from gsc_cvx.files.prepare.numbers import (
+    LARGEST_EXACT_INTEGER,
+    has_leading_zeros,
+    missing,
+    parse,
+    parse_plain,
+)
 from gsc_cvx.files.readers.table import flags
 from gsc_cvx.problem.validation import Array
 
@@ -27,9 +33,11 @@ class NumberColumn:
             self._is_numeric = False
         if not self._is_numeric:
             return False
-        absent = missing(cells, words_count=True)
-        present = pc.if_else(pa.array(absent), None, cells) if absent.any() else cells
-        values = parse(present, self._decimal)
+        absent = flags(cells.is_null())
+        values = parse_plain(cells) if self._decimal == "." else None
+        if values is None or np.isnan(values[~absent]).any():
+            absent = missing(cells, words_count=True)
+            values = parse(pc.if_else(pa.array(absent), None, cells), self._decimal)
         self._is_numeric = bool((absent | (np.abs(values) < LARGEST_EXACT_INTEGER)).all())
         self._storage[start:end] = values
         self._empty += flags(cells.is_null()).data

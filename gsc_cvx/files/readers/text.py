@@ -2,10 +2,13 @@
 
 import io
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.readers.unpack import SUFFIXES, Content
+
+_BATCH_CHARACTERS = 2**16
 
 
 class Text:
@@ -17,6 +20,9 @@ class Text:
 
     def __iter__(self) -> Iterator[str]:
         """Each line with a line feed at its end, except perhaps the last."""
+        return chain.from_iterable(self._batches())
+
+    def _batches(self) -> Iterator[list[str]]:
         with self._content.open() as file:
             try:
                 lines = io.TextIOWrapper(file, self._encoding or "utf-8")
@@ -24,8 +30,9 @@ class Text:
                 named = f"{option('encoding')} {self._encoding!r}"
                 raise InvalidInput(f"{named} is not a known text encoding") from None
             try:
-                yield lines.readline().removeprefix("\ufeff")
-                yield from lines
+                yield [lines.readline().removeprefix("\ufeff")]
+                while batch := lines.readlines(_BATCH_CHARACTERS):
+                    yield batch
             except UnicodeError:
                 raise self.not_text() from None
 
@@ -54,11 +61,11 @@ class Text:
 
 
 def next_block(lines: Iterator[str], characters: int) -> list[str]:
-    """The next lines, until they have so many characters; none once all have been read."""
-    block, size = [], 0
-    for line in lines:
-        block.append(line)
-        size += len(line)
-        if size >= characters:
-            break
+    """The next lines, until they have about so many characters; none once all have been read."""
+    block: list[str] = []
+    size = 0
+    # Lines are taken many at a time, for speed, but never more than a quarter of those so far.
+    while size < characters and (more := list(islice(lines, len(block) // 4 + 1))):
+        block += more
+        size += sum(map(len, more))
     return block

@@ -144,7 +144,10 @@ def _table(source: str, rows: dict[int, list[Any]], wanted: Wanted, reading: Rea
 
 
 def _as_column(cells: Sequence[Any], decimal: str | None) -> pa.Array:
-    if all(type(cell) in (int, float) or cell == "" for cell in cells):
+    kinds = set(map(type, cells))
+    if kinds <= {int, float}:
+        return pa.array(np.array(cells, float))
+    if kinds <= {int, float, str} and not any(cell for cell in cells if type(cell) is str):
         return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
     return pa.array([_as_text(cell, decimal) for cell in cells], pa.large_string())
 
