@@ -1,13 +1,16 @@
 """The command that writes a saved model for other programs: `export`."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
-from gsc_cvx.cli import options
+from gsc_cvx.cli import cards, options
 from gsc_cvx.cli.predict import output_file
 from gsc_cvx.files import limits
 from gsc_cvx.files.deploy import load_model
+from gsc_cvx.files.deploy.card import Card
 from gsc_cvx.files.deploy.csv_output import write_csv
 from gsc_cvx.files.deploy.json_form import as_json
 from gsc_cvx.files.deploy.points import as_points
@@ -18,12 +21,14 @@ from gsc_cvx.files.deploy.sql import as_sql
 @click.argument("result", type=options.INPUT_FILE)
 @options.choice("--to", ["sql", "json", "csv"], "The form to write.", required=True)
 @options.option("--out", metavar="FILE", type=options.OUTPUT_FILE, help="Write to this file.")
-def export(result: Path, to: str, out: Path | None) -> None:
+@cards.scale
+def export(result: Path, to: str, out: Path | None, **scale: Any) -> None:
     """Write a saved model so that it can be deployed without gsc-cvx.
 
     The model is in the data file's own columns and units, with its categories, its filling of empty
     cells and its cut-off. `sql` is one expression for the score less the cut-off. `json` is for
-    other programs, and `predict` takes it too. `csv` is a table of points.
+    other programs, and `predict` takes it too. `csv` is a table of points. A scorecard's points
+    are on the scale of the fit, unless the options give another.
 
     \b
     Examples:
@@ -32,6 +37,11 @@ def export(result: Path, to: str, out: Path | None) -> None:
     """
     options.require_writable(out, result)
     deployed = load_model(result)
+    if isinstance(deployed.model, Card):
+        changes = {name: scale[name] for name in options.typed(scale)}
+        deployed = replace(deployed, model=Card(replace(deployed.model.card, **changes)))
+    else:
+        options.refuse(scale, scale, "this model is not a scorecard")
     with limits.refusing_overflow(), output_file(out) as file:
         if to == "csv":
             write_csv(as_points(deployed), file)

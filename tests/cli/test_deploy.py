@@ -49,7 +49,9 @@ def in_sqlite(sql, frame):
         return pd.read_sql(f"SELECT {sql} AS score FROM t", database)["score"].astype(float)
 
 
-@pytest.mark.parametrize("fit", [LINEAR], ids=["linear"])
+@pytest.mark.parametrize(
+    "fit", [LINEAR, f"scorecard {FIT} --bins 4 --special debt=0.5"], ids=["linear", "card"]
+)
 def test_every_form_of_a_model_decides_alike(run, loans, fit):
     run(f"{fit} --error-costs 3 1")
     new = loans.copy()
@@ -78,9 +80,9 @@ def test_every_form_of_a_model_decides_alike(run, loans, fit):
 def test_sql_gives_no_score_where_predict_gives_none(run):
     Path("d").write_text("a,town,y\n0,p,0\n1,q,0\n8,p,1\n9,q,1\n")
     run("svm d --label y --users aligned --budget 0.1 --out r")
-    rows = pd.DataFrame({"a": ["8", None, "NA", "8", "8"], "town": ["p", "p", "p", "s", None]})
+    rows = pd.DataFrame({"a": ["8", None, "NA", "$8", "8", "8"], "town": [*"pppps", None]})
     scores = in_sqlite(run("export r --to sql").stdout, rows)
-    assert scores.isna().tolist() == [False, True, True, True, True]
+    assert scores.isna().tolist() == [False, True, True, True, True, True]
 
 
 def test_sql_of_more_columns_than_an_expression_may_be_deep(run):
@@ -93,7 +95,7 @@ def test_sql_of_more_columns_than_an_expression_may_be_deep(run):
 
 
 def test_the_table_of_points_can_be_applied_by_hand(run, loans):
-    run(f"{LINEAR} --cutoff 0.5")
+    run(f"{LINEAR} --cutoff 0.5 --drop weight")
     points = table(run("export r --to csv")).fillna("").set_index(["column", "bin"])["points"]
     row = loans.loc[0]  # whose debt is empty
     total = points["(base)", ""] + points[INCOME, "(per unit)"] * row[INCOME]
@@ -107,7 +109,7 @@ def test_the_table_of_points_can_be_applied_by_hand(run, loans):
 def test_the_cutoff_is_used_and_chosen_again(run, loans):
     run(f"{LINEAR} --budget 1 --approve 0.4")
     assert (table(run("predict r loans.csv"))["label_after"] == "repaid").mean() == 0.4
-    run("verify r loans.csv")
+    assert "which approves 40.0%" in " ".join(run("verify r loans.csv").stdout.split())
     forge(lambda content, _: content["decision"].update(approve=0.5))
     assert "but its rule gives" in run("verify r loans.csv", 1).stderr
 
@@ -212,3 +214,24 @@ def test_a_model_of_standardised_features_never_meets_raw_ones(run, loans):
         0.25,
         "optimal",
     )
+
+
+def test_a_cards_table_of_points_is_on_the_fits_scale(run):
+    Path("d").write_text("x,y\n" + "0,no\n" * 3 + "0,yes\n1,no\n" + "1,yes\n" * 3)
+    line = "scorecard d --label y --positive yes --users gaming --budget 0 --lam 1e-9"
+    run(f"{line} --base-score 500 --base-odds 1 --points-to-double 10 --out r")
+    step = 10 * np.log2(3)  # the odds are 1 to 3, and 3 to 1
+    points = table(run("export r --to csv"))["points"].tolist()
+    assert points == pytest.approx([500 - step, 0, 2 * step, 500], abs=0.1)
+    points = table(run("export r --to csv --base-score 100"))["points"].tolist()
+    assert points == pytest.approx([100 - step, 0, 2 * step, 100], abs=0.1)
+
+
+def test_multiples_of_a_column_of_budgets_are_kept(run):
+    Path("d").write_text("x,y,own\n-7,no,1\n-4,no,2\n6,yes,1\n9,yes,1\n")
+    line = "svm d --label y --positive yes --users gaming --budget-column own --budget 0,1"
+    run(f"{line} --lam 0.1 --out r")
+    run("verify r d")
+    # The boundary is at 2, halfway between −4 + 2 and 6.
+    Path("new").write_text("x,own\n0,3\n0,1\n")
+    assert table(run("predict r new"))["move_probability"].tolist() == [0.5, 0]

@@ -1,5 +1,7 @@
 """`verify` on files that were saved from Python."""
 
+import io
+
 import pandas as pd
 import pytest
 
@@ -77,3 +79,22 @@ def test_names_that_would_make_predict_apply_another_model_are_refuted(run, lie)
     run(f"verify r {COLUMNS}", 1)
     with pytest.raises(gsc.InvalidCertificate, match=r"order of|users want"):
         load_result("r").verify(problem)
+
+
+def test_a_balanced_card_whose_users_want_the_first_label(run):
+    frame = pd.DataFrame({"debt": [*range(20)], "job": [*"abb"] * 6 + [None, "a"]})
+    bad = (frame["debt"] >= 14).astype(int)
+    frame.assign(bad=bad).to_csv("d.csv", index=False)
+    settings = {"budget": 1, "cost": gsc.BoxCost(down={"debt": 2}), "bins": {"debt": [12]}}
+    problem = gsc.ScorecardProblem(frame, bad, 0, sample_weight=3 + 4 * bad, **settings)
+    save_result("r", problem, gsc.solve(problem))
+    checked = run("verify r d.csv --label bad --json").json
+    assert (checked["status"], checked["settings"]["Users"]) == (
+        "optimal",
+        "everyone wants bad = 0",
+    )
+    decided = pd.read_csv(io.StringIO(run("predict r d.csv --reasons 1").stdout))
+    assert decided["label"].tolist() == [0] * 12 + [1] * 8
+    assert decided["label_after"].tolist() == bad.tolist()
+    assert decided["reason_1"].fillna("").tolist() == [""] * 12 + ["debt"] * 8
+    assert run("evaluate r d.csv --label bad --json").json["after"]["accuracy"] == 1

@@ -16,7 +16,7 @@ from gsc_cvx.files.deploy.card import Card
 from gsc_cvx.files.deploy.linear import Linear
 from gsc_cvx.files.deploy.model import Deployed
 from gsc_cvx.files.prepare.choices import find_columns
-from gsc_cvx.files.prepare.preparation import Roles, Users, amounts
+from gsc_cvx.files.prepare.preparation import Roles, Users, amounts, budgets_of
 from gsc_cvx.files.readers.table import Reading, Table
 from gsc_cvx.problem import Budgets, Scorecard, fit_norm
 from gsc_cvx.problem.labels import SIGNS
@@ -61,7 +61,7 @@ def predict(deployed: Deployed, path: Path, request: Request) -> tuple[dict[str,
         if z is None and deployed.settings and deployed.model.wanted < 0:
             z = np.full(len(scores), -1.0)  # as in the fit; `users` has no word for that
         if z is not None:
-            budget = amounts(table, roles.budget) if roles and roles.budget else request.budget
+            budget = _budget(deployed, table, roles, request)
             outcome |= _responses(deployed, X, z, budget, table.notes)
         if deployed.log_odds_shift is not None:
             outcome["probability"] = expit(outcome["score"] + deployed.log_odds_shift)
@@ -115,18 +115,25 @@ def _words(deployed: Deployed, is_positive: Array) -> pa.Array:
     return pa.array(deployed.classes, pa.large_string()).take(is_positive.astype(np.int8))
 
 
+def _budget(deployed: Deployed, table: Table, roles: Roles | None, request: Request) -> Any:
+    """The budget that was asked for, or else the fit's, if that is known for these rows."""
+    budget = deployed.settings.get("budget") if request.budget is None else request.budget
+    column = amounts(table, roles.budget if roles else None)
+    if isinstance(budget, Budgets) and (budget.is_range or budget.is_worst):
+        largest = budget.values.max()  # as the worst case needs the true labels
+        times = "" if column is None else " times their own"
+        table.notes.append(f"Users have the budget {largest:g}{times}, the largest of the fit's.")
+        return largest if column is None else largest * column
+    return budget if column is None else budgets_of(column, budget)
+
+
 def _responses(
     deployed: Deployed, X: Matrix, z: Array, budget: Any, notes: list[str]
 ) -> dict[str, Any]:
     settings, model = deployed.settings, deployed.model.less(deployed.cutoff)
-    budget = settings.get("budget") if budget is None else budget
     if budget is None:
         notes.append(f"Without {option('budget')}, users' responses are not predicted.")
         return {}
-    # The worst case needs the true labels.
-    if isinstance(budget, Budgets) and (budget.is_range or budget.is_worst):
-        budget = budget.values.max()
-        notes.append(f"Users have the budget {budget:g}, the top of the fit's range.")
     if isinstance(model, Card):
         return _responses_to_card(deployed, model.card, X, z, budget)
     response = respond(X, model.coef, model.intercept, z, budget=budget, cost=settings["cost"])

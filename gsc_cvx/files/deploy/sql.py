@@ -53,6 +53,10 @@ def _expression(term: Term, missing_codes: Sequence[str]) -> str:
     is_missing = f"{name} IS NULL OR LOWER({text}) IN ({_lowered(spellings)})"
     number = f"CAST({name} AS DOUBLE PRECISION)"
     cases = [(is_missing, term.empty)]
+    if not isinstance(term, Lookup):
+        cases.append((f"{number} <> {name}", None))  # SQLite would read "$1,200" as 0
+        codes = (float(code) for code in missing_codes if re.fullmatch(r"[-+]?\d+\.?\d*", code))
+        cases += [(f"{number} = {code!r}", term.empty) for code in codes]
     if isinstance(term, Slope):
         otherwise = f"{term.per_unit!r} * {number}"
     elif isinstance(term, Steps):
