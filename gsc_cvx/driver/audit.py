@@ -19,7 +19,9 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.driver.verdict import Audit, Verdict, compare, improvement, with_best_scale, with_users
 from gsc_cvx.errors import InvalidInput, UnprovenWarning
-from gsc_cvx.models.readers import checked_model, model_for
+from gsc_cvx.evaluation.samples import require_right_way_up, sample_in
+from gsc_cvx.models.predictor import Predictor
+from gsc_cvx.models.readers import checked_model, model_for, predicts
 from gsc_cvx.problem import (
     Form,
     HardMarginProblem,
@@ -78,6 +80,8 @@ def certify(
     model = _as_model(problem, coef, intercept)
     if isinstance(problem, MarginProblem) and (broken := constraints_of(problem).violation(*model)):
         raise InvalidInput(f"the model breaks a constraint of the problem: {broken}")
+    if isinstance(problem, MarginProblem) and predicts(coef) and (own := Predictor(coef).classes):
+        require_right_way_up(sample_in(problem, model), own, problem.classes)
     table = ProgressTable(problem, callback) if verbose else None
     control = make_control(
         problem,

@@ -18,6 +18,7 @@ from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge
 from gsc_cvx.evaluation.classifier import Evaluation, evaluate_sample
 from gsc_cvx.evaluation.samples import sample_in
+from gsc_cvx.evaluation.warnings import upside_down
 from gsc_cvx.problem import (
     Form,
     HardMarginProblem,
@@ -174,10 +175,11 @@ def with_users(problem: Problem, audit: Audit) -> Audit:
             f"; for the better model, {best.after.accuracy:.1%} and {best.moved:.1%}. The two give "
             f"different labels to {f'{changed:,}' if changed else 'none'} of the users"
         )
+    doubt = upside_down(samples[0].scores, samples[0].users)
     return replace(
         audit,
         labels_changed=changed,
-        message=f"{audit.message} {summary}.",
+        message=f"{audit.message} {summary}. {doubt}".rstrip(),
         evaluation=audited,
         best_evaluation=best,
     )

@@ -247,6 +247,13 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
             )
         self._cutoff = rule.choose(self._sample(rows))
 
+    def _as_judged(self, rows: Rows) -> Rows:
+        """The rows, weighted as the caller weighs errors: by their costs, or else by class."""
+        if self.cutoff is None or not (rule := as_cutoff(self.cutoff)).error_costs:
+            return self._weighted(rows)
+        weights = rows.sample_weight * rule.costs_of_errors(self._users(rows))
+        return Rows(rows.X, rows.y, rows.z, weights, rows.budget)
+
     def _knows_approval(self, rows: Rows) -> bool:
         is_stated = self._common_z is not None or "z" in self._given_to_fit
         return is_stated and not np.ptp(rows.z)

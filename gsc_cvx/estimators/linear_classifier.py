@@ -85,8 +85,7 @@ class LinearClassifier(StrategicClassifier, LinearEstimator):
 
     def _fit_to(self, rows: Rows, method: str) -> tuple[Result, tuple[str, ...]]:
         """Keep the best model. Returns its result, and what is suspect about it."""
-        weighted = self._weighted(rows)
-        problem = self._problem(weighted)
+        problem = self._problem(self._weighted(rows))
         control = make_control(problem, **self._options())
         # scikit-learn expects equivalent data to give the same weights to seven digits.
         result = solve_quietly(standard_form(problem), method, control, polish=method == "auto")
@@ -95,4 +94,4 @@ class LinearClassifier(StrategicClassifier, LinearEstimator):
         self._choose_cutoff(rows)
         self.intercept_ -= self._cutoff
         self.result_ = self._marked(result)
-        return result, sample_warnings(self._sample(weighted))
+        return result, sample_warnings(self._sample(self._as_judged(rows)))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.scorecard_selection import cross_validate_lam
@@ -126,15 +126,14 @@ class StrategicScorecard(StrategicClassifier):
                 'BoxCost(up={"income": 500}, switch={"purpose": 1})'
             )
         self._cost = BoxCost() if self.cost is None else self.cost
-        weighted = self._weighted(rows)
-        problem, result = self._solve(weighted, groups)
+        problem, result = self._solve(self._weighted(rows), groups)
         self.scorecard_ = card = problem.scorecard(result)
         self._choose_cutoff(rows)
         self.scorecard_ = replace(
             card, intercept=card.intercept - self._cutoff, log_odds_shift=self._log_odds_at_cutoff()
         )
         self.result_ = result
-        report(result, standing_warnings(self._scores(rows.X), self._users(weighted)))
+        report(result, standing_warnings(self._scores(rows.X), self._users(self._as_judged(rows))))
         return self
 
     def reasons(self, X: Any, top: int = 4) -> list[list[str]]:
@@ -168,8 +167,8 @@ class StrategicScorecard(StrategicClassifier):
         if not check.is_pandas(X):
             X = np.array(X, dtype=object) if isinstance(X, list) else X
             return validate_data(self, X, *y, dtype=None, ensure_all_finite=False, **checks)
-        validate_data(self, X, skip_check_array=True, **checks)
-        return (X, validate_data(self, y=y[0], reset=False)) if y else X
+        validate_data(self, X, *y, skip_check_array=True, **checks)
+        return (X, column_or_1d(y[0], warn=True)) if y else X
 
     def _solve(self, rows: Rows, groups: Any) -> tuple[ScorecardProblem, Result]:
         self.lams_ = np.unique(np.atleast_1d(check.as_floats("lam", self.lam)))[::-1]

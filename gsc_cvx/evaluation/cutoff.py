@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.evaluation.sample import Sample
+from gsc_cvx.evaluation.sample import Sample, Users
 from gsc_cvx.evaluation.thresholds import threshold_for_share
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
@@ -51,10 +51,10 @@ class Cutoff:
             return cutoff_for_share(sample, self.approve)
         return float(self.score or 0.0)
 
-    def costs_of_errors(self, sample: Sample) -> Array:
+    def costs_of_errors(self, users: Sample | Users) -> Array:
         """What it costs to give each user the wrong label."""
         false_approval, false_refusal = self.error_costs or (1.0, 1.0)
-        return np.where(sample.y == sample.positive, false_refusal, false_approval)
+        return np.where(users.y == users.positive, false_refusal, false_approval)
 
 
 def cutoff_for_share(sample: Sample, share: float) -> float:

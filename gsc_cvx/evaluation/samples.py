@@ -50,7 +50,7 @@ def sample_of(
         return _users(own, y, z, weights, positive, plus_one)
 
     sample, own = _in_front_of(model, table, cost, budget, users_for)
-    _require_right_way_up(sample, own, y)
+    require_right_way_up(sample, own, classes_for("y", y, own))
     # A saved result keeps its cut-off beside the proven model.
     is_saved = not check.is_pandas(model) and hasattr(model, "settings")
     saved_cutoff = getattr(model, "cutoff", 0.0) if is_saved else 0.0
@@ -165,10 +165,11 @@ def _users(
     return Users(side * as_signs("y", y, rows, given), wishes, weights, classes, int(approval))
 
 
-def _require_right_way_up(sample: Sample, own: Classes | None, y: Any) -> None:
-    """Refuse a model that looks upside down, if nothing but order matched its labels to y's."""
-    given, known = classes_for("y", y, own), own or SIGNS
-    if set(given) == set(known) or not (sentence := upside_down(sample.scores, sample.users)):
+def require_right_way_up(sample: Sample, own: Classes | None, given: Classes) -> None:
+    """Refuse a model that looks upside down, if only their order matched its labels to y's."""
+    if set(given) == set(own or SIGNS) or not (
+        sentence := upside_down(sample.scores, sample.users)
+    ):
         return
     if given != SIGNS:
         pair = list(given[::-1])

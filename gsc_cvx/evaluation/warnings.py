@@ -36,7 +36,9 @@ _CLEARLY = 0.05  # of a column's standard deviation, or of the step between its 
 
 def model_warnings(problem: Any, model: Any) -> tuple[str, ...]:
     """What is suspect about a model of a problem's users, in sentences."""
-    if not isinstance(problem, MarginProblem | ScorecardProblem) or len(problem.y) < _FEWEST_ROWS:
+    if not isinstance(problem, MarginProblem | ScorecardProblem):
+        return ()
+    if len(problem.y) < _FEWEST_ROWS and not _is_range(problem.budget):
         return ()
     weights = check.as_weights(getattr(problem, "sample_weight", None), len(problem.y))
     users = Users(problem.y, problem.z, weights, problem.classes, approval_sign(problem.z))
@@ -49,6 +51,8 @@ def sample_warnings(sample: Sample) -> tuple[str, ...]:
     """What is suspect about a sample's model, or about the moves of its users."""
     if not isinstance(sample, LinearSample):
         return standing_warnings(sample.scores, sample.users, sample.labels)
+    if constant := _constant_under_range(sample):
+        return (constant,)
     if len(sample.y) < _FEWEST_ROWS:
         return ()
     rows = spread_rows(len(sample.y), _SCREENED_ROWS)
@@ -86,6 +90,27 @@ def upside_down(scores: Array, users: Users) -> str:
     )
 
 
+def _is_range(budget: Any) -> bool:
+    return isinstance(budget, Budgets) and budget.is_range
+
+
+def _constant_under_range(sample: LinearSample) -> str:
+    budget = sample.budget
+    if not isinstance(budget, Budgets) or not budget.is_range or np.ptp(sample.labels):
+        return ""
+    if np.ptp(sample.likelier_labels()):
+        return ""
+    low, high = (f"{value:g}" for value in budget.values)
+    if names_flags.get():
+        given, other = "--budget-between", f"--worst-budget {low},{high}"
+    else:
+        given, other = "Budgets.between", f"Budgets.worst_of([{low}, {high}])"
+    return (
+        f"The model gives everyone the same label. That is often best under {given}, which gives "
+        f"each row its own worst budget. If all users share one unknown budget, use {other}."
+    )
+
+
 def _one_label(labels: Array, users: Users) -> str:
     rows, name = len(labels), label_name(users.approval, users.classes)
     approved = int(np.count_nonzero(labels == users.positive))
@@ -112,10 +137,11 @@ def _worse_than_constant(labels: Array, users: Users) -> str:
 
 
 def _remedy(sample: LinearSample) -> str:
-    """Advice, in the caller's own numbers, for a model that is right more often after moves."""
+    """Advice, in the caller's own numbers, for a model that is good only after moves."""
     if isinstance(sample.budget, Budgets) or not sample.weights.any():
         return ""
-    if sample.accuracy() <= mean(sample.labels == sample.y, sample.weights):
+    share = mean(sample.y > 0, sample.weights)
+    if sample.accuracy() <= max(mean(sample.labels == sample.y, sample.weights), share, 1 - share):
         return ""
     most = float(sample.budget.max())
     if np.ptp(sample.budget):

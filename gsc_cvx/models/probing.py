@@ -27,7 +27,7 @@ _MADE_UP_ROWS = 8
 _FAR = 4.0  # how far out the made-up rows lie, in multiples of a column's largest value
 _SIZING_ROWS = 1000
 _BLOCK_ENTRIES = 2**20
-_BISECTIONS = 80
+_MOST_PARTS = 256  # into which one call of the model divides the range that holds its threshold
 
 
 def linear_form(predictor: Predictor, table: Table) -> LinearModel:
@@ -131,15 +131,16 @@ def _threshold(predictor: Predictor, table: Table, model: LinearModel) -> float:
     length = float(np.hypot.reduce(effects, initial=0.0))
     direction = sizes * (effects / length) / length  # adds 1 to the score
 
-    def is_positive(score: float) -> bool:
-        row = (score - model.intercept) * direction
-        return bool(predictor.labels(table.like(row[None]))[0] > 0)
+    def is_positive(scores: Array) -> Array:
+        return predictor.labels(table.like(np.outer(scores - model.intercept, direction))) > 0
 
     size = float(np.abs(effects).sum()) + abs(model.intercept)
-    if is_positive(_NEAR * size) and not is_positive(-_NEAR * size):
+    if is_positive(np.array([-_NEAR, _NEAR]) * size).tolist() == [False, True]:
         return 0.0
     low, high = -size / _TOLERANCE, size / _TOLERANCE
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        low, high = (low, middle) if is_positive(middle) else (middle, high)
-    return high
+    parts = int(np.clip(_BLOCK_ENTRIES // table.columns, 2, _MOST_PARTS))
+    while high - low > _ROUNDING * max(size, abs(high)):
+        scores = np.linspace(low, high, parts + 1)
+        first = int(np.argmax([*is_positive(scores[1:-1]), True]))
+        low, high = scores[first : first + 2]
+    return float(high)

@@ -11,7 +11,7 @@ from gsc_cvx.models.cards import card_of
 from gsc_cvx.models.classes import is_reversed
 from gsc_cvx.models.linear import LinearModel
 from gsc_cvx.models.networks import is_module
-from gsc_cvx.models.pipelines import last_step, transformed, transformers_of
+from gsc_cvx.models.pipelines import transformers_of
 from gsc_cvx.models.predictor import Predictor, is_predictor
 from gsc_cvx.models.probing import linear_form
 from gsc_cvx.models.table import Table
@@ -65,25 +65,8 @@ def linear_model(model: Any, X: Any, intercept: Any = 0.0) -> LinearModel:
 
 def read_model(model: Any, intercept: Any = 0.0, names: Names = None) -> tuple[Array, Array]:
     """The weights and the intercept in a JSON file or a mapping, in the order of `names`."""
-    found = read_weights(last_step(model), intercept, names)
+    found = read_weights(model, intercept, names)
     return found.coef, found.intercept
-
-
-def model_inputs(model: Any, X: Any) -> tuple[Any, Names]:
-    """X as a pipeline's last step sees it, and the names of its columns."""
-    if not transformers_of(model):
-        return X, check.column_names(X)
-    table = transformed(model, Table.read(X))
-    return table.cells, table.names
-
-
-def model_classes(model: Any) -> Any:
-    """The two labels that a fitted classifier or a result knows."""
-    return (
-        Predictor(model).classes
-        if predicts(model)
-        else getattr(model, "__dict__", {}).get("classes")
-    )
 
 
 def predicts(model: Any) -> bool:

@@ -126,3 +126,14 @@ def test_an_audit_says_when_there_is_no_answer_to_reach():
     unattained = certify(problem, [0.5], 2.0)
     assert (unattained.verdict, unattained.best.status) == ("suboptimal", "unattained")
     assert unattained.best.message in unattained.message
+
+
+def test_a_multiple_of_the_optimum_is_told_from_another_classifier():
+    problem = gsc.SoftMarginProblem([[-1], [1]], [-1, 1], [-1, 1], lam=0.1)  # best at w = 1/3
+    audit = gsc.certify(problem, [1.0])
+    assert (audit.verdict, audit.excess) == ("suboptimal", pytest.approx(8))
+    assert (audit.best_scale, audit.excess_at_best_scale) == pytest.approx((1 / 3, 0), abs=1e-5)
+    assert "Multiplying it by 0.333 changes no label" in audit.message
+    rule = gsc.Constraints(matrix=[1, 0], lower=0.5)
+    limited = gsc.SoftMarginProblem([[-1], [1]], [-1, 1], [-1, 1], lam=0.1, constraints=rule)
+    assert gsc.certify(limited, [1.0]).best_scale == pytest.approx(0.5)

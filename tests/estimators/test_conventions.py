@@ -17,6 +17,7 @@ import gsc_cvx as gsc
         gsc.StrategicSVC(budget=0, hard=True),
         gsc.StrategicSVC(budget=0, loss="logistic", penalty=gsc.Penalty(lasso=0.001)),
         gsc.StrategicSVCCV(budget=0, lams=(0.1, 0.01), cv=2),
+        gsc.StrategicScorecard(budget=0, bins=4),
         gsc.StackelbergRegressor(gamma=math.inf),
         gsc.StackelbergRegressorCV(provider_gamma=math.inf, gammas=(1.0, 0.1), cv=2),
     ]

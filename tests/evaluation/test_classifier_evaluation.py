@@ -121,3 +121,48 @@ def test_a_result_knows_its_labels():
     approved = responses.respond(X, result, z="grant", budget=0.3).label_after > 0
     found = gsc.evaluate(result, X[Y > 0], words[Y > 0], "grant", budget=0.3)
     assert found.after.accuracy == pytest.approx(approved[Y > 0].mean())
+
+
+def test_our_estimator_brings_its_users_and_any_other_model_needs_them():
+    model = gsc.StrategicSVC(budget=0.5, wants=1, cost=gsc.NormCost(immutable=[0])).fit(X, Y)
+    for table in X, X[["debt", "age", "income"]]:
+        assert gsc.evaluate(model, table, Y, 1).after.accuracy == pytest.approx(model.score(X, Y))
+    for call in gsc.evaluate, gsc.tune_threshold:
+        with pytest.raises(gsc.InvalidInput, match="give budget"):
+            call(model.result_, X, Y, 1)
+
+
+def test_tiny_scores_still_rank():
+    rows = [[1e-10], [2e-10], [3e-10], [4e-10]]
+    assert gsc.evaluate(([1.0], -0.5), rows, [-1, -1, 1, 1], 1, budget=0).before.auc == 1
+
+
+def test_a_rule_that_is_good_only_after_moves_is_named_with_the_callers_budget():
+    y = np.where(X.age > -0.5, 1, -1)
+    (warning,) = gsc.evaluate(([1.0], -1), X[["age"]], y, 1, budget=1.5).warnings
+    assert f"{np.mean((X.age >= 1) == (y > 0)):.1%}, below the {np.mean(y > 0):.1%}" in warning
+    assert "Budgets([0, 0.75, 1.5])" in warning
+
+
+def test_printing_an_evaluation_sends_the_terminal_no_commands():
+    table, groups = X.add_prefix("\x1b[2J"), np.where(Z > 0, "\x1b]0;title\x07", "a\nb")
+    text = str(gsc.evaluate(MODEL, table, Y, 1, budget=1, groups=groups))
+    assert all(line.isprintable() for line in text.split("\n"))
+    assert r"Group a\nb" in text
+
+
+def test_performative_users_all_move_and_the_worst_budget_counts():
+    found = gsc.evaluate(MODEL, X, Y, 1, budget=0.1, cost=gsc.QuadraticCost())
+    scores = X @ MODEL[0] + MODEL[1] + 0.1 * 6  # each adds ε‖w‖²
+    assert (found.moved, found.after.accuracy) == pytest.approx(
+        (1, np.mean((scores >= 0) == (Y > 0)))
+    )
+    assert found.after.auc == pytest.approx(metrics.roc_auc_score(Y, scores))
+    each = [gsc.evaluate(MODEL, X, Y, 1, budget=budget).after.accuracy for budget in (0, 1)]
+    worst = gsc.evaluate(MODEL, X, Y, 1, budget=gsc.Budgets.worst_of([0, 1]))
+    assert worst.after.accuracy == pytest.approx(min(each))
+
+
+def test_a_range_of_budgets_that_ends_at_a_constant_points_to_worst_of():
+    with pytest.warns(gsc.ModelWarning, match=r"same label.*Budgets.worst_of\(\[0, 9\]\)"):
+        gsc.StrategicSVC(budget=gsc.Budgets.between(0, 9), wants=1).fit(X[:31], Y[:31])
