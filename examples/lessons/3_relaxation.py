@@ -19,6 +19,8 @@
 # Here are four clouds in which the labels alternate, with aligned users.
 
 # %%
+import warnings
+
 import cvxpy as cp
 import matplotlib.pyplot as plt
 import numpy as np
@@ -70,12 +72,17 @@ for half_side in 1, 0.5, 0.25, 0.1, 0.01:
 # classifier so far, and splits the others, until none is left. Lesson 8 follows it step by step.
 
 # %%
-result = gsc.solve(problem)
+with warnings.catch_warnings(record=True, action="always") as remarks:
+    result = gsc.solve(problem)
 accuracy = responses.respond_in(problem, result.coef, result.intercept).accuracy(y)
 print(f"{result.status}: objective {result.objective:.4f}, bound {result.bound:.4f}")
 print(f"{result.certificate}, accuracy {accuracy:.0%}")
+print(remarks[0].message)
 
 # %% [markdown]
+# The last sentences are a warning from `gsc.solve`. This model is right only because every user
+# moves, which suits these made-up users and would be rash with real ones. Lesson 10 has the cure.
+#
 # ## The picture
 #
 # On the left, no line separates the classes, yet everyone ends up right: the best boundary is one

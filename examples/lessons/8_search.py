@@ -25,12 +25,16 @@
 # 3's users. `StepwiseSearch` is internal: read it, but do not build on it.
 
 # %%
+import warnings
+
 import matplotlib.pyplot as plt
 import numpy as np
 from marking import check
 
 import gsc_cvx as gsc
 from gsc_cvx.margin.stepwise import StepwiseSearch
+
+warnings.simplefilter("ignore", gsc.ModelWarning)  # the one that lesson 3 explains
 
 rng = np.random.default_rng(3)
 centres = np.repeat([[-2.4, -1.2], [-0.6, 1.3], [0.6, -1.3], [2.4, 1.2]], 15, axis=0)

@@ -156,3 +156,19 @@ def test_strategic_training_pays_only_under_the_mixture(take):
     known, mixed = take(10).table.values()
     assert known["Strategic"] == pytest.approx(known["Plain, tuned"], abs=0.015)
     assert mixed["Strategic"] > mixed["Plain, tuned"] + 0.02 > mixed["Plain"] + 0.04
+
+
+def test_the_strategic_card_keeps_more_of_its_auc(take):
+    lesson = take(11)
+    plain, strategic = lesson.auc.values()
+    assert lesson.result.status == "optimal"
+    assert strategic["after moving"] > plain["after moving"] + 0.01
+    assert plain["if nobody moves"] > plain["after moving"] + 0.02
+    assert 0 < lesson.audit.excess < 1e-3
+
+
+def test_retraining_ends_above_the_optimum_or_not_at_all(take):
+    courses = take(12).courses
+    assert [course.outcome for course in courses.values()] == ["settled", "settled", "cycles"]
+    assert all(course.optimum.status == "optimal" for course in courses.values())
+    assert 0 < courses[0.25].excess < courses[0.5].excess < courses[1].excess

@@ -77,6 +77,12 @@ def best_corner(x, w, b, room, low, high):
         ("10a", lambda _, w, b, __, low, high: np.where(w > 0, high, low) @ w + b, "further"),
         ("10a", lambda x, w, b, room, *_: (x + room * np.sign(w)) @ w + b, "limits"),
         ("10b", 0.25, "balanced accuracy is"),
+        ("11a", lambda x, _, up, edges, points: points[np.digitize(x + up, edges)], "between"),
+        ("11a", lambda *arguments: max(arguments[-1][:3]), "down too"),
+        ("11b", 0.1, "still worth"),
+        ("12a", lambda X, y, z, w, b, eps: y * (X @ w + b + eps * z * norm(w)), "not ε‖w‖"),
+        ("12a", lambda X, y, z, w, b, _: y * (X @ w + b + z * (w @ w)), "that is not"),
+        ("12b", gsc.Penalty(intercept_ridge=0.01), "above"),
     ],
 )
 def test_a_wrong_answer_is_told_why(capsys, exercise, answer, fault):
@@ -103,6 +109,13 @@ def test_a_wrong_answer_is_told_why(capsys, exercise, answer, fault):
         ("8a", lambda bounds, best, tol: [(best - bound) / best > tol for bound in bounds]),
         ("10a", best_corner),
         ("10b", gsc.Budgets(np.linspace(0, 1, 5))),
+        (
+            "11a",
+            lambda x, d, u, edges, pts: pts[np.digitize(np.linspace(x - d, x + u), edges)].max(),
+        ),
+        ("11b", 10),
+        ("12a", lambda X, y, z, w, b, eps: list(y * ((X + eps * np.outer(z, w)) @ w + b))),
+        ("12b", gsc.Penalty(ridge=0.1)),
     ],
 )
 def test_a_right_answer_passes_in_any_form(capsys, exercise, answer):
