@@ -61,10 +61,7 @@ class Program(click.Group):
         try:
             with interrupts.handling():
                 return super().invoke(ctx)
-        except click.ClickException as error:
-            error.message = printable(error.message)
-            raise
-        except click.exceptions.Exit:
+        except (click.ClickException, click.exceptions.Exit):
             raise
         except KeyboardInterrupt:
             leave(Exit.INTERRUPTED, "Interrupted.")

@@ -153,7 +153,7 @@ class Job:
         strata = y if self._classify else np.zeros(len(y))
         share, seed = self.options["holdout"], self.options["seed"]
         self.sampling = self.sampling.holding_out(strata, share, seed)
-        return ~self.sampling.held_out
+        return np.asarray(self.sampling.training_rows)
 
     @property
     def seconds_left(self) -> float:

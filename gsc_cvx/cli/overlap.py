@@ -36,7 +36,7 @@ def copied_rows(training: Rows, test: Rows) -> Array:
 
 def _keys(rows: Rows) -> Array:
     """A hash of each row's features and label, in single precision, as a copy may be rounded."""
-    X = _as_numbers(rows.X) if is_pandas(rows.X) else rows.X
+    X: Any = _as_numbers(rows.X) if is_pandas(rows.X) else rows.X
     factors = np.random.default_rng(0).integers(2**64, size=X.shape[1] + 1, dtype=np.uint64)
     if sp.issparse(X):
         keys = sp.csr_array((_bits(X.data), X.indices, X.indptr), X.shape) @ factors[1:]

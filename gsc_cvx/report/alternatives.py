@@ -89,7 +89,7 @@ def on_own_rows(summary: Summary, model: Any) -> Contender:
 
 def on_other_columns(summary: Summary, other: Production) -> Contender:
     """A model that reads other columns of the same users."""
-    classes = summary.problem.classes
+    classes = summary.classification.classes
 
     def respond(rows: Sample) -> Responses:
         X = NamedMatrix(rows.X, other.names) if other.names else rows.X

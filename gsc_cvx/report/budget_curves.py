@@ -32,8 +32,8 @@ def budget_curves(review: Review, *, ax: Axes) -> None:
         richest = replace(contender.judged, budget=levels.max() * unit).take(rows)
         sample = contender.respond(richest).at_cutoff(review.samples[name].cutoff)
         values = [_value(review, measure, sample, level * unit[rows]) for level in levels]
-        style = canvas.line_style(place) | {"linewidth": 1.3 if place else 2.5}
-        ax.plot(levels, values, label=capitalised(name), **style)
+        width = 2.5 if name == review.ours else 1.3
+        ax.plot(levels, values, label=capitalised(name), lw=width, **canvas.line_style(place))
     if measure != ERROR_COST:
         ax.yaxis.set_major_formatter("{x:.0%}")
     foot = ax.get_xaxis_transform()

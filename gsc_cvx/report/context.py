@@ -118,8 +118,9 @@ def with_budget(problem: StrategicProblem, rows: Sample) -> Sample:
     if rows.budget is not None or isinstance(problem, StackelbergProblem):
         return rows
     budget = problem.budget
-    is_for_all = isinstance(budget, np.ndarray) and not np.ptp(budget)
-    return replace(rows, budget=float(budget[0]) if is_for_all else budget)
+    if isinstance(budget, np.ndarray) and not np.ptp(budget):
+        return replace(rows, budget=float(budget[0]))
+    return replace(rows, budget=budget)
 
 
 def describe(problem: StrategicProblem, names: Sequence[str] | None = None) -> Description:

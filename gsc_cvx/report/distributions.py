@@ -23,11 +23,13 @@ def predictions(problem: StackelbergProblem, result: Result, *, ax: Axes) -> Non
     bins = equal_bins(problem.y)
     after = problem.predict(result.coef, result.intercept)
     before = problem.X @ result.coef + result.intercept
-    truth, before, after = (
-        [each[rows].mean() for rows in bins] for each in (problem.y, before, after)
-    )
+
+    def means(values: Array) -> list[float]:
+        return [values[rows].mean() for rows in bins]
+
+    truth = means(problem.y)
     canvas.prepare(ax, "Mean true value", "Mean prediction")
-    ax.plot(truth, before, "x--", color=GREY, label="If nobody moved")
-    ax.plot(truth, after, "o-", color=BLUE, label="Once providers respond")
+    ax.plot(truth, means(before), "x--", color=GREY, label="If nobody moved")
+    ax.plot(truth, means(after), "o-", color=BLUE, label="Once providers respond")
     ax.plot(truth, truth, color=INK, linewidth=1, label="No error")
     canvas.add_key(ax, 2)

@@ -9,7 +9,15 @@ from gsc_cvx.evaluation.classifier import Evaluation, evaluate_sample
 from gsc_cvx.evaluation.entry import sample_in
 from gsc_cvx.evaluation.regression import Providers
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
-from gsc_cvx.report.context import Classification, Description, Fact, Sample, StrategicProblem, own_rows, prices_of
+from gsc_cvx.report.context import (
+    Classification,
+    Description,
+    Fact,
+    Sample,
+    StrategicProblem,
+    own_rows,
+    prices_of,
+)
 
 Outcome = tuple[list[Fact], tuple[str, ...]]  # facts and warnings
 _MOST_CHANGES = 5
@@ -36,7 +44,9 @@ def outcome_of(
     return facts, (*proven.warnings, *_warnings(problem, model, fitted))
 
 
-def evaluation_at(problem: Classification, model: Any, rows: Sample | None, cutoff: float) -> Evaluation:
+def evaluation_at(
+    problem: Classification, model: Any, rows: Sample | None, cutoff: float
+) -> Evaluation:
     """The evaluation of a problem's model at a cut-off, on these rows or else on its own."""
     sample = sample_in(problem, (model.coef, model.intercept), rows=rows).at_cutoff(cutoff)
     return evaluate_sample(sample, rows.groups if rows else None)
@@ -70,7 +80,9 @@ def changes(evaluation: Evaluation, words: Description | None) -> list[tuple[str
             continue
         name, unit = (words.names[place], words.units[place]) if words else (str(change.name), 1.0)
         is_switch = change.claimed is not None
-        how = f"to {change.claimed}" if is_switch else f"by {amount(change.mean_change * unit, '+')}"
+        how = (
+            f"to {change.claimed}" if is_switch else f"by {amount(change.mean_change * unit, '+')}"
+        )
         size = 0.0 if is_switch else abs(change.mean_change)
         found.append(((-change.changed, -size), (name, change.changed, how)))
     return [change for _, change in sorted(found)]
@@ -80,11 +92,16 @@ def moves(evaluation: Evaluation, words: Description) -> list[Fact]:
     """Who moves, and what they change."""
     if not evaluation.moved:
         return [("Who moves", "nobody")]
-    lines = [f"{name} {how} ({share:.0%} of them)" for name, share, how in changes(evaluation, words)]
+    lines = [
+        f"{name} {how} ({share:.0%} of them)" for name, share, how in changes(evaluation, words)
+    ]
     if len(lines) > _MOST_CHANGES:
         lines[_MOST_CHANGES:] = [f"and {len(lines) - _MOST_CHANGES:,} more"]
     movers = f"{evaluation.moved:.1%} of users, who spend {evaluation.mean_cost:.3g} on average"
-    return [("Who moves", movers if evaluation.exact else f"at least {movers}"), ("They change", lines)]
+    return [
+        ("Who moves", movers if evaluation.exact else f"at least {movers}"),
+        ("They change", lines),
+    ]
 
 
 def groups(evaluation: Evaluation) -> list[Fact]:

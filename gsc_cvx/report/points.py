@@ -54,7 +54,9 @@ class Points:
                 rows += [] if column == last else [[column]]
                 rows.append([label, f"{points:.2f}", f"{points:.0f}"])
                 last = column
-        note = "A user's points are the sum of one bin in each column. Any other value has 0 points."
+        note = (
+            "A user's points are the sum of one bin in each column. Any other value has 0 points."
+        )
         if unused := [name for name in self.names if name not in used]:
             note += f" No bin is worth half a point in {', '.join(unused)}."
         return Table("weights", ["Bin", "Points", "Whole"], rows, note)

@@ -43,7 +43,7 @@ class Review:
         if production:
             self.contenders[PRODUCTION] = on_other_columns(summary, production)
         if summary.result.status is not Status.INTERRUPTED:
-            for name, model in plain_models(summary.problem, seconds):
+            for name, model in plain_models(summary.classification, seconds):
                 self.contenders[name] = on_own_rows(summary, model)
         self._responses = {
             name: (each.respond(each.training), each.respond(each.judged))

@@ -53,8 +53,12 @@ def classifier_sections(review: Review) -> Iterator[Section]:
     curves = Picture(caption, as_image(partial(budget_curves, review)))
     compared = tables.comparison_table(comparison) if comparison else None
     yield Section("How it compares", [compared, tables.ranking_table(review), [curves]])
-    yield Section("Who gets through", [tables.exposure_table(review), *tables.change_tables(review)])
-    yield Section("Errors, by group", [*tables.proxy_sentences(review), *tables.group_tables(review)])
+    yield Section(
+        "Who gets through", [tables.exposure_table(review), *tables.change_tables(review)]
+    )
+    yield Section(
+        "Errors, by group", [*tables.proxy_sentences(review), *tables.group_tables(review)]
+    )
     if table := tables.calibration_table(review):
         yield Section("Do its probabilities come true?", [table])
     yield _model_section(summary, _shapes(review))
@@ -74,7 +78,9 @@ def regression_sections(summary: Summary, comparison: PriceComparison) -> Iterat
     pictures = [Picture(caption, as_image(comparison.draw))]
     if len(problem.y) >= 2 * FEWEST_PEOPLE:
         caption = "Predictions against the true values, in bins of the rows of the fit."
-        pictures.append(Picture(caption, as_image(partial(distributions.predictions, problem, result))))
+        pictures.append(
+            Picture(caption, as_image(partial(distributions.predictions, problem, result)))
+        )
     yield Section("How it compares", [comparison.rates(), pictures])
     yield _model_section(summary, [])
 
@@ -105,14 +111,14 @@ def _question(review: Review) -> list[str]:
     summary = review.summary
     approval = summary.description.class_name(review.deployed.positive)
     if fitted_cost(summary.problem).users_seek_label:
-        aim = "make the least change that gets them the decision that they want, if they can afford it"
+        aim = "make the least change that they can afford and that gets the decision they want"
     else:
         aim = "all change their features to better their score, by more the larger their budget is"
     return [
         f"The model decides whom to approve. A user deserves approval if their true label is "
         f"{approval}. Users will learn the model, and {aim}. Such a change is called a move. It "
         "alters what they report, but not their true label.",
-        "A user's budget is how far they can move. Here it is "
+        "A user's budget is how far they can move. The budgets assumed here are: "
         f"{budget_in_words(summary.training.budget)}. The assumptions below say what a budget of 1 "
         "allows.",
     ]

@@ -11,6 +11,7 @@ from gsc_cvx.problem import ScorecardProblem, SoftMarginProblem, StackelbergProb
 from gsc_cvx.problem.costs.words import number
 from gsc_cvx.problem.losses import LOGISTIC, as_loss
 from gsc_cvx.report.context import (
+    Classification,
     Description,
     Fact,
     Sample,
@@ -73,6 +74,12 @@ class Summary:
         self.settings = settings_of(problem, description)
         self._scale = scale or {}
         self.model = self.model_of(result)
+
+    @property
+    def classification(self) -> Classification:
+        """The problem, for code that is only about classifiers."""
+        assert not isinstance(self.problem, StackelbergProblem)
+        return self.problem
 
     def model_of(self, outcome: Result | Audit) -> Weights | Points:
         """The result's model or the audited one, in the user's own terms."""

@@ -1,7 +1,7 @@
 """The tables about a classifier and its users."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,13 +32,13 @@ def comparison_table(comparison: Comparison) -> Table:
         gap = "" if difference is None else _interval(difference, measure)
         approved = percent(comparison.approval_rates[name])
         rows.append([capitalised(name), shown(values[measure]), gap, approved])
-    header = ["Once users respond", capitalised(measure), "Difference (95% interval)", "Approved"]
+    header = ["Once users respond", capitalised(measure), "Difference", "Approved"]
     better = "negative" if measure == ERROR_COST else "positive"
     note = (
         f"The difference is {comparison.ours} less the other, so a {better} one favours "
-        f"{comparison.ours}. Its interval pairs the two decisions on each user. Every model gets "
-        "its cut-off by the same rule, on the rows of the fit. A plain model is fitted in the same "
-        "way as this one, but as if nobody moved."
+        f"{comparison.ours}. In brackets is its 95% interval, which pairs the two decisions on "
+        "each user. Every model gets its cut-off by the same rule, on the rows of the fit. A plain "
+        "model is fitted in the same way as this one, but as if nobody moved."
     )
     return Table("comparison", header, rows, note, ours=0)
 
@@ -110,8 +110,12 @@ def group_tables(review: Review) -> Iterator[Table]:
             f"Groups of fewer than {FEWEST_PEOPLE} are pooled."
         )
         if has_burden:
-            note += " The burden is the mean budget that the deserving need in order to be approved."
-        table = Table(_id("groups", name, review), header, rows, note if name == review.ours else "")
+            note += (
+                " The burden is the mean budget that the deserving need in order to be approved."
+            )
+        table = Table(
+            _id("groups", name, review), header, rows, note if name == review.ours else ""
+        )
         yield _shortened(table)
 
 

@@ -61,7 +61,9 @@ def table(rows: Sequence[Sequence[str]]) -> str:
         cells.append([(indent if others else "") + printable(first), *map(printable, others)])
     full = (row for row in cells if len(row) > 1)
     width, *widths = (max(map(len, column)) for column in zip(*full, strict=True))
-    lines = ("   ".join([name.ljust(width), *map(str.rjust, rest, widths)]) for name, *rest in cells)
+    lines = (
+        "   ".join([name.ljust(width), *map(str.rjust, rest, widths)]) for name, *rest in cells
+    )
     return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
@@ -69,7 +71,14 @@ def _verdict(review: Review) -> list[str]:
     blocks = [paragraph(f"{review.headline}. {review.verdict}")]
     if review.comparison:
         compared = comparison_table(review.comparison)
-        blocks.append(table([row[:3] for row in (compared.header, *compared.rows)]))
+        blocks.append(
+            table(
+                [
+                    [*compared.header[:2], "Difference (95% interval)"],
+                    *(row[:3] for row in compared.rows),
+                ]
+            )
+        )
     return [*blocks, *map(paragraph, proxy_sentences(review))]
 
 

@@ -6,7 +6,7 @@ from gsc_cvx.driver.residues import NEGLIGIBLE, without_residues
 from gsc_cvx.files.prepare.weighted import mean_and_deviation
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
 from gsc_cvx.problem.validation import Array, as_weights, dense
-from gsc_cvx.report.context import Description, StrategicProblem, Table, fitted_cost
+from gsc_cvx.report.context import Description, Table, fitted_cost
 
 
 class Weights:
@@ -16,7 +16,11 @@ class Weights:
     """
 
     def __init__(
-        self, problem: StrategicProblem, coef: Array, intercept: float, description: Description
+        self,
+        problem: MarginProblem | StackelbergProblem,
+        coef: Array,
+        intercept: float,
+        description: Description,
     ) -> None:
         if isinstance(problem, MarginProblem):
             rounded = without_residues(standard_form(problem), coef, intercept)
@@ -37,7 +41,7 @@ class Weights:
     @property
     def used(self) -> set[str]:
         """The features that have a weight."""
-        return {self.names[index] for index in np.flatnonzero(self.shown)}
+        return {self.names[index] for index in np.flatnonzero(self.shown).tolist()}
 
     def table(self, most: int, audited: "Weights | None" = None) -> Table:
         """The weights with the largest effects first, beside those of any audited model."""

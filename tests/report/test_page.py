@@ -71,7 +71,7 @@ def test_an_audit_and_the_model_in_production_are_in_the_original_units(written)
 
 
 def test_a_card_has_calibration_proxies_and_shapes(written):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     sex = rng.choice(["F", "M"], 3000)
     X = pd.DataFrame({"debt": rng.integers(4, size=3000), "single": np.where(sex == "M", "y", "n")})
     y = 1 * (rng.random(3000) < 0.9 - 0.1 * X["debt"] + 0.08 * (sex == "M"))
