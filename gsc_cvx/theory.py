@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.entry import sample_in
 from gsc_cvx.evaluation.thresholds import best_threshold
-from gsc_cvx.problem import BoxCost, NormCost, SoftMarginProblem, geometry_of
-from gsc_cvx.problem import validation as check
+from gsc_cvx.problem import Cost, SoftMarginProblem, cost_of
 from gsc_cvx.problem.names import require_same_rows
-from gsc_cvx.responses.preferences import as_probability, respond_to
+from gsc_cvx.responses.preferences import as_probability
 from gsc_cvx.responses.response import label
 from gsc_cvx.responses.scene import Scene
 
@@ -100,13 +100,25 @@ def error_decomposition(
     noise: float | None = None,
     *,
     budget: Any = 2.0,
-    cost: NormCost | BoxCost | None = None,
+    cost: Cost | None = None,
 ) -> ErrorDecomposition:
-    """Split a classifier's error on the users of `responses.noisy_labels` into its two causes."""
+    """Split a classifier's error on the users of `responses.noisy_labels` into its two causes.
+
+    Args:
+        X: The users' features before they move.
+        coef: The classifier's weights, or a whole linear model as `certify` takes it.
+        intercept: Its intercept, unless the model has its own.
+        y: The true labels.
+        noise: The chance that a user is wrong about their own label.
+        budget: The most that a user spends on moving: one number, one per row, or `Budgets`.
+        cost: What moving costs; Euclidean distance by default.
+    """
     require_same_rows(X=X, y=y)
     scene = Scene.read(X, coef, intercept, budget, cost)
     labels = label(scene.scores)
-    reachable, wrong = respond_to(scene, -labels).move_probability, labels != scene.signs("y", y)
+    crossing, wrong = scene.moves(-labels), labels != scene.signs("y", y)
+    budgets = scene.budgets(-labels)
+    reachable = np.sum([share * (crossing.labels(each) != labels) for share, each in budgets], 0)
     return ErrorDecomposition(
         within_reach=float(np.mean(reachable)),
         model_error=float(np.mean(wrong * (1 - reachable))),
@@ -137,14 +149,19 @@ def alignment(problem: SoftMarginProblem, **options: Any) -> Alignment:
 
     The lowest possible error is NP-hard to find, so this is evidence, not proof. The unmoved
     error is that of the best threshold along the weights of the plain SVM, or of the strategic
-    one. `options` go to `solve`.
+    one.
+
+    Args:
+        problem: The users, and the objective of both fits.
+        **options: Those of `solve`.
     """
     check.require_kind("problem", problem, SoftMarginProblem)
+    penalty = problem.penalty
     unmoved = SoftMarginProblem(
-        geometry_of(problem).plain_features(problem.X),
+        cost_of(problem).plain_features(problem.X),
         problem.y,
         problem.z,
-        lam=problem.lam or max(problem.penalty.ridge, problem.penalty.lasso, problem.penalty.norm),
+        lam=problem.lam or max(penalty.ridge, penalty.lasso, penalty.norm, penalty.dual_norm),
         loss=problem.loss,
         budget=0,
         fit_intercept=problem.fit_intercept,
@@ -154,7 +171,7 @@ def alignment(problem: SoftMarginProblem, **options: Any) -> Alignment:
     directions = (problem.X @ strategic.coef, unmoved.X @ plain.coef)
     total = float(problem.sample_weight.sum())
     return Alignment(
-        strategic_error=max(1 - sample_in(problem, strategic).after().accuracy, 0.0),
+        strategic_error=max(1 - sample_in(problem, strategic).accuracy(), 0.0),
         unmoved_error=min(_fewest_errors(problem, scores) for scores in directions) / total,
     )
 

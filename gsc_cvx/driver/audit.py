@@ -13,6 +13,7 @@ from gsc_cvx.certificate import Status
 from gsc_cvx.certificate.findings import relative_gap
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Progress
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.log import ProgressTable
 from gsc_cvx.driver.proofs import Proof
 from gsc_cvx.driver.result import Result
@@ -32,7 +33,6 @@ from gsc_cvx.problem import (
     require_problem,
 )
 from gsc_cvx.problem.margin import constraints_of
-from gsc_cvx.problem.validation import Array
 
 Model: TypeAlias = tuple[Array, float]
 

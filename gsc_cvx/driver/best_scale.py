@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import Form, ScorecardForm, StandardForm
-from gsc_cvx.problem.validation import Array
 
 _WIDEST = 1e12  # how many times too large or too small a model may be
 _PRECISION = 1e-7  # of the factor

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.certificate import Status
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 
 _TIE = 1e-12  # relative; losses this close differ only by the order of their sums
 

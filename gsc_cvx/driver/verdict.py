@@ -13,6 +13,7 @@ from gsc_cvx.checking import margin as check_margin
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Stop
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.best_scale import best_scale
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge
@@ -28,7 +29,6 @@ from gsc_cvx.problem import (
     StandardForm,
 )
 from gsc_cvx.problem.display import html_models, html_table
-from gsc_cvx.problem.validation import Array
 
 _WORTH_SAYING = 0.9  # of the excess; the message tells of a scale that leaves less than this
 

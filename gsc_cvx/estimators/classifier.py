@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.cross_validation import best_value, cross_validate
 from gsc_cvx.driver.margin_path import along_lams
 from gsc_cvx.driver.result import Result
@@ -23,7 +24,6 @@ from gsc_cvx.problem import (
     SoftMarginProblem,
 )
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array
 
 
 class StrategicSVC(LinearClassifier):

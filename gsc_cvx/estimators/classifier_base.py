@@ -13,6 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import ProvenEstimator, class_weights, warn_unless_routed
 from gsc_cvx.evaluation.calibration import class_weight_shift
@@ -20,12 +22,10 @@ from gsc_cvx.evaluation.cutoff import as_cutoff
 from gsc_cvx.evaluation.sample import Sample, Users, approval_sign
 from gsc_cvx.evaluation.samples import can_move
 from gsc_cvx.problem import Budgets, Penalty
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import as_budget, median_budget, scenarios
 from gsc_cvx.problem.labels import as_signs
 from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array
 
 _Z_PER_Y = {"gaming": None, "adversarial": -1, "aligned": 1}
 ROUTED = {"z": True, "budget": True}

@@ -9,6 +9,7 @@ from sklearn.base import is_regressor
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
 from sklearn.svm import SVC, LinearSVC
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import class_weights
 from gsc_cvx.evaluation.samples import can_move
@@ -21,7 +22,6 @@ from gsc_cvx.models.source import Source
 from gsc_cvx.models.table import Table
 from gsc_cvx.models.units import cost_after, rescaling_of
 from gsc_cvx.problem import Cost, Penalty, SoftMarginProblem
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import as_labels, as_signs, classes_for
 from gsc_cvx.problem.names import require_same_rows
 

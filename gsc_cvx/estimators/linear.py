@@ -9,13 +9,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.driver.result import Result
 from gsc_cvx.estimators.base import ProvenEstimator
 from gsc_cvx.models.source import Source
 from gsc_cvx.models.table import Table
 from gsc_cvx.models.units import Rescaling, require_units
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 class LinearEstimator(ProvenEstimator):

@@ -8,9 +8,9 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import Scorecard
 from gsc_cvx.problem.scorecard.bins import Categories, Intervals, least_favourable
-from gsc_cvx.problem.validation import Array
 
 
 def plain_pipeline(card: Scorecard, last: Any) -> Pipeline:

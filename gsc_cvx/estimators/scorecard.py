@@ -9,6 +9,8 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.scorecard_selection import cross_validate_lam
 from gsc_cvx.driver.solve import make_control, solve_quietly
@@ -22,10 +24,8 @@ from gsc_cvx.evaluation.samples import can_move, card_sample
 from gsc_cvx.evaluation.warnings import standing_warnings
 from gsc_cvx.models.table import Table
 from gsc_cvx.problem import BoxCost, Budgets, Penalty, Scorecard, ScorecardProblem, prepare
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.scorecard.binning import DEFAULT_BINS
-from gsc_cvx.problem.validation import Array
 
 
 class StrategicScorecard(StrategicClassifier):

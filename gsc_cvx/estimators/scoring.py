@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.calibration import log_odds_line
 from gsc_cvx.evaluation.entry import is_regression, require_gamma
@@ -18,7 +19,6 @@ from gsc_cvx.evaluation.setting import is_ours, setting_of
 from gsc_cvx.models.pipelines import last_step
 from gsc_cvx.problem.labels import as_labels, as_signs
 from gsc_cvx.problem.prices import as_gamma, as_prices
-from gsc_cvx.problem.validation import Array
 
 
 def scorer(

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.groups import SMALLEST_GROUP
 from gsc_cvx.evaluation.rates import mean
 from gsc_cvx.evaluation.sample import Sample
 from gsc_cvx.models.predictor import Predictor
 from gsc_cvx.models.table import Table
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 
 _CERTAIN = 15.0  # log-odds beyond which a probability has too few digits left
 _TOLERANCE = 1e-4  # of a probability

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation import wording
 from gsc_cvx.evaluation.groups import SMALLEST_GROUP, Partition, partitions
 from gsc_cvx.evaluation.rates import Outcomes, Rates, mean
 from gsc_cvx.evaluation.sample import Sample
 from gsc_cvx.evaluation.warnings import sample_warnings
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import Classes
-from gsc_cvx.problem.validation import Array
 
 
 @dataclass(frozen=True)

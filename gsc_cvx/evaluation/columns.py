@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.models.table import Table
 from gsc_cvx.problem import Box
-from gsc_cvx.problem.validation import Array
 
 _EVEN_VALUES = 512  # tried besides the values seen, which a few rows have too few of
 _ON_STEP = 1e-9
@@ -56,7 +56,8 @@ class Amounts:
 
     def __init__(self, table: Table, box: Box, index: int, bins: Any = None) -> None:
         self.index, self.values = index, table.column(index)
-        self._edges, self._codes = (bins.edges, bins.special) if bins else ((), ())
+        self._edges = np.array(bins.edges if bins else [], dtype=float)
+        self._codes = np.array(bins.special if bins else [], dtype=float)
         self._box, self._step = box, float(box.step[index])
         self._has_room = np.isfinite(self.values) & ~np.isin(self.values, self._codes)
 

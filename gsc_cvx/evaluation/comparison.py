@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation import measures
 from gsc_cvx.evaluation.cutoff import Cutoff, cutoff_for_share
@@ -17,7 +18,6 @@ from gsc_cvx.evaluation.samples import sample_of
 from gsc_cvx.evaluation.setting import is_ours, setting_of
 from gsc_cvx.evaluation.text import amount, percent, printable
 from gsc_cvx.problem import NormCost
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.display import html_table
 
 ERROR_COST, ACCURACY, BALANCED, AUC = "error cost", "accuracy", "balanced accuracy", "AUC"
@@ -165,7 +165,8 @@ def compare(
         raise InvalidInput("z differs by row, so train needs its own: (X, y, z)")
     if cutoff is not None and check.require_kind("cutoff", cutoff, Cutoff).score is not None:
         raise InvalidInput("each model has its own scale, so cutoff needs error_costs or approve")
-    *train_rows, train_weights = (*train, *(z, None)[len(train) - 2 :])
+    train_z = train[2] if len(train) > 2 else z
+    train_weights = train[3] if len(train) > 3 else None
     first = next(iter(models.values()))
     if is_ours(first):
         setting = setting_of(first, X, cost, budget)
@@ -175,7 +176,7 @@ def compare(
     users = {"budget": budget, "cost": cost, "positive": positive}
     samples = {
         str(name): (
-            sample_of(model, *train_rows, sample_weight=train_weights, **users),
+            sample_of(model, train[0], train[1], train_z, sample_weight=train_weights, **users),
             sample_of(model, X, y, z, sample_weight=sample_weight, **users),
         )
         for name, model in models.items()

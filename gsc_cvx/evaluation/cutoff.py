@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.sample import Sample, Users
 from gsc_cvx.evaluation.thresholds import threshold_for_share
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,13 @@
 """Split rows into groups, none of them so small that it tells one person's outcome."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 
 SMALLEST_GROUP = 10
 POOLED = "small groups"
@@ -30,16 +30,55 @@ def partitions(groups: Any, rows: int, smallest: int = SMALLEST_GROUP) -> list[P
     if groups is None:
         return []
     if not isinstance(groups, Mapping) and not _is_frame(groups):
-        return [_partition(*_pooled(*_coded("groups", groups, rows), smallest))]
+        return [_Grouping(*_coded("groups", groups, rows), POOLED).pooled(smallest).partition()]
     columns = []
     for column, labels in groups.items():
         codes, names = _coded(f"the group {column!r}", labels, rows)
         titles = [f"{column} = {name}" for name in names]
-        columns.append(_pooled(codes, titles, smallest, f"{column}: {POOLED}"))
-    found = [_partition(*column) for column in columns]
-    if len(columns) > 1:
-        found.append(_crossing(columns, smallest, f"{' and '.join(map(str, groups))}: {POOLED}"))
-    return found
+        columns.append(_Grouping(codes, titles, f"{column}: {POOLED}").pooled(smallest))
+    if len(columns) < 2:
+        return [column.partition() for column in columns]
+    pool = f"{' and '.join(map(str, groups))}: {POOLED}"
+    while True:
+        crossing, exposed = _crossing(columns, smallest, pool)
+        widest = int(np.argmax([len(column.names) for column in columns]))
+        if exposed is None or len(columns[widest].names) == 1:
+            return [each.partition() for each in (*columns, crossing)]
+        # The columns' own groups differ by only a few rows, so one column must say less.
+        columns[widest] = columns[widest].without(exposed[widest])
+
+
+class _Grouping(NamedTuple):
+    """Each row's group as a place among the names, and the name for any pool of small ones."""
+
+    codes: Array
+    names: list[Any]
+    pool: str
+
+    def pooled(self, smallest: int) -> "_Grouping":
+        """With the groups that are too small in the pool."""
+        return self.hiding(_too_small(np.bincount(self.codes), smallest))
+
+    def without(self, group: int) -> "_Grouping":
+        """With this group in the pool, and the smallest other one if it would be alone there."""
+        is_hidden = np.array([name == self.pool for name in self.names])
+        is_hidden[group] = True
+        if is_hidden.sum() == 1:
+            is_hidden[np.where(is_hidden, np.inf, np.bincount(self.codes)).argmin()] = True
+        return self.hiding(is_hidden)
+
+    def hiding(self, is_hidden: Array) -> "_Grouping":
+        """With the marked groups made into the pool, which comes last."""
+        shown = [name for name, hidden in zip(self.names, is_hidden, strict=True) if not hidden]
+        places = np.where(is_hidden, len(shown), np.cumsum(~is_hidden) - 1)
+        names = [*shown, self.pool] if is_hidden.any() else shown
+        return _Grouping(places[self.codes], names, self.pool)
+
+    def partition(self) -> Partition:
+        """The rows of each group."""
+        ends = np.cumsum(np.bincount(self.codes))[:-1]
+        members = np.split(np.argsort(self.codes, kind="stable"), ends)
+        return dict(zip(self.names, members, strict=True))
 
 
 def _is_frame(groups: Any) -> bool:
@@ -58,12 +97,6 @@ def _coded(name: str, labels: Any, rows: int) -> tuple[Array, list[Any]]:
     return codes, names.tolist()
 
 
-def _pooled(
-    codes: Array, names: list[Any], smallest: int, pool: str = POOLED
-) -> tuple[Array, list[Any]]:
-    return _merged(codes, names, _too_small(np.bincount(codes), smallest), pool)
-
-
 def _too_small(sizes: Array, smallest: int) -> Array:
     """Which groups go into the pool."""
     is_hidden = sizes < smallest
@@ -72,28 +105,16 @@ def _too_small(sizes: Array, smallest: int) -> Array:
     return is_hidden
 
 
-def _merged(codes: Array, names: list[Any], is_hidden: Array, pool: str) -> tuple[Array, list[Any]]:
-    """The codes and names once the hidden groups have become one, which comes last."""
-    shown = [name for name, hidden in zip(names, is_hidden, strict=True) if not hidden]
-    places = np.where(is_hidden, len(shown), np.cumsum(~is_hidden) - 1)
-    return places[codes], [*shown, pool] if is_hidden.any() else shown
-
-
-def _partition(codes: Array, names: list[Any]) -> Partition:
-    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    return dict(zip(names, members, strict=True))
-
-
-def _crossing(columns: list[tuple[Array, list[Any]]], smallest: int, pool: str) -> Partition:
-    """The combinations of the columns' groups that occur."""
-    labels = np.column_stack([codes for codes, _ in columns])
+def _crossing(columns: list[_Grouping], smallest: int, pool: str) -> tuple[_Grouping, Array | None]:
+    """The combinations of the columns' groups that occur; and any small one that stays exposed."""
+    labels = np.column_stack([column.codes for column in columns])
     cells, codes, sizes = np.unique(labels, axis=0, return_inverse=True, return_counts=True)
     if len(cells) > MOST_CROSSED:
         raise InvalidInput(
             f"the groups cross into {len(cells):,} combinations, above the limit of "
             f"{MOST_CROSSED:,}; give fewer columns, or columns with fewer labels"
         )
-    names = [", ".join(columns[j][1][code] for j, code in enumerate(cell)) for cell in cells]
+    names = [", ".join(columns[j].names[code] for j, code in enumerate(cell)) for cell in cells]
     is_hidden = _too_small(sizes, smallest)
     while len(exposed := _deducible(cells, is_hidden, sizes, smallest)):
         # Hiding a neighbour too leaves only the sum of the two to be worked out.
@@ -102,7 +123,8 @@ def _crossing(columns: list[tuple[Array, list[Any]]], smallest: int, pool: str) 
         if not len(choices):
             break
         is_hidden[choices[sizes[choices].argmin()]] = True
-    return _partition(*_merged(codes.ravel(), names, is_hidden, pool))
+    crossing = _Grouping(codes.ravel(), names, pool).hiding(is_hidden)
+    return crossing, cells[exposed[0]] if len(exposed) else None
 
 
 def _deducible(cells: Array, is_hidden: Array, sizes: Array, smallest: int) -> Array:

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.evaluation.sample import Moved, Sample, Users
 from gsc_cvx.problem.costs.moves import Movers, label
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.scene import Scene
 
 _AT_BOUNDARY = 1e-9  # of the score that a user starts from

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.evaluation.rates import mean
 from gsc_cvx.evaluation.sample import Sample
-from gsc_cvx.problem.validation import Array
 
 _NORMAL_QUANTILE = 1.959964  # of a 95% interval
 

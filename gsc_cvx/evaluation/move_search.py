@@ -12,10 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from gsc_cvx.data.blocks import row_slices, spread_rows
+from gsc_cvx.data.validation import Array
 from gsc_cvx.evaluation.columns import Column
 from gsc_cvx.models.predictor import Predictor
 from gsc_cvx.models.table import Table
-from gsc_cvx.problem.validation import Array
 
 _BATCH_CELLS = 2**21  # in one call of the model
 _TRIALS = 1_500_000  # rows for the model in one pass, if every user had to search

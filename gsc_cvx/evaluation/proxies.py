@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.data.blocks import spread_rows
+from gsc_cvx.data.validation import Array
 from gsc_cvx.evaluation.groups import POOLED, partitions
 from gsc_cvx.models.table import Table
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import Names
-from gsc_cvx.problem.validation import Array
 
 STRONG_AUC = 0.7
 _SURE = 4.0  # standard errors above ½; many pairs of a feature and a group are tried
 _MOST_ROWS, _MOST_COLUMNS, _MOST_GROUPS = 20_000, 2000, 20
 _FEW_VALUES = 12  # a column of numbers with no more than these may hold codes
+_SEED = 7_919_113  # not one that a simulation is likely to have drawn its groups with
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def _auc(codes: Array | None, ranks: Array | None, is_in: Array) -> float:
     if codes is not None:
         # Each half of the rows is scored by the other half's shares, so that many small
         # categories cannot learn the group by heart.
-        half = np.random.default_rng(0).integers(2, size=len(codes))
+        half = np.random.default_rng(_SEED).integers(2, size=len(codes))
         cells, size = 2 * codes + half, 2 * codes.max() + 2
         members, counts = np.bincount(cells, is_in, size), np.bincount(cells, minlength=size)
         shares = ((members + is_in.mean()) / (counts + 1))[2 * codes + 1 - half]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 
 _ROUNDING = 8 * np.finfo(float).eps  # equal rows can get scores that differ by this, relatively
 

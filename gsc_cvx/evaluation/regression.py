@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, names_flags
 from gsc_cvx.models.readers import checked_model, linear_model, read_model, require_cost_in_units
 from gsc_cvx.problem import Geometry, StackelbergProblem, fit_norm, geometry_of
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.display import html_table
 from gsc_cvx.problem.names import Names, require_same_rows
 from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array
 
 _FACTORS = 0.1, 1.0, 10.0, 100.0, math.inf  # of a problem's price
 _FAR_ABOVE = 4.0  # times the constant's error
@@ -137,7 +137,7 @@ def evaluate_regression(
         if not isinstance(train, tuple | list) or len(train) not in (2, 3):
             raise InvalidInput("train must be (X, y) or (X, y, sample_weight)")
         require_same_rows(X=train[0], y=train[1])
-        trained_on = Providers.read(*train[:2], 0.0, train[2] if len(train) > 2 else None)
+        trained_on = Providers.read(train[0], train[1], 0.0, train[2] if len(train) > 2 else None)
         names, own_names = check.column_names(X), check.column_names(train[0])
         if trained_on.X.shape[1] != test.X.shape[1] or (names and own_names and own_names != names):
             raise InvalidInput("train must have the columns of X, in the same order")

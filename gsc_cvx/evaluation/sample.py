@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.evaluation.rates import Outcomes, Rates, mean
 from gsc_cvx.evaluation.thresholds import best_for_mixture, best_for_worst
 from gsc_cvx.problem import Budgets
 from gsc_cvx.problem.budgets import scenarios
 from gsc_cvx.problem.labels import SIGNS, Classes
 from gsc_cvx.problem.names import Names
-from gsc_cvx.problem.validation import Array
 
 _ROUNDING = 1e-12  # of a sum of the budgets' shares
 

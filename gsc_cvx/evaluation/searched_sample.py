@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.evaluation.columns import Column
 from gsc_cvx.evaluation.move_search import MoveSearch
 from gsc_cvx.evaluation.sample import Moved, Sample, Users
@@ -13,7 +14,6 @@ from gsc_cvx.models.table import Table
 from gsc_cvx.problem import Budgets
 from gsc_cvx.problem.budgets import scenarios
 from gsc_cvx.problem.costs.moves import label
-from gsc_cvx.problem.validation import Array
 
 _BISECTIONS = 12  # of what a mover spends, which is then known to three digits
 
@@ -145,6 +145,6 @@ class SearchedSample(Sample):
             if not column.is_category:
                 totals[column.index] = weights[who] @ (new - column.values[rows[who]])
             elif weights[who].any():
-                commonest = np.bincount(new.astype(np.intp), weights[who]).argmax(keepdims=True)
+                commonest = np.bincount(new.astype(np.intp), weights[who]).argmax()[None]
                 claims[column.index], totals[column.index] = column.cells(commonest).item(), np.nan
         return changers, totals, claims

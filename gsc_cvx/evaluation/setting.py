@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.pipelines import last_step, transformed, transformers_of
 from gsc_cvx.models.table import Table
 from gsc_cvx.models.units import rescaling_of
-from gsc_cvx.problem import validation as check
 
 
 class Setting(NamedTuple):

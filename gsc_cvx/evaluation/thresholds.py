@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from gsc_cvx.data.blocks import spread_rows
+from gsc_cvx.data.validation import Array
 from gsc_cvx.evaluation.rates import dense_ranks
-from gsc_cvx.problem.validation import Array
 
 # Gives pairs of a share of the weight and a score for each row, afresh on each call.
 Batches: TypeAlias = Callable[[], Iterable[tuple[float, Array]]]

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.data.blocks import spread_rows
 from gsc_cvx.data.centred import column_range
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.errors import names_flags, option
 from gsc_cvx.evaluation.linear_sample import LinearSample
 from gsc_cvx.evaluation.rates import dense_ranks, mean, rates
 from gsc_cvx.evaluation.sample import Sample, Users, approval_sign
 from gsc_cvx.evaluation.text import label_name
 from gsc_cvx.problem import Budgets, MarginProblem, ScorecardProblem
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.costs.moves import label
 from gsc_cvx.problem.names import column_title
-from gsc_cvx.problem.validation import Array, dense
 from gsc_cvx.responses.scene import Scene
 
 _FEWEST_ROWS = 50  # fewer say little about a column's range

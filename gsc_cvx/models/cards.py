@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.table import Table
 from gsc_cvx.models.weights import read_json
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import column_title
 from gsc_cvx.problem.scorecard.bins import Bins, Categories
 from gsc_cvx.problem.scorecard.card import Scorecard

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.labels import Classes
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 class NotLinear(InvalidInput):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_expit, log_softmax, softmax
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 
 _CHECKPOINT_KEYS = ("state_dict", "model_state_dict", "model")  # where training loops put it
 _MOST_LISTED = 12

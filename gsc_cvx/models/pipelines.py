@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.predictor import input_for
 from gsc_cvx.models.table import Table
-from gsc_cvx.problem import validation as check
 
 
 def steps_of(model: Any) -> list[Any]:

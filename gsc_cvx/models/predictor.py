@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.table import Table
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import SIGNS, Classes
-from gsc_cvx.problem.validation import Array
 
 _METHODS = ("decision_function", "predict_proba", "predict")
 _LEAST_PROBABILITY = 1e-300  # keeps the log-odds of a certain label finite

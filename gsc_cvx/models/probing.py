@@ -12,12 +12,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices, spread_rows
+from gsc_cvx.data.validation import Array, Matrix, dense
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.linear import LinearModel, NotLinear
 from gsc_cvx.models.pipelines import last_step, transformed, transformers_of
 from gsc_cvx.models.predictor import Predictor, places_of
 from gsc_cvx.models.table import Table
-from gsc_cvx.problem.validation import Array, Matrix, dense
 
 _TOLERANCE = 1e-6  # relative to a score's terms; some libraries compute in single precision
 _ROUNDING = 1e-13  # likewise; a smaller change of score is no weight at all

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.cards import card_of
 from gsc_cvx.models.classes import is_reversed
@@ -16,9 +18,7 @@ from gsc_cvx.models.predictor import Predictor, is_predictor
 from gsc_cvx.models.probing import linear_form
 from gsc_cvx.models.table import Table
 from gsc_cvx.models.weights import read_weights, require_no_intercept
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import Names
-from gsc_cvx.problem.validation import Array
 
 _MADE_UP_ROWS = 32
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.linear import LinearModel
 from gsc_cvx.models.pipelines import last_step, transformed, transformers_of
@@ -12,7 +13,6 @@ from gsc_cvx.models.predictor import Predictor
 from gsc_cvx.models.probing import linear_form
 from gsc_cvx.models.table import Table
 from gsc_cvx.models.units import Rescaling
-from gsc_cvx.problem.validation import Array, dense
 
 _ROUNDING = 1e-9  # relative to the largest transformed value
 

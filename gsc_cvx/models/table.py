@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.data.partitions import computed
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import Names
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)

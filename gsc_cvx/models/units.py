@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import spread_rows
+from gsc_cvx.data.validation import Array, Matrix, dense
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.pipelines import transformed
 from gsc_cvx.models.probing import column_sizes
@@ -15,7 +16,6 @@ from gsc_cvx.models.table import Table
 from gsc_cvx.problem import Constraints, Cost, NormCost, cost_from_statement, fit_cost
 from gsc_cvx.problem.constraints import fit_constraints
 from gsc_cvx.problem.names import Names, column_title
-from gsc_cvx.problem.validation import Array, Matrix, dense
 
 _TOLERANCE = 1e-9  # relative to a transformed column's size
 # What a cost's statement says of a column that nobody can move.

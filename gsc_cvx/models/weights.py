@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models import networks
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import Classes
 from gsc_cvx.problem.names import Names, as_flat, by_column
-from gsc_cvx.problem.validation import Array
 
 LARGEST_FILE = 2**27  # bytes: several million named weights
 

@@ -82,3 +82,36 @@ def test_a_released_pickle_has_the_new_parameters(name):
     assert old.score(rows, old.predict(rows, 1)) == 1
     again = clone(old).set_params(loss="logistic").fit(rows, np.where(Y == "yes", 1, -1))
     assert (again.result_.status, again.wants, again.budget) == ("optimal", 1, 2)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"budget": 0.2, "cost": gsc.QuadraticCost(immutable=["age"])},
+        {"budget": gsc.Budgets.worst_of([0, 0.5])},
+        {"budget": 0.2, "cost": gsc.NormCost(np.inf), "penalty": gsc.Penalty(dual_norm=0.05)},
+    ],
+)
+def test_the_fields_other_users(settings):
+    model = gsc.StrategicSVCCV(lams=[0.1, 0.01], cv=2, wants="yes", loss="logistic", **settings)
+    weights, scores = model.fit(X, Y).coef_[0], model.decision_function(X)
+    if "penalty" in settings:
+        gains = [0.2 * np.abs(weights).sum()]
+    elif "cost" in settings:
+        gains = [0.2 * weights[1:] @ weights[1:]]
+    else:
+        gains = [0, 0.5 * np.linalg.norm(weights)]
+    worst = min(np.mean((scores + gain >= 0) == (Y == "yes")) for gain in gains)
+    assert model.result_.status == "optimal"
+    assert model.score(X, Y) == pytest.approx(worst)
+    assert gsc.evaluate(model, X, Y, "yes").after.accuracy == pytest.approx(worst)
+
+
+def test_a_mixture_in_which_only_some_rows_move():
+    budget = gsc.Budgets([0, 0.5 * (Y == "no")])
+    model = gsc.StrategicSVCCV(lams=[0.1, 0.01], cv=2, wants="yes").fit(X, Y, budget=budget)
+    gamed = np.where(Y == "no", model.predict(X, "yes", budget=0.5), model.predict(X))
+    expected = np.mean([gamed == Y, model.predict(X) == Y])
+    assert gsc.evaluate(model, X, Y, "yes", budget=budget).after.accuracy == pytest.approx(expected)
+    with pytest.raises(gsc.InvalidInput, match="budget for each row"):
+        gsc.evaluate(model, X, Y, "yes")

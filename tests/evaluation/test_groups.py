@@ -35,3 +35,9 @@ def test_no_small_cell_follows_from_the_groups_shown(seed):
     for small in np.flatnonzero((sizes > 0) & (sizes < 10)):
         with_it = np.vstack([shown, np.arange(12) == small])
         assert np.linalg.matrix_rank(with_it) > np.linalg.matrix_rank(shown)
+
+
+def test_two_columns_that_differ_in_one_row_do_not_give_that_row_away():
+    splits = partitions({"a": np.arange(60) < 30, "b": np.arange(60) < 31}, 60)
+    groups = [set(rows) for each in splits for rows in each.values()]
+    assert all(not 0 < len(first ^ second) < 10 for first in groups for second in groups)
