@@ -51,9 +51,13 @@ nav:
   - Quick start: index.md
   - Guides:
       - lender.md
+      - scorecards.md
+      - evaluation.md
+      - deploying.md
       - audit.md
       - svm.md
       - costs.md
+      - performative.md
       - regression.md
       - scikit-learn.md
       - changing-forms.md
@@ -70,12 +74,15 @@ nav:
       - lessons/8_search.md
       - lessons/9_forms.md
       - lessons/10_limits.md
+      - lessons/11_scorecard.md
+      - lessons/12_retraining.md
       - lessons/solutions.md
   - Explanation:
       - methods.md
       - search.md
       - responses.md
       - performance.md
+      - literature.md
       - experiments.md
       - limits.md
       - internals.md

@@ -140,7 +140,7 @@ def test_the_plain_search_closes_in_on_a_checked_optimum(take):
     assert bounds[0] == pytest.approx(0.025, abs=1e-4)  # lesson 3's relaxation
     optimum = gsc.solve(lesson.problem).objective
     assert [lesson.proven, bounds[-1], incumbents[-1]] == pytest.approx([optimum] * 3, rel=2e-4)
-    assert not any(is_open for _, is_open in lesson.history[-1][2])
+    assert not any(is_open for *_, is_open in lesson.history[-1][2])
 
 
 def test_only_the_global_search_finds_the_better_valley(take):
