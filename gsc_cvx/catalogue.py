@@ -16,7 +16,9 @@ from gsc_cvx.certificate import Status
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import (
     HardMarginProblem,
+    Penalty,
     Problem,
+    QuadraticCost,
     SoftMarginProblem,
     SphereProblem,
     StackelbergProblem,
@@ -26,6 +28,7 @@ __all__ = ["Instance", "data_path", "load", "names", "read_table"]
 
 _KINDS = {
     "soft": SoftMarginProblem,
+    "performative": SoftMarginProblem,
     "hard": HardMarginProblem,
     "stackelberg": StackelbergProblem,
     "sphere": SphereProblem,
@@ -67,7 +70,7 @@ def names(
     """The names that `load` takes.
 
     Args:
-        kind: Only `"soft"`, `"hard"`, `"stackelberg"` or `"sphere"` problems.
+        kind: Only `"soft"`, `"performative"`, `"hard"`, `"stackelberg"` or `"sphere"` problems.
         real: Only those on real data (True), or only those worked by hand (False).
         external: Also those whose data is too large to ship, and so need a `data_dir`.
     """
@@ -83,7 +86,12 @@ def names(
 
 
 def load(name: str, data_dir: str | Path | None = None) -> Instance:
-    """Build an instance. `data_dir` is the folder of the data sets that are too large to ship."""
+    """Build an instance.
+
+    Args:
+        name: One of `names()`.
+        data_dir: The folder of the data sets that are too large to ship.
+    """
     entry = _look_up("instance", name, _catalogue()["instance"])
     arrays = _prepare(entry, data_dir) if "data" in entry else {}
     answer = dict(entry["answer"])
@@ -97,7 +105,12 @@ def load(name: str, data_dir: str | Path | None = None) -> Instance:
 
 
 def data_path(data: str, data_dir: str | Path | None = None) -> Path:
-    """The file of a data set, such as `"wine_red"`."""
+    """The file of a data set.
+
+    Args:
+        data: Its name, such as `"wine_red"`.
+        data_dir: The folder of the data sets that are too large to ship.
+    """
     entry = _data_set(data)
     if not entry.get("external"):
         return _folder() / "data" / entry["file"]
@@ -113,12 +126,17 @@ def data_path(data: str, data_dir: str | Path | None = None) -> Path:
 
 
 def read_table(data: str, data_dir: str | Path | None = None) -> Any:
-    """A data set as it stands in its file, as a pandas data frame."""
+    """A data set as it stands in its file, as a pandas data frame.
+
+    Args:
+        data: Its name, such as `"wine_red"`.
+        data_dir: The folder of the data sets that are too large to ship.
+    """
     import pandas as pd
 
     entry, path = _data_set(data), data_path(data, data_dir)
     if entry.get("format") != "libsvm":
-        return pd.read_csv(path, sep=entry.get("separator", ","))
+        return pd.read_csv(path, sep=entry.get("separator", ","), index_col=entry.get("index"))
     from sklearn.datasets import load_svmlight_file
 
     X, labels = load_svmlight_file(path)
@@ -130,6 +148,8 @@ def _prepare(entry: Mapping[str, Any], data_dir: str | Path | None) -> dict[str,
     data, table = _data_set(entry["data"]), read_table(entry["data"], data_dir)
     if data["label"] not in table:
         raise InvalidInput(f"{data['file']} needs a column of labels named {data['label']!r}")
+    if data.get("drop_incomplete"):
+        table = table.dropna()
     labels = table.pop(data["label"]).to_numpy(float)
     X = np.ascontiguousarray(table.to_numpy(float)[:, : entry.get("features")])
     if entry["kind"] == "stackelberg":
@@ -137,8 +157,17 @@ def _prepare(entry: Mapping[str, Any], data_dir: str | Path | None) -> dict[str,
         z = np.maximum(labels + entry.get("shift", 0), entry.get("floor", -math.inf))
         return {"X": (X - X.min(axis=0)) / np.where(spread, spread, 1), "y": labels, "z": z}
     y = np.where(labels >= data["threshold"], 1.0, -1.0)
-    mistaken = np.arange(len(y)) % 10 < round(10 * entry["noise"])
-    return {"X": (X - X.mean(axis=0)) / X.std(axis=0), "y": y, "z": np.where(mistaken, -y, y)}
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    if "negatives" in data:
+        rows = np.append(np.flatnonzero(y > 0), np.flatnonzero(y < 0)[: data["negatives"]])
+        X, y = X[rows], y[rows]
+    mistaken = np.arange(len(y)) % 10 < round(10 * entry.get("noise", 0))
+    arguments = {"X": X, "y": y, "z": entry.get("wants", np.where(mistaken, -y, y))}
+    if entry["kind"] == "performative":
+        immutable = np.delete(np.arange(X.shape[1]), entry["movable"])
+        arguments["cost"] = QuadraticCost(immutable=immutable)
+        arguments["penalty"] = Penalty(intercept_ridge=entry.get("intercept_ridge", 0))
+    return arguments
 
 
 def _data_set(data: str) -> Mapping[str, Any]:

@@ -17,7 +17,9 @@ from gsc_cvx.control.limits import Control
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem, StandardForm, standard_form
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.losses import Loss
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import Array, Matrix
+
+_LEAST_CELL = 1e-9  # of the largest; a smaller one is what centring left of a zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,18 +119,35 @@ def _epigraph(loss: Loss, residuals: cp.Expression) -> tuple[cp.Expression, cp.C
     return loss.expression(slack), slack >= residuals
 
 
+def _units(form: StandardForm, features: Matrix) -> tuple[float, Array]:
+    """The movable columns' common unit, and its ratio to each column's own. All are powers of two.
+
+    A column's size is the geometric mean of its nonzero cells, which one huge cell hardly moves.
+    """
+    cells = abs(sp.csc_array(features))
+    counts, movable = np.diff(cells.indptr), len(form.cost.movable)
+    cells.data = np.log(np.maximum(cells.data, _LEAST_CELL * cells.data.max(initial=0)))
+    sizes = np.exp(cells.sum(axis=0) / np.maximum(counts, 1)) * (counts > 0)
+    common = np.sqrt(np.mean(sizes[: movable or None] ** 2)) + form.largest_shift or 1.0
+    own = np.where(sizes > 0, np.maximum(sizes, np.sqrt(form.lam)), common)
+    own[:movable] = common
+    exponent = np.frexp(common)[1]
+    return float(2.0**exponent), np.ldexp(1.0, exponent - np.frexp(own)[1])
+
+
 class _Model:
-    """Variables for data that is centred and divided by one common `unit`, as solvers need."""
+    """Variables for data that is centred and in units of its typical cells, as solvers need."""
 
     def __init__(self, form: StandardForm) -> None:
         cost, centred, users = form.cost, form.centred, form.X.shape[0]
-        movable, self.unit = len(cost.movable), form.unit
-        weights = cp.Variable(form.features, name="weights")
+        movable, features = len(cost.movable), cost.plain_features(centred.whole())
+        self.unit, stretches = _units(form, features)
+        weights = cp.multiply(stretches, cp.Variable(form.features, name="weights"))
         offset = cp.Variable(name="offset") if form.has_intercept else cp.Constant(0.0)
         # Rows of no weight stay in place, but as zeros, lest an outlier upset the solver.
         counted = form.weights > 0
         signs = (form.labels * counted)[:users]
-        rows = sp.diags_array(signs / self.unit) @ cost.plain_features(centred.whole())
+        rows = sp.diags_array(signs / self.unit) @ features
         scores = cp.hstack([rows @ weights + signs * offset] * form.repeats)
         relaxed = cost.relaxation(weights[:movable] if movable else None, self.unit)
         self.margins = scores + (form.shift_matrix * counted[:, None]) @ relaxed.phi

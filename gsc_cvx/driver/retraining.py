@@ -118,7 +118,7 @@ def retrain(
             raise KeyboardInterrupt
         return result
 
-    seen = Rows(problem.X, problem.y, problem.z, problem.sample_weight)
+    seen = unmoved = Rows(problem.X, problem.y, problem.z, problem.sample_weight)
     if start is not None:
         seen = rows_after(problem, *checked_model(problem, start))
     results: list[Result] = []
@@ -128,7 +128,7 @@ def retrain(
             seen = rows_after(problem, results[-1].coef, results[-1].intercept)
         # No round starts from the last, so that the same data always gives the same model.
         results.append(solved(without_moves(problem, seen), None))
-        period = _period(results, seen)
+        period = _period(results, (unmoved, seen))
     objectives = np.array([problem.objective(each.coef, each.intercept) for each in results])
     optimum = solved(problem, results[int(objectives.argmin())])
     warn_if_unproven(*results, optimum)
@@ -141,20 +141,23 @@ def retrain(
     )
 
 
-def _period(results: list[Result], seen: Rows) -> int:
+def _period(results: list[Result], tables: Sequence[Rows]) -> int:
     """How many rounds ago the last model came before, judged by its scores; 0 if it is new."""
-
-    def size(point: Array) -> float:
-        scores = seen.X @ point[:-1] + point[-1]
-        return float(np.sqrt(np.average(scores**2, weights=seen.sample_weight)))
-
     last = _point(results[-1])
-    changes = [size(last - _point(earlier)) for earlier in reversed(results[:-1])]
-    same = _SAME_SCORES * max(size(last), 1.0)
+    changes = [
+        max(_size(last - _point(earlier), rows) / max(_size(last, rows), 1.0) for rows in tables)
+        for earlier in reversed(results[:-1])
+    ]
     for ago, change in enumerate(changes, start=1):
-        if change <= same and (ago == 1 or change <= _CLOSED_CYCLE * changes[0]):
+        if change <= _SAME_SCORES and (ago == 1 or change <= _CLOSED_CYCLE * changes[0]):
             return ago
     return 0
+
+
+def _size(point: Array, rows: Rows) -> float:
+    """The root mean square of a model's scores."""
+    scores = rows.X @ point[:-1] + point[-1]
+    return float(np.sqrt(np.average(scores**2, weights=rows.sample_weight)))
 
 
 def _point(result: Result) -> Array:

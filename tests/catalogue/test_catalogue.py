@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import gsc_cvx as gsc
@@ -8,9 +9,9 @@ from gsc_cvx import catalogue
 def test_the_catalogue_has_every_family():
     counts = {
         kind: len(catalogue.names(kind, real=True, external=True))
-        for kind in ("soft", "hard", "stackelberg", "sphere")
+        for kind in ("soft", "performative", "hard", "stackelberg", "sphere")
     }
-    assert counts == {"soft": 36, "hard": 4, "stackelberg": 8, "sphere": 0}
+    assert counts == {"soft": 36, "performative": 14, "hard": 4, "stackelberg": 8, "sphere": 0}
     assert len(catalogue.names("soft", real=True)) == 24
     assert len(catalogue.names(real=False)) == 17
 
@@ -68,3 +69,19 @@ def test_external_data_comes_from_the_callers_folder(tmp_path):
 def test_a_mistyped_name_gets_the_nearest():
     with pytest.raises(gsc.InvalidInput, match="nearest are base-soft"):
         catalogue.load("base_soft")
+
+
+def test_a_benchmark_judges_retraining_on_a_performative_instance():
+    name = "wine_red-gaming-eps1-ridge"
+    table = gsc.benchmark(lambda problem, seed: gsc.retrain(problem)[-1], name, seeds=1)
+    assert table.verdict.tolist() == ["suboptimal"]
+    assert table.bound[0] == pytest.approx(catalogue.load(name).best_known, rel=1e-6)
+
+
+def test_perdomo_et_als_rows_are_standardised_before_they_are_chosen(tmp_path):
+    table = pd.DataFrame(np.tile(np.c_[[0, 9, 2, 4.0]], 10)).assign(SeriousDlqin2yrs=[0, 1, 1, 0])
+    table.iloc[1, 3] = np.nan
+    table.to_csv(tmp_path / "give_me_some_credit.zip")
+    problem = catalogue.load("give_me_some_credit-gaming-eps1", tmp_path).problem
+    assert problem.X[:, 9] == pytest.approx(np.array([0, -1, 1]) * 1.5**0.5)
+    assert (problem.y.tolist(), problem.z.tolist()) == ([1, -1, -1], [-1, -1, -1])

@@ -24,6 +24,7 @@ from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.nodes.paraboloid import ParaboloidSolver
 from gsc_cvx.margin.program import Program, Solution
 from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
+from gsc_cvx.margin.relaxation.squared_newton import solve_by_newton
 from gsc_cvx.margin.scaling import Scaling, scaling_for
 from gsc_cvx.margin.state import MarginState
 from gsc_cvx.problem import Geometry, Quadratic, StandardForm
@@ -87,10 +88,12 @@ class QuadraticScaling(Scaling):
         program, radius = self.program, self.radius * self.scale
         aggregate, lam = program.combine(alpha), program.curvature / 2
         g, fixed = aggregate[: program.movable], aggregate[program.movable : program.t]
-        kappa, length = lam - aggregate[program.t], math.sqrt(g @ g)
-        mu = max(length / (2 * radius) - kappa, 0.0)
+        # The program may have raised a λ of 0, which the checker does not.
+        kappa, length = self.form.lam / self.scale**2 - aggregate[program.t], math.sqrt(g @ g)
+        curvature = max(kappa, length / (2 * radius))
+        mu = curvature - kappa
         value = program.dual_value(alpha) - fixed @ fixed / (4 * lam) - mu * radius**2
-        value -= length**2 / (4 * (kappa + mu)) if length else 0.0
+        value -= length**2 / (4 * curvature) if length else 0.0
         certificate = super().certificate(alpha)
         if mu or not kappa > 0:
             edge = {"radius": np.array([self.radius]), "leaf_mu": np.array([mu * self.scale**2])}
@@ -145,7 +148,9 @@ def solve(
 def _relax(state: QuadraticState, executor: Executor) -> Solution:
     """The optimum with s ≥ ‖v‖², as that of the last tangent's program."""
     scaling, start = state.scaling, state.control.settings.start
-    program, tried = scaling.program, []
+    program = scaling.program
+    work = program.count * program.size**2
+    tried: list[tuple[float, float]] = []
     guess = scaling.point(*start) if start and start[0].any() else None
     t = 0.0 if guess is None else math.sqrt(guess[program.t])
     if guess is not None:
@@ -153,19 +158,27 @@ def _relax(state: QuadraticState, executor: Executor) -> Solution:
     for _ in range(_MOST_TANGENTS):
         tangent = scaling.tangent(t)
         load_kernels(tangent, state.control)
-        work = program.count * program.size**2
         found = executor.run_anytime(partial(relax, tangent, guess), work)
-        state.offer_start()
-        state.offer(found.x)
-        # A solve that was cut short may have an α that the checker has yet to balance.
-        state.take_dual(found.alpha, found.value if state.control.should_stop() else math.inf)
-        state.report()
+        _take(state, found)
+        if not (tried or state.is_exact):
+            # A tangent lacks the curvature of t², so under a smooth loss this needs fewer steps.
+            local = executor.run_anytime(partial(solve_by_newton, program, found.x), work)
+            if local is not None:
+                _take(state, local)
         tried.append((t, found.x[program.t] - t))
         if state.is_exact or abs(tried[-1][1]) <= _SAME_T * t:
             break
         state.control.check()
         guess, t = found.x, _next_tangent(tried)
     return found
+
+
+def _take(state: QuadraticState, found: Solution) -> None:
+    state.offer_start()
+    state.offer(found.x)
+    # A solve that was cut short may have an α that the checker has yet to balance.
+    state.take_dual(found.alpha, found.value if state.control.should_stop() else math.inf)
+    state.report()
 
 
 def _next_tangent(tried: list[tuple[float, float]]) -> float:

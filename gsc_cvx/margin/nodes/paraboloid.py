@@ -13,6 +13,7 @@ import numpy as np
 from gsc_cvx.margin.nodes.interior import solve_flops
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.interior_point import solve_interior
+from gsc_cvx.margin.relaxation.squared_newton import real_model, value_at
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.nodes import NO_SPLIT, Boxes, Found, NodeSolver
 from gsc_cvx.search.solver import DescentStep
@@ -59,7 +60,7 @@ class ParaboloidSolver(NodeSolver):
             if half[axis] > _NARROWEST * self._radius:
                 boxes.axes[i], boxes.values[i] = axis, middle[axis] / self._radius
             if found.value < cutoff:
-                point = self._real(found.x)
+                point = real_model(self._program, found.x)
                 distance = min(errors.sum() / (point[self._program.t] or 1.0) + 1e-12, 1.0)
                 distance = 0.0 if self._value(point) < cutoff else distance
                 best = Found(0, point, distance) if distance < best.distance else best
@@ -78,7 +79,7 @@ class ParaboloidSolver(NodeSolver):
                 while shares[k] > _LAST_STEP and not stop_flag[0]:
                     half = np.full(movable, shares[k] * length / np.sqrt(movable))
                     found = self._solve_box(middle, half, np.inf, lambda: bool(stop_flag[0]))[0]
-                    point, solves = self._real(found.x), solves + 1
+                    point, solves = real_model(self._program, found.x), solves + 1
                     if (value := self._value(point)) < values[k]:
                         ends[row], values[k] = point, value
                         break
@@ -117,17 +118,8 @@ class ParaboloidSolver(NodeSolver):
         x[t] = x[:movable] @ x[:movable] + errors.sum()
         return Solution(x, found.alpha[: program.count], found.value + lam * square), np.abs(errors)
 
-    def _real(self, x: Array) -> Array:
-        """The model with the same weights and intercept."""
-        real, weights = x.copy(), x[: self._program.movable]
-        real[self._program.t] = weights @ weights
-        return real
-
     def _value(self, x: Array) -> float:
-        """The objective, whose regulariser has t itself where the program's has its square."""
-        program, without_t = self._program, x.copy()
-        without_t[program.t] = 0
-        return program.value(without_t, program.residuals(x)) + program.curvature * x[program.t] / 2
+        return value_at(self._program, x, self._program.residuals(x))
 
 
 def _chords_and_tangents(program: Program) -> tuple[Array, Array]:

@@ -214,6 +214,11 @@ class FittedCost(ABC):
         return self.factor.ndim == 1 and bool((self.factor == 1).all())
 
     def _times(self, X: Matrix, factor: Array) -> Matrix:
+        if isinstance(X, np.ndarray) and factor.ndim == 1:  # in one copy of X
+            order = np.append(self.movable, self.immutable)
+            plain = X.take(order, axis=1).astype(float, copy=False)
+            plain[:, : len(self.movable)] *= factor
+            return plain
         movable, immutable = X[:, self.movable], X[:, self.immutable]
         movable = movable * factor if factor.ndim == 1 else movable @ factor
         if sp.issparse(X):
