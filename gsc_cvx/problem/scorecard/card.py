@@ -53,9 +53,10 @@ class Scorecard:
     log_odds_shift: float = 0.0
 
     def __post_init__(self) -> None:
-        check.as_number("base_score", self.base_score)
-        check.as_positive("base_odds", self.base_odds)
-        check.as_positive("points_to_double", self.points_to_double)
+        for name in "intercept", "base_score", "log_odds_shift":
+            vars(self)[name] = check.as_number(name, getattr(self, name))
+        for name in "base_odds", "points_to_double":
+            vars(self)[name] = check.as_positive(name, getattr(self, name))
 
     @property
     def classes_(self) -> Array:
@@ -180,8 +181,6 @@ class Scorecard:
         try:
             fields = dict(content)
             keys, bins, scores = zip(*map(_read_column, fields.pop("columns")), strict=True)
-            for name in {"intercept", "log_odds_shift"} & fields.keys():
-                fields[name] = check.as_number(name, fields[name])
             first, second = fields.pop("classes", SIGNS)
             if fields.get("wanted", 1) not in SIGNS:
                 raise InvalidInput("wanted must be 1 or -1")
