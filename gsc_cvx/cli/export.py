@@ -8,7 +8,6 @@ import click
 
 from gsc_cvx.cli import cards, options
 from gsc_cvx.cli.predict import output_file
-from gsc_cvx.files import limits
 from gsc_cvx.files.deploy import load_model
 from gsc_cvx.files.deploy.card import Card
 from gsc_cvx.files.deploy.csv_output import write_csv
@@ -42,7 +41,7 @@ def export(result: Path, to: str, out: Path | None, **scale: Any) -> None:
         deployed = replace(deployed, model=Card(replace(deployed.model.card, **changes)))
     else:
         options.refuse(scale, scale, "this model is not a scorecard")
-    with limits.refusing_overflow(), output_file(out) as file:
+    with output_file(out) as file:
         if to == "csv":
             write_csv(as_points(deployed), file)
         else:

@@ -80,6 +80,8 @@ def _as_options_say(saved: SavedResult, file: Path, given: options.Options) -> _
     """The data of a result from Python, whose file has the settings but no recipe."""
     content, settings = content_of(saved), saved.settings
     statement, decision = content.problem, content.decision
+    if statement.is_margin and not (given["budget_column"] or "budget" in settings):
+        raise click.UsageError("the result's budgets differ by row; give --budget-column COL")
     has_wishes = given["side"] or given["users"]
     all_want_negative = decision and decision.wanted < 0 and not has_wishes
     if not has_wishes:

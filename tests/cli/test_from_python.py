@@ -98,3 +98,13 @@ def test_a_balanced_card_whose_users_want_the_first_label(run):
     assert decided["label_after"].tolist() == bad.tolist()
     assert decided["reason_1"].fillna("").tolist() == [""] * 12 + ["debt"] * 8
     assert run("evaluate r d.csv --label bad --json").json["after"]["accuracy"] == 1
+
+
+def test_budgets_that_differ_by_row_are_asked_for(run):
+    frame = pd.read_csv("base.csv").assign(own=[1, 2, 1, 1])
+    frame.to_csv("base.csv", index=False)
+    problem = gsc.SoftMarginProblem(frame[["x"]], frame["y"], "grant", budget=frame["own"])
+    save_result("r", problem, gsc.solve(problem))
+    assert "--budget-column" in run("verify r base.csv --label y --features x", 2).stderr
+    run("verify r base.csv --label y --features x --budget-column own")
+    assert "Without --budget" in run("predict r base.csv").stderr

@@ -42,6 +42,7 @@ class _Export(Record, frozen=True, kw_only=True):
     largest_entry: float | None = None
 
 
+@limits.refusing_overflow()
 def as_json(deployed: Deployed) -> str:
     """The text that `from_json` reads."""
     preparation, shift = deployed.preparation, deployed.log_odds_shift

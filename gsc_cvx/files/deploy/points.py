@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from gsc_cvx.files import limits
 from gsc_cvx.files.deploy.card import Card
 from gsc_cvx.files.deploy.model import Deployed
 from gsc_cvx.files.deploy.terms import Lookup, Slope, Term
@@ -12,6 +13,7 @@ from gsc_cvx.problem.scorecard.card import BASE_LABEL
 Row = tuple[str, str, float]
 
 
+@limits.refusing_overflow()
 def as_points(deployed: Deployed) -> dict[str, Any]:
     """The columns of a table with the base, a row for each case of each column, and the cut-off."""
     model, cutoff = deployed.model, deployed.cutoff

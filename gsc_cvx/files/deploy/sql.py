@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.files import limits
 from gsc_cvx.files.deploy.model import Deployed
 from gsc_cvx.files.deploy.terms import Lookup, Slope, Steps, Term
 from gsc_cvx.files.prepare.missing import split_code
@@ -13,6 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _TERMS_IN_BRACKETS = 100  # a database limits the depth of an expression, SQLite to 1,000
 
 
+@limits.refusing_overflow()
 def as_sql(deployed: Deployed) -> str:
     """The score less the cut-off, under a comment that says how to use it."""
     constant, terms = deployed.model.less(deployed.cutoff).terms()

@@ -82,6 +82,8 @@ def rebuild_problem(saved: SavedResult, path: Path, reading: Reading) -> Rebuilt
     preparation, statement = preparation_of(saved), content_of(saved).problem
     if not (preparation.roles.side or preparation.roles.users):
         raise InvalidInput("this result has no column for what users want; verify it from Python")
+    if statement.is_margin and not (preparation.roles.budget or "budget" in saved.settings):
+        raise InvalidInput("this result has no column for users' budgets; verify it from Python")
     table, X = read_training(path, preparation, reading)
     sampling = sampling_of(saved, preparation.values(table, preparation.roles.label))
     mask, fit_intercept = sampling.held_out, bool(statement.fit_intercept)

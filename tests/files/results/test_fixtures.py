@@ -1,5 +1,6 @@
 """Result files of every format version must verify for ever. Never write these files again."""
 
+import hashlib
 import pickle
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from sklearn.datasets import load_svmlight_file
 
 import gsc_cvx as gsc
 from gsc_cvx.files import load_result
+from gsc_cvx.files.deploy import load_model
 from gsc_cvx.files.readers.table import Reading
 from gsc_cvx.files.results.recheck import rebuild_problem, sampling_of
 
@@ -137,3 +139,52 @@ def test_a_pickle_of_a_loaded_file_is_as_good_as_the_file(name, data):
     problem = data and rebuild_problem(old, FIXTURES / data, Reading()).problem
     assert old.verify(problem).bound == saved.verify(problem).bound
     assert old.verify(problem).status == "optimal"
+
+
+def test_version_3_sealed_with_a_seed_and_a_cutoff():
+    result, saved = verified("v3-hinge.gsc", "people.csv"), load_result(FIXTURES / "v3-hinge.gsc")
+    problem, _, _, sampling = rebuild_problem(saved, FIXTURES / "people.csv", Reading())
+    stream = hashlib.shake_256(b"holdout 3").digest(8 * 40)
+    people = pd.read_csv(FIXTURES / "people.csv").assign(lot=np.frombuffer(stream, "<u8"))
+    lots = people.groupby("outcome")["lot"]
+    assert (sampling.held_out == (lots.rank() <= (lots.transform("size") / 4).round())).all()
+    w, weights = result.coef, problem.sample_weight
+    reached = problem.X @ w + result.intercept + problem.z * 0.5 * np.linalg.norm(w[:2])
+    hinge = np.average(np.maximum(1 - problem.y * reached, 0), weights=weights)
+    assert result.objective == pytest.approx(0.01 * w @ w + hinge)
+    own = people["weight"][~sampling.held_out] * np.where(problem.y > 0, 1, 3)
+    costs = [own @ ((reached >= cutoff) != (problem.y > 0)) for cutoff in (saved.cutoff, *reached)]
+    assert costs[0] == min(costs)
+
+
+def test_version_3_scorecard():
+    verified("v3-card.gsc", "people.csv")
+    card = load_result(FIXTURES / "v3-card.gsc").scorecard
+    assert (card.feature_names, card.base_score) == (("income", "debt", "region"), 500)
+
+
+@pytest.mark.parametrize("name", ["v3-hinge", "v3-card"])
+def test_an_export_scores_as_its_result_does(name):
+    people = pd.read_csv(FIXTURES / "people.csv")
+    result, export = (load_model(FIXTURES / f"{name}.{suffix}") for suffix in ("gsc", "json"))
+    assert export.decision_function(people) == pytest.approx(result.decision_function(people))
+    assert (export.cutoff, export.classes) == (result.cutoff, ("deny", "grant"))
+
+
+def test_version_3_regression_with_one_hash():
+    result = verified("v3-regression.gsc", "people.csv")
+    people, alpha = pd.read_csv(FIXTURES / "people.csv"), result.coef @ result.coef / 0.5
+    scores = people[["income", "savings"]].to_numpy() @ result.coef + result.intercept
+    errors = (alpha * people["asked"] + scores) / (1 + alpha) - people["limit"]
+    assert (result.objective, result.details["differing"]) == (pytest.approx(errors @ errors), [])
+
+
+def test_version_3_performative_users_with_one_unknown_budget():
+    saved = load_result(FIXTURES / "v3-performative.gsc")
+    X, y = np.array([[0, 1], [1, -1], [3, 0.5], [2, 2]]), np.array([1, -1, 1, -1])
+    budgets = [0, np.array([0.1, 0, 0.2, 0])]
+    worst = gsc.Budgets.worst_of(budgets)
+    result = saved.verify(gsc.SoftMarginProblem(X, y, -y, budget=worst, **saved.settings))
+    margins, square = y * (X @ result.coef + result.intercept), sum((result.coef / [1, 2]) ** 2)
+    loss = max(np.logaddexp(0, each * square - margins).mean() for each in budgets)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(0.1 * square + loss))

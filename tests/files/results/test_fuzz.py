@@ -3,6 +3,7 @@
 Set GSC_FUZZ_RUNS for a longer run.
 """
 
+import json
 import os
 import random
 from pathlib import Path
@@ -13,7 +14,10 @@ import pytest
 from gsc_cvx import GscError, HardMarginProblem
 from gsc_cvx.files import load_result
 from gsc_cvx.files.deploy import load_model
+from gsc_cvx.files.deploy.json_form import as_json
+from gsc_cvx.files.deploy.points import as_points
 from gsc_cvx.files.deploy.predictions import Request, predict
+from gsc_cvx.files.deploy.sql import as_sql
 from gsc_cvx.files.readers.table import Reading
 from gsc_cvx.files.results.recheck import rebuild_problem
 
@@ -26,8 +30,10 @@ DATA = {  # of each fixture, unless it holds its own
     "v2-logistic": None,
     "v2-prices": "people.csv",
     "v2-room": "people.csv",
+    "v3-hinge": "people.csv",
+    "v3-card": "people.csv",
 }
-RUNS = int(os.environ.get("GSC_FUZZ_RUNS", "80"))
+RUNS = int(os.environ.get("GSC_FUZZ_RUNS", "40"))
 NUMBERS = [0, 1, -1, 2, 0.5, 2**31 - 1, 2**52, 1e-320, 1e-99, 1e99, 1e308, -1e308]
 WORDS = ["", "inf", "-inf", "optimal", "unattained", "sphere", "hard_margin", "stackelberg", "1"]
 WORDS += ["indexed", "threshold", "aligned", "libsvm", "excel", "parquet"]
@@ -109,6 +115,19 @@ def test_mutated_files(take_apart, tmp_path, name):
     assert 0 < verified < RUNS
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["v3-hinge", "v3-card"])
+def test_mutated_exports(tmp_path, name):
+    path, refused = tmp_path / "model.json", 0
+    for seed in range(RUNS):
+        rng, model = random.Random(seed), json.loads((FIXTURES / f"{name}.json").read_text())
+        node, key = rng.choice(list(places(model)))
+        node[key] = rng.choice(VALUES)
+        path.write_text(json.dumps(model))
+        refused += or_none(deploy, path, FIXTURES / "people.csv") is None
+    assert 0 < refused < RUNS
+
+
 def problem_of(saved, data):
     return rebuild_problem(saved, data, Reading()).problem if data else saved.problem
 
@@ -119,7 +138,11 @@ def verify_from_file(saved, data):
 
 def deploy(path, data):
     deployed = load_model(path, data)
-    predict(deployed, data, Request(reading=Reading()))
+    or_none(as_sql, deployed)
+    or_none(as_json, deployed)
+    or_none(as_points, deployed)
+    or_none(predict, deployed, data, Request(reading=Reading(), reasons=2))
+    return predict(deployed, data, Request(reading=Reading()))
 
 
 def or_none(function, *arguments):

@@ -87,3 +87,13 @@ def test_a_point_takes_the_place_of_the_rows_multipliers(tmp_path, take_apart, p
     assert (arrays["certificate.rows"] >= len(Y)).all()
     saved = load_result(tmp_path / "r")
     assert saved.verify(problem).status == gsc.solve(problem, resume=saved).status == "optimal"
+
+
+def test_rows_that_stay_with_dask_open_the_seal(tmp_path, monkeypatch):
+    dask_array = pytest.importorskip("dask.array")
+    monkeypatch.setattr("gsc_cvx.data.chunked_rows._SMALL_ENTRIES", 0)
+    chunked = gsc.SoftMarginProblem(dask_array.from_array(X, (20, 3)), Y, -Y, budget=0.1)
+    assert not isinstance(chunked.X, np.ndarray)
+    save_result(tmp_path / "r", chunked, gsc.solve(chunked), cutoff=0.5)
+    for problem in chunked, gsc.SoftMarginProblem(X, Y, -Y, budget=0.1):
+        assert load_result(tmp_path / "r").verify(problem).status == "optimal"
