@@ -82,9 +82,8 @@ def verify(result: Path, file: Path | None, **given: Any) -> None:
         if not given["as_json"]:
             click.echo(aligned([("Radius", f"{problem.radius:g}"), *description.settings]))
     else:
-        summary = Summary(
-            problem, audit or best, description, sample, content.decision, content.scale
-        )
+        scale: Any = content.scale
+        summary = Summary(problem, audit or best, description, sample, content.decision, scale)
         show_summary(summary, notes, settings=dict(summary.settings), **more)
     is_proven = audit.verdict is not Verdict.UNDECIDED if audit else best.status.is_proven
     leave(Exit.PROVEN if is_proven else Exit.UNPROVEN)
