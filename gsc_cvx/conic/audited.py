@@ -84,7 +84,7 @@ class AuditedSolver:
 
 
 def _multiplied_out(data: dict[str, Any], answer: Any) -> tuple[Array, Array, float]:
-    """The solver's x, and the sums of the constraints' rows and right sides times its multipliers."""
+    """The solver's x, and the constraints' rows and right sides, summed with its multipliers."""
     if not isinstance(answer, dict):  # Clarabel's
         answer = {"x": answer.x, "y": answer.z}
     x = np.asarray(answer["x"])
