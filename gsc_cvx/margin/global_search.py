@@ -13,12 +13,11 @@ from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.settings import EarlierSearch
 from gsc_cvx.jit.background import Family, is_ready, wait_for
 from gsc_cvx.margin.axes import axes_near, axes_of_rows
-from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES
 from gsc_cvx.margin.nodes.active_set.solver import ActiveSetSolver
 from gsc_cvx.margin.nodes.base import MarginSolver, Root
 from gsc_cvx.margin.nodes.interior import InteriorSolver
 from gsc_cvx.margin.nodes.sqp.solver import SqpSolver
-from gsc_cvx.margin.program import Solution
+from gsc_cvx.margin.program import MOST_DENSE_FEATURES, Solution
 from gsc_cvx.margin.state import MarginState
 from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.descent import LocalSearch

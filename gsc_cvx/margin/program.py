@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices, spread_rows
+from gsc_cvx.margin.cones import ABSOLUTE, MAX_NORM, TWO_NORM, Cone
 from gsc_cvx.margin.row_stack import RowStack, is_sparse, with_row, written_out
 from gsc_cvx.problem.losses import HINGE, Loss
 from gsc_cvx.problem.validation import Array, Matrix, dense
@@ -19,6 +20,7 @@ ShouldStop: TypeAlias = Callable[[], bool]
 
 _BLOCK_ENTRIES = 2**16
 _STACK_ENTRIES = 2**20  # up to here, a stack is written out once instead of at each use
+MOST_DENSE_FEATURES = 2000  # beyond this, no matrix of features × features is formed
 _WIDE_IF_SPARSE, _WIDE_IF_DENSE = 400, 1500  # features
 _BALANCED = 1e-6  # a larger imbalance in α costs more than an estimate can tell
 _FEASIBLE = 1e-10  # a constraint's violation, relative to x
@@ -50,13 +52,18 @@ class Program:
     terms: int = 0  # how many of the last rows are not users
     units: Array | None = None  # the size of each term's entries, and 1 for each user
     norms: int = 1  # the length of t: one norm of all movable weights, or one for each
-    has_cone: bool = True  # whether the relaxation is ‖w‖₂ ≤ t, or rows link t to w
+    cone: Cone = TWO_NORM  # which holds (t, w); in a narrow program, any other follows from rows
     largest_t: float = math.inf  # that a good point can have, whatever the curvature
 
     @property
     def level(self) -> float:
         """The level of the data's hinges."""
         return float(not self.is_hard)
+
+    @property
+    def has_cone(self) -> bool:
+        """Whether the cone is the Euclidean one."""
+        return type(self.cone) is type(TWO_NORM)
 
     @property
     def has_intercept(self) -> bool:
@@ -108,6 +115,11 @@ class Program:
         """Whether products with the rows cost less than a matrix of features × features."""
         most = _WIDE_IF_SPARSE if self.is_sparse else _WIDE_IF_DENSE
         return self.t > most and self.mixing is None
+
+    @property
+    def is_very_wide(self) -> bool:
+        """Whether such a matrix is out of the question, even for a cone that is hard without it."""
+        return self.is_wide and self.t > MOST_DENSE_FEATURES
 
     @cached_property
     def is_svm(self) -> bool:
@@ -207,8 +219,8 @@ class Program:
 
     def dual_penalty(self, aggregate: Array) -> float:
         """What the regulariser takes off the dual value, given Σαᵢnᵢ − linear."""
-        movable, fixed = aggregate[: self.movable * self.has_cone], aggregate[self.movable : self.t]
-        sigma = np.maximum(aggregate[self.t : self.b] + math.sqrt(movable @ movable), 0.0)
+        movable, fixed = aggregate[: self.movable], aggregate[self.movable : self.t]
+        sigma = np.maximum(aggregate[self.t : self.b] + self.cone.support(movable), 0.0)
         return float((sigma @ sigma + fixed @ fixed) / (2 * self.curvature))
 
     def bound(self, alpha: Array, aggregate: Array) -> float:
@@ -330,15 +342,15 @@ class Program:
             terms=self.terms + count,
         )
 
-    def constrained(self, normals: Array) -> "Program":
-        """The program with the further rows normals·x ≥ 0, which take the place of the cone."""
-        features, tail = normals[:, : self.t], normals[:, self.t :].T
+    def constrained(self, normals: Matrix) -> "Program":
+        """The program with the further rows normals·x ≥ 0, which must imply |wⱼ| ≤ t."""
+        features, tail = normals[:, : self.t], dense(normals[:, self.t :]).T
         if self.mixing is not None:
             features = features @ np.linalg.inv(self.mixing)
-        program = self.with_terms(features, 1.0, tail, np.inf, np.zeros(len(normals)), HINGE)
-        program = replace(program, has_cone=False)
+        program = self.with_terms(features, 1.0, tail, np.inf, np.zeros(tail.shape[1]), HINGE)
+        program = replace(program, cone=MAX_NORM if self.norms == 1 else ABSOLUTE)
         if self._whole is not None:
-            vars(program)["_whole"] = np.vstack([self._whole, normals])
+            vars(program)["_whole"] = np.vstack([self._whole, dense(normals)])
         return program
 
     def _mixed(self, features: Matrix) -> Matrix:

@@ -18,9 +18,8 @@ from gsc_cvx.errors import InvalidCertificate
 from gsc_cvx.margin import worst_case
 from gsc_cvx.margin.costs import quadratic
 from gsc_cvx.margin.effort import Effort
-from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES
 from gsc_cvx.margin.heuristics.subsample import subsample
-from gsc_cvx.margin.program import Solution
+from gsc_cvx.margin.program import MOST_DENSE_FEATURES, Solution
 from gsc_cvx.margin.relaxation.continuation import Continuation
 from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
 from gsc_cvx.margin.scaling import Scaling, scaling_for
@@ -145,7 +144,11 @@ def _relax(state: MarginState, executor: Executor) -> Solution:
         return executor.run_anytime(partial(relax, program, guess), program.count * program.size**2)
     from gsc_cvx.margin.global_search import relax_by_active_set
 
-    if program.is_svm and (relaxed := relax_by_active_set(state, executor)):
+    if (
+        program.is_svm
+        and not program.is_very_wide
+        and (relaxed := relax_by_active_set(state, executor))
+    ):
         return relaxed
     found = executor.run_anytime(partial(relax, cost.relaxation(program), None))
     return Solution(found.x[: program.size], found.alpha[: program.count], found.value)

@@ -49,7 +49,7 @@ def test_the_unit_of_the_features_does_not_matter(unit):
     assert_converged(conic.solve_globally(form.program, form.coef, form.reach), 0.4 / 9)
 
 
-@pytest.mark.parametrize("column", [0])
+@pytest.mark.parametrize("column", [0, 1])
 def test_one_huge_cell_does_not_pass_for_convergence(column):
     """Clarabel's first answer is "optimal", at ten times the optimum or more."""
     rng = np.random.default_rng(0)

@@ -132,3 +132,29 @@ def test_a_bound_just_above_zero_does_not_advise_a_wider_tolerance():
     assert state.best.objective < 0
     assert "no positive margin" in state.stop_without_proof().advice
     assert "tol" not in state.stop_without_proof().advice
+
+
+@pytest.mark.parametrize(
+    "options", [{"constraints": gsc.Constraints(nonnegative=[0])}, {"cost": gsc.NormCost(1)}]
+)
+def test_tiny_weights_under_the_squared_hinge_count_as_none(options):
+    X, y = noise(0, 200, 5)
+    X[:, 0] += y
+
+    def solve(tiny):
+        weights = np.where(np.arange(200) < 60, tiny, 1.0)
+        stated = {"budget": 0.5, "loss": "squared_hinge", "sample_weight": weights} | options
+        return gsc.solve(gsc.SoftMarginProblem(X, y, -y, **stated))
+
+    result = solve(1e-12)
+    assert (result.status, result.details["nodes"]) == ("optimal", 0)
+    assert result.objective == pytest.approx(solve(0.0).objective, rel=1e-7)
+
+
+def test_a_face_on_which_the_squared_hinge_has_no_curvature():
+    """The best face separates these users, so nearly all rows have no loss."""
+    centres = np.repeat([[-2.4, -1.2], [-0.6, 1.3], [0.6, -1.3], [2.4, 1.2]], 15, axis=0)
+    X = centres + np.random.default_rng(3).normal(size=(60, 2)) * 0.4
+    y, options = np.repeat([1, -1, -1, 1], 15), {"loss": "squared_hinge", "cost": gsc.NormCost(1)}
+    result = gsc.solve(gsc.SoftMarginProblem(X, y, y, lam=1e-4, budget=3, **options))
+    assert (result.status, result.objective) == ("optimal", pytest.approx(6.75e-5, rel=1e-3))

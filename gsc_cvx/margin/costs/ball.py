@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gsc_cvx.margin.cones import ONE_NORM, TWO_NORM
 from gsc_cvx.margin.costs.base import Rule, SearchCost
 from gsc_cvx.margin.heuristics.spectral_starts import null_direction
 from gsc_cvx.margin.program import Program
@@ -23,7 +24,7 @@ class Ball(SearchCost):
     def __init__(self, movable: int, q: float) -> None:
         super().__init__(movable)
         self.q, self.rule = q, Rule.TWO_NORM if q == 2 else Rule.ONE_NORM
-        self.has_cone, self.rotates = q == 2 or movable <= 1, q == 2
+        self.cone, self.rotates = TWO_NORM if q == 2 or movable <= 1 else ONE_NORM, q == 2
         self.tightens = movable > _FEW_WEIGHTS
 
     def phi(self, weights: Array) -> Array:
@@ -44,10 +45,8 @@ class Ball(SearchCost):
     ) -> tuple[Array, Array, Array]:
         return loosest_chords(lower, upper, weights / np.maximum(t, 1e-300), self.q, is_optimal)
 
-    def relaxation(self, program: Program) -> Program:
+    def with_rows(self, program: Program) -> Program:
         """The 1-norm takes further variables s, with |wⱼ| ≤ sⱼ and Σsⱼ ≤ t."""
-        if self.has_cone:
-            return program
         movable, size = self.movable, program.size
         units, tail = np.eye(size + movable), np.pad(program.tail, ((0, movable), (0, 0)))
         weights, limits = units[:movable], units[size:]

@@ -7,12 +7,14 @@ scales with them. The relaxation allows t ≥ φ(w). The search restores the equ
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from enum import IntEnum
 from typing import Self
 
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
+from gsc_cvx.margin.cones import TWO_NORM, Cone
 from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.regions import region_rows, whole_regions
@@ -36,13 +38,18 @@ class SearchCost(ABC):
 
     norms = 1  # the length of t: one norm of all weights, or one for each
     rule: Rule | None = None  # of the compiled search, if it knows this cost
-    has_cone = False  # whether φ is the Euclidean norm, which the fastest convex solvers need
+    cone: Cone | None = None  # t ≥ φ(w), without which the data cannot be wide
     tightens = False  # whether cutting slabs off the root's box pays
     branches = True  # False if the leaves of `first_splits` are convex problems
     rotates = False  # whether a box may be in any orthonormal basis
 
     def __init__(self, movable: int) -> None:
         self.movable = movable
+
+    @property
+    def has_cone(self) -> bool:
+        """Whether φ is the Euclidean norm, which the fastest convex solvers need."""
+        return type(self.cone) is type(TWO_NORM)
 
     @abstractmethod
     def phi(self, weights: Array) -> Array:
@@ -76,8 +83,12 @@ class SearchCost(ABC):
 
     def relaxation(self, program: Program) -> Program:
         """The convex program of the root. Further rows and variables must come last."""
-        if self.has_cone:
-            return program
+        if self.cone is not None and (self.has_cone or program.is_very_wide):
+            return replace(program, cone=self.cone) if program.cone is not self.cone else program
+        return self.with_rows(program)
+
+    def with_rows(self, program: Program) -> Program:
+        """The program with rows that follow from t ≥ φ(w); by default only |wⱼ| ≤ t."""
         return program.constrained(region_rows(program, whole_regions(1, self.movable)[0]))
 
     def prepared(self, program: Program, inside: Array) -> Self:

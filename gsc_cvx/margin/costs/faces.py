@@ -3,6 +3,7 @@
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
+from gsc_cvx.margin.cones import MAX_NORM, TWO_NORM
 from gsc_cvx.margin.costs.base import Rule, SearchCost
 from gsc_cvx.margin.regions import LOWER, UPPER, box_regions, whole_regions
 from gsc_cvx.problem.validation import Array
@@ -19,10 +20,10 @@ class Faces(SearchCost):
 
     def __init__(self, movable: int) -> None:
         super().__init__(movable)
-        self.has_cone = movable <= 1
+        self.cone = TWO_NORM if movable <= 1 else MAX_NORM
 
     def phi(self, weights: Array) -> Array:
-        return np.abs(weights).max(axis=-1, keepdims=True, initial=0.0)
+        return MAX_NORM.phi(weights)
 
     def regions(self, lower: Array, upper: Array) -> tuple[Array, Array]:
         return box_regions(lower, upper), np.zeros(len(lower), bool)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from gsc_cvx.margin.axes import narrowed, profiled, rounded_hessian
+from gsc_cvx.margin.cones import ABSOLUTE
 from gsc_cvx.margin.costs.base import Rule, SearchCost
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.regions import box_regions
@@ -23,12 +24,12 @@ class Signs(SearchCost):
     A box is split at 0. It leaves each weight both signs, or one, and then wⱼ = ±tⱼ.
     """
 
-    rule = Rule.SIGNS
+    rule, cone = Rule.SIGNS, ABSOLUTE
 
     def __init__(self, movable: int) -> None:
         super().__init__(movable)
         self.norms = movable
-        self._hessian = np.eye(2 * movable)  # in (w⁺, w⁻), with the other variables at their best
+        self._hessian = np.empty((0, 0))  # in (w⁺, w⁻), with the other variables at their best
 
     def phi(self, weights: Array) -> Array:
         return np.abs(weights)
@@ -47,12 +48,7 @@ class Signs(SearchCost):
         """The sign whose two halves a quadratic model raises most, by the product rule."""
         parts = self.form_phi(weights, t)
         parts = np.where(parts > _NO_PART * parts.max(axis=1, keepdims=True), parts, 0.0)
-        # Only the parts that are not 0 can make up for one that is taken away.
-        is_free = parts > 0
-        free = np.where(
-            is_free[:, :, None] & is_free[:, None], self._hessian, np.eye(2 * self.norms)
-        )
-        gains = parts**2 / np.einsum("bii->bi", np.linalg.inv(free))
+        gains = parts**2 / self._compliances(parts > 0)
         scores = np.multiply(*np.split(gains, 2, axis=1)) + 1e-30 * t
         is_open = (lower < 0) & (upper > 0)
         axes = np.where(is_open.any(axis=1), np.where(is_open, scores, -1).argmax(axis=1), NO_SPLIT)
@@ -86,3 +82,12 @@ class Signs(SearchCost):
 
     def starts(self, will_prove: bool) -> int:
         return 2 if will_prove else 2 * self.movable
+
+    def _compliances(self, is_free: Array) -> Array | float:
+        """How cheaply each part can be taken away, when only the free ones can make up for it."""
+        if not self._hessian.size:
+            return 1.0
+        is_kept = is_free[:, :, None] & is_free[:, None]
+        return np.einsum(
+            "bii->bi", np.linalg.inv(np.where(is_kept, self._hessian, np.eye(2 * self.norms)))
+        )

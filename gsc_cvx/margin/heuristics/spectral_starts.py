@@ -8,11 +8,11 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from gsc_cvx.margin.axes import axes_of_spread
+from gsc_cvx.margin.program import MOST_DENSE_FEATURES as MOST_DENSE_FEATURES
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack, written_out
 from gsc_cvx.problem.validation import Array, Matrix
 
-MOST_DENSE_FEATURES = 2000  # beyond this, no matrix of features × features is formed
 _MOST_ENTRIES_READ = 10**9  # in looking for a null direction
 _SAMPLE_ROWS = 2000
 _FLAT = 1e-7  # the scores' spread along a null direction, where a feature's own is about 1

@@ -96,7 +96,7 @@ class InteriorSolver(MarginSolver, NodeSolver):
 
 def solve_flops(program: Program) -> float:
     """About those of `solve_region`."""
-    if program.is_wide:
+    if program.is_very_wide:
         return _WIDE_PASSES * (_PYTHON_FLOPS + program.count * min(program.size, 100))
     return _ITERATIONS * (_PYTHON_FLOPS + program.count * (program.size**2 // 4 + 100))
 
@@ -114,7 +114,7 @@ def solve_region(
     rest[CUT, -1] -= region[CUT, :-1] @ ratios
     rest[:, :-1][:, is_fixed] = [[-1], [1], [0]]
     boxed = merged.constrained(region_rows(program, rest, basis))
-    if program.count > _MANY_ROWS or program.is_wide:
+    if program.count > _MANY_ROWS or program.is_very_wide:
         found = relax(boxed, None, should_stop)
     else:
         found = solve_interior(boxed, accuracy_for(program), should_stop, cutoff=cutoff)
@@ -123,7 +123,7 @@ def solve_region(
     if not program.is_hard:
         return Solution(x, found.alpha[: program.count], found.value)
     # Near a margin of zero, the bound needs all of α's digits.
-    if found.value > _NEARLY_ZERO and not program.is_wide:
+    if found.value > _NEARLY_ZERO and not program.is_very_wide:
         from gsc_cvx.margin.relaxation.dual_polish import sharper_duals
 
         alphas += sharper_duals(boxed, found.x, found.alpha, 0.0)

@@ -4,7 +4,6 @@ Each round minimises a smooth function of x, in which the hinges are rounded abo
 and the cone is a penalty. Its Hessian involves only the rows whose α is between its limits.
 """
 
-import math
 from contextlib import suppress
 
 import numpy as np
@@ -59,13 +58,15 @@ class _Multipliers:
     ) -> None:
         self.best_iterate, self.row_square, self.should_stop = best_iterate, row_square, should_stop
         self.program = program = best_iterate.program
-        self.in_cone = np.append(program.t, np.arange(program.movable))
+        norms, weights = np.arange(program.t, program.b), np.arange(program.movable)
+        self.in_cone = np.append(norms, weights)
         self.x, self.alpha = best_iterate.x, best_iterate.alpha
-        aggregate = program.combine(self.alpha)[: program.movable]
-        self.cone_dual = np.append(np.linalg.norm(aggregate), -aggregate)
-        # The weights feel a curvature of ‖g‖/t, which comes from the cone.
-        cone_multiplier = program.curvature * self.x[program.t]
-        ratio = np.clip(self.cone_dual[0] / cone_multiplier, 1e-3, 1e3) if cone_multiplier else 1.0
+        aggregate = program.combine(self.alpha)[weights]
+        self.cone_dual = np.append(program.cone.support(aggregate), -aggregate)
+        # The weights feel a curvature of about ‖g‖/t, which comes from the cone.
+        cone_multiplier = program.curvature * self.x[norms].sum()
+        gain = self.cone_dual[: len(norms)].sum()
+        ratio = np.clip(gain / cone_multiplier, 1e-3, 1e3) if cone_multiplier else 1.0
         self.unit = max(float(ratio * program.curvature), 1 / program.largest_t**2)
 
     def advance(self, weight: float) -> int:
@@ -96,7 +97,7 @@ class _Multipliers:
         alpha = np.clip(self.alpha + self.row_weight * residuals, 0, program.caps)
         for rows, loss in program.smooth_rows:
             alpha[rows] = program.caps[rows] * loss.slope(residuals[rows])
-        cone_dual = _project(self.cone_dual - self.cone_weight * x[self.in_cone])
+        cone_dual = program.cone.project(self.cone_dual - self.cone_weight * x[self.in_cone])
         rest = program.quadratic * x + program.linear + self.anchor_weight * (x - self.anchor)
         rest[self.in_cone] -= cone_dual
         return alpha, cone_dual, rest
@@ -113,20 +114,18 @@ class _Multipliers:
         )
 
     def _newton_step(self, alpha: Array, residuals: Array, gradient: Array) -> Array:
-        program, movable, t = self.program, self.program.movable, self.program.t
+        program, in_cone = self.program, self.in_cone
         weights = self.row_weight * ((alpha > 0) & (alpha < program.caps))
         for rows, loss in program.smooth_rows:
             weights[rows] = program.caps[rows] * loss.curvature(residuals[rows])
         curved = np.flatnonzero(weights)
         kinks, weights = program.subset(curved), weights[curved]
-        slopes, axis = _projection_slopes(self.cone_dual - self.cone_weight * self.x[self.in_cone])
-        across, radial, mixed = self.cone_weight * slopes
+        cone = program.cone.jacobian(self.cone_dual - self.cone_weight * self.x[in_cone])
         diagonal = program.quadratic + self.anchor_weight
-        diagonal[:movable] += across
-        diagonal[t] += radial
         squares = np.append((weights * kinks.signs**2) @ kinks.features**2, kinks.tail**2 @ weights)
         # Only large columns are scaled: the small ones share eigenvalues, which costs few steps.
         sizes = diagonal + squares
+        sizes[in_cone] += self.cone_weight * cone.diagonal
         scales = np.maximum(sizes, np.median(sizes)) ** -0.5
 
         def hessian_times(scaled: Array) -> Array:
@@ -134,9 +133,7 @@ class _Multipliers:
                 raise _Stopped
             v = scales * scaled
             product = diagonal * v + kinks.combine(weights * kinks.times(v))
-            along = axis @ v[:movable]
-            product[:movable] += ((radial - across) * along + mixed * v[t]) * axis
-            product[t] += mixed * along
+            product[in_cone] += self.cone_weight * cone.times(v[in_cone])
             return scales * product
 
         hessian = LinearOperator((program.size, program.size), hessian_times, dtype=float)
@@ -150,20 +147,3 @@ class _Multipliers:
         if (at_end := slope(1.0)) <= 0:
             return 1.0
         return brentq(slope, 0, 1, rtol=0.02, disp=False) if slope(0.0) < 0 < at_end else 0.0
-
-
-def _project(point: Array) -> Array:
-    """The nearest point of the cone {(t, w): t ≥ ‖w‖}."""
-    length = math.sqrt(point[1:] @ point[1:])
-    if length <= abs(point[0]):
-        return point * (point[0] > 0)
-    height = (point[0] + length) / 2
-    return np.append(height, point[1:] * (height / length))
-
-
-def _projection_slopes(point: Array) -> tuple[Array, Array]:
-    """The Jacobian of `_project`: across w, along w or t, between those two; and w's direction."""
-    length = math.sqrt(point[1:] @ point[1:])
-    if length <= abs(point[0]):
-        return np.array([1.0, 1.0, 0.0]) * (point[0] > 0), np.zeros(len(point) - 1)
-    return np.array([1 + point[0] / length, 1.0, 1.0]) / 2, point[1:] / length

@@ -19,8 +19,7 @@ class BestIterate:
         self.x, self.upper = np.zeros(program.size), math.inf
         self.alpha, self.lower = np.zeros(program.count), -math.inf
         self._users = slice(program.users)
-        labels = program.tail[program.norms] * program.has_intercept if program.tail[1:].size else 0
-        self._labels = np.broadcast_to(labels, program.count)
+        self._labels = program.tail[program.norms] if program.has_intercept else np.zeros(0)
 
     @property
     def gap(self) -> float:
@@ -40,9 +39,10 @@ class BestIterate:
     def offer_point(self, x: Array, residuals: Array, alpha: Array | None = None) -> None:
         """Consider x, whose rows have these residuals. `alpha` prices a broken constraint."""
         program, x = self.program, x.copy()
-        excess = max(np.linalg.norm(x[: program.movable]) - x[program.t], 0.0)
-        x[program.t] += excess
-        residuals = residuals - excess * program.tail[0]
+        norms = slice(program.t, program.b)
+        excess = np.maximum(program.cone.phi(x[: program.movable]) - x[norms], 0.0)
+        x[norms] += excess
+        residuals = residuals - excess @ program.tail[: program.norms]
         if program.is_hard:  # the margin is that of the worst row
             worst = residuals[self._users].max()
             x[-1] -= worst

@@ -109,6 +109,17 @@ def _start_near(program: Program, guess: Array) -> _Iterate | None:
     return _Iterate(x, slacks, duals, cone_dual) if cone.depth(cone_dual) > 0 else None
 
 
+def _centring_shares(program: Program) -> Array | float:
+    """Each row's share of the common product that the iterations aim for.
+
+    Where α has no limit, a user of tiny weight would be pushed to an α that dwarfs that weight.
+    """
+    if program.users_loss.limit < math.inf:
+        return 1.0
+    caps = program.caps[: program.users]
+    return np.append(np.minimum(caps / caps.mean(), 1.0), np.ones(program.terms))
+
+
 def _cone_weight(program: Program) -> float:
     """The cone counts for several rows, or its one product would be driven to zero too soon."""
     return max(1.0, program.count / 50)
@@ -150,7 +161,9 @@ class _NewtonSystem:
         scaled_step = self.scaling @ guess.x[self.in_cone]
         cone_target = cone.product(scaled_step, scaled + scaled_step)
         cone_target[0] += weight * target
-        row_target = (target - guess.slacks * guess.duals) / now.duals - now.slacks
+        row_target = (
+            target * _centring_shares(self.program) - guess.slacks * guess.duals
+        ) / now.duals - now.slacks
         step = self._direction(row_target, cone.quotient(cone_target, scaled) - scaled)
         length = min(1.0, 0.995 / max(self._exit_rate(step), 1e-3))
         if not length > 1e-8:

@@ -37,7 +37,11 @@ def _has_hinge_users(program: Program) -> bool:
 _SOLVERS: list[tuple[Callable[[Program], bool], str, str]] = [
     (_has_few_rows, "solvers", "solve_in_row_span"),
     (lambda p: p.is_wide and p.is_svm, "dual_coordinate", "solve_by_coordinates"),
-    (lambda p: p.is_wide and p.has_cone, "augmented_lagrangian", "solve_by_multipliers"),
+    (
+        lambda p: p.is_very_wide or (p.is_wide and p.has_cone),
+        "augmented_lagrangian",
+        "solve_by_multipliers",
+    ),
     (_is_smooth, "newton", "solve_by_newton"),
     (_has_hinge_users, "working_set", "solve_on_working_set"),
 ]

@@ -12,6 +12,7 @@ import gsc_cvx as gsc
 from benchmarks import sparse
 from benchmarks.sparse import make_data
 from gsc_cvx import catalogue
+from gsc_cvx.margin import cones
 from gsc_cvx.margin.heuristics.spectral_starts import null_direction
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.problem import standard_form
@@ -135,3 +136,37 @@ def test_the_benchmark_runs():
     results = sparse.main(["--quick"])
     assert len(results) == 9
     assert all(result.status == "optimal" and result.coef.any() for result in results)
+
+
+@pytest.mark.parametrize("cone", [cones.TWO_NORM, cones.MAX_NORM, cones.ONE_NORM, cones.ABSOLUTE])
+def test_a_projection_splits_a_point_as_moreau_says_and_has_its_jacobian(cone):
+    rng, norms = np.random.default_rng(0), len(cone.phi(np.ones(4)))
+    for point in rng.normal(size=(40, norms + 4)) * np.append([4] * norms, np.ones(4)):
+        inside, change = cone.project(point), 1e-7 * rng.normal(size=len(point))
+        rest = inside - point
+        assert (cone.support(inside[norms:]) <= inside[:norms] + 1e-12).all()
+        assert (cone.phi(rest[norms:]) <= rest[:norms] + 1e-12).all()
+        assert inside @ rest == pytest.approx(0, abs=1e-12)
+        moved = cone.project(point + change) - inside
+        assert cone.jacobian(point).times(change) == pytest.approx(moved, abs=1e-12)
+
+
+def test_a_box_cost_on_one_of_very_many_columns():
+    """Everyone gains the same, which the intercept takes back: the plain model's optimum."""
+    rng = np.random.default_rng(0)
+    X = sp.csr_array(rng.random((150, 2001)) * (rng.random((150, 2001)) < 0.01))
+    y = np.where(X[:, :200].sum(axis=1) > 1, 1, -1)
+    result = gsc.solve(gsc.SoftMarginProblem(X, y, 1, budget=1, cost=gsc.BoxCost(up={0: 1})))
+    plain = gsc.solve(gsc.SoftMarginProblem(X, y, 1, budget=0))
+    assert (result.status, result.objective) == ("optimal", pytest.approx(plain.objective, 1e-6))
+
+
+def test_signs_are_searched_among_very_many_columns():
+    """Columns of zeros change nothing."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30, 3)), np.tile([-1, 1], 15)
+    wide = sp.hstack([sp.csr_array(X), sp.csr_array((30, 2000))], format="csr")
+    options = {"budget": 1, "loss": "logistic", "cost": gsc.BoxCost({0: 1, 1: 1}, {0: 1, 1: 1})}
+    narrow, result = (gsc.solve(gsc.SoftMarginProblem(A, y, y, **options)) for A in (X, wide))
+    assert (result.status, result.objective) == ("optimal", pytest.approx(narrow.objective, 1e-4))
+    assert result.details["nodes"] > 0
