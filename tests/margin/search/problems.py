@@ -1,6 +1,7 @@
-"""Problems whose proofs need a tree."""
+"""Problems whose proofs need a tree, and a cluster on this machine to search them on."""
 
 import numpy as np
+import pytest
 
 import gsc_cvx as gsc
 
@@ -26,3 +27,15 @@ def round_problem(kind="soft", seed=0):
 
 def leaves(result):
     return len(result.certificate.leaf_dual)
+
+
+def local_client(n_workers=2, **options):
+    return pytest.importorskip("distributed").Client(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        protocol="tcp",
+        set_as_default=False,
+        dashboard_address="127.0.0.1:0",
+        **options,
+    )

@@ -7,25 +7,13 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue
-
-distributed = pytest.importorskip("distributed")
+from gsc_cvx.search import driver, pools
+from tests.margin.search.problems import local_client, round_problem
 
 
 @pytest.fixture
 def heart():
     return catalogue.load("heart-budget2-noise0")
-
-
-def local_client(**options):
-    return distributed.Client(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        protocol="tcp",
-        set_as_default=False,
-        dashboard_address="127.0.0.1:0",
-        **options,
-    )
 
 
 def assert_proven(instance, result):
@@ -57,6 +45,29 @@ def test_the_search_outlives_its_cluster(heart):
 
         result = gsc.solve(heart.problem, client=client, callback=close, time_limit=None)
     assert "The search left the cluster" in result.message
+    assert_proven(heart, result)
+
+
+def test_without_workers_the_search_runs_here():
+    with local_client(processes=False, n_workers=0) as client:
+        result = gsc.solve(round_problem(), client=client)
+    assert result.status == "optimal"
+    assert "the cluster had no workers" in result.message
+
+
+def test_workers_may_all_leave_and_others_arrive(heart, monkeypatch):
+    monkeypatch.setattr(pools, "RECOUNT_SECONDS", 0.02)
+    monkeypatch.setattr(driver, "RECOUNT_SECONDS", 0.02)
+    with local_client(processes=False) as client:
+        changes = [(60_000, client.nthreads), (10_000, dict)]
+
+        def scale(now):
+            if changes and now.nodes > changes[-1][0]:
+                client.nthreads = changes.pop()[1]
+
+        result = gsc.solve(heart.problem, client=client, callback=scale)
+    assert not changes
+    assert "the cluster had no workers" in result.message
     assert_proven(heart, result)
 
 
