@@ -1,7 +1,8 @@
 """The data on which `verify` checks a result, and what it shows of the author's choices."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from gsc_cvx.files import SavedResult
 from gsc_cvx.files.prepare.choices import prepare
 from gsc_cvx.files.prepare.preparation import Preparation, Roles, budgets_of
 from gsc_cvx.files.readers.table import Reading, Table, listing
+from gsc_cvx.files.results.bins import StoredColumn
 from gsc_cvx.files.results.from_python import require_same_order
 from gsc_cvx.files.results.recheck import rebuild_problem
 from gsc_cvx.files.results.result_file import content_of, settings_for_file
@@ -27,11 +29,19 @@ from gsc_cvx.report.context import Description, Fact, Sample
 
 _ALWAYS = ("tol", "exact", "as_json", *Reading.__struct_fields__)  # options for any result
 _SIGNS = ("-1", "1")  # labels that a data file may well spell otherwise
+_SHAPES = {1: "rising", -1: "falling", "either": "rising or falling"}
 _Data = tuple[Problem, Description, Sample | None, list[str]]
 
 
 def data_for(saved: SavedResult, file: Path | None, given: options.Options) -> _Data:
     """A result's problem on the data in hand, its description, any held-out rows, and notes."""
+    problem, description, sample, notes = _data(saved, file, given)
+    if columns := content_of(saved).problem.columns:
+        description = _with_facts(description, _card_choices(columns, description.names))
+    return problem, description, sample, notes
+
+
+def _data(saved: SavedResult, file: Path | None, given: options.Options) -> _Data:
     content = content_of(saved)
     if file is not None and content.preparation is None:
         return _as_options_say(saved, file, given)
@@ -70,6 +80,23 @@ def _authors_choices(preparation: Preparation, table: Table) -> Iterator[Fact]:
         yield "Not used", ", ".join(unused)
     if preparation.revision == 0:
         yield "Prepared", "as earlier releases did, whose medians and scales ignore row weights"
+
+
+def _card_choices(columns: Sequence[StoredColumn], names: Sequence[str]) -> Iterator[Fact]:
+    """The cards among which a scorecard is the best, as its author has narrowed them."""
+    named: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, column in zip(names, columns, strict=True):
+        if column.categories is None:
+            count = column.quantiles
+            edges = f"up to {count} at quantiles" if count else "the author's own edges"
+            named["Bins", edges].append(name)
+        if column.direction is not None:
+            named["Shape", _SHAPES[column.direction]].append(name)
+        if column.special:
+            named["Codes", ", ".join(f"{code:.12g}" for code in column.special)].append(name)
+    for title in dict.fromkeys(title for title, _ in named):
+        lines = (f"{how}: {', '.join(each)}" for (of, how), each in named.items() if of == title)
+        yield title, list(lines)
 
 
 def _with_facts(description: Description, facts: Iterable[Fact]) -> Description:

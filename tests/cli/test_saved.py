@@ -146,6 +146,15 @@ def test_verify_shows_how_the_author_had_the_file_read(run, people):
     assert "savings" in shown["Not used"]
 
 
+def test_verify_shows_among_which_cards_one_is_the_best(run, people):
+    line = people.replace("svm", "scorecard").replace("--fill-missing", "--down debt=1")
+    run(f"{line} --edges income=40 --bins debt=3 --falling income --special debt=3.9")
+    shown = run("verify r people.csv --json").json["settings"]
+    assert shown["Bins"] == ["the author's own edges: income", "up to 3 at quantiles: debt"]
+    assert shown["Shape"] == ["falling: income", "rising or falling: debt"]
+    assert shown["Codes"] == ["3.9: debt"]
+
+
 def test_files_that_verify_cannot_use(run, fitted):
     Path("cut").write_bytes(Path("r").read_bytes()[:-20])
     Path("narrow.csv").write_text("y,z\ndeny,deny\n")
