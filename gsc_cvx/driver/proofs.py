@@ -17,7 +17,7 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Form, Problem, StandardForm
 
 _NO_PROOF = Stop.for_status(Status.UNPROVEN)
-_CHECKED: "WeakKeyDictionary[Any, tuple[bytes, Result]]" = WeakKeyDictionary()
+_CHECKED: "WeakKeyDictionary[Any, tuple[bytes | None, Result]]" = WeakKeyDictionary()
 
 
 class Proof:
@@ -33,7 +33,10 @@ class Proof:
         self._has_digest = isinstance(form, StandardForm) and not isinstance(form.X, ChunkedRows)
         digest, best = _CHECKED.get(given, (None, given))
         if digest is None or not self._has_digest or digest != self._digest(best):
-            attempt = Attempt(given.coef, given.intercept, given.certificate, _NO_PROOF)
+            certificate = given.certificate
+            if hasattr(certificate, "certificate_for"):  # a result file's, which the data unseals
+                certificate = certificate.certificate_for(problem)
+            attempt = Attempt(given.coef, given.intercept, certificate, _NO_PROOF)
             best = judge(form, attempt, "auto", tol, time.perf_counter())
             self.remember(best)
         self.best = best
@@ -43,8 +46,11 @@ class Proof:
         if self._has_digest:
             _CHECKED[self._given] = self._digest(best), best
 
-    def _digest(self, best: Result) -> bytes:
+    def _digest(self, best: Result) -> bytes | None:
         digest = hashlib.sha256()
         content = self._problem, self._tol, best.coef, best.intercept, best.certificate
-        pickle.dump(content, SimpleNamespace(write=digest.update), protocol=5)
+        try:
+            pickle.dump(content, SimpleNamespace(write=digest.update), protocol=5)
+        except (pickle.PicklingError, AttributeError, TypeError):  # the caller's own loss or cost
+            return None
         return digest.digest()

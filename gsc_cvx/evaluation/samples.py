@@ -15,7 +15,7 @@ from gsc_cvx.evaluation.searched_sample import SearchedSample
 from gsc_cvx.evaluation.setting import require_budget, setting_of
 from gsc_cvx.evaluation.warnings import upside_down
 from gsc_cvx.models.cards import as_card_reads, bins_by_column, card_of
-from gsc_cvx.models.classes import is_reversed, is_signs
+from gsc_cvx.models.classes import is_reversed, is_signs, respelt
 from gsc_cvx.models.linear import LinearModel, NotLinear
 from gsc_cvx.models.predictor import Predictor
 from gsc_cvx.models.readers import checked_model, linear_model, predicts, require_cost_in_units
@@ -47,9 +47,10 @@ def sample_of(
     budget, weights = as_budget(budget, table.rows), check.as_weights(sample_weight, table.rows)
 
     def users_for(own: Classes | None) -> Users:
-        return _users(own, y, z, weights, positive, plus_one)
+        return _users(respelt(own, y), y, z, weights, positive, plus_one)
 
     sample, own = _in_front_of(model, table, cost, budget, users_for)
+    own = respelt(own, y)
     require_right_way_up(sample, own, classes_for("y", y, own))
     # A saved result keeps its cut-off beside the proven model.
     is_saved = not check.is_pandas(model) and hasattr(model, "settings")
@@ -123,7 +124,7 @@ def _under_card_problem(
         model = problem.scorecard(LinearModel(coef, intercept))
 
     def users_for(own: Classes | None) -> Users:
-        if not is_reversed(own, users.classes):
+        if not is_reversed(respelt(own, users.classes), users.classes):
             return users
         mirrored = users.classes[1], users.classes[0]
         return Users(-users.y, -users.z, users.weights, mirrored, -users.positive)

@@ -145,6 +145,6 @@ class SearchedSample(Sample):
             if not column.is_category:
                 totals[column.index] = weights[who] @ (new - column.values[rows[who]])
             elif weights[who].any():
-                commonest = np.bincount(new.astype(np.intp), weights[who]).argmax()[None]
+                commonest = np.array([np.bincount(new.astype(np.intp), weights[who]).argmax()])
                 claims[column.index], totals[column.index] = column.cells(commonest).item(), np.nan
         return changers, totals, claims

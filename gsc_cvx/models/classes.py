@@ -39,6 +39,16 @@ def is_reversed(own: Classes | None, wanted: Classes, positive: Any = None) -> b
     )
 
 
+def respelt(own: Classes | None, labels: Any) -> Classes | None:
+    """A model's labels in the data's own type, where a file has kept numbers as text."""
+    values = np.asarray(labels)
+    if own is None or values.dtype.kind not in "fiub" or not isinstance(own[0], str):
+        return own
+    found = np.unique(values).tolist()
+    matches = [[value for value in found if _is_same(value, text)] for text in own]
+    return (matches[0][0], matches[1][0]) if all(matches) else own
+
+
 def is_signs(labels: Any) -> bool:
     """Whether one label, or each of several, is the number −1 or +1."""
     values = np.asarray(labels)

@@ -10,7 +10,7 @@ from gsc_cvx.data import validation as check
 from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.cards import card_of
-from gsc_cvx.models.classes import is_reversed
+from gsc_cvx.models.classes import is_reversed, respelt
 from gsc_cvx.models.linear import LinearModel
 from gsc_cvx.models.networks import is_module
 from gsc_cvx.models.pipelines import transformers_of
@@ -26,7 +26,13 @@ _MADE_UP_ROWS = 32
 def checked_model(problem: Any, model: Any, intercept: Any = 0.0) -> tuple[Array, float]:
     """A model's weights and intercept for a problem's columns and labels, checked."""
     if hasattr(problem, "column_bins"):  # a scorecard's problem, whose weights are not X's
-        return problem.weights(card_of(model) or model, intercept)
+        card = card_of(model)
+        if card is None and predicts(model):
+            raise InvalidInput(
+                f"this problem's models are scorecards, and a {type(model).__name__} is none. "
+                "Use evaluate or compare, which take any classifier"
+            )
+        return problem.weights(card or model, intercept)
     return problem._model(*model_for(problem, model, intercept))  # noqa: SLF001
 
 
@@ -35,7 +41,7 @@ def model_for(problem: Any, model: Any, intercept: Any) -> tuple[Array, Any]:
     classes = getattr(problem, "classes", None)
     if not predicts(model):
         coef, intercept, own = read_weights(model, intercept, problem.feature_names)
-        is_mirrored = classes is not None and own == classes[::-1]
+        is_mirrored = classes is not None and respelt(own, classes) == classes[::-1]
         return (-coef, -intercept) if is_mirrored else (coef, intercept)
     require_no_intercept(intercept)
     source, table = getattr(problem, "source", None), _rows_of(problem)
@@ -55,7 +61,7 @@ def linear_model(model: Any, X: Any, intercept: Any = 0.0) -> LinearModel:
     """
     table = Table.read(X)
     if not predicts(model):
-        _require_own_units(model)
+        _require_weights_for(model, table)
         coef, intercept, classes = read_weights(model, intercept, table.names)
         return LinearModel(*check.as_model(coef, intercept, table.columns, True), classes)
     require_no_intercept(intercept)
@@ -93,7 +99,18 @@ def _rows_of(problem: Any) -> Table:
     return Table(X, problem.feature_names)
 
 
-def _require_own_units(model: Any) -> None:
+def _require_weights_for(model: Any, table: Table) -> None:
+    """Refuse, with the way on, what looks like a model of these columns and is none."""
+    if model is None or (callable(model) and not is_module(model)):
+        raise InvalidInput(
+            "the model must be weights, or an object with a decision_function, a predict_proba or "
+            f"a predict, not {type(model).__name__}"
+        )
+    if hasattr(model, "certificate") and len(model.coef) != table.columns:
+        raise InvalidInput(
+            f"the result has {len(model.coef)} weights, but X has {table.columns} columns. If it "
+            "is a scorecard's, pass problem.scorecard(result)"
+        )
     if hasattr(model, "certificate") and getattr(model, "details", {}).get("standardized"):
         raise InvalidInput(
             "the result_ of an estimator with standardize=True has weights for the standardised "

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gsc_cvx as gsc
-from gsc_cvx import catalogue
+from gsc_cvx import catalogue, files
 from gsc_cvx.driver import audit, proofs
 
 
@@ -75,3 +75,15 @@ def test_a_benchmark_over_the_catalogue():
     best = [catalogue.load(name).best_known for name in catalogue.names("sphere")]
     assert table.objective.tolist() == pytest.approx(best)
     assert set(table.verdict) == {"optimal"}
+
+
+def test_a_saved_result_is_a_proof_and_a_model_of_the_same_labels(tmp_path):
+    X, y = [[0.0], [1], [2], [3], [4], [5]], [0, 0, 1, 0, 1, 1]
+    users = {"budget": 1, "cost": gsc.BoxCost(up=1)}
+    for kind in gsc.SoftMarginProblem, gsc.ScorecardProblem:
+        problem = kind(X, y, 1, **users)
+        files.save_result(tmp_path / "result.gsc", problem, gsc.solve(problem))
+        saved = files.load_result(tmp_path / "result.gsc")
+        audit = gsc.certify(problem, saved, proof=saved)
+        assert audit.verdict == "optimal"
+        assert gsc.evaluate(saved, X, y, 1, **users).after == audit.evaluation.after
