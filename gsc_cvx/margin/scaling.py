@@ -117,6 +117,11 @@ class Scaling:
             curvature = max(self.program.curvature, 2 * share * objective / largest**2)
             self.program = replace(self.program, curvature=curvature, largest_t=largest)
 
+    @property
+    def is_regularised(self) -> bool:
+        """Whether the program has more than the problem's λ, so that its bounds are estimates."""
+        return self.program.curvature > 2 * self.form.lam / self.scale**2
+
     def value(self, objective: float) -> float:
         """The program's value for one of the problem's objectives; lower is better."""
         return float(self.values(np.array(objective)))

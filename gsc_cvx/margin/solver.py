@@ -19,6 +19,7 @@ from gsc_cvx.margin import worst_case
 from gsc_cvx.margin.costs import quadratic
 from gsc_cvx.margin.effort import Effort
 from gsc_cvx.margin.heuristics.subsample import subsample
+from gsc_cvx.margin.lasso_slack import SlackTooLarge, lasso_slack
 from gsc_cvx.margin.program import MOST_DENSE_FEATURES, Solution
 from gsc_cvx.margin.relaxation.continuation import Continuation
 from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
@@ -130,8 +131,18 @@ def _take_as_found(state: MarginState, coef: Array, alpha: Array, shares: Array)
 def _relax_and_search(state: MarginState, executor: Executor, effort: Effort) -> None:
     relaxed = _relax(state, executor)
     _take_relaxed(state, relaxed)
-    if not state.is_closed and effort > Effort.RELAX:
-        _search(state, executor, relaxed, prove=effort is Effort.PROVE)
+    scaling, stated = state.scaling, state.scaling.program
+    while not state.is_closed:  # again whenever a better model calls for less slack in a lasso
+        scaling.program = stated
+        state.slack = lasso_slack(scaling, state.best, state.control.settings.tol)
+        with suppress(SlackTooLarge):
+            if state.slack is not None:
+                scaling.program = state.slack.program
+                relaxed = _relax(state, executor)
+                _take_relaxed(state, relaxed)
+            if not state.is_closed and effort > Effort.RELAX:
+                _search(state, executor, relaxed, prove=effort is Effort.PROVE)
+            return
 
 
 def _relax(state: MarginState, executor: Executor) -> Solution:
@@ -159,6 +170,8 @@ def _take_relaxed(state: MarginState, relaxed: Solution) -> None:
     state.offer(relaxed.x)
     if state.scaling.is_hard:
         _take_hard_dual(state, relaxed)
+    elif state.scaling.form.penalty.lasso and state.scaling.is_regularised:
+        state.take_dual(relaxed.alpha, _proven_value(state, relaxed.alpha))
     else:
         state.take_dual(relaxed.alpha, relaxed.value)
     if not state.is_closed and state.scaling.program.count * len(relaxed.x) > _SLOW_ENTRIES:

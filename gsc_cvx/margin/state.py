@@ -12,6 +12,7 @@ from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import EarlierSearch
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
+from gsc_cvx.margin.lasso_slack import LassoSlack
 from gsc_cvx.margin.nodes.base import MarginSolver
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.problem.validation import Array
@@ -35,6 +36,7 @@ class MarginState(State):
         super().__init__(control, program.size, smooth_rows, most_leaves)
         self.scaling, self.best = scaling, self.incumbent(form)
         self.after_report: Callable[[], None] | None = None  # may raise, to leave a search
+        self.slack: LassoSlack | None = None
         self._floor = check_margin.floor(form) if form.is_hard else 0.0
         self._untried_start = control.settings.start
         if (earlier := control.settings.resume) is not None:
@@ -86,6 +88,8 @@ class MarginState(State):
 
     def report(self) -> None:
         super().report()
+        if self.slack is not None and not self.is_closed:
+            self.slack.require_small(self.best)
         if self.after_report is not None:
             self.after_report()
 

@@ -13,13 +13,16 @@ from gsc_cvx.margin.program import Program
 from gsc_cvx.problem.validation import Array
 
 _ROWS_PER_VARIABLE = 40
+_CORRECTIONS = 3
 _FEW_ENTRIES = 2**18
 
 
 def sharper_duals(program: Program, x: Array, alpha: Array, offset: float) -> Iterator[Array]:
     """Candidates for a better α, from a solver's point and multipliers."""
+    yield _cancelled(program, alpha)
     alpha = np.where(alpha > 1e-7 * alpha.max(), alpha, 0.0)
     yield alpha
+    yield _cancelled(program, alpha)
     most = max(_ROWS_PER_VARIABLE * program.size, _FEW_ENTRIES // program.size)
     rows = np.argsort(-alpha)[: min(np.count_nonzero(alpha), most)]
     # A margin of zero has g = 0 and c·α ≤ 0.
@@ -31,6 +34,21 @@ def sharper_duals(program: Program, x: Array, alpha: Array, offset: float) -> It
     slacks = -program.residuals(x)[rows]
     tight = rows[slacks - slacks.min() <= 1e-5 * abs(x[-1] - offset * x[program.t])]
     yield from _fit(program, tight, normal, program.quadratic * x + program.linear)
+
+
+def _cancelled(program: Program, alpha: Array) -> Array:
+    """A nearby α whose sums over the immutable features and the labels are 0.
+
+    That proves a margin of at most 0 wherever the users' moves outweigh the movable features.
+    """
+    free = np.r_[program.movable : program.t, program.b : program.size - 1]
+    for _ in range(_CORRECTIONS if len(free) else 0):
+        gram, step = program.gram(alpha)[np.ix_(free, free)], np.zeros(program.size)
+        units = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1))
+        excess = program.combine(alpha)[free] / units
+        step[free] = np.linalg.lstsq(gram / np.outer(units, units), excess)[0] / units
+        alpha = alpha * np.maximum(1 - program.times(step), 0)
+    return alpha
 
 
 def _fit(program: Program, rows: Array, normal: Array, gradient: Array) -> Iterator[Array]:

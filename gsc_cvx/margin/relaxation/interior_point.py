@@ -82,6 +82,11 @@ def _start(program: Program) -> _Iterate:
     typical = program.caps[(units == 1) & ~is_rule].mean()
     limits = np.where(is_open & (is_rule | (units != 1)), typical / units, program.caps)
     alpha = limits / max(2.0, program.caps[~is_rule].sum() * program.is_hard)
+    # On the central path, a light user's α and slack go as the root of the weight and its inverse.
+    light = np.flatnonzero(is_open & (limits < typical) & (units == 1))
+    roots = np.sqrt(typical / limits[light])
+    alpha[light], limits[light] = alpha[light] * roots, typical
+    slacks[0, light] += room * (roots - 1)
     limits[is_open] *= _NO_LIMIT
     slacks[1, is_open] /= _NO_LIMIT
     cone_dual = np.zeros(program.movable * program.has_cone + 1)
