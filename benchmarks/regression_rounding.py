@@ -62,7 +62,7 @@ def main(arguments: list[str] | None = None) -> Counter[str]:
             result = gsc.solve(problem := ordinary_problem(seed))
         statuses[result.status.value] += 1
         if not result.status.is_proven:
-            print(f"seed {seed}: {problem}, γ = {problem.gamma}, gap {result.gap:.1e}")
+            print(f"seed {seed}: gap {result.gap:.1e} for {problem}")
     print(dict(statuses))
     return statuses
 

@@ -14,13 +14,17 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from gsc_cvx.certificate import SphereCertificate
-from gsc_cvx.certificate.sphere.design import LARGEST_GRAM, ROUNDING
-from gsc_cvx.certificate.sphere.reduction import Reduction
-from gsc_cvx.certificate.sphere.scls import Scls
+from gsc_cvx.certificate.sphere.design import LARGEST_GRAM, ROUNDING, Design
+from gsc_cvx.certificate.sphere.free import FreeColumns
+from gsc_cvx.certificate.sphere.memory import InMemory
+from gsc_cvx.certificate.sphere.reduction import Reduction, UnitSphere
+from gsc_cvx.certificate.sphere.scls import Geometry, Scls
+from gsc_cvx.certificate.sphere.statement import SphereStatement
 from gsc_cvx.conic.run import run_solver
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.control.stopping import Reason
+from gsc_cvx.data.operator import OperatorDesign, is_operator
 from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import GscError, InvalidInput
 from gsc_cvx.problem.reduction.quadratic import coefficients, onto_sphere, preferred
@@ -52,6 +56,11 @@ class _Quadratic:
         self.values, self.slope = values / self.unit, self.linear @ self.vectors
         self.constant = constant / self.unit
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if not isinstance(self.form.design, Design):
+            self.form = _rebuilt(self.form)
+
     def certificate(self, multiplier: float) -> SphereCertificate:
         """The null vector (x, 1) of the SDP's matrix, with ‖x‖ = 1."""
         least = ROUNDING * max(self.values[-1], 1) * 100
@@ -66,6 +75,20 @@ class _Quadratic:
         point = slope / np.maximum(self.values + multiplier, least)
         point = onto_sphere(point, lowest, lambda step: self.values * step, multiplier)
         return SphereCertificate(self.vectors @ point, float(multiplier * self.unit))
+
+
+def _rebuilt(old: Any) -> Reduction:
+    """The reduction in a pickle of e487264, from the data that it holds."""
+    X, *extras, weights = old.design._given
+    kind = OperatorDesign if is_operator(X) else InMemory
+    design = kind(X, extras, weights, old.has_intercept)
+    if not hasattr(old, "geometry"):
+        return UnitSphere(SphereStatement(design, extras[0], old._radius))
+    cost = old.geometry
+    free = FreeColumns(design, cost.immutable, old.has_intercept)
+    return Scls(
+        free, Geometry(cost.movable, cost.immutable, cost.factor, cost.distortion), old.gamma
+    )
 
 
 @dataclass(frozen=True, eq=False)

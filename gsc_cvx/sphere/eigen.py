@@ -7,7 +7,7 @@ from gsc_cvx.certificate import SphereCertificate
 from gsc_cvx.certificate.sphere.design import ROUNDING
 from gsc_cvx.certificate.sphere.reduction import Reduction
 from gsc_cvx.data.validation import Array
-from gsc_cvx.problem.reduction.quadratic import coefficients, preferred
+from gsc_cvx.problem.reduction.quadratic import coefficients, evaluate, preferred
 from gsc_cvx.sphere.secular import solve_diagonal
 
 
@@ -43,7 +43,26 @@ def solve_by_singular_vectors(form: Reduction) -> SphereCertificate:
         singular, slope = np.append(singular, 0), np.append(slope, 0)
     least, noise = singular.min(), noise[-1]
     slope_noise = least * (noise + unit * form.right_norm)
-    return SphereCertificate(*_solve(form, singular**2, vectors, slope, least * noise, slope_noise))
+    point, multiplier = _solve(form, singular**2, vectors, slope, least * noise, slope_noise)
+    return SphereCertificate(_refine_fit(form, point, singular, vectors), multiplier)
+
+
+def _refine_fit(form: Reduction, point: Array, singular: Array, vectors: Array) -> Array:
+    """Correct an exact fit from its true residual, and regain the norm 1 along the lowest vectors.
+
+    Such a fit is proven only if it is as accurate as its own columns allow. The singular vectors
+    leave it with a little of the rounding of the largest column.
+    """
+    value, slope = evaluate(form, point)
+    is_live = singular > singular.min()
+    live, null = vectors[:, is_live], vectors[:, ~is_live]
+    along = null @ (point @ null)
+    if value > 1e-20 * form.norm**2 or norm(along) < 1e-4:
+        return point
+    refined = point - live @ (slope @ live / singular[is_live] ** 2)
+    refined += (1 - refined @ refined) / (2 * refined @ along) * along
+    is_better = abs(norm(refined) - 1) < 1e-14 and evaluate(form, refined)[0] < value
+    return refined if is_better else point
 
 
 def _solve(

@@ -115,15 +115,23 @@ class IntervalSearch:
         if s == self._polished or not knots[0] < s < knots[-1]:
             return False
 
+        around = max(k for k in knots if k < s), min(k for k in knots if k > s)
+        self._descend(np.log(np.divide(around, s)), 1e-7)
+        if self._form.beta:  # z all but fits y at one s, in a valley that may be very narrow
+            self._descend(np.array([-1e-6, 1e-6]), 1e-13)
+        self._polished = self.best.s
+        self._add_knots([self.best.s])
+        return True
+
+    def _descend(self, bounds: Array, accuracy: float) -> None:
+        """Minimise over the logarithm of s, within `bounds` of the best one's."""
+        s = self.best.s
+
         def objective(step: float) -> float:
             self._control.check()
             return self._consider(self._slicer.at(s * math.exp(step))).objective
 
-        around = max(k for k in knots if k < s), min(k for k in knots if k > s)
-        minimize_scalar(objective, bounds=np.log(np.divide(around, s)), options={"xatol": 1e-7})
-        self._polished = self.best.s
-        self._add_knots([self.best.s])
-        return True
+        minimize_scalar(objective, bounds=bounds, options={"xatol": accuracy})
 
     def _consider(self, found: Slice) -> Slice:
         if found.objective < self.best.objective - max(found.noise, self.best.noise):

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
 from gsc_cvx.certificate.mixture.form import Mixture
+from gsc_cvx.certificate.sphere.curvature import graded_eigenvectors
 from gsc_cvx.certificate.sphere.design import ROUNDING
 from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.reduction.mixture import fixed_fits, scale_of
@@ -47,13 +47,7 @@ class Slicer:
         matrix = gram[np.ix_(kept, kept)] - gram[count:-2, kept].T @ fits
         if kappa:
             matrix[:count, :count] += kappa * form.penalty[:count, :count]
-        # With the largest columns first, QR steps keep the small eigenvalues of a graded matrix.
-        diagonal = np.diag(matrix)[:count]
-        order = np.argsort(-diagonal)
-        is_graded = 0 < count <= 400 and diagonal.max() > 1e4 * diagonal.min()
-        hessian, driver = matrix[np.ix_(order, order)], "ev" if is_graded else "evd"
-        values, vectors = scipy.linalg.eigh(hessian, driver=driver, check_finite=False)
-        vectors = vectors[np.argsort(order)]
+        values, vectors = graded_eigenvectors(matrix[:count, :count])
         return values, vectors, vectors.T @ matrix[:count, count:], matrix[count:, count:]
 
     def least_squares_norm(self) -> float:

@@ -142,8 +142,8 @@ def test_special_cases_are_the_problems_that_they_should_be(providers):
     assert isinstance(one.certificate, gsc.SphereCertificate)
     assert one.objective == gsc.solve(gsc.StackelbergProblem(X, y, z, gamma=2)).objective
     for ridge, peer in (0, LinearRegression()), (3, Ridge(3)):
-        for model, wishes in (INF, z), (THREE, None):
-            fit = gsc.StackelbergRegressor(gamma=model, ridge=ridge).fit(X, y, wishes)
+        for wishes in z, None:
+            fit = gsc.StackelbergRegressor(gamma=INF, ridge=ridge).fit(X, y, wishes)
             assert fit.result_.status == "optimal"
             assert fit.coef_ == pytest.approx(peer.fit(X, y).coef_)
 

@@ -26,7 +26,8 @@ _RAISES = (0.0, 1e-10, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 5e-5)
 
 def proven_bound(form: Reduction, certificate: SphereCertificate) -> float:
     """A number that no model's objective is below."""
-    return _bound(form, *_read(form, certificate))
+    point, multiplier = _read(form, certificate)
+    return _bound(form, point, multiplier, *form.point_columns(point))
 
 
 def examine(
@@ -34,10 +35,11 @@ def examine(
 ) -> Findings:
     """Evaluate a model, and set it against the bound that the certificate proves."""
     point, multiplier = _read(form, certificate)
-    bound, model = _bound(form, point, multiplier), form.model_columns(coef, intercept)
-    if model is None:
+    at_point, drift = form.point_columns(point)
+    bound = _bound(form, point, multiplier, at_point, drift)
+    if (model := form.model_columns(coef, intercept)) is None:
         return Findings(math.inf, bound)
-    (v, drift), at_point = model, form.point_columns(point)[0]
+    v, drift = model
     at, apart = form.residual(at_point), float(np.abs(v - at_point) @ form.design.norms)
     if apart <= 1e-11 * math.sqrt(at.value):  # one point but for rounding, which saves a pass
         drift += apart
@@ -66,16 +68,15 @@ def _read(form: Reduction, certificate: SphereCertificate) -> tuple[Array, float
     multiplier = finite_numbers("multiplier", certificate.multiplier)
     if len(point) != form.size:
         raise Refusal(f"the certificate's point has {len(point)} entries but needs {form.size}")
-    require(norm(point) <= 2, "the certificate's point has a norm far from 1")
+    require(norm(point, check_finite=False) <= 2, "the certificate's point has a norm far from 1")
     require(multiplier.size == 1, "the certificate's multiplier must be one number")
     return point, float(multiplier.item())
 
 
-def _bound(form: Reduction, point: Array, multiplier: float) -> float:
-    """The residual is exact for a right side within `drift` of b, which moves √f* by no more."""
-    v, drift = form.point_columns(point)
+def _bound(form: Reduction, point: Array, multiplier: float, v: Array, drift: float) -> float:
+    """The residual Av is exact for a right side within `drift` of b, which moves √f* by no more."""
     at = form.residual(v)
-    drift += at.drift
+    drift += form.design.drift(v)
     if at.value <= drift**2 or not form.free.is_sound:
         return 0.0
     key = point.tobytes(), multiplier
@@ -91,7 +92,7 @@ def _best_bound(form: Reduction, point: Array, multiplier: float, at: Residual) 
     enough = (1 - 3 * form.precision) * at.value - at.error * at.norm**2
     if best >= enough or not form.design.has_gram or abs(multiplier) > _LARGEST_MULTIPLIER:
         return best
-    for curvature in _curvatures(form, point, multiplier):
+    for curvature in _curvatures(form, point):
         for fraction in _RAISES:
             if best >= min(enough, (1 - fraction) * at.value):
                 break
@@ -116,7 +117,7 @@ def _tangent_bound(form: Reduction, point: Array, at: Residual) -> float:
     return float(at.value - at.error * at.norm**2 - projected**2 - 2 * decrease)
 
 
-def _curvatures(form: Reduction, point: Array, multiplier: float) -> Iterator[Curvature]:
+def _curvatures(form: Reduction, point: Array) -> Iterator[Curvature]:
     if form.shared_curvature is not None:
         yield form.shared_curvature
     if form.design.gram_flops and not form.deadline.allows(form.design.gram_flops):
@@ -124,4 +125,4 @@ def _curvatures(form: Reduction, point: Array, multiplier: float) -> Iterator[Cu
     yield Curvature()
     work = form.design.rows * form.size**2
     if work <= _MOST_TURNING and form.deadline.allows(3 * work + 10 * form.size**3):
-        yield Turned(form, point, multiplier)
+        yield Turned(form, point)

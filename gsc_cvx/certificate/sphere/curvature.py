@@ -8,13 +8,14 @@ import copy
 import math
 
 import numpy as np
+import scipy.linalg
 
 from ..rounding import Array
 from .design import ROUNDING, Moments, Residual, add_in_pairs
 from .quadratic import least_value
 from .reduction import Reduction
 
-_LARGEST_TURNED_ERROR = 1e-7
+_LARGEST_TURNED_ERROR = 1e-5
 
 
 class Curvature:
@@ -36,11 +37,9 @@ class Arrowhead(Curvature):
     def __init__(self, form: Reduction) -> None:
         """`form` is a Stackelberg regression at γ = 1."""
         hessian, count = form.hessian(), form.size - 1
-        matrix, free = hessian.gram, slice(form.size, None)
-        # Each step of w̃ comes with the step of u that fits it.
-        fits = -np.linalg.solve(matrix[free, free], matrix[free, :count])
-        self.axes = np.linalg.eigh(matrix[:count, :count] + matrix[:count, free] @ fits)[1]
-        self._basis = np.vstack([self.axes, np.zeros(count), fits @ self.axes])
+        matrix = hessian.gram
+        self.axes, fits = _eigenvectors(matrix, count, form.size)
+        self._basis = np.vstack([self.axes, np.zeros(count), fits])
         product = self._basis.T @ matrix
         leading, norms = product @ self._basis, hessian.norms @ np.abs(self._basis)
         self.diagonal, self._border = np.diag(leading).copy(), product[:, count:]
@@ -72,24 +71,21 @@ class Arrowhead(Curvature):
 
 
 class Turned(Curvature):
-    """The eigenvectors of the Lagrangian's Hessian, with the rows turned before they are summed.
+    """The eigenvectors of the Hessian, with the rows turned before they are summed.
 
     A large eigenvalue's rounding then stays in its own row and column, clear of the small ones.
     """
 
-    def __init__(self, form: Reduction, point: Array, mu: float) -> None:
-        hessian, sphere = form.hessian(), np.arange(form.size)
-        hessian.gram[sphere, sphere] += mu
-        units = np.sqrt(hessian.norms**2 + abs(mu) * (np.arange(len(hessian.norms)) < form.size))
-        units[units == 0] = 1
-        basis = np.linalg.eigh(hessian.gram / np.outer(units, units))[1] / units[:, None]
-        # The point is the last vector, so that the residual is the last of the turned columns.
-        steps = np.column_stack([basis[sphere], point])
+    def __init__(self, form: Reduction, point: Array) -> None:
+        hessian, free = form.hessian(), form.free.columns
+        axes, fits = _eigenvectors(hessian.gram, form.size, form.size)
+        # The steps of x, then those of u alone, and last the point, whose column is the residual.
+        steps = np.column_stack([axes, np.zeros((form.size, len(free))), point])
         columns = np.array([form.lift(step) for step in steps.T]).T
-        columns[form.free.columns, :-1] = basis[form.size :]
+        columns[free, :-1] = np.hstack([fits, np.eye(len(free))])
         columns[:, -1] = form.point_columns(point)[0]
-        magnitudes = np.append(hessian.norms @ np.abs(basis), 0.0)
-        magnitudes[-1] = np.abs(columns[:, -1]) @ form.design.norms
+        magnitudes = hessian.norms @ np.abs(np.vstack([steps, columns[free]]))
+        magnitudes[-1] = 0  # the rounding of the residual is a drift, which the caller allows for
         slips = (form.design.width + form.roundings + 8) * ROUNDING * magnitudes
         self._moments = _turned_moments(form, columns, slips)
         self._sphere = steps.T @ steps  # ‖x‖² in this basis
@@ -100,6 +96,24 @@ class Turned(Curvature):
         parts = matrix[:-1, :-1].copy(), matrix[:-1, -1:], matrix[-1:, -1:]
         least = least_value(*parts, squares, self._moments.error + form.size * ROUNDING, 0.5)
         return -math.inf if least is None else float(least.item())
+
+
+def _eigenvectors(hessian: Array, count: int, first_free: int) -> tuple[Array, Array]:
+    """Those of a leading block once u is fitted, and the step of u that goes with each."""
+    free = slice(first_free, None)
+    fits = -np.linalg.solve(hessian[free, free], hessian[free, :count])
+    axes = graded_eigenvectors(hessian[:count, :count] + hessian[:count, free] @ fits)[1]
+    return axes, fits @ axes
+
+
+def graded_eigenvectors(matrix: Array) -> tuple[Array, Array]:
+    """`eigh`. With the largest columns first, its QR steps keep the small ones' eigenvalues."""
+    diagonal = np.diag(matrix)
+    if not (0 < len(matrix) <= 400 and diagonal.max() > 1e4 * diagonal.min()):
+        return np.linalg.eigh(matrix)
+    order = np.argsort(-diagonal)
+    values, vectors = scipy.linalg.eigh(matrix[np.ix_(order, order)], driver="ev")
+    return values, vectors[np.argsort(order)]
 
 
 def _turned_moments(form: Reduction, columns: Array, slips: Array) -> Moments:

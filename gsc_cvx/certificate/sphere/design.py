@@ -130,9 +130,12 @@ class Design(ABC):
         return self.with_errors(v, *self.normal(v))
 
     def with_errors(self, v: Array, value: float, gradient: Array) -> Residual:
-        """What `normal(v)` gave. Each entry of Av is a sum of `width` terms."""
-        drift = (self.width + 8) * ROUNDING * float(np.abs(v) @ self.norms)
-        return Residual(float(value), gradient, math.sqrt(value), self.error, drift)
+        """What `normal(v)` gave, as a `Residual`."""
+        return Residual(float(value), gradient, math.sqrt(value), self.error, self.drift(v))
+
+    def drift(self, v: Array) -> float:
+        """How far rounding can move Av, each of whose entries is a sum of `width` terms."""
+        return (self.width + 8) * ROUNDING * float(np.abs(v) @ self.norms)
 
 
 def add_in_pairs(terms: Iterable[Array]) -> Array:

@@ -78,6 +78,8 @@ class FreeColumns:
     def _least_singular(self) -> float:
         """A lower bound on the singular values of F over `_sizes`: a guess that is then proven."""
         count, gram = len(self.columns), self.gram / np.outer(self._sizes, self._sizes)
+        if count == 1:
+            return math.sqrt(gram.item() - self.error - 8 * ROUNDING)
         guess = np.linalg.eigvalsh(gram)[0] * 0.8
         gram[np.diag_indices(count)] -= guess
         zeros = np.zeros((count, 1)), np.zeros((1, 1))
@@ -97,12 +99,22 @@ class FreeColumns:
         enough coefficient, so no bound on F alone would hold.
         """
         while self._unsettled and not self._is_refuted and self.deadline.allows():
-            column = self._unsettled[0]
-            parts = np.abs(self.solve(self.cross[:, column])) * self.norms
-            is_used = (parts > 1e-8 * parts.max(initial=0)) & (self.columns < self.design.features)
-            used = np.append(self.columns[is_used], column)
-            if is_combination(self.design, used, self.has_intercept, self.deadline):
+            if self._is_spanned(self._unsettled[0]):
                 del self._unsettled[0]
             else:
                 self._is_refuted = self.deadline.allows()
         return self._unsettled[0] if self._unsettled else None
+
+    def _is_spanned(self, column: int) -> bool:
+        """Least squares suggests which of F's columns make up this one, and exact sums decide."""
+        parts = np.abs(self.solve(self.cross[:, column])) * self.norms
+        is_used = parts > 1e-8 * parts.max(initial=0)
+        # It cannot see a category whose rows all have tiny weights, so those are tried next.
+        is_faint = self.norms < 1e-6 * parts.max(initial=0)
+        for chosen in [is_used, is_used | is_faint] if (is_faint & ~is_used).any() else [is_used]:
+            columns = np.append(
+                self.columns[chosen & (self.columns < self.design.features)], column
+            )
+            if is_combination(self.design, columns, self.has_intercept, self.deadline):
+                return True
+        return False

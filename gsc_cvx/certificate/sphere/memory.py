@@ -12,8 +12,9 @@ from ..rounding import Array
 from .design import ROUNDING, Design, Moments, add_in_pairs, sum_depth
 
 _BLOCK_ROWS = 4096
+_SPARSE_BLOCK_ROWS = 2**17  # each sparse product has a fixed cost as well
 _CACHED_ENTRIES = 2**19  # a dense block of this size stays in the cache between two products
-_SAMPLE_ROWS = 101
+_SAMPLE = np.arange(1, 102) / 102  # the quantiles of the weights at which rows are sampled
 
 
 class InMemory(Design):
@@ -34,14 +35,16 @@ class InMemory(Design):
         counted = np.ones(1) if self.weights is None else self.weights[self.weights != 0]
         require(len(counted) and counted.min() > 0, "weights must be 0 or more, and not all 0")
         self.weight_range = float(counted.min()), float(counted.max())
-        self._gram_height = max(_BLOCK_ROWS, 4 * self.width)
         if sp.issparse(X):
+            require(X.format == "csr" and X.has_canonical_format, "X must be in canonical CSR form")
             self.entries = X.nnz + self.rows * (self.width - self.features) + self.width
-            self.is_tall, self._height = self.width <= 256, self._gram_height
+            self.is_tall = self.width <= 256
+            self._height = self._gram_height = max(_SPARSE_BLOCK_ROWS, self.width)
         else:
             self.entries = self.rows * self.width
             self.is_tall = self.width <= max(64, min(self.rows // 4, 1024))
             self._height = min(max(16, _CACHED_ENTRIES // self.width), _BLOCK_ROWS)
+            self._gram_height = max(_BLOCK_ROWS, 4 * self.width)
         self.depth = sum_depth(self.rows, self._height)
         self.extras = np.array([*extras, np.ones(self.rows)] if intercept else extras, dtype=float)
         if shift is None:
@@ -51,12 +54,11 @@ class InMemory(Design):
 
     def _centre(self) -> Array:
         """Medians of rows sampled by weight: cheap, and exact for a constant column."""
-        places = np.linspace(0, 1, _SAMPLE_ROWS + 2)[1:-1]
         if self.weights is None:
-            sample = (places * self.rows).astype(int)
+            sample = (_SAMPLE * self.rows).astype(int)
         else:
             totals = np.cumsum(self.weights / self.weight_range[1])
-            sample = totals.searchsorted(places * totals[-1])
+            sample = totals.searchsorted(_SAMPLE * totals[-1])
         centre = np.zeros(self.features)
         if sp.issparse(self.X):  # only columns without zeros move, so that X stays sparse
             is_full = np.bincount(self.X.indices, minlength=self.features) == self.rows
@@ -81,11 +83,12 @@ class InMemory(Design):
     @cached_property
     def _sparse_parts(self) -> list[tuple[Any, Any, slice]]:
         X, parts = self.X, []
-        if self.shift[: self.features].any():
-            X = sp.csr_array((X.data - self.shift[X.indices], X.indices, X.indptr), shape=X.shape)
+        data = X.data - self.shift[X.indices] if self.shift[: self.features].any() else X.data
         for first in range(0, self.rows, self._height):
-            rows = slice(first, first + self._height)
-            block = X[rows] if self.rows > self._height else X
+            rows, starts = slice(first, first + self._height), X.indptr[first:][: self._height + 1]
+            own, shape = slice(starts[0], starts[-1]), (len(starts) - 1, self.features)
+            block = sp.csr_array((data[own], X.indices[own], starts - starts[0]), shape=shape)
+            block.has_canonical_format = True
             # Products with few entries a row are quicker in COO, where one entry is a scalar.
             if block.nnz < 8 * block.shape[0] and min(block.shape) > 1:
                 block = block.tocoo(copy=False)
@@ -101,11 +104,12 @@ class InMemory(Design):
 
         def of_block(X: Any, transpose: Any, rows: slice) -> Array:
             extras = self.extras[:, rows]
-            residual = np.dot(extras.T, v[self.features :])
+            # `dot` would copy several rows that lie apart, and `matmul` is slow for a single one.
+            residual = (np.dot if len(extras) == 1 else np.matmul)(extras.T, v[self.features :])
             if v[: self.features].any():
                 residual += X @ v[: self.features]
             weighted = self._weigh(residual.T, rows).T
-            value = np.vecdot(residual, weighted, axis=0)
+            value = np.vecdot(residual.T, weighted.T)
             return np.concatenate([transpose @ weighted, extras @ weighted, [value]])
 
         total = add_in_pairs(of_block(*part) for part in self._parts(self._height))
@@ -134,14 +138,19 @@ class InMemory(Design):
         squares = np.zeros(self.features)
         for X, transpose, rows in self._parts(self._height):
             if sp.issparse(X):
-                squares += transpose.power(2) @ self._given[-1][rows]
+                entries = X.tocoo(copy=False)
+                weights = 1 if self.weights is None else self.weights[rows][entries.row]
+                squares += np.bincount(entries.col, weights * entries.data**2, self.features)
             else:
                 squares += np.einsum("ji,ij->j", self._weigh(transpose, rows), X)
         return np.sqrt(np.append(squares, self._weigh(self.extras**2, slice(None)).sum(axis=1)))
 
     def blocks(self) -> Iterator[Array]:
-        for X, _, rows in self._parts(self._gram_height):
+        height = max(_BLOCK_ROWS, self.width)
+        for first in range(0, self.rows, height):
+            X = self.X[rows := slice(first, first + height)]
             block = np.hstack([X.toarray() if sp.issparse(X) else X, self.extras[:, rows].T])
+            block[:, : self.features] -= self.shift[: self.features]
             yield self._weigh(block.T, rows, 0.5).T
 
     def map_rows(self, function: Callable[..., Any]) -> list[Any]:

@@ -62,5 +62,5 @@ def _label_squares(form: Scls) -> tuple[float, float, float]:
 
 def _squares_of_rows(_: object, z: Array, y: Array, weights: Array) -> tuple[float, float, float]:
     total, y, gap = float(weights.sum()), y - y[np.argmax(weights)], z - y
-    y -= np.einsum("i,i", weights, y) / total
-    return total, np.einsum("i,i,i", weights, gap, gap), np.einsum("i,i,i", weights, y, y)
+    y -= (weights * y).sum() / total
+    return total, (weights * gap * gap).sum(), (weights * y * y).sum()
