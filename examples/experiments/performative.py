@@ -63,6 +63,7 @@ def main(arguments: list[str] | None = None) -> dict[str, dict[str, list[float]]
             protocol.print_row(row, cells, "11.6f" if row == "proven optimum" else "11.4g")
         axes.set(title=title, xlabel="deployments: rounds (solid) or gradient steps (dashed)")
     print(f"\nTheir notebook's accuracy is {PUBLISHED_ACCURACY}.")
+    print("Their retraining does not converge at ε = 1,000.")
     figure.axes[0].set_ylabel("objective above the proven optimum, relative")
     figure.axes[0].legend()
     protocol.save(figure, options.out)

@@ -1,4 +1,4 @@
-"""What the experiments on Levanon and Rosenfeld's paper share: options, training and output."""
+"""What the experiments share: options, training and output."""
 
 import argparse
 from collections.abc import Callable, Iterable, Sequence

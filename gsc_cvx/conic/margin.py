@@ -48,13 +48,21 @@ class MarginForm:
 
 
 def hard_margin_form(problem: HardMarginProblem) -> MarginForm:
-    """Algorithm 1: maximise the least s-margin over weights of norm at most 1."""
+    """Algorithm 1: maximise the least s-margin over weights of norm at most 1.
+
+    Args:
+        problem: The hard-margin problem to write for cvxpy.
+    """
     form = standard_form(check.require_kind("problem", problem, HardMarginProblem))
     return _hard_form(form.in_memory("a cvxpy form"))
 
 
 def soft_margin_form(problem: SoftMarginProblem) -> MarginForm:
-    """Algorithm 2: minimise λt², plus the mean loss of the s-margins and the penalty."""
+    """Algorithm 2: minimise λt², plus the mean loss of the s-margins and the penalty.
+
+    Args:
+        problem: The soft-margin problem to write for cvxpy.
+    """
     form = standard_form(check.require_kind("problem", problem, SoftMarginProblem))
     return _soft_form(form.in_memory("a cvxpy form"))
 

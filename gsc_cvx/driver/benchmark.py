@@ -33,8 +33,9 @@ def benchmark(
 
     Args:
         optimizer: Called as `optimizer(problem, seed)`, and returns what `certify` takes.
-        instances: A kind of problem, for the catalogue's instances of it on real data (the sphere
-            has only worked cases); names in the catalogue; or a mapping from names to problems.
+        instances: A kind of problem, such as `"soft"` or `"performative"`, for the catalogue's
+            instances of it on real data (the sphere has only worked cases); names in the
+            catalogue; or a mapping from names to problems.
         seeds: How many, or which.
         data_dir: The folder of the data sets that are too large to ship, which adds those.
         tol: As in `certify`.

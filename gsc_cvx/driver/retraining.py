@@ -19,6 +19,7 @@ from gsc_cvx.responses.deployed import rows_after
 
 _SAME_SCORES = 1e-5  # two models whose scores differ by less, relative to their size, are one
 _CLOSED_CYCLE = 1e-3  # of the last round's change; a swing that dies down comes back less near
+_MOMENT = 1e-3  # seconds for a solve that must give some answer after the time is up
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,7 +30,7 @@ class Retraining(Sequence[Result]):
         rounds: Each round's model, with the proof that it is the best for that round's data.
         objectives: The problem's own objective at each of them, once users have responded to it.
         outcome: `"settled"` if the last round gave the model before it again, `"cycles"` if it
-            gave an earlier one, and `"unsettled"` if the rounds ran out.
+            gave an earlier one, and `"unsettled"` if the rounds or the time ran out.
         period: After how many rounds the models repeat: 1 if they settled, and 0 if they do not.
         optimum: The problem's own solution, which anticipates the users.
     """
@@ -106,13 +107,14 @@ def retrain(
         rounds: The most fits to make.
         start: A model that is deployed before the first round, which then sees responses to it.
         tol: The relative gap to which each round and the optimum are proven.
-        time_limit: Seconds for each round, and for the optimum.
+        time_limit: Seconds for all the rounds and the optimum together.
     """
     check.require_kind("problem", problem, SoftMarginProblem)
     rounds = check.as_count("rounds", rounds, least=1)
+    clock = make_control(problem, tol=tol, time_limit=time_limit)
 
     def solved(one: SoftMarginProblem, model: Any) -> Result:
-        control = make_control(one, start=model, tol=tol, time_limit=time_limit)
+        control = make_control(one, start=model, tol=tol, time_limit=max(clock.remaining, _MOMENT))
         result = solve_quietly(standard_form(one), "auto", control, polish=True)
         if result.status is Status.INTERRUPTED:
             raise KeyboardInterrupt
@@ -123,12 +125,13 @@ def retrain(
         seen = rows_after(problem, *checked_model(problem, start))
     results: list[Result] = []
     period = 0
-    while len(results) < rounds and not period:
+    while len(results) < rounds and not period and (clock.remaining > 0 or not results):
         if results:
             seen = rows_after(problem, results[-1].coef, results[-1].intercept)
         # No round starts from the last, so that the same data always gives the same model.
         results.append(solved(without_moves(problem, seen), None))
-        period = _period(results, (unmoved, seen))
+        if results[-1].status is not Status.TIME_LIMIT:
+            period = _period(results, (unmoved, seen))
     objectives = np.array([problem.objective(each.coef, each.intercept) for each in results])
     optimum = solved(problem, results[int(objectives.argmin())])
     warn_if_unproven(*results, optimum)

@@ -1,6 +1,6 @@
 """The problems, their costs and their validation."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from gsc_cvx.certificate.sphere.reduction import ReducedForm
 from gsc_cvx.errors import InvalidInput
@@ -54,6 +54,6 @@ def prepare(problem: Problem | Form) -> Form:
     return standard_form(problem) if isinstance(problem, MarginProblem) else reduced_form(problem)
 
 
-def geometry_of(problem: MarginProblem | StackelbergProblem) -> Any:
-    """A problem's cost, fitted to its columns."""
-    return problem._cost if isinstance(problem, MarginProblem) else problem._geometry
+def geometry_of(problem: StackelbergProblem) -> Geometry:
+    """A regression's cost, fitted to its columns."""
+    return problem._geometry

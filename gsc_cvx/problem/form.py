@@ -34,8 +34,7 @@ class StandardForm:
     X: Matrix
     centred: CentredRows
     labels: Array  # y
-    shifts: Array  # c = y·z·budget: what a user's own move adds to their margin, per unit of t
-    box_shifts: Array | None
+    shift_matrix: Array  # c: for each row, the coefficients of φ in its margin
     weights: Array  # C, which sums to 1; infinite in the hard problem
     loss: Loss
     lam: float  # with the ridge, where the cost `has_ridge_regulariser`
@@ -50,10 +49,6 @@ class StandardForm:
     is_worst: bool = False  # whether only the budget with the largest mean loss counts
 
     @property
-    def geometry(self) -> Any:
-        return self.cost
-
-    @property
     def features(self) -> int:
         """The length of w."""
         return int(self.X.shape[1])
@@ -63,26 +58,14 @@ class StandardForm:
         """How often each row of X comes."""
         return len(self.labels) // int(self.X.shape[0])
 
-    @property
-    def shift_matrix(self) -> Array:
-        """The rows' coefficients of φ."""
-        return self.shifts[:, None] if self.box_shifts is None else self.box_shifts
-
     def with_shifts(self, shift_matrix: Array) -> "StandardForm":
         """This form with another `shift_matrix`."""
-        if shift_matrix.shape[1] == 1:
-            return replace(self, shifts=shift_matrix[:, 0], box_shifts=None)
-        return replace(self, shifts=np.zeros(len(shift_matrix)), box_shifts=shift_matrix)
-
-    def mixture(self, shares: Array) -> "StandardForm":
-        """The form in which users have the budgets in these shares, whose sum is 1."""
-        weights = self.weights.reshape(self.repeats, -1).sum(axis=0)
-        return replace(self, weights=np.outer(shares, weights).ravel(), is_worst=False)
+        return replace(self, shift_matrix=shift_matrix)
 
     @cached_property
     def largest_shift(self) -> float:
         """About the length of the longest move, in plain coordinates."""
-        return self.cost.largest_shift(self.shift_matrix) if self.shift_matrix.any() else 0.0
+        return self.cost.largest_shift(self.shift_matrix)
 
     @property
     def unit(self) -> float:
@@ -108,7 +91,7 @@ class StandardForm:
 
     def gains(self, coef: Array) -> Array:
         """What each user's move adds to their margin."""
-        return self.shift_matrix.dot(self.cost.phi(coef)[: self.shift_matrix.shape[1]])
+        return self.shift_matrix.dot(self.cost.phi(coef))
 
     def mean_losses(self, margins: Array) -> Array:
         """The users' mean loss under each of the budgets."""

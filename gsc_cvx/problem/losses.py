@@ -162,6 +162,3 @@ def as_loss(loss: str | Loss) -> Loss:
             return own
     names = ", ".join(repr(own.name) for own in LOSSES)
     raise InvalidInput(f"loss must be {names}, not {loss!r}")
-
-
-loss_named = as_loss

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -258,11 +257,6 @@ def cost_of(problem: MarginProblem) -> FittedCost:
     return problem._cost
 
 
-def box_of(problem: MarginProblem) -> Any:
-    parts = problem._cost.statement()
-    return SimpleNamespace(**parts) if parts.pop("kind") == "box" else None
-
-
 def constraints_of(problem: MarginProblem) -> Polyhedron:
     """A problem's constraints, fitted to its columns."""
     return problem._polyhedron
@@ -273,8 +267,7 @@ def _solvers_cost(problem: MarginProblem) -> FittedCost:
     if len(problem._cost.movable):
         return problem._cost
     columns = problem.X.shape[1]
-    p = problem._cost.statement().get("p", 2)
-    return NormCost(p, immutable=range(columns)).fit(columns, None)
+    return NormCost(immutable=range(columns)).fit(columns, None)
 
 
 def _user_rows(problem: MarginProblem, cost: FittedCost) -> dict[str, Any]:
@@ -293,8 +286,7 @@ def _user_rows(problem: MarginProblem, cost: FittedCost) -> dict[str, Any]:
         shifts = check.read_only(np.zeros((len(weights), 1)))
     return {
         "labels": np.tile(y, len(shares)) if len(shares) > 1 else y,
-        "shifts": shifts[:, 0] if shifts.shape[1] == 1 else check.read_only(np.zeros(len(shifts))),
-        "box_shifts": None if shifts.shape[1] == 1 else shifts,
+        "shift_matrix": shifts,
         "weights": check.read_only(weights),
         "is_worst": isinstance(budget, Budgets) and budget.is_worst and len(shares) > 1,
     }

@@ -35,8 +35,6 @@ class Penalty:
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self)):
             vars(self)[name] = check.as_nonnegative(name, getattr(self, name))
-        if not self.dual_norm:
-            del vars(self)["dual_norm"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,8 +31,16 @@ def noisy_parameters(
 ) -> Response:
     """Each user games the classifier (coef + coef_error, intercept + intercept_error).
 
-    `coef_error` has a row for each user, and `intercept_error` is one number or one for each.
-    The other arguments are those of `respond`. The labels are the true classifier's.
+    The labels that follow are the true classifier's.
+
+    Args:
+        X: The users' features before they move: an array, a data frame or a sparse matrix.
+        coef: The classifier's weights, or a whole model as `certify` takes it.
+        intercept: Its intercept, unless the model has its own.
+        coef_error: Each user's error in the weights, with X's shape.
+        intercept_error: Their error in the intercept: one number, or one per row.
+        budget: The most that a user spends on moving: one number, or one per row.
+        cost: A `NormCost`; Euclidean distance by default.
     """
     scene = Scene.read(X, coef, intercept, budget, cost)
     require_same_rows(X=X, coef_error=coef_error, intercept_error=intercept_error)
@@ -59,12 +67,17 @@ def in_the_dark(
     """Each user sees how the classifier labels some examples, and games a model fitted to them.
 
     A user's model scores x as v·(x − mean of their examples) + c, and minimises the mean loss
-    plus lam·(‖v‖² + c²). The other arguments are those of `respond`.
+    plus lam·(‖v‖² + c²).
 
     Args:
+        X: The users' features before they move: an array, a data frame or a sparse matrix.
+        coef: The classifier's weights, or a whole model as `certify` takes it.
+        intercept: Its intercept, unless the model has its own.
         examples: The points that each user sees labelled, of shape (users, n, features).
         loss: `"hinge"`, `"squared"` or `"logistic"`.
         lam: The weight of the users' regulariser.
+        budget: The most that a user spends on moving: one number, or one per row.
+        cost: A `NormCost`; Euclidean distance by default.
     """
     scene = Scene.read(X, coef, intercept, budget, cost)
     examples = as_stack("examples", examples, scene.users, scene.columns)

@@ -35,7 +35,7 @@ def respond(
     Args:
         X: The users' features before they move: an array, a data frame or a sparse matrix.
         coef: The classifier's weights, or a whole model as `certify` takes it. Users of a
-            pipeline move in the columns that its last step sees.
+            pipeline move in the columns of X.
         intercept: Its intercept, unless the model has its own.
         z: The label that each user wants, or one for all: −1 or +1, or a classifier's own labels.
         budget: The most that a user spends on moving: one number, one per row, or `Budgets`.
@@ -47,7 +47,13 @@ def respond(
 
 
 def respond_in(problem: MarginProblem, coef: Any, intercept: Any = 0.0) -> Response:
-    """`respond` for the users of a hard- or soft-margin problem, with its z, budget and cost."""
+    """`respond` for the users of a hard- or soft-margin problem, with its z, budget and cost.
+
+    Args:
+        problem: The problem whose users respond.
+        coef: The classifier's weights, or a whole model as `certify` takes it.
+        intercept: Its intercept, unless the model has its own.
+    """
     if not isinstance(problem, MarginProblem):
         raise InvalidInput(f"problem must be a margin problem, not {type(problem).__name__}")
     scene, weights = Scene.of_problem(problem, coef, intercept), vars(problem).get("sample_weight")
@@ -62,7 +68,15 @@ def gaming(
     budget: Any = 2.0,
     cost: Cost | None = None,
 ) -> Response:
-    """Every user wants the label +1. The arguments are those of `respond`."""
+    """Every user wants the label +1.
+
+    Args:
+        X: The users' features before they move: an array, a data frame or a sparse matrix.
+        coef: The classifier's weights, or a whole model as `certify` takes it.
+        intercept: Its intercept, unless the model has its own.
+        budget: The most that a user spends on moving: one number, one per row, or `Budgets`.
+        cost: A `NormCost`, a `BoxCost` or a `QuadraticCost`; Euclidean distance by default.
+    """
     return respond_to(Scene.read(X, coef, intercept, budget, cost), 1.0)
 
 
@@ -75,7 +89,16 @@ def adversarial(
     budget: Any = 2.0,
     cost: Cost | None = None,
 ) -> Response:
-    """Every user wants the opposite of their true label y. Otherwise as `respond`."""
+    """Every user wants the opposite of their true label.
+
+    Args:
+        X: The users' features before they move: an array, a data frame or a sparse matrix.
+        coef: The classifier's weights, or a whole model as `certify` takes it.
+        intercept: Its intercept, unless the model has its own.
+        y: The true labels.
+        budget: The most that a user spends on moving: one number, one per row, or `Budgets`.
+        cost: A `NormCost`, a `BoxCost` or a `QuadraticCost`; Euclidean distance by default.
+    """
     require_same_rows(X=X, y=y)
     scene = Scene.read(X, coef, intercept, budget, cost)
     y = scene.signs("y", y)
@@ -96,6 +119,16 @@ def noisy_labels(
     """Users want their true label y, but are wrong about it with probability `noise`.
 
     This is `respond` with `z = flip_labels(y, noise, seed=seed)`.
+
+    Args:
+        X: The users' features before they move: an array, a data frame or a sparse matrix.
+        coef: The classifier's weights, or a whole model as `certify` takes it.
+        intercept: Its intercept, unless the model has its own.
+        y: The true labels.
+        noise: The chance that a user is wrong about their label.
+        seed: The seed of those mistakes.
+        budget: The most that a user spends on moving: one number, one per row, or `Budgets`.
+        cost: A `NormCost`, a `BoxCost` or a `QuadraticCost`; Euclidean distance by default.
     """
     require_same_rows(X=X, y=y)
     scene = Scene.read(X, coef, intercept, budget, cost)
@@ -104,7 +137,13 @@ def noisy_labels(
 
 
 def flip_labels(y: Any, noise: Any, *, seed: int = 0) -> Array:
-    """y, with each label flipped independently with probability `noise`."""
+    """Labels, each of which is flipped or not, independently of the others.
+
+    Args:
+        y: The labels: any two values.
+        noise: The chance of each flip.
+        seed: The seed of the flips.
+    """
     classes = two_classes("y", y)
     y = as_signs("y", y, np.size(y), classes)
     draws = np.random.default_rng(check.as_count("seed", seed, least=0)).random(len(y))
@@ -126,7 +165,7 @@ def respond_to(scene: Scene, z: Any, y: Array | None = None, weights: Any = None
     """The response of users who want the signs z. A worst case needs their true signs y."""
     scene.X = scene.X.copy()  # `points` reads it later, when the caller may have changed theirs
     moves, before = scene.moves(z), label(scene.scores)
-    budgets = scene.budgets(None if y is None else z, y, weights)
+    budgets = scene.budgets(z, y, weights)
     budget = median_budget(budgets)
     moved, cost = moves.moved(budget), np.zeros(scene.users)
     rows = np.flatnonzero(moved)

@@ -11,7 +11,7 @@ from gsc_cvx.models.readers import linear_model, model_for, require_cost_in_unit
 from gsc_cvx.models.table import Table
 from gsc_cvx.problem import FittedCost, MarginProblem, cost_of, fit_cost
 from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.budgets import Budgets, as_budget, median_budget, scenarios
+from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
 from gsc_cvx.problem.costs.moves import Moves
 from gsc_cvx.problem.labels import Classes, as_signs, classes_for
 from gsc_cvx.problem.names import Names, require_same_rows
@@ -55,10 +55,6 @@ class Scene:
         vars(self).update({"cost": box or geometry} | state)
 
     @property
-    def geometry(self) -> Any:
-        return self.cost
-
-    @property
     def users(self) -> int:
         """The number of rows."""
         return int(self.X.shape[0])
@@ -88,8 +84,6 @@ class Scene:
         budget = self.budget
         if not (isinstance(budget, Budgets) and (budget.is_range or budget.is_worst)):
             return scenarios(budget, np.ones(self.users))
-        if y is None and np.ndim(z) and budget.is_range:
-            return scenarios(budget, z)
         if y is None:
             raise InvalidInput(
                 "the worst budget depends on each user's true label, which this call does not "
@@ -101,10 +95,6 @@ class Scene:
         moves = self.moves(z)
         errors = [np.average(moves.labels(each) != y, weights=weights) for _, each in possible]
         return [(1.0, possible[int(np.argmax(errors))][1])]
-
-    def median_budget(self, z: Any, y: Array | None = None) -> Array:
-        """The most that each user has with a chance of a half, which gives the likelier outcome."""
-        return median_budget(self.budgets(z, y))
 
     def on_rows(self, rows: Array) -> Self:
         """Some of the users."""

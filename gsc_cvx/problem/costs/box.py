@@ -162,8 +162,6 @@ class Box(FittedCost):
     no category can be claimed.
     """
 
-    p = 2.0
-
     def __init__(
         self, up: Array, down: Array, lower: Array, upper: Array, step: Array, switch: Any = None
     ) -> None:
