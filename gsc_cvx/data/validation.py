@@ -76,7 +76,7 @@ def _require_whole_numbers_fit(name: str, values: Any, floats: Array) -> None:
         return
     table = floats.reshape(len(floats), -1)
     for column in np.flatnonzero(np.maximum(table.max(axis=0), -table.min(axis=0)) >= _EXACT_UP_TO):
-        cells = _cells(values, column).tolist()
+        cells = _cells(values, int(column)).tolist()
         whole = (cell for cell in cells if isinstance(cell, int | np.integer | Decimal))
         exact = {int(cell) for cell in whole if math.isfinite(cell)}
         if not exact:

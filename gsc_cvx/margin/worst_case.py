@@ -177,7 +177,7 @@ class _Mixtures:
 
         if earlier is not None:
             earlier = replace(earlier, certificate=self._for_mixture(earlier.certificate))
-        changes = {"start": self._start, "resume": earlier, "callback": report}
+        changes: dict[str, Any] = {"start": self._start, "resume": earlier, "callback": report}
         control = Control(replace(outer.settings, tol=outer.settings.tol / 2, **changes))
         control.started, control.stop_flag = outer.started, outer.stop_flag
         control.save = save if outer.save else None

@@ -1,6 +1,6 @@
 """The problems, their costs and their validation."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from gsc_cvx.certificate.sphere.reduction import ReducedForm
 from gsc_cvx.errors import InvalidInput
@@ -54,6 +54,6 @@ def prepare(problem: Problem | Form) -> Form:
     return standard_form(problem) if isinstance(problem, MarginProblem) else reduced_form(problem)
 
 
-def geometry_of(problem: StackelbergProblem) -> Geometry:
-    """A regression's cost, fitted to its columns."""
-    return problem._geometry
+def geometry_of(problem: MarginProblem | StackelbergProblem) -> Any:
+    """The fitted cost of either kind of problem. That of a regression is always a `Geometry`."""
+    return cost_of(problem) if isinstance(problem, MarginProblem) else problem._geometry

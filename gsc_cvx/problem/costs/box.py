@@ -172,7 +172,7 @@ class Box(FittedCost):
         self.switchable = np.flatnonzero(self.switch < math.inf)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Box.__init__(self, *(state[name] for name in _PARTS), switch=state.get("switch"))
+        Box.__init__(self, **{name: state[name] for name in (*_PARTS, "switch") if name in state})
 
     def phi(self, coef: Array) -> Array:
         movable = coef[self.movable]
