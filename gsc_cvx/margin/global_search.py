@@ -137,7 +137,7 @@ class _Search:
             local = LocalSearch(state, self._executor, self._unrotated, self._starts())
             if start := state.control.settings.start:
                 local.descend_from([state.scaling.point(*start)] if start[0].any() else [])
-            least = 2 * (self._cost.movable // 4)  # both ways along the flattest quarter of the axes
+            least = 2 * (self._cost.movable // 4)  # both ways along the flattest axes
             local.explore(least, 0 if earlier else self._cost.starts(prove))
             if prove and not state.is_closed:
                 self._use_basis(self._basis_of(earlier) if earlier else self._best_basis())
