@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
-from gsc_cvx.certificate import Certificate, Findings, SphereCertificate, Status
+from gsc_cvx.certificate import Certificate, Findings, Refusal, SphereCertificate, Status
 from gsc_cvx.certificate.mixture.form import Mixture
 from gsc_cvx.certificate.sphere.design import ROUNDING
-from gsc_cvx.certificate.sphere.floor import is_near_limit
+from gsc_cvx.certificate.sphere.floor import is_near_limit, rounding_level
+from gsc_cvx.certificate.sphere.free import FreeColumns
+from gsc_cvx.certificate.sphere.memory import InMemory
 from gsc_cvx.certificate.sphere.pole import sole_minimum_at_pole
 from gsc_cvx.certificate.sphere.reduction import Reduction
 from gsc_cvx.certificate.sphere.scls import Scls
@@ -166,7 +168,31 @@ def _solve_directly(form: Reduction, control: Control) -> Attempt:
     if is_accurate or _is_sharp(form, first) or control.remaining <= 0:
         return first
     refined = attempt_from(form, eigen.solve_by_singular_vectors(form))
-    return min(refined, first, key=lambda attempt: _rank(form, attempt))
+    best = min(refined, first, key=lambda attempt: _rank(form, attempt))
+    if isinstance(form, Scls) and isinstance(form.design, InMemory):
+        return _with_light_rows_fitted(form, form.design, best)
+    return best
+
+
+def _with_light_rows_fitted(form: Scls, design: InMemory, attempt: Attempt) -> Attempt:
+    """An exact fit must fit every row, but those of tiny weight are lost in the others' rounding.
+
+    Such a fit is the same at any positive weights, so it is sought again at equal ones.
+    """
+    if design.weights is None or _is_sharp(form, attempt):
+        return attempt
+    if _examine(form, attempt).objective > rounding_level(form) ** 2:
+        return attempt
+    X, *extras, weights = design.map_rows(lambda *given: given)[0]
+    level = type(design)(X, extras, np.sign(weights), form.has_intercept)
+    try:
+        free = FreeColumns(level, form.geometry.immutable, form.has_intercept)
+        equal = Scls(free, form.geometry, form.gamma)
+    except Refusal:  # only its weights kept the data within range
+        return attempt
+    found = attempt_from(equal, eigen.solve_by_singular_vectors(equal))
+    other = replace(attempt, coef=found.coef, intercept=found.intercept)
+    return other if _is_sharp(form, other) else attempt
 
 
 def _solve_by_krylov(

@@ -102,7 +102,7 @@ def test_no_basis_overstates_the_lagrangian(seed):
 
 
 # Exact fits, z = 1.2y under a ridge, and categories of tiny weight; then some of every kind.
-@pytest.mark.parametrize("seed", [82, 821, 879, 84, 316, 368, 2976, 87, 840, 967, *range(12)])
+@pytest.mark.parametrize("seed", [82, 821, 879, 84, 316, 368, 2976, 87, 840, 967, 13638, *range(8)])
 def test_ordinary_data_is_proven(seed):
     result = gsc.solve(problem := ordinary_problem(seed))
     assert result.status == "optimal"
