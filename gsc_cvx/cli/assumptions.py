@@ -63,9 +63,13 @@ def _says_how_far(options: Options) -> bool:
 
 
 def _lacks_positive(options: Options) -> bool:
-    """Gaming users want the label +1, so it matters which that is."""
-    may_game = not options["side"] and options["users"] in (None, "gaming")
-    return may_game and options["positive"] is None and options["threshold"] is None
+    """Gaming users want the label +1 and a cut-off's rule approves it, so then it must be named."""
+    matters = _may_game(options) or options.get("error_costs") or options.get("approve")
+    return bool(matters) and options["positive"] is None and options["threshold"] is None
+
+
+def _may_game(options: Options) -> bool:
+    return not options["side"] and options["users"] in (None, "gaming")
 
 
 def _classifier_questions(options: Options, table: Table) -> Iterator[_Question]:
@@ -80,7 +84,8 @@ def _classifier_questions(options: Options, table: Table) -> Iterator[_Question]
             ["--users", "gaming"],
         )
     if _lacks_positive(options):
-        yield _positive_question(table, label)
+        role = "gaming users want" if _may_game(options) else "counts as approval"
+        yield _positive_question(table, label, f"which label {role}")
     if not _says_how_far(options) and options["needs_room"]:
         yield _Question(
             "how far they can move: room in the file's units (--up, --down or --room COL=AMOUNT, "
@@ -123,8 +128,7 @@ def _label_question(table: Table, example: str) -> _Question:
     return _Question(f"which column to predict: --label; {columns}", ["--label", example])
 
 
-def _positive_question(table: Table, label: str) -> _Question:
-    ask = "which label gaming users want"
+def _positive_question(table: Table, label: str, ask: str) -> _Question:
     if holds_numbers(table, label) and _count_values(table, label) > 2:
         values = np.unique(numbers(table, label))
         values = values[np.isfinite(values)]

@@ -24,7 +24,7 @@ from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.features import Standardisation
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.prepare.raw import RawFeatures
-from gsc_cvx.files.readers.table import Table, listing
+from gsc_cvx.files.readers.table import FEW_VALUES, Table, listing
 from gsc_cvx.problem import BoxCost, Cost, NormCost, QuadraticCost
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.validation import Array, is_pandas
@@ -213,6 +213,8 @@ def _box_cost(features: _Features, preparation: Preparation, rows: Rows) -> Cost
         lower, upper = np.fmax(lower, least), np.fmin(upper, most)
     whole = features.named("integer") | binary
     _note_stuck(features, whole, np.maximum(up, down))
+    if is_pandas(rows.X):
+        _note_counts(features, rows.X, ~whole & (np.maximum(up, down) > 0))
     steps = dict.fromkeys(np.flatnonzero(whole).tolist(), 1.0)
     cost = BoxCost(up, down, lower=lower, upper=upper, integer=steps, switch=features.switches())
     if scaling is None:
@@ -255,6 +257,17 @@ def _rooms(features: _Features, binary: Array, deviation: Array) -> tuple[Array,
                 for side in sides:
                     side[where] = room.value * (deviation[where] if room.in_deviations else 1)
     return up, down
+
+
+def _note_counts(features: _Features, frame: Any, is_continuous: Array) -> None:
+    """Under a scorecard, a tiny step from a count's edge gains the whole of the next bin."""
+    values = (frame.iloc[:, j].dropna().unique() for j in np.flatnonzero(is_continuous))
+    is_count = np.array([len(each) <= FEW_VALUES and not (each % 1).any() for each in values], bool)
+    if names := features.sources[is_continuous][is_count].tolist():
+        features.table.notes.append(
+            f"Users may move {listing(names)} by fractions, though the file has a few whole "
+            "numbers there. If they cannot, give --integer."
+        )
 
 
 def _note_stuck(features: _Features, whole: Array, room: Array) -> None:

@@ -20,6 +20,7 @@ from gsc_cvx.evaluation.classifier import evaluate_sample
 from gsc_cvx.evaluation.entry import sample_of
 from gsc_cvx.evaluation.regression import evaluate_regression_in
 from gsc_cvx.evaluation.sample import Sample
+from gsc_cvx.evaluation.text import percent
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.preparation import budgets_of
 from gsc_cvx.files.results.container import is_result_file
@@ -27,7 +28,7 @@ from gsc_cvx.problem import Budgets, Scorecard, fit_cost
 from gsc_cvx.problem.scorecard.bins import Categories
 from gsc_cvx.problem.validation import NamedMatrix
 from gsc_cvx.report.context import Description, Fact
-from gsc_cvx.report.outcomes import groups, moves, percent, weighting
+from gsc_cvx.report.outcomes import groups, moves, weighting
 from gsc_cvx.report.settings import budget_in_words, settings_of
 from gsc_cvx.report.text import aligned, paragraph, table
 

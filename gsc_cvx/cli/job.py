@@ -47,7 +47,9 @@ from gsc_cvx.report.summary import Summary
 
 Outcome = TypeVar("Outcome")
 SettingsFor = Callable[[Table, Preparation], dict[str, Any]]
-_REPORT_SECONDS = 3.0  # of the time limit, which the search leaves for a report
+# The search leaves some of the time limit for fitting the alternatives, and more for a report.
+_SHARE_FOR_REVIEW, _SHARE_FOR_REPORT = 0.1, 0.5
+_MOST_KEPT = 5.0  # seconds
 
 _judging = shared.bundle(cutoffs.flags, production.against, samples.held_out, samples.group)
 svm_options = shared.bundle(
@@ -118,7 +120,7 @@ class Job:
         )
         if options.get("holdout"):
             choices = replace(choices, training=self._draw_training_rows)
-        else:
+        elif np.size(options.get("lam")) < 2:  # several values draw folds
             refuse(options, ["seed"], "it draws the rows of --holdout")
         preparation, data, table = prepare(options["file"], choices)
         self.preparation, self.notes = preparation, table.notes
@@ -164,7 +166,8 @@ class Job:
         """Call a search on the problem. The exit status and the summary stand in for warnings."""
         interrupts.raise_if_received()
         limits = {name: self.options[name] for name in ("tol", "threads")}
-        kept = min(_REPORT_SECONDS, self.seconds_left / 2) if self.options["report"] else 0
+        share = _SHARE_FOR_REPORT if self.options["report"] else _SHARE_FOR_REVIEW
+        kept = min(share * self.seconds_left, _MOST_KEPT)
         limits["time_limit"] = max(self.seconds_left - kept, 0)
         limits["max_memory"] = self.options["max_memory"] * 2**20
         with (

@@ -152,7 +152,9 @@ def any_model(path: Path, table: Table, preparation: Preparation, options: Optio
     listed = [weights.get(name, 0.0) for name in names]  # a reference category has no weight
     coef = check.as_vector(f"coef in {path}", listed, len(names), per="feature")
     intercept = check.as_number(f"intercept in {path}", content.get("intercept", 0.0))
-    return ModelFile(path, (coef, intercept), features, content.get("classes"))
+    return ModelFile(
+        path, (coef, intercept), features, content.get("classes"), _cutoff_in(path, content)
+    )
 
 
 def linear_model_for(

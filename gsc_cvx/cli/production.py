@@ -80,4 +80,5 @@ def production_of(
             f"The model in production also reads {listing(others)}, which nobody can change."
         )
     cost = restated_cost(problem, words, names)
-    return Production(model, cost, training, judged, None if is_pandas(training) else tuple(names))
+    unframed = None if is_pandas(training) else tuple(names)
+    return Production(model, cost, training, judged, unframed, found.cutoff)

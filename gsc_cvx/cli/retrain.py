@@ -40,7 +40,7 @@ def retrain(**given: Any) -> None:
           --standardize --loss logistic --quadratic --movable debt,income --budget 0.5
     """
     job = svm_job(given)
-    seconds = job.seconds_left / (given["rounds"] + 1)  # for each round, and for the optimum
+    seconds = job.seconds_left
     with warnings.catch_warnings(action="ignore", category=UnprovenWarning):
         course = retrain_problem(job.problem, given["rounds"], tol=given["tol"], time_limit=seconds)
     rounds = list(zip(course.rounds, course.objectives.tolist(), strict=True))

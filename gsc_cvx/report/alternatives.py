@@ -69,6 +69,7 @@ class Production:
         training: Its columns of the fit's rows.
         judged: Its columns of the rows on which the models are judged.
         names: The names of those columns, unless they are in a data frame.
+        cutoff: The score from which it approves today, if that is not the model's own rule.
     """
 
     model: Any
@@ -76,6 +77,7 @@ class Production:
     training: Any
     judged: Any
     names: tuple[str, ...] | None = None
+    cutoff: float = 0.0
 
 
 def on_own_rows(summary: Summary, model: Any) -> Contender:
@@ -95,7 +97,8 @@ def on_other_columns(summary: Summary, other: Production) -> Contender:
         X = NamedMatrix(rows.X, other.names) if other.names else rows.X
         y, z = as_labels(rows.y, classes), as_labels(rows.z, classes)
         users = {"budget": rows.budget, "sample_weight": rows.sample_weight}
-        return sample_of(other.model, X, y, z, cost=other.cost, **users)
+        sample = sample_of(other.model, X, y, z, cost=other.cost, **users)
+        return sample.at_cutoff(other.cutoff) if other.cutoff else sample
 
     training = replace(summary.training, X=other.training)
     return Contender(other.model, respond, training, replace(summary.judged, X=other.judged))
@@ -130,11 +133,11 @@ def restated_cost(problem: Classification, words: Description, columns: list[str
     return NormCost(stated["p"], **shared) if "p" in stated else QuadraticCost(**shared)
 
 
-def plain_models(problem: Classification, seconds: float) -> Iterator[tuple[str, Any]]:
+def plain_models(problem: Classification, seconds: float) -> Iterator[tuple[str, Status, Any]]:
     """The best model if nobody moved, and the best that ignores whatever can move.
 
-    Each has the problem's own loss, penalty and constraints. One that is not proven in about
-    `seconds`, or that no hard margin allows, is left out.
+    Each has the problem's own loss, penalty and constraints, and comes after its name and the
+    status of its fit. The fits take about `seconds` at most.
     """
     movable, began = movable_columns(problem), time.perf_counter()
     if not len(movable) or not largest_budget(problem):
@@ -148,8 +151,7 @@ def plain_models(problem: Classification, seconds: float) -> Iterator[tuple[str,
         result, model = fit(problem, columns, left)
         if result.status is Status.INTERRUPTED:
             raise KeyboardInterrupt
-        if result.status is Status.OPTIMAL:
-            yield name, model
+        yield name, result.status, model
 
 
 def _plain_weights(problem: Any, ignored: Array, seconds: float) -> tuple[Result, Any]:

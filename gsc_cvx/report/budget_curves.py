@@ -17,6 +17,7 @@ from gsc_cvx.report.tables import capitalised
 
 MOST_ROWS = 10_000
 _POINTS = 13
+_DASHES = "-", "-", "--", ":", "-."
 
 
 def budget_curves(review: Review, *, ax: Axes) -> None:
@@ -33,7 +34,9 @@ def budget_curves(review: Review, *, ax: Axes) -> None:
         sample = contender.respond(richest).at_cutoff(review.samples[name].cutoff)
         values = [_value(review, measure, sample, level * unit[rows]) for level in levels]
         width = 2.5 if name == review.ours else 1.3
-        ax.plot(levels, values, label=capitalised(name), lw=width, **canvas.line_style(place))
+        # Alternatives often coincide, and different dashes let both show.
+        colour, dashes = canvas.COLOURS[place], _DASHES[place]
+        ax.plot(levels, values, label=capitalised(name), lw=width, color=colour, linestyle=dashes)
     if measure != ERROR_COST:
         ax.yaxis.set_major_formatter("{x:.0%}")
     foot = ax.get_xaxis_transform()

@@ -8,6 +8,7 @@ import numpy as np
 from gsc_cvx.evaluation.classifier import Evaluation, evaluate_sample
 from gsc_cvx.evaluation.entry import sample_in
 from gsc_cvx.evaluation.regression import Providers
+from gsc_cvx.evaluation.text import amount, percent
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
 from gsc_cvx.report.context import (
     Classification,
@@ -55,18 +56,6 @@ def evaluation_at(
 def weighting(is_weighted: bool) -> str:
     """The word for a mean over rows."""
     return "weighted" if is_weighted else "unweighted"
-
-
-def percent(share: float) -> str:
-    """A share, which is NaN if it is of nobody."""
-    return "n/a" if math.isnan(share) else f"{share:.1%}"
-
-
-def amount(value: float, sign: str = "") -> str:
-    """Three digits or more, without an exponent for the sizes that files hold."""
-    if math.isnan(value):
-        return "n/a"
-    return f"{value:{sign},.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:{sign}.3g}"
 
 
 def changes(evaluation: Evaluation, words: Description | None) -> list[tuple[str, float, str]]:

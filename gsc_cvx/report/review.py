@@ -42,9 +42,13 @@ class Review:
             self.contenders[AUDITED] = on_own_rows(summary, (audit.coef, audit.intercept))
         if production:
             self.contenders[PRODUCTION] = on_other_columns(summary, production)
+        self._left_out: list[str] = []
         if summary.result.status is not Status.INTERRUPTED:
-            for name, model in plain_models(summary.classification, seconds):
-                self.contenders[name] = on_own_rows(summary, model)
+            for name, status, model in plain_models(summary.classification, seconds):
+                if status is Status.OPTIMAL:
+                    self.contenders[name] = on_own_rows(summary, model)
+                else:
+                    self._left_out.append(f"{name}, whose fit ended with the status {status}")
         self._responses = {
             name: (each.respond(each.training), each.respond(each.judged))
             for name, each in self.contenders.items()
@@ -58,14 +62,16 @@ class Review:
         """The judged users in front of our model, at the cut-off that `predict` uses."""
         return self._responses[self.ours][1].at_cutoff(self.summary.cutoff)
 
+    @property
+    def in_use(self) -> dict[str, Responses]:
+        """The judged users in front of any model that is in use, at its cut-off of today."""
+        names = (name for name in (AUDITED, PRODUCTION) if name in self.contenders)
+        return {name: self._responses[name][1] for name in names}
+
     @cached_property
     def evaluations(self) -> dict[str, Evaluation]:
         """What becomes of the users under our model as deployed, and under any that is in use."""
-        samples = {self.ours: self.deployed}
-        samples |= {
-            name: self.samples[name] for name in (AUDITED, PRODUCTION) if name in self.samples
-        }
-        groups = self.summary.judged.groups
+        samples, groups = {self.ours: self.deployed} | self.in_use, self.summary.judged.groups
         return {name: evaluate_sample(sample, groups) for name, sample in samples.items()}
 
     @property
@@ -94,6 +100,8 @@ class Review:
     def verdict(self) -> str:
         """The verdict in sentences, for the terminal and the page alike."""
         rows = f"These figures are for {self.summary.judged.in_words()}."
+        if self._left_out:
+            rows += f" Not compared: {'; '.join(self._left_out)}."
         if self.comparison is None:
             after = self.deployed.after()
             return (

@@ -38,8 +38,7 @@ def shape(
         if check.require_kind("plain", plain, Scorecard).bins[place : place + 1] != (bins,):
             raise InvalidInput(f"plain has other bins in the column {column!r}")
         cards = {"Plain card": (plain, ORANGE), **cards}
-    ax = canvas.prepare(ax, "Points", "")
-    ax.set_title(canvas.shortened(names[place] if names else f"x{place}"), **canvas.VERBATIM)
+    ax = canvas.prepare(ax, "Points", canvas.shortened(names[place] if names else f"x{place}"))
     levels = np.arange(bins.count)
     ordered = len(bins.edges) + 1 if isinstance(bins, Intervals) else 0
     for name, (each, colour) in cards.items():
@@ -51,8 +50,7 @@ def shape(
     ax.set_yticks(levels[::step], labels, **canvas.VERBATIM)
     ax.set_ylim(bins.count - 0.5, -0.5)
     ax.set_xlim(right=max(ax.get_xlim()[1], 1.0))
-    canvas.add_legend(ax, *ax.get_legend_handles_labels())
-    return ax
+    return canvas.add_key(ax, 2)
 
 
 def _points(scores: Array, scale: Scorecard) -> Array:

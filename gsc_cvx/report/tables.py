@@ -10,8 +10,9 @@ from gsc_cvx.evaluation.classifier import GroupOutcome
 from gsc_cvx.evaluation.comparison import ERROR_COST, Comparison
 from gsc_cvx.evaluation.measures import Difference
 from gsc_cvx.evaluation.proxies import find_proxies
+from gsc_cvx.evaluation.text import amount, percent
 from gsc_cvx.report.context import FEWEST_PEOPLE, Table
-from gsc_cvx.report.outcomes import amount, changes, percent, weighting
+from gsc_cvx.report.outcomes import changes, weighting
 from gsc_cvx.report.review import Review
 
 _MOST_LISTED = 50  # features or groups
@@ -66,15 +67,18 @@ def ranking_table(review: Review) -> Table:
 
 def exposure_table(review: Review) -> Table:
     """How many each model approves before and after users move."""
-    rows = []
-    for name, sample in review.samples.items():
+    rows, samples = [], review.samples | {review.ours: review.deployed} | review.in_use
+    for name, sample in samples.items():
         before, after = sample.before(), sample.after()
         moved = np.average(sample.move_probability, weights=sample.weights)
         bound = "" if sample.is_exact else "at least "
         shares = (f"{bound}{percent(share)}" for share in (after.approval_rate, float(moved)))
         rows.append([capitalised(name), percent(before.approval_rate), *shares])
     header = ["Model", "Approved if nobody moved", "Approved once they respond", "Users who move"]
-    return Table("exposure", header, rows, ours=0)
+    note = f"From here on, {review.ours} has the cut-off with which it is deployed."
+    if review.in_use:
+        note += " A model that is in use keeps the cut-off that it has today."
+    return Table("exposure", header, rows, note, ours=0)
 
 
 def change_tables(review: Review) -> Iterator[Table]:
@@ -153,8 +157,9 @@ def _group_cells(outcome: GroupOutcome, has_burden: bool) -> Sequence[str]:
     ratio = "" if np.isnan(outcome.approval_ratio) else f"{outcome.approval_ratio:.2f}"
     errors = map(percent, (outcome.false_approval_rate, outcome.false_refusal_rate))
     cells = [f"{outcome.rows:,}", percent(outcome.after.approval_rate), ratio, *errors]
+    burden = "none" if np.isnan(outcome.burden) else amount(outcome.burden)
     stuck = f"; no budget helps {outcome.unreachable:.0%}" if outcome.unreachable > 0 else ""
-    return [*cells, amount(outcome.burden) + stuck] if has_burden else cells
+    return [*cells, burden + stuck] if has_burden else cells
 
 
 def _interval(difference: Difference, measure: str) -> str:

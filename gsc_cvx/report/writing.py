@@ -99,6 +99,10 @@ def write_report(
     result = outcome.best if isinstance(outcome, Audit) else outcome
     _require_own(problem, result)
     description = describe(problem, names)
+    if isinstance(problem, ScorecardProblem) and not (scaler is None and names is None):
+        raise InvalidInput(
+            "a scorecard has its columns' own names and units; give no scaler or names"
+        )
     if scaler is not None:
         description = _in_original_units(description, scaler)
     sample = _sample(problem, X, y, z, groups, sample_weight, budget)

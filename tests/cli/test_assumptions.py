@@ -18,6 +18,7 @@ WINE = "DATA/wine_red.csv --features alcohol,pH"
         ("svm DATA/heart_scale --users gaming --budget 0.1", ["--positive"]),
         ("regress exact.csv --label y --target z", ["--gamma"]),
         ("scorecard loans --label bad --users gaming --budget 1", ["--positive", "--switch"]),
+        ("svm loans --label bad --users aligned --budget 0 --approve 0.5", ["as approval"]),
         ("regress exact.csv", ["--label", "--target", "--gamma"]),
         ("evaluate model loans --label bad --users gaming", ["--positive", "--budget"]),
     ],

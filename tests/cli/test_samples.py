@@ -34,6 +34,16 @@ def test_a_group_is_a_feature_only_if_it_is_named(run, people):
     assert list(named["coef"]) == ["a", "sex=F", "sex=M"]
 
 
+def test_labels_and_groups_cannot_steer_the_terminal(run, people):
+    steering = people.replace({"sex": {"F": "\x1b[2JF"}, "y": {1: "\x1b]0;yes\x07"}})
+    steering.rename(columns={"a": "\x9b2Ja"}).to_csv("d", index=False)
+    people_want = "--label y --positive '\x1b]0;yes\x07' --users gaming --budget 0.5 --group sex"
+    for line in f"svm d {people_want} --out r", "evaluate r d --group sex":
+        printed = run(line).output
+        assert "\\x1b[2JF" in printed
+        assert printed.replace("\n", "").isprintable()
+
+
 def test_a_test_file_loses_its_training_rows(run, people):
     people[:80].to_csv("train", index=False)
     people[:80].sort_values("a").to_csv("sorted", index=False, float_format="%.14g")

@@ -58,6 +58,15 @@ def test_a_card_is_saved_with_its_cutoff_and_audited_on_its_own_bins(run, loans)
     assert run(f"certify m {audit} --lam 0.1 --json", 1).json["verdict"] == "suboptimal"
 
 
+@pytest.mark.parametrize("fit", ["scorecard", "svm --standardize --fill-missing"])
+def test_an_export_is_evaluated_as_its_result_is(run, loans, fit):
+    loans.assign(age=loans["age"].mask(loans.index % 8 == 0)).to_csv("d", index=False)
+    run(f"{fit} d {PEOPLE} --down debt=2 --error-costs 3 1 --out r")
+    Path("m").write_text(run("export r --to json").stdout)
+    exported = run(f"evaluate m d {PEOPLE} --down debt=2 --json").json
+    assert exported["after"] == pytest.approx(run("evaluate r d --json").json["after"], abs=1e-3)
+
+
 def test_a_card_by_hand_is_gamed_as_by_hand(run, loans):
     Path("m").write_text(json.dumps(BY_HAND))
     found = run(f"evaluate m d {PEOPLE} --down debt=2 --switch purpose=1 --json").json
@@ -93,6 +102,11 @@ def test_cross_validation_names_a_choice_at_the_edge(run, loans):
     assert outcome.json["lam"] == 10
     assert "a smaller one may be better" in " ".join(outcome.stderr.split())
     run("verify r d")
+
+
+def test_a_count_that_moves_by_fractions_gets_a_note(run, loans):
+    loans.assign(debt=loans["debt"].astype(int)).to_csv("d", index=False)
+    assert "'debt' by fractions" in run(FIT).stderr
 
 
 def test_directions_bins_and_special_codes(run, loans):

@@ -66,8 +66,10 @@ def test_an_audit_and_the_model_in_production_are_in_the_original_units(written)
     production = {"against": ({"income": 1, "age": 0}, -100), "against_X": (own, other)}
     audit = gsc.certify(problem, [1, 0])
     page = written(problem, audit, held_out, TRUTH * 5, "grant", scaler=scaler, **production)
-    for table in "changes", "changes-the-audited-model", "changes-the-model-in-production":
-        assert text_of(page, table).endswith("income 100% by +7.5")
+    assert text_of(page, "changes").endswith("income 100% by +7.5")
+    # Both approve from 100 up as they stand, and the 15 users at 110 and above need not move.
+    unmoved = "60.0% 80.0% 20.0%"
+    assert f"audited model {unmoved} The model in production {unmoved}" in text_of(page, "exposure")
 
 
 def test_a_card_has_calibration_proxies_and_shapes(written):
