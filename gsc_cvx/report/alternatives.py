@@ -51,12 +51,14 @@ class Contender:
         respond: Gives the responses of some rows' users to it.
         training: The rows on which its cut-off is chosen.
         judged: The rows on which it is measured.
+        reads_own_features: Whether those have the problem's features, in the problem's units.
     """
 
     model: Any
     respond: Callable[[Sample], Responses]
     training: Sample
     judged: Sample
+    reads_own_features: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,8 @@ def on_other_columns(summary: Summary, other: Production) -> Contender:
         return sample.at_cutoff(other.cutoff) if other.cutoff else sample
 
     training = replace(summary.training, X=other.training)
-    return Contender(other.model, respond, training, replace(summary.judged, X=other.judged))
+    judged = replace(summary.judged, X=other.judged)
+    return Contender(other.model, respond, training, judged, other.training is summary.problem.X)
 
 
 def restated_cost(problem: Classification, words: Description, columns: list[str]) -> Cost:

@@ -22,7 +22,7 @@ _DASHES = "-", "-", "--", ":", "-."
 
 def budget_curves(review: Review, *, ax: Axes) -> None:
     """Draw the deciding measure of each model, at its cut-off, over a range of budgets."""
-    judged = review.summary.judged
+    judged = review.judged
     title, unit, assumed = _budgets(judged)
     levels = np.linspace(0, 2 * assumed.max() or 2, _POINTS)
     levels = np.union1d(levels, assumed[:: 1 + len(assumed) // _POINTS])

@@ -96,9 +96,7 @@ class Sample(Rows):
         """Which rows these are."""
         if self.is_held_out:
             return f"{len(self.y):,} held-out rows"
-        return (
-            f"the {len(self.y):,} rows of the fit (none were held out, which flatters every model)"
-        )
+        return f"{len(self.y):,} rows of the fit (none were held out, which flatters every model)"
 
 
 def own_rows(problem: StrategicProblem, groups: Any = None) -> Sample:

@@ -1,5 +1,6 @@
 """Whether a classifier is better than what one would otherwise use."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from gsc_cvx.certificate import Status
@@ -10,12 +11,16 @@ from gsc_cvx.evaluation.text import amount, percent
 from gsc_cvx.report.alternatives import (
     AUDITED,
     PRODUCTION,
+    Contender,
     Production,
     on_other_columns,
     on_own_rows,
     plain_models,
 )
+from gsc_cvx.report.context import some_rows
 from gsc_cvx.report.summary import Summary
+
+_MOST_FITTED_ROWS = 30_000  # to compare on; more would cost much memory, and tell little more
 
 
 class Review:
@@ -30,6 +35,7 @@ class Review:
     Attributes:
         ours: The name of our model among `contenders`.
         contenders: Each model by its name, ours first.
+        judged: The rows on which they are compared.
         comparison: Their figures, unless ours is the only one.
     """
 
@@ -49,39 +55,49 @@ class Review:
                     self.contenders[name] = on_own_rows(summary, model)
                 else:
                     self._left_out.append(f"{name}, whose fit ended with the status {status}")
-        self._responses = {
-            name: (each.respond(each.training), each.respond(each.judged))
-            for name, each in self.contenders.items()
-        }
+        if summary.rows > _MOST_FITTED_ROWS:
+            self.contenders = {name: self._thinned(each) for name, each in self.contenders.items()}
+        self.judged = self.contenders[self.ours].judged
+        self._judged = {name: each.respond(each.judged) for name, each in self.contenders.items()}
         self.comparison: Comparison | None = None
         if len(self.contenders) > 1:
-            self.comparison = compare_samples(self._responses, self.ours, summary.rule, balanced)
+            pairs = {
+                name: (each.respond(each.training), self._judged[name])
+                for name, each in self.contenders.items()
+            }
+            self.comparison = compare_samples(pairs, self.ours, summary.rule, balanced)
+
+    def _thinned(self, contender: Contender) -> Contender:
+        """With a sample of the fit's rows, wherever that leaves the deployed cut-off as it is."""
+        rows = some_rows(self.summary.rows, _MOST_FITTED_ROWS)
+        training, judged = contender.training, contender.judged
+        if not judged.is_held_out:
+            judged = judged.take(rows)
+        if self.summary.rule is None:
+            training = training.take(rows) if judged.is_held_out else judged
+        return replace(contender, training=training, judged=judged)
 
     @cached_property
     def deployed(self) -> Responses:
         """The judged users in front of our model, at the cut-off that `predict` uses."""
-        return self._responses[self.ours][1].at_cutoff(self.summary.cutoff)
+        return self._judged[self.ours].at_cutoff(self.summary.cutoff)
 
     @property
     def in_use(self) -> dict[str, Responses]:
         """The judged users in front of any model that is in use, at its cut-off of today."""
         names = (name for name in (AUDITED, PRODUCTION) if name in self.contenders)
-        return {name: self._responses[name][1] for name in names}
+        return {name: self._judged[name] for name in names}
 
     @cached_property
     def evaluations(self) -> dict[str, Evaluation]:
         """What becomes of the users under our model as deployed, and under any that is in use."""
-        samples, groups = {self.ours: self.deployed} | self.in_use, self.summary.judged.groups
+        samples, groups = {self.ours: self.deployed} | self.in_use, self.judged.groups
         return {name: evaluate_sample(sample, groups) for name, sample in samples.items()}
 
     @property
     def samples(self) -> dict[str, Responses]:
         """The judged users in front of each model, at the cut-off with which it is compared."""
         return dict(self.comparison.samples) if self.comparison else {self.ours: self.deployed}
-
-    def reads_own_features(self, name: str) -> bool:
-        """Whether a model reads the problem's features, in the problem's units."""
-        return self.contenders[name].judged.X is self.summary.judged.X
 
     @property
     def outcome(self) -> str:
@@ -99,7 +115,7 @@ class Review:
     @property
     def verdict(self) -> str:
         """The verdict in sentences, for the terminal and the page alike."""
-        rows = f"These figures are for {self.summary.judged.in_words()}."
+        rows = f"These figures are for {self.judged.in_words()}."
         if self._left_out:
             rows += f" Not compared: {'; '.join(self._left_out)}."
         if self.comparison is None:

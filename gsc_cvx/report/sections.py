@@ -48,7 +48,7 @@ def classifier_sections(review: Review) -> Iterator[Section]:
     summary, comparison = review.summary, review.comparison
     yield Section("The question", _question(review))
     caption = "The same models and cut-offs, if users' real budget is not the one assumed."
-    if len(summary.judged.y) > MOST_ROWS:
+    if len(review.judged.y) > MOST_ROWS:
         caption += f" It is drawn from {MOST_ROWS:,} of the rows."
     curves = Picture(caption, as_image(partial(budget_curves, review)))
     compared = tables.comparison_table(comparison) if comparison else None

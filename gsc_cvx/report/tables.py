@@ -84,7 +84,7 @@ def exposure_table(review: Review) -> Table:
 def change_tables(review: Review) -> Iterator[Table]:
     """What movers change under our model, and under any that is in use."""
     for name, evaluation in review.evaluations.items():
-        words = review.summary.description if review.reads_own_features(name) else None
+        words = review.summary.description if review.contenders[name].reads_own_features else None
         movers = evaluation.moved * evaluation.rows
         rows = [
             [feature, f"{share:.0%}", change]
@@ -125,7 +125,7 @@ def group_tables(review: Review) -> Iterator[Table]:
 
 def proxy_sentences(review: Review) -> list[str]:
     """One for each feature that the model uses and that tells a group apart."""
-    summary, rows = review.summary, review.summary.judged
+    summary, rows = review.summary, review.judged
     if rows.groups is None:
         return []
     proxies = find_proxies(rows.X, rows.groups, tuple(summary.description.names))
@@ -140,7 +140,7 @@ def proxy_sentences(review: Review) -> list[str]:
 def calibration_table(review: Review) -> Table | None:
     """The model's probabilities beside what came true, if its scores are log-odds."""
     summary = review.summary
-    if not summary.has_probabilities or len(summary.judged.y) < 2 * FEWEST_PEOPLE:
+    if not summary.has_probabilities or len(review.judged.y) < 2 * FEWEST_PEOPLE:
         return None
     bins = calibration(review.deployed, -summary.log_odds_shift)
     rows = [[percent(one.predicted), percent(one.observed), f"{one.rows:,}"] for one in bins]

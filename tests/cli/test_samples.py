@@ -44,6 +44,15 @@ def test_labels_and_groups_cannot_steer_the_terminal(run, people):
         assert printed.replace("\n", "").isprintable()
 
 
+def test_a_long_file_is_compared_on_a_sample_of_the_fit(run, people, monkeypatch):
+    monkeypatch.setattr("gsc_cvx.report.review._MOST_FITTED_ROWS", 50)
+    line = f"svm d {FIT} --budget 0.5 --group sex"
+    assert "for 50 rows of the fit" in run(line).json["comparison"]["verdict"]
+    found = run(f"{line} --holdout 0.5 --approve 0.3").json
+    assert "for 60 held-out rows" in found["comparison"]["verdict"]
+    assert found["comparison"]["cutoffs"]["this model"] == found["cutoff"]
+
+
 def test_a_test_file_loses_its_training_rows(run, people):
     people[:80].to_csv("train", index=False)
     people[:80].sort_values("a").to_csv("sorted", index=False, float_format="%.14g")
