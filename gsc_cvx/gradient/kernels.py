@@ -98,16 +98,21 @@ def _loss(kind: int, r: float) -> tuple[float, float]:
 def _dual_norm(v: Array, q: float) -> float:
     t = 0.0
     for entry in v:
-        t = t + entry**2 if q == 2 else t + abs(entry) if q == 1 else max(t, abs(entry))
-    return math.sqrt(t) if q == 2 else t
+        if q == math.inf:
+            t = max(t, abs(entry))
+        else:
+            t += entry**2 if q == 2 else abs(entry) if q == 1 else abs(entry) ** q
+    return math.sqrt(t) if q == 2 else t if q in (1.0, math.inf) else t ** (1 / q)
 
 
 @_helper
 def add_norm_gradient(v: Array, q: float, t: float, factor: float, gradient: Array) -> None:
     """Add `factor` times a subgradient of t = ‖v‖_q."""
     for j in range(len(v) if t > 0 else 0):
-        if q <= 2:
+        if q in (1.0, 2.0):
             gradient[j] += factor * (v[j] / t if q == 2 else np.sign(v[j]))
+        elif q < math.inf:
+            gradient[j] += factor * np.sign(v[j]) * (abs(v[j]) / t) ** (q - 1)
         elif abs(v[j]) == t:
             gradient[j] += factor * np.sign(v[j])
             return

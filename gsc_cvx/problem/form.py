@@ -122,7 +122,7 @@ class StandardForm:
             inverse = scipy.linalg.solve_triangular(factor, np.eye(len(factor)), lower=True)
             stretch = np.linalg.norm(inverse) * (1 + 2 * cost.distortion)
         else:
-            stretch = np.linalg.norm(np.append(1 / factor, 0), 2 if cost.q == 1 else np.inf)
+            stretch = np.linalg.norm(np.append(1 / factor, 0), 2 if cost.q < 2 else np.inf)
         with np.errstate(divide="ignore", invalid="ignore"):
             by_ridge = np.sqrt(np.divide(objective, penalty.ridge))
             length = np.fmin(by_ridge, np.divide(objective, penalty.lasso + penalty.norm))

@@ -14,11 +14,13 @@ from gsc_cvx.gradient import margin, ppe, regression
 from gsc_cvx.gradient.objective import MarginObjective, objective_of
 from gsc_cvx.problem import QuadraticCost, prepare, standard_form
 from tests.margin.brute import WIDE, wide_case
+from tests.margin.outside import CubicCost
 
 METRIC = [[2.0, 0.5, 0.3], [0.5, 1.0, -0.4], [0.3, -0.4, 3.0]]
 EUCLIDEAN = [None, gsc.NormCost(metric=METRIC), gsc.NormCost(scale=[1, 2, 3], immutable=[1])]
 COSTS = [*EUCLIDEAN, gsc.NormCost(1, immutable=[0]), gsc.NormCost(math.inf, scale=[3, 1, 2])]
 COSTS += [gsc.BoxCost([1, 0, 2], 0.5, upper=1), QuadraticCost(scale=[2, 1, 3], immutable=[1])]
+COSTS += [CubicCost()]
 
 
 def assert_gradient(objective, point):
