@@ -13,6 +13,7 @@ from gsc_cvx import responses
 from gsc_cvx.gradient import margin, ppe, regression
 from gsc_cvx.gradient.objective import MarginObjective, objective_of
 from gsc_cvx.problem import QuadraticCost, prepare, standard_form
+from gsc_cvx.problem.reduction.scls import model_at
 from tests.margin.brute import WIDE, wide_case
 from tests.margin.outside import CubicCost
 
@@ -113,7 +114,9 @@ def test_the_riemannian_gradient(problem):
 
     point = np.array([0.5, -0.5, 0.5, 0.5])
     assert_gradient(on_sphere, point)
-    assert on_sphere(point)[0] == pytest.approx(problem.objective(*prepare(problem).model(point)))
+    assert on_sphere(point)[0] == pytest.approx(
+        problem.objective(*model_at(prepare(problem), point))
+    )
 
 
 @pytest.mark.parametrize("loss", ["gs-hinge", "standard-hinge"])
