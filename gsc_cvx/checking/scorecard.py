@@ -1,5 +1,7 @@
 """A scorecard problem as the plain statement that its checkers take."""
 
+import numpy as np
+
 from gsc_cvx.certificate.margin.statement import NumericColumn, TextColumn
 from gsc_cvx.problem import ScorecardForm
 from gsc_cvx.problem.scorecard.bins import Categories
@@ -13,14 +15,16 @@ def column_statements(form: ScorecardForm) -> list[NumericColumn | TextColumn]:
         bins, box = column.bins, form.box
         if isinstance(bins, Categories):
             # Only a row of weight zero can lack a bin, and any will do for it.
-            stated.append(TextColumn(bins.locate(column.cells).clip(0), bins.count, column.price))
+            codes = bins.weight_numbers[bins.locate(column.cells)]
+            stated.append(TextColumn(codes, bins.weight_count, column.price))
             continue
+        cells, as_empty = column.cells, bins.pooled_codes
         stated.append(
             NumericColumn(
-                values=column.cells,
+                values=np.where(np.isin(cells, as_empty), np.nan, cells) if as_empty else cells,
                 edges=bins.edges,
-                special=bins.special,
-                has_empty=bins.has_empty,
+                special=[code for code in bins.special if code not in as_empty],
+                has_empty=bins.weighs_empty,
                 options=[int(direction is Direction.RISING) for direction in column.directions],
                 up=box.up[place],
                 down=box.down[place],

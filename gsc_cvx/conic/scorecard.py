@@ -55,7 +55,8 @@ def scorecard_form(problem: ScorecardProblem, best: Mapping[Any, str] | None = N
         column = form.columns[column_index("best", key, len(form.columns), problem.feature_names)]
         if not column.can_switch or category not in column.bins.labels():
             raise InvalidInput(f"nobody can switch the column {column.title} to {category!r}")
-        rules.append(coef[column.weights.start + column.bins.labels().index(category)] == 0)
+        scoring = column.score_matrix[column.bins.labels().index(category)]
+        rules.append(scoring @ coef[column.weights] == 0)
     labels = np.tile(form.labels, len(form.scenarios))
     margins = cp.multiply(labels, intercept + sum(part.scores for part in parts))
     weights = np.outer([share for share, _ in form.scenarios], form.row_weights).ravel()
@@ -88,8 +89,7 @@ class _ColumnPart:
 
 def _rows(form: ScorecardForm, column: Column, direction: int) -> Array:
     """For each budget and user, the weights that count once the user has moved."""
-    by_bin = np.array([column.bins.scores(unit) for unit in np.eye(column.bins.weight_count)]).T
     # The negative bin numbers pick rows of zeros.
-    table = sp.csr_array(np.pad(by_bin, ((0, 2), (0, 0))))
+    table = sp.csr_array(np.pad(column.score_matrix, ((0, 2), (0, 0))))
     numbers = [column.bin_numbers(direction, form.wishes, budget) for _, budget in form.scenarios]
     return table[np.concatenate(numbers)]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import gsc_cvx as gsc
+from gsc_cvx import files
 from tests.scorecard import enumeration
 
 
@@ -29,7 +30,7 @@ def test_a_common_least_value_has_a_bin_of_its_own():
 
 
 def test_few_values_have_a_bin_each():
-    assert edges([0] * 97 + [1, 2, 5], bins=4) == (1, 2, 5)
+    assert edges([0] * 47 + [1, 2, 5], bins=4) == (1, 2, 5)
 
 
 def test_a_weight_counts_as_repeated_rows_and_zero_as_none():
@@ -135,3 +136,35 @@ def test_the_objective_is_that_of_the_best_of_all_moves(users):
 def test_a_card_that_the_problem_cannot_express_is_refused(card, cause):
     with pytest.raises(gsc.InvalidInput, match=cause):
         enumeration.case(1).problem().objective(card)
+
+
+def with_rare_cells(towns):
+    amounts = np.resize([0.0, 1, 2], 120)
+    amounts[:4] = 7, -9, -9, np.nan
+    return pd.DataFrame({"amount": amounts, "town": [*towns, *"AAB" * 40][:120]})
+
+
+@pytest.mark.parametrize(("towns", "alike"), [("XY", "AXY"), ("XXXYYY", "XY")])
+def test_no_weight_belongs_to_a_few_rows_alone(towns, alike, tmp_path):
+    cost = gsc.BoxCost(up={"amount": 1}, switch={"town": 1})
+    problem = plain(with_rare_cells(towns), special=[-9], budget=gsc.Budgets([0, 1]), cost=cost)
+    result = gsc.solve(problem)
+    assert result.status == "optimal"
+    assert gsc.verify(problem, result.certificate, exact=True) == pytest.approx(result.bound)
+    files.save_result(tmp_path / "card.gsc", problem, result)
+    saved = files.load_result(tmp_path / "card.gsc")
+    card = saved.scorecard
+    assert saved.verify(problem).objective == pytest.approx(problem.objective(card))
+    assert card.edges == {"amount": (1, 2)}
+    assert card.bin_scores[0][[0, 3, 4]].tolist() == [0, 0, 0]
+    scores = dict(zip(card.bins[1].labels(), card.bin_scores[1], strict=True))
+    assert len({scores[town] for town in alike}) == 1
+    assert len(result.coef) == 2 + 5 - len(alike)
+
+
+def test_a_card_that_tells_pooled_categories_apart_is_refused():
+    town = {"name": "town", "categories": list("ABXY"), "scores": [0, 1, 2, 3]}
+    with pytest.raises(gsc.InvalidInput, match=r"problem pools.*'X', 'Y'"):
+        plain(with_rare_cells("XXXYYY")).objective(
+            gsc.Scorecard.from_dict({"intercept": 0, "columns": [town]})
+        )

@@ -22,6 +22,7 @@ class StoredColumn(Record, frozen=True):
     quantiles: Count | None = None  # how many bins were asked for, unless the edges were given
     special: tuple[float, ...] = ()
     has_empty: bool = False
+    pooled: tuple[Count, ...] = ()  # the bins that have no weight of their own
     direction: Literal[-1, 1, "either"] | None = None
 
     def __post_init__(self) -> None:
@@ -31,12 +32,17 @@ class StoredColumn(Record, frozen=True):
             raise InvalidInput("a column has a category twice")
         if not self.bins().count:
             raise InvalidInput("a column has no bin")
+        poolable = range(
+            0 if self.categories is not None else len(self.edges) + 1, self.bins().count
+        )
+        if list(self.pooled) != sorted(set(self.pooled).intersection(poolable)):
+            raise InvalidInput("a column pools bins that it cannot pool")
 
     def bins(self) -> Bins:
         """The bins as a card has them."""
         if self.categories is not None:
-            return Categories(self.categories, self.has_empty)
-        return Intervals(self.edges, self.special, self.has_empty)
+            return Categories(self.categories, self.has_empty, self.pooled)
+        return Intervals(self.edges, self.special, self.has_empty, self.pooled)
 
 
 def stored_columns(problem: ScorecardProblem) -> list[StoredColumn]:
@@ -47,7 +53,9 @@ def stored_columns(problem: ScorecardProblem) -> list[StoredColumn]:
     for place, column in enumerate(columns):
         bins, request = column.bins, requests.get(place, DEFAULT_BINS)
         if isinstance(bins, Categories):
-            stored.append(StoredColumn(bins.categories, has_empty=bins.has_empty))
+            stored.append(
+                StoredColumn(bins.categories, has_empty=bins.has_empty, pooled=bins.pooled)
+            )
             continue
         allowed: list[Any] = [int(direction) for direction in column.directions] or [None]
         stored.append(
@@ -56,6 +64,7 @@ def stored_columns(problem: ScorecardProblem) -> list[StoredColumn]:
                 quantiles=int(request) if np.ndim(request) == 0 else None,
                 special=bins.special,
                 has_empty=bins.has_empty,
+                pooled=bins.pooled,
                 direction=allowed[0] if len(allowed) == 1 else "either",
             )
         )

@@ -32,7 +32,7 @@ class Options:
         self._is_signed = np.repeat([block.is_signed for block in blocks], sizes)
         self.root = np.array([[0.0, 1.0]] * len(form.columns)).T
         for block in self._switches:
-            self.root[1, block.column] = form.columns[block.column].bins.count - 1
+            self.root[1, block.column] = form.columns[block.column].bins.weight_count - 1
 
     def penalty(self, lower: Array, upper: Array) -> GroupPenalty:
         """The relaxation of a box. A best category constrains it only once it is the last."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
 
 from gsc_cvx.margin.scorecard import histograms
@@ -82,17 +81,15 @@ class BinnedRows:
         if isinstance(column.bins, Categories):
             sign = -form.wanted if column.can_switch else 1
             self._add_block(place, column.weights, sign, column.can_switch)
-            return sign * np.eye(column.bins.count + 1, column.bins.count, k=-1)
-        steps = len(column.bins.edges)
+            return sign * np.pad(column.score_matrix, ((1, 0), (0, 0)))
         self._add_block(place, column.steps, direction, bool(column.directions))
         # Special and empty cells cannot move, so one of the column's slots scores them.
         others = slice(column.steps.stop, column.weights.stop)
         has_others = direction == max(column.directions, default=1)
         if has_others:
             self._add_block(place, others, 1, is_signed=False)
-        count = others.stop - others.start
-        parts = [direction * np.tri(steps + 1, steps, k=-1), np.eye(count, count * has_others)]
-        return scipy.linalg.block_diag(*parts)
+        steps, rest = np.hsplit(column.score_matrix, [len(column.bins.edges)])
+        return np.hstack([direction * steps, rest]) if has_others else direction * steps
 
     def _add_block(self, place: int, weights: slice, sign: int, is_signed: bool) -> None:
         start = self.blocks[-1].variables.stop if self.blocks else 0

@@ -1,6 +1,6 @@
 """The bins of one column, and how a scorecard's weights give each bin its score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -19,11 +19,15 @@ class Intervals:
 
     An interval includes its lower edge. The weights are the steps at the edges, and then the
     score of each other bin, so the lowest interval scores 0.
+
+    `pooled` numbers the bins that have too few rows for a weight of their own. Such a code scores
+    as an empty cell does, and such an empty cell as the lowest interval.
     """
 
     edges: tuple[float, ...]
     special: tuple[float, ...] = ()
     has_empty: bool = False
+    pooled: tuple[int, ...] = field(default=(), compare=False)
 
     @property
     def count(self) -> int:
@@ -33,7 +37,18 @@ class Intervals:
     @property
     def weight_count(self) -> int:
         """The number of weights."""
-        return self.count - 1
+        return self.count - 1 - len(self.pooled)
+
+    @property
+    def pooled_codes(self) -> tuple[float, ...]:
+        """The special codes that have no weight of their own."""
+        numbered = enumerate(self.special, start=len(self.edges) + 1)
+        return tuple(code for number, code in numbered if number in self.pooled)
+
+    @property
+    def weighs_empty(self) -> bool:
+        """Whether the last weight is the empty cell's."""
+        return self.has_empty and self.count - 1 not in self.pooled
 
     def read(self, column: Any, title: str) -> Array:
         """A pandas Series as the cells that `locate` takes."""
@@ -50,11 +65,13 @@ class Intervals:
     def scores(self, weights: Array) -> Array:
         """Each bin's score."""
         steps, others = np.split(weights, [len(self.edges)])
-        return np.concatenate([[0.0], np.cumsum(steps), others])
+        scores = np.full(self.count, others[-1] if self.weighs_empty else 0.0)
+        scores[self._weighed] = np.concatenate([[0.0], np.cumsum(steps), others])
+        return scores
 
     def weights(self, scores: Array) -> tuple[Array, float]:
         """The weights, and the constant to add, that give these scores."""
-        intervals, others = np.split(scores, [len(self.edges) + 1])
+        intervals, others = np.split(scores[self._weighed], [len(self.edges) + 1])
         return np.append(np.diff(intervals), others - scores[0]), float(scores[0])
 
     def labels(self) -> list[str]:
@@ -66,7 +83,12 @@ class Intervals:
 
     def weight_labels(self) -> list[str]:
         """Each weight in words."""
-        return [f">= {_shown(edge)}" for edge in self.edges] + self._other_labels()
+        labels = ["", *(f">= {_shown(edge)}" for edge in self.edges), *self._other_labels()]
+        return [labels[number] for number in self._weighed[1:]]
+
+    @property
+    def _weighed(self) -> Array:
+        return np.delete(np.arange(self.count), list(self.pooled))
 
     def _other_labels(self) -> list[str]:
         codes = [f"code {_shown(code)}" for code in self.special]
@@ -75,10 +97,14 @@ class Intervals:
 
 @dataclass(frozen=True)
 class Categories:
-    """The bins of a column of text: its categories, then the empty cell. A weight is a score."""
+    """The bins of a column of text: its categories, then the empty cell.
+
+    A weight is a score. The bins that `pooled` numbers share one, in the place of the first.
+    """
 
     categories: tuple[str, ...]
     has_empty: bool = False
+    pooled: tuple[int, ...] = field(default=(), compare=False)
 
     @property
     def count(self) -> int:
@@ -88,7 +114,14 @@ class Categories:
     @property
     def weight_count(self) -> int:
         """The number of weights."""
-        return self.count
+        return self.count - len(self.pooled[1:])
+
+    @property
+    def weight_numbers(self) -> Array:
+        """Which weight each bin has."""
+        firsts = np.arange(self.count)
+        firsts[list(self.pooled)] = self.pooled[:1]
+        return np.unique(firsts, return_inverse=True)[1]
 
     def read(self, column: Any, title: str) -> Text:
         """A pandas Series as the cells that `locate` takes."""
@@ -104,11 +137,11 @@ class Categories:
 
     def scores(self, weights: Array) -> Array:
         """Each bin's score."""
-        return np.array(weights, dtype=float)
+        return np.asarray(weights, dtype=float)[self.weight_numbers]
 
     def weights(self, scores: Array) -> tuple[Array, float]:
         """The weights, and the constant to add, that give these scores."""
-        return scores, 0.0
+        return np.delete(scores, list(self.pooled[1:])), 0.0
 
     def labels(self) -> list[str]:
         """Each bin in words."""
@@ -116,7 +149,10 @@ class Categories:
 
     def weight_labels(self) -> list[str]:
         """Each weight in words."""
-        return [f"= {label}" for label in self.labels()]
+        labels = self.labels()
+        if self.pooled:
+            labels[self.pooled[0]] += f" and {len(self.pooled) - 1} more"
+        return [f"= {one}" for number, one in enumerate(labels) if number not in self.pooled[1:]]
 
 
 Bins: TypeAlias = Intervals | Categories

@@ -250,7 +250,7 @@ def _merged(bins: Bins, points: Array) -> tuple[Bins, Array]:
 
 
 def _plain_fields(record: Any) -> dict[str, Any]:
-    fields = vars(record).items()
+    fields = [(name, value) for name, value in vars(record).items() if name != "pooled"]
     return {name: list(value) if isinstance(value, tuple) else value for name, value in fields}
 
 

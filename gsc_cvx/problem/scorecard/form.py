@@ -46,6 +46,12 @@ class Column:
         return slice(self.weights.start, self.weights.start + count)
 
     @property
+    def score_matrix(self) -> Array:
+        """A row for each bin, which times the column's weights is that bin's score."""
+        units = np.eye(self.bins.weight_count)
+        return np.reshape([self.bins.scores(unit) for unit in units], (-1, self.bins.count)).T
+
+    @property
     def can_switch(self) -> bool:
         """Whether the category is self-declared."""
         return self.price < np.inf

@@ -4,6 +4,7 @@ import numpy as np
 
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.names import Names
+from gsc_cvx.problem.scorecard.binning import FEWEST_ROWS
 from gsc_cvx.problem.scorecard.bins import Bins, Categories, Intervals, least_favourable
 from gsc_cvx.problem.scorecard.card import Scorecard
 from gsc_cvx.problem.scorecard.form import Column, ScorecardForm
@@ -23,6 +24,16 @@ def weights_of(card: Scorecard, form: ScorecardForm, names: Names) -> tuple[Arra
             scores, intercept = scores - best, intercept + best
         coef[column.weights], constant = column.bins.weights(scores)
         intercept += constant
+        pooled = list(column.bins.pooled)
+        if not np.allclose(
+            column.bins.scores(coef[column.weights])[pooled] + constant, scores[pooled]
+        ):
+            labels = ", ".join(repr(column.bins.labels()[number]) for number in pooled[:5])
+            raise InvalidInput(
+                f"in the column {column.title}, the card has scores of their own for bins that the "
+                f"problem pools, as they have under {FEWEST_ROWS} rows: {labels}. Leave those rows "
+                "out, or give them another value"
+            )
     return coef, intercept
 
 
