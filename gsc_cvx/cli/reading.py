@@ -49,6 +49,12 @@ preparing = bundle(
         "category.",
     ),
     option(
+        "--keep-rare",
+        is_flag=True,
+        help="Give each category a weight of its own, even if it has under 5 rows, whose labels "
+        "that weight can give away.",
+    ),
+    option(
         "--n-features",
         metavar="N",
         type=click.IntRange(1),
@@ -74,7 +80,7 @@ def choices_of(options: Options, roles: Roles, *, classify: bool, raw: bool = Fa
     """
     names = ["features", "drop", "categorical", "drop_incomplete"]
     if not raw:
-        names += ["n_features", "standardize", "fill_missing"]
+        names += ["n_features", "standardize", "fill_missing", "keep_rare"]
     groups = options.get("group") or ()
     return Choices(
         reading=Reading.of(options),

@@ -68,6 +68,9 @@ def _authors_choices(preparation: Preparation, table: Table) -> Iterator[Fact]:
     stated = asdict(form) | {"names": form.names or (), "missing": form.missing or ()}
     if flags := reading.reading_flags(stated):
         yield "Read with", shlex.join(flags)
+    pooled = (f"{c.name}: as {c.pool!r}" for c in preparation.columns() if c.pool is not None)
+    if lines := list(pooled):
+        yield "Rare values", lines
     if preparation.drop_incomplete:
         yield "Left out", "rows with a missing cell"
     if preparation.roles.budget is not None:

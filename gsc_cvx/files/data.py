@@ -80,6 +80,7 @@ def read_data(
     standardize: bool = False,
     fit_intercept: bool = True,
     fill_missing: bool = False,
+    keep_rare: bool = False,
     drop_incomplete: bool = False,
     n_features: int | None = None,
     header: bool | None = None,
@@ -117,6 +118,8 @@ def read_data(
         fit_intercept: With `False`, `standardize` does not centre.
         fill_missing: Give a missing number its column's median and a 0/1 feature, and missing text
             a category.
+        keep_rare: Give each category a feature of its own. Otherwise, in a file of 100 rows or
+            more, those with under 5 rows are pooled, as their weights can give labels away.
         drop_incomplete: Leave out the rows that lack a value which is needed.
         n_features: The number of features of a LIBSVM file.
         header: `True` if the file has a row of names although they look like data, and `False` if
@@ -158,6 +161,7 @@ def read_data(
         fit_intercept=fit_intercept,
         drop_incomplete=drop_incomplete,
         fill_missing=fill_missing,
+        keep_rare=keep_rare,
     )
     if like is None:
         preparation, dataset, table = prepare(Path(path), choices)

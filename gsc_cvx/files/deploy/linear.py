@@ -81,9 +81,8 @@ class Linear:
 
 
 def _term(column: Column, weights: list[float], fills: bool) -> Term:
-    marker = weights[-1] if column.marks_missing else 0.0
+    scores, marker = column.by_category(weights)
     if column.categories is None:
         empty = weights[0] * (column.median or 0.0) + marker if fills else None
         return Slope(column=column.name, per_unit=weights[0], empty=empty)
-    scores = dict(zip(column.categories, weights, strict=False))
     return Lookup(column=column.name, scores=scores, other=None, empty=marker if fills else None)

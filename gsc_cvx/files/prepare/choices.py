@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from gsc_cvx.errors import InvalidInput, option
@@ -25,6 +26,7 @@ from gsc_cvx.files.prepare.numbers import (
     refuse_merged_numbers,
 )
 from gsc_cvx.files.prepare.preparation import REVISION, Preparation, Roles, amounts, fitted_weights
+from gsc_cvx.files.prepare.rare import SMALLEST_FIT, with_rare_pooled
 from gsc_cvx.files.prepare.raw import RawFeatures
 from gsc_cvx.files.readers.libsvm import LABEL, SparseTable
 from gsc_cvx.files.readers.read import read_table
@@ -52,6 +54,7 @@ class Choices:
     fit_intercept: bool = True
     drop_incomplete: bool = False
     fill_missing: bool = False
+    keep_rare: bool = False
     # Given y, the mask of the rows from which medians and scales are learnt.
     training: Callable[[Array], Array] | None = None
 
@@ -211,10 +214,12 @@ def _table_features(
 ) -> NamedFeatures | RawFeatures:
     if choices.raw:
         return RawFeatures(columns)
+    assert counted is not None
     if choices.fill_missing:
-        assert counted is not None
         columns = [with_filling(table, column, counted, weights) for column in columns]
-    return named_features(table, columns, fill_missing=choices.fill_missing)
+    if pools_rare := not choices.keep_rare and bool(np.count_nonzero(weights) >= SMALLEST_FIT):
+        columns = [with_rare_pooled(table, column, counted, weights) for column in columns]
+    return named_features(table, columns, fill_missing=choices.fill_missing, pools_rare=pools_rare)
 
 
 def _stored_reading(table: Table, reading: Reading) -> Reading:

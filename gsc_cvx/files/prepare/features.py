@@ -1,6 +1,6 @@
 """Which columns are features, how they become a matrix, and how that matrix is standardised."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import scipy.sparse as sp
@@ -29,6 +29,21 @@ class Column(Record, frozen=True):
     unit: str | None = None
     median: float | None = None  # takes the place of a missing number
     marks_missing: bool = False  # whether a last 0/1 feature says that the cell was missing
+    pool: str | None = None  # the category that rare values count as
+    rare: list[str] | None = None  # those values
+    pools_missing: bool = False  # whether a missing cell is one of them
+
+    def __post_init__(self) -> None:
+        is_pooled = self.pool is not None or self.rare or self.pools_missing
+        if is_pooled and self.pool not in (self.categories or ()):
+            raise InvalidInput(f"the rare values of {self.name!r} count as none of its categories")
+
+    def by_category(self, weights: Sequence[float]) -> tuple[dict[str, float], float]:
+        """From its features' weights, the weight of each known value and that of a missing cell."""
+        found = dict(zip(self.categories or (), weights, strict=False))
+        pooled = 0.0 if self.pool is None else found[self.pool]
+        empty = weights[-1] if self.marks_missing else pooled if self.pools_missing else 0.0
+        return found | dict.fromkeys(self.rare or (), pooled), empty
 
     def feature_names(self) -> list[str]:
         """The names of the features that the column becomes."""
@@ -45,7 +60,12 @@ class Column(Record, frozen=True):
         name = table.find(self.name)
         if self.categories is not None:
             known_as = "this column in the fitted model"
-            codes = codes_of(table, name, self.categories, known_as, counted)
+            known = [*self.categories, *(self.rare or ())]
+            codes = codes_of(table, name, known, known_as, counted)
+            if self.pool is not None:
+                is_rare = (codes >= len(self.categories)) & (codes < len(known))
+                is_rare |= (codes < 0) & self.pools_missing
+                codes[is_rare] = self.categories.index(self.pool)
             return np.where(codes < 0, np.nan, codes)
         values, unit = measurements(table, name, is_feature=True)
         if unit_key(unit or "") != unit_key(self.unit or "") and (np.abs(values) > 0).any():
@@ -84,6 +104,7 @@ class NamedFeatures(Record, frozen=True, tag="named", tag_field="kind"):
     columns: list[Column]
     fill_missing: bool = False
     sparse: bool = False  # whether the matrix is stored without the zeros of its categories
+    pools_rare: bool = False  # whether values with only a few fitted rows were to be pooled
 
     def names(self) -> list[str]:
         """The name of each column of the matrix."""
@@ -141,8 +162,8 @@ class NamedFeatures(Record, frozen=True, tag="named", tag_field="kind"):
             table.notes.append(f"Missing cells that were filled in: {filled:,}.")
         if unforeseen:
             table.notes.append(
-                f"The fit saw no missing cell in {listing(unforeseen)}. There, a number is taken "
-                "to be the median, and a text to be none of the categories."
+                f"The fit saw few or no missing cells in {listing(unforeseen)}. There, a number is "
+                "taken to be the median, and a text to be none of the categories."
             )
 
 

@@ -67,7 +67,9 @@ def with_filling(table: Table, column: Column, counted: Array, weights: Array) -
     return replace(column, median=median, marks_missing=bool(absent[counted].any()))
 
 
-def named_features(table: Table, columns: Sequence[Column], *, fill_missing: bool) -> NamedFeatures:
+def named_features(
+    table: Table, columns: Sequence[Column], *, fill_missing: bool, pools_rare: bool = False
+) -> NamedFeatures:
     """The features that these columns give, once their categories are coded as 0 and 1."""
     if text := [column.name for column in columns if column.categories]:
         table.notes.append(f"One-hot encoded: {listing(text)}.")
@@ -76,4 +78,4 @@ def named_features(table: Table, columns: Sequence[Column], *, fill_missing: boo
         if count > 1:
             raise InvalidInput(f"{table.source} gives two features named {name!r}; rename a column")
     sparse = len(names) >= max(_SPARSE_WIDTH, _SPARSE_GROWTH * len(columns))
-    return NamedFeatures(list(columns), fill_missing, sparse)
+    return NamedFeatures(list(columns), fill_missing, sparse, pools_rare)

@@ -12,6 +12,7 @@ from gsc_cvx.files.prepare.classes import ValueClasses
 from gsc_cvx.files.prepare.features import Column, NamedFeatures, Standardisation
 from gsc_cvx.files.prepare.learning import with_filling
 from gsc_cvx.files.prepare.preparation import Preparation, fitted_weights
+from gsc_cvx.files.prepare.rare import with_rare_pooled
 from gsc_cvx.files.prepare.raw import RawFeatures
 from gsc_cvx.files.readers.table import Reading, Table
 from gsc_cvx.problem.validation import Array, Matrix
@@ -75,26 +76,36 @@ def differences(
 def _in_column(
     preparation: Preparation, column: Column, table: Table, counted: Array, weights: Array
 ) -> Iterator[str]:
-    features = preparation.features
-    if column.categories is not None:
+    features, learnt = preparation.features, Column(column.name, column.categories)
+    if column.categories is not None and preparation.revision:  # earlier ones merged more spellings
         name = table.find(column.name)
-        present = categories_of(table.only(name).keep(counted), name)
-        if isinstance(features, RawFeatures):
-            differs = present != column.categories
-        else:
-            codes = column.read(table, counted)[counted]
-            differs = len(np.unique(codes[~np.isnan(codes)])) != len(column.categories)
-            # Earlier results merged some spellings that are now kept apart.
-            differs |= preparation.revision > 0 and len(present) > len(column.categories)
-        if differs:
-            yield f"the categories of {column.name!r}"
-    learnt = Column(column.name)
+        learnt = Column(column.name, categories_of(table.only(name).keep(counted), name))
     if isinstance(features, NamedFeatures) and features.fill_missing:
-        learnt = with_filling(table, column, counted, weights)
+        learnt = with_filling(table, learnt, counted, weights)
+    if isinstance(features, NamedFeatures) and features.pools_rare:
+        learnt = with_rare_pooled(table, learnt, counted, weights)
+    if column.categories is not None:
+        if isinstance(features, RawFeatures):
+            is_same = learnt.categories == column.categories
+        else:
+            is_same = _divide_alike(column, learnt, table, counted)
+        if not is_same:
+            yield f"the categories of {column.name!r}"
     if learnt.marks_missing != column.marks_missing:
         yield f"whether {column.name!r} has missing cells"
     if not np.isclose(column.median or 0, learnt.median or 0, rtol=_ROUNDING, atol=0):
         yield f"the median of {column.name!r}"
+
+
+def _divide_alike(stored: Column, learnt: Column, table: Table, counted: Array) -> bool:
+    """Whether two columns' categories are the same sets of rows, however they are spelt."""
+    codes = np.column_stack([each.read(table, counted)[counted] for each in (stored, learnt)])
+    pairs = np.unique(np.nan_to_num(codes, nan=-1), axis=0)
+    present = pairs[(pairs >= 0).any(axis=1)]
+    sizes = {len(each.categories or ()) for each in (stored, learnt)}
+    sizes |= {len(present), *(len(np.unique(each[each >= 0])) for each in present.T)}
+    has_same_rare = len(stored.rare or ()) == len(learnt.rare or ())
+    return len(sizes) == 1 and has_same_rare and stored.pools_missing == learnt.pools_missing
 
 
 def _first_standardisation(X: Matrix, fit_intercept: bool) -> Standardisation:

@@ -70,7 +70,7 @@ def test_weighted_statistics_against_numpy(container, monkeypatch):
 
 def test_many_categories_give_a_sparse_matrix_with_the_same_scores(read, tmp_path, monkeypatch):
     rows = [[i % 7 if i else "", f"t{i % 250:03}", i % 2] for i in range(750)]
-    preparation, data, _ = read(table_of("x town label", rows), **FULLY)
+    preparation, data, _ = read(table_of("x town label", rows), keep_rare=True, **FULLY)
     own = np.column_stack([[r[0] if i else 3 for i, r in enumerate(rows)], np.arange(750) == 0])
     own = np.column_stack([own, np.tile(np.eye(250), (3, 1))])
     assert data.X.nnz == 3 * 750
@@ -81,7 +81,7 @@ def test_many_categories_give_a_sparse_matrix_with_the_same_scores(read, tmp_pat
     np.testing.assert_allclose(data.X @ scaled + intercept, own @ coef)
     for cells in (0, 10**6):
         monkeypatch.setattr(data_module, "_DENSE_CELLS", cells)
-        frame = read_data(tmp_path / "data.csv", "label", fill_missing=True).X
+        frame = read_data(tmp_path / "data.csv", "label", fill_missing=True, keep_rare=True).X
         assert hasattr(frame, "sparse") == (cells == 0)
         np.testing.assert_array_equal(frame.to_numpy(), own)
 
