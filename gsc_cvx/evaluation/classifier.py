@@ -54,7 +54,7 @@ class GroupOutcome:
             among the groups of the same column.
         burden: The mean of the least budget that gets a deserving user approved, which is 0 for
             one approved already: the social burden of Milli, Miller, Dragan and Hardt (2019). It
-            is NaN for a model that is not linear.
+            is NaN unless the model is linear, or a sum of step functions such as a scorecard.
         unreachable: The share of the deserving whom no budget gets approved. They are left out
             of `burden`, and this is NaN where that is.
     """

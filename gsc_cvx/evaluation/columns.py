@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from gsc_cvx.data.validation import Array
+from gsc_cvx.models.structure import Shape
 from gsc_cvx.models.table import Table
 from gsc_cvx.problem import Box
 
@@ -23,11 +24,16 @@ class Column(Protocol):
         index: Its place in the table.
         values: Each row's value as it stands.
         is_category: Whether its values are the numbers of categories.
+        shape: How the score depends on it, if the model's parts tell that.
     """
 
     index: int
     values: Array
     is_category: bool
+    shape: Shape | None
+
+    def landmarks(self) -> Array:
+        """The values nearest to each of the known changes in the score, on either side."""
 
     def grid(self, budget: Array) -> tuple[Array, bool]:
         """The values to try, in rising order; and whether anyone may take any within their ends."""
@@ -48,18 +54,24 @@ class Column(Protocol):
 class Amounts:
     """A column of numbers, in which users have room.
 
-    An empty cell has none. Nor has a special code in a scorecard's `bins`, and nobody can move
-    into one.
+    An empty cell has none. Nor has a scorecard's special code, and nobody can move into one.
     """
 
     is_category = False
 
-    def __init__(self, table: Table, box: Box, index: int, bins: Any = None) -> None:
-        self.index, self.values = index, table.column(index)
-        self._edges = np.array(bins.edges if bins else [], dtype=float)
-        self._codes = np.array(bins.special if bins else [], dtype=float)
+    def __init__(self, table: Table, box: Box, index: int, shape: Shape | None) -> None:
+        self.index, self.values, self.shape = index, table.column(index), shape
+        self._edges = np.array(shape.edges if shape else [], dtype=float)
+        self._codes = np.array(shape.special if shape else [], dtype=float)
         self._box, self._step = box, float(box.step[index])
         self._has_room = np.isfinite(self.values) & ~np.isin(self.values, self._codes)
+
+    def landmarks(self) -> Array:
+        edges = self._edges
+        if self._step:  # `nearest` rounds these to each user's own steps
+            return np.concatenate([edges - self._step, edges, edges + self._step])
+        above = np.where(np.isin(edges, self._codes), np.nextafter(edges, np.inf), edges)
+        return np.concatenate([np.nextafter(edges, -np.inf), above])
 
     def grid(self, budget: Array) -> tuple[Array, bool]:
         rows = np.flatnonzero(self._has_room)
@@ -67,7 +79,7 @@ class Amounts:
             return np.empty(0), True
         seen, (low, high) = self.values[rows], self.ends(rows, budget[rows])
         even = np.linspace(low.min(), high.max(), _EVEN_VALUES)
-        even = np.concatenate([even, self._edges])
+        even = np.concatenate([even, self.landmarks()])
         if not self._step:
             return np.setdiff1d(np.concatenate([seen, even]), self._codes), True
         steps = (seen - seen[0]) / self._step
@@ -102,21 +114,27 @@ class Categories:
 
     is_category = True
 
-    def __init__(self, table: Table, box: Box, index: int, bins: Any = None) -> None:
+    def __init__(self, table: Table, box: Box, index: int, shape: Shape | None) -> None:
         import pandas as pd
 
         column = table.cells.iloc[:, index]
         codes, _ = pd.factorize(column, use_na_sentinel=False)
         self._categories = column.iloc[np.unique(codes, return_index=True)[1]]
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            unused = [*column.cat.categories.difference(self._categories.dropna().tolist())]
-            if bins and bins.has_empty and not column.hasnans:
-                unused.append(None)
-            self._categories = pd.concat([self._categories, pd.Series(unused, dtype=column.dtype)])
-        self.index, self.values, self._box = index, codes.astype(float), box
+        known = list(shape.categories if shape else ())
+        if isinstance(dtype := column.dtype, pd.CategoricalDtype):
+            known = list(dict.fromkeys([*dtype.categories, *known]))
+            dtype = pd.CategoricalDtype([each for each in known if each is not None])
+        seen = {*self._categories.dropna().tolist(), *([None] if column.hasnans else [])}
+        if unused := [each for each in dict.fromkeys(known) if each not in seen]:
+            more = pd.Series([np.nan if each is None else each for each in unused], dtype=dtype)
+            self._categories = pd.concat([self._categories.astype(dtype), more])
+        self.index, self.values, self.shape, self._box = index, codes.astype(float), shape, box
+
+    def landmarks(self) -> Array:
+        return np.arange(len(self._categories), dtype=float)
 
     def grid(self, budget: Array) -> tuple[Array, bool]:
-        return np.arange(len(self._categories), dtype=float), True
+        return self.landmarks(), True
 
     def ends(self, rows: Array, budget: Array) -> tuple[Array, Array]:
         can_pay, own = self._box.can_switch(self.index, budget), self.values[rows]
@@ -132,7 +150,7 @@ class Categories:
         return self._categories.iloc[values.astype(np.intp)].reset_index(drop=True)
 
 
-def movable_columns(table: Table, box: Box, bins: Mapping[int, Any]) -> list[Column]:
-    """The columns that a box lets someone change. `bins` are a scorecard's, by column."""
-    amounts: list[Column] = [Amounts(table, box, j, bins.get(j)) for j in box.movable.tolist()]
-    return amounts + [Categories(table, box, j, bins.get(j)) for j in box.switchable.tolist()]
+def movable_columns(table: Table, box: Box, shapes: Mapping[int, Shape]) -> list[Column]:
+    """The columns that a box lets someone change. `shapes` has those that are known, by column."""
+    amounts: list[Column] = [Amounts(table, box, j, shapes.get(j)) for j in box.movable.tolist()]
+    return amounts + [Categories(table, box, j, shapes.get(j)) for j in box.switchable.tolist()]

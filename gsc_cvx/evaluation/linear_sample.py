@@ -14,17 +14,27 @@ _AT_BOUNDARY = 1e-9  # of the score that a user starts from
 
 
 class LinearSample(Sample):
-    """A `Sample` of the users in a scene."""
+    """A `Sample` of the users in a scene.
 
-    def __init__(self, scene: Scene, users: Users, cutoff: float = 0.0) -> None:
+    `is_known` is False for a model that was linear wherever it was tried, and may not be elsewhere.
+    """
+
+    def __init__(
+        self, scene: Scene, users: Users, cutoff: float = 0.0, *, is_known: bool = True
+    ) -> None:
         super().__init__(users, scene.budget, cutoff)
-        self.scene, self.names = scene, scene.names
+        self.scene, self.names, self._is_known = scene, scene.names, is_known
         self.scores, self.labels = scene.scores, label(scene.scores)
         self.moves = scene.moves(users.z)
 
+    @property
+    def is_exact(self) -> bool:
+        return self._is_known or not any(budget.any() for _, budget in self.all_budgets())
+
     def at_cutoff(self, cutoff: float) -> "LinearSample":
         intercept = self.scene.intercept + self.cutoff - cutoff
-        return LinearSample(replace(self.scene, intercept=intercept), self.users, cutoff)
+        scene = replace(self.scene, intercept=intercept)
+        return LinearSample(scene, self.users, cutoff, is_known=self._is_known)
 
     def reach(self, budget: Array) -> Array:
         return self.scores + self.z * self.moves.gains(budget)

@@ -2,8 +2,8 @@
 
 The search changes one column at a time, and repeats until nothing gains. It tries the two ends of
 a user's room and values between them. If the score is a sum of one function of each column, the
-best value between the ends is read off that function, and one pass finds the best move. For any
-other model, the moves found are real, but better ones may exist.
+best value between the ends is read off that function, and one pass is enough. That move is the
+best only if the function's shape is known. Otherwise it is real, but better ones may exist.
 """
 
 from collections.abc import Callable
@@ -46,10 +46,19 @@ class MoveSearch:
         per_user = _TRIALS // (table.rows * max(len(columns), 1))
         self._tries = int(np.clip(per_user, _FEWEST_TRIES, _MOST_TRIES))
 
-    @cached_property
+    @property
     def is_exact(self) -> bool:
-        """Whether the search finds everyone's best move among the values that it knows."""
-        return self._has_shared_values and self._is_additive()
+        """Whether the search finds everyone's best move."""
+        return self._has_shared_values and all(column.shape for column in self.columns)
+
+    @property
+    def is_stepwise(self) -> bool:
+        """Whether the score is known to be a sum of one step function of each movable column."""
+        return all(column.shape and column.shape.is_stepwise for column in self.columns)
+
+    @cached_property
+    def _takes_one_pass(self) -> bool:
+        return self.is_exact or (self._has_shared_values and self._seems_additive())
 
     def rows_at(self, rows: Array, points: Array) -> Table:
         """Whole rows, with their movable columns at these points."""
@@ -85,7 +94,7 @@ class MoveSearch:
         """
         points, scores = self.start[rows], self.start_scores[rows]
         active = np.flatnonzero(budget > 0)
-        for turn in range(1 if not len(active) or self.is_exact else _MOST_PASSES):
+        for turn in range(1 if not len(active) or self._takes_one_pass else _MOST_PASSES):
             has_gained = np.zeros(len(rows), dtype=bool)
             for place in range(len(self.columns)):
                 users, current = rows[active], (points[active], scores[active])
@@ -130,11 +139,11 @@ class MoveSearch:
         if not len(grid) or not len(rows):
             return np.full((len(rows), 1), np.nan)
         low, high = column.ends(rows, budget)
-        known, effects = self._effects[place] if self.is_exact else self._mean_effects[place]
+        known, effects = self._effects[place] if self._takes_one_pass else self._mean_effects[place]
         first, last = np.searchsorted(known, low), np.searchsorted(known, high, side="right")
         best = np.where(z > 0, _argmax(effects, first, last), _argmax(-effects, first, last))
         tries = [low, high, known[best]]
-        if not self.is_exact:
+        if not self._takes_one_pass:
             # Evenly spaced among the values between the ends, and other ones in each pass.
             first, last = np.searchsorted(grid, low), np.searchsorted(grid, high, side="right")
             shares = (np.arange(self._tries) + (0.5 + turn * _GOLDEN) % 1) / self._tries
@@ -142,7 +151,7 @@ class MoveSearch:
             tries.extend(grid[np.minimum(places, len(grid) - 1)])
         return np.column_stack([column.nearest(rows, values, budget) for values in tries])
 
-    def _scores_along(self, place: int, row: int, values: Array) -> Array:
+    def scores_along(self, place: int, row: int, values: Array) -> Array:
         """One row's scores as one of its columns takes each of the values."""
         rows = np.full(len(values), row)
         points = self.start[rows]
@@ -152,7 +161,7 @@ class MoveSearch:
     @cached_property
     def _effects(self) -> list[tuple[Array, Array]]:
         """For each column, its grid and the first row's score at each value in it."""
-        return [(grid, self._scores_along(j, 0, grid)) for j, grid in enumerate(self._grids)]
+        return [(grid, self.scores_along(j, 0, grid)) for j, grid in enumerate(self._grids)]
 
     @cached_property
     def _mean_effects(self) -> list[tuple[Array, Array]]:
@@ -160,11 +169,11 @@ class MoveSearch:
         found, rows = [], spread_rows(self.table.rows, _REFERENCE_ROWS)
         for place, grid in enumerate(self._grids):
             values = grid[:: len(grid) // _PROFILE_VALUES + 1]
-            scores = [self._scores_along(place, row, values) for row in rows]
+            scores = [self.scores_along(place, row, values) for row in rows]
             found.append((values, np.mean(scores, axis=0)))
         return found
 
-    def _is_additive(self) -> bool:
+    def _seems_additive(self) -> bool:
         """Whether random moves change every row's score by the sum of the columns' effects."""
         random = np.random.default_rng(0)
         rows = np.arange(self.table.rows + _ADDITIVITY_TESTS) % self.table.rows

@@ -14,11 +14,12 @@ from gsc_cvx.evaluation.sample import Sample, Users, approval_sign
 from gsc_cvx.evaluation.searched_sample import SearchedSample
 from gsc_cvx.evaluation.setting import require_budget, setting_of
 from gsc_cvx.evaluation.warnings import upside_down
-from gsc_cvx.models.cards import as_card_reads, bins_by_column, card_of
+from gsc_cvx.models.cards import as_card_reads, card_of, shapes_on_card
 from gsc_cvx.models.classes import is_reversed, is_signs, respelt
 from gsc_cvx.models.linear import LinearModel, NotLinear
 from gsc_cvx.models.predictor import Predictor
 from gsc_cvx.models.readers import checked_model, linear_model, predicts, require_cost_in_units
+from gsc_cvx.models.structure import is_linear, shapes_of
 from gsc_cvx.models.table import Table
 from gsc_cvx.problem import Box, BoxCost, Budgets, Scorecard, ScorecardProblem
 from gsc_cvx.problem.budgets import as_budget
@@ -77,6 +78,8 @@ def sample_in(problem: Any, model: Any, budget: Any = None, rows: Any = None) ->
     if isinstance(problem, ScorecardProblem):
         return _under_card_problem(problem, model, Table.read(rows.X), users, budget)
     X = problem.X if rows is problem else check.as_matrix("X", rows.X)
+    if rows is not problem and (source := getattr(problem, "source", None)) and source.rescaling:
+        source.rescaling.require_applied(X, "Transform them as the problem's own rows were")
     scene = Scene.of_problem(problem, *checked_model(problem, model))
     return LinearSample(replace(scene, X=X, budget=budget), users)
 
@@ -85,7 +88,7 @@ def card_sample(card: Scorecard, table: Table, cost: Any, users: Users, budget: 
     """Users in front of a scorecard, whose bins tell the search every value that matters."""
     table = as_card_reads(card, table)
     box = _box_for(cost, budget, table, "a scorecard is not a linear function of the columns of X")
-    columns = movable_columns(table, box, bins_by_column(card, table))
+    columns = movable_columns(table, box, shapes_on_card(card, table))
     return SearchedSample.of(Predictor(card), table, columns, users, budget).at_cutoff(0.0)
 
 
@@ -106,14 +109,16 @@ def _in_front_of(
         predictor = Predictor(model)
         if not predictor.is_classifier:
             raise
-        columns = movable_columns(table, _box_for(cost, budget, table, str(reason)), {})
+        box = _box_for(cost, budget, table, str(reason))
+        columns = movable_columns(table, box, shapes_of(model, table))
         users = users_for(predictor.classes)
         return SearchedSample.of(predictor, table, columns, users, budget), predictor.classes
     if can_move(budget):
         require_cost_in_units(model, table, cost)
     rows = check.NamedMatrix(table.cells, table.names)
     scene = Scene.read(rows, linear.coef, linear.intercept, budget, cost)
-    return LinearSample(scene, users_for(linear.classes)), linear.classes
+    is_known = not predicts(model) or is_linear(model)
+    return LinearSample(scene, users_for(linear.classes), is_known=is_known), linear.classes
 
 
 def _under_card_problem(
@@ -134,7 +139,7 @@ def _under_card_problem(
 
 def _box_for(cost: Any, budget: Any, table: Table, reason: str) -> Box:
     """The room in which to search for moves."""
-    if not can_move(budget):
+    if not can_move(budget) and not isinstance(cost, BoxCost):
         cost = BoxCost()
     if not isinstance(cost, BoxCost):
         raise InvalidInput(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.data.validation import Array
+from gsc_cvx.evaluation.burden import least_budgets
 from gsc_cvx.evaluation.columns import Column
 from gsc_cvx.evaluation.move_search import MoveSearch
 from gsc_cvx.evaluation.sample import Moved, Sample, Users
@@ -57,8 +58,14 @@ class SearchedSample(Sample):
             _, self._reached[key] = self._search.best_points(self.unmoved.rows, self.z, budget)
         return self._reached[key] - self.cutoff
 
-    def burdens(self) -> None:
-        return None
+    def burdens(self) -> Array | None:
+        search, side = self._search, self.positive
+        has_other_threshold = (np.sign(self.scores) == -self.labels).any()
+        if not search.columns or not search.is_stepwise or has_other_threshold:
+            return None
+        burdens, refused = np.zeros(len(self.y)), (self.y == side) & (self.labels != side)
+        burdens[refused] = least_budgets(search, np.flatnonzero(refused), side, self.cutoff)
+        return burdens
 
     @cached_property
     def moved(self) -> Moved:

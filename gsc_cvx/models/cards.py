@@ -9,6 +9,7 @@ import numpy as np
 
 from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidInput
+from gsc_cvx.models.structure import Shape
 from gsc_cvx.models.table import Table
 from gsc_cvx.models.weights import read_json
 from gsc_cvx.problem.names import column_title
@@ -38,6 +39,19 @@ def bins_by_column(card: Scorecard, table: Table) -> dict[int, Bins]:
         raise InvalidInput(f"the scorecard takes {missing[0]!r}, which is not a column of X")
     places = map(list(table.names).index, card.feature_names)
     return dict(zip(places, card.bins, strict=True))
+
+
+def shapes_on_card(card: Scorecard, table: Table) -> dict[int, Shape]:
+    """How the card's score depends on each of the table's columns."""
+    shapes = dict.fromkeys(range(table.columns), Shape())
+    for place, bins in bins_by_column(card, table).items():
+        if isinstance(bins, Categories):
+            shapes[place] = Shape(
+                categories=(*bins.categories, *([None] if bins.has_empty else []))
+            )
+        else:
+            shapes[place] = Shape(bins.edges, bins.special)
+    return shapes
 
 
 def as_card_reads(card: Scorecard, table: Table) -> Table:

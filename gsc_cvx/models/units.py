@@ -21,6 +21,7 @@ _TOLERANCE = 1e-9  # relative to a transformed column's size
 # What a cost's statement says of a column that nobody can move.
 _FIXED = {"up": 0.0, "down": 0.0, "step": 0.0, "lower": -math.inf, "upper": math.inf, "scale": 1.0}
 _TEST_ROWS = 256
+_OUT_OF_SCALE = 3.0  # a factor between the sizes of two sets of rows
 _FAR = 4.0  # a test move, in multiples of a column's largest value
 
 
@@ -40,6 +41,16 @@ class Rescaling:
         if sp.issparse(X) and not self.centre.any():
             return sp.csr_array(X @ sp.diags_array(1 / self.unit))
         return (dense(X) - self.centre) / self.unit
+
+    def require_applied(self, X: Matrix, advice: str) -> None:
+        """Refuse rows that look like the old columns, where new ones of about size 1 are due."""
+        some = dense(X[spread_rows(X.shape[0], _TEST_ROWS)])
+        with np.errstate(all="ignore"):
+            given, made = (abs(np.log(np.mean(M**2))) / 2 for M in (some, self.rows(some)))
+        if given > made + math.log(_OUT_OF_SCALE) and made < math.log(_OUT_OF_SCALE):
+            raise InvalidInput(
+                f"the weights are for rescaled columns, but these rows look raw. {advice}"
+            )
 
     def weights(self, coef: Array, intercept: float) -> tuple[Array, float]:
         """The weights and the intercept that give the same scores on the new columns."""

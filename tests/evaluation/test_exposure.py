@@ -110,3 +110,50 @@ def test_a_card_is_searched_at_its_own_edges_and_categories():
     found = gsc.evaluate(card, rows, [1, 0, 0, 1], 1, budget=1, cost=cost)
     assert (found.before.accuracy, found.after.accuracy, found.exact) == (0.75, 1, True)
     assert found.features[0].claimed == "2"
+
+
+@pytest.mark.parametrize(
+    "surprise",
+    [
+        lambda rows: np.abs(rows.a - 0.123456) < 1e-9,
+        lambda rows: (np.abs(rows.a - 0.5) < 1e-4) & (np.abs(rows.b - 0.5) < 1e-4),
+    ],
+    ids=["narrow peak", "rare interaction"],
+)
+@pytest.mark.parametrize("trend", [np.positive, np.floor], ids=["linear", "steps"])
+def test_scores_alone_never_make_an_exposure_exact(surprise, trend):
+    rows = pd.DataFrame({"a": np.linspace(0, 1, 30), "b": np.linspace(0, 0.9, 30)})
+    model = Rule(lambda rows: trend(3 * rows.b) - 5 + 9 * surprise(rows))
+    labels = np.where(rows.b > 0.5, "approve", "deny")
+    found = gsc.evaluate(model, rows, labels, "approve", budget=1, cost=gsc.BoxCost(0.7, 0.7))
+    assert found.after.approval_rate < 0.5  # most can reach the surprise
+    assert not found.exact
+    assert "Others may exist" in str(found)
+
+
+def test_a_pipeline_is_searched_at_its_own_edges_and_categories():
+    train = pd.DataFrame({"a": np.repeat([0, 5, 5 + 1e-6, 9], 10), "kind": ["x", "y"] * 20})
+    columns = make_column_transformer(
+        (KBinsDiscretizer(4, strategy="uniform"), ["a"]), (OneHotEncoder(), ["kind"])
+    )
+    model = make_pipeline(columns, LogisticRegression()).fit(train, [0, 1] * 20)
+    columns.named_transformers_["kbinsdiscretizer"].bin_edges_[0][1:4] = 5, 5 + 1e-6, 8
+    model[-1].coef_, model[-1].intercept_ = np.array([[0, 1, 0, 0, 0, 1.0]]), np.array([-1.5])
+    rows = pd.DataFrame({"a": [4.3, 6.1, 1.0, 4.9], "kind": "x"})
+    cost = gsc.BoxCost({"a": 2}, {"a": 2}, switch={"kind": 0.1})
+    found = gsc.evaluate(model, rows, [1, 1, 1, 0], 1, budget=1, cost=cost)
+    assert (found.after.approval_rate, found.exact) == (0.75, True)
+    assert found.burden == pytest.approx((0.7 + 1.1 + 4) / 2 / 3, abs=1e-6)
+
+
+@pytest.mark.parametrize("budget", [0, 1])
+def test_a_cards_burden_is_the_least_budget_that_an_enumeration_finds(budget):
+    card = gsc.StrategicScorecard(wants="approve", budget=0, bins=5, cutoff=-0.5).fit(X, Y)
+    budgets = np.arange(10) / 6 + 1e-9  # every price of a step
+    scores = [best_by_enumeration(lambda rows: -card.decision_function(rows), b) for b in budgets]
+    is_through = np.array(scores)[:, Y == "approve"] > 0
+    known = is_through.any(axis=0)
+    rows = X[Y == "approve"][known]
+    found = gsc.evaluate(card, rows, ["approve"] * len(rows), "approve", budget=budget, cost=COST)
+    assert found.unreachable == 0
+    assert 0 < found.burden == pytest.approx(budgets[is_through.argmax(axis=0)][known].mean())
