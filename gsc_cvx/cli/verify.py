@@ -92,11 +92,13 @@ def verify(result: Path, file: Path | None, **given: Any) -> None:
 @contextmanager
 def _progress_bar(*, is_wanted: bool) -> Iterator[Steps]:
     """A function that draws the exact check's progress on standard error, if that is a terminal."""
+    if not (is_wanted and sys.stderr.isatty()):
+        yield lambda done, total: interrupts.raise_if_received()
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    is_shown = is_wanted and sys.stderr.isatty()
-    with Progress(console=Console(stderr=True), transient=True, disable=not is_shown) as bar:
+    with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Checking in exact arithmetic", total=None)
 
         def show(done: int, total: int) -> None:

@@ -29,6 +29,8 @@ class Result:
         classes: A classifier's labels for −1 and +1, as the problem was given them.
         support_vectors: For a classifier, the indices of the rows on or inside their margin,
             to 1e-4 of its width. The logistic loss has no margin, so there every row counts.
+        transformation: If the weights are for columns that a pipeline or `standardize=True` made,
+            a mark of that transformation. Calls that take raw rows then refuse the result.
     """
 
     status: Status
@@ -45,6 +47,7 @@ class Result:
     feature_names: tuple[str, ...] | None = field(default=None, repr=False)
     classes: tuple[Any, ...] | None = field(default=None, repr=False)
     support_vectors: Array | None = field(default=None, repr=False)
+    transformation: str | None = field(default=None, repr=False)
 
     def _repr_html_(self) -> str:
         names = ("status", "objective", "bound", "gap", "seconds", "message")

@@ -21,6 +21,7 @@ from gsc_cvx.driver.support_vectors import support_vectors
 from gsc_cvx.errors import InvalidInput, ModelWarning, UnprovenWarning, option
 from gsc_cvx.evaluation.warnings import model_warnings
 from gsc_cvx.models.readers import checked_model
+from gsc_cvx.models.source import mark_of
 from gsc_cvx.problem import Form, Problem, StandardForm, prepare, require_problem
 
 _ENDINGS = {
@@ -53,7 +54,7 @@ def solve(
     model and a valid bound. That includes one stopped by Ctrl-C during the search.
 
     Args:
-        problem: A margin, scorecard, regression or sphere problem.
+        problem: One of the four problems.
         method: `"auto"`, or one of those in docs/methods.md.
         tol: The relative gap at which the global search may stop.
         time_limit: Seconds for the search and the check.
@@ -170,6 +171,7 @@ def result_of(form: Form, found: Any, findings: Findings, began: float, **accoun
         feature_names=form.feature_names,
         classes=getattr(form, "classes", None),
         support_vectors=support_vectors(form, found.coef, found.intercept, findings.margins),
+        transformation=mark_of(form),
         **account,
     )
 

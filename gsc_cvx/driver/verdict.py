@@ -90,17 +90,23 @@ class Audit:
 
 
 def compare(
-    problem: Problem, form: Form, model: tuple[Array, float], best: Result, control: Control
+    problem: Problem,
+    form: Form,
+    model: tuple[Array, float],
+    best: Result,
+    control: Control,
+    exact: tuple[Findings, Findings] | None = None,
 ) -> Audit:
-    """What the checker can say of `model`, given a search's result."""
-    findings = _examine(form, model, best)
-    rival = _examine(form, (best.coef, best.intercept), best)
+    """What the checker can say of `model`, given a search's result.
+
+    `exact` has the exact checker's findings on `model` and on `best`, which are then the ones used.
+    """
+    models = model, (best.coef, best.intercept)
+    findings, rival = exact or (_examine(form, each, best) for each in models)
     gain = improvement(problem, findings.objective, rival.objective)
     rounding = findings.floor + findings.objective_error + rival.objective_error
-    if gain < -rounding:  # the search ended before it got as far as its start
-        best = _judge_again(form, model, best, control)
-    elif best.gap <= control.settings.tol and not best.status.is_proven:  # it sought a narrower gap
-        best = _judge_again(form, (best.coef, best.intercept), best, control)
+    if not exact:  # judging again would put floating point back
+        best = _settled(form, model, best, control, is_beaten=gain < -rounding)
     if findings.gap <= control.settings.tol:
         verdict = Verdict.OPTIMAL
     elif gain - rounding > control.settings.tol * abs(findings.objective):
@@ -133,6 +139,17 @@ def _examine(form: Form, model: tuple[Array, float], best: Result) -> Findings:
         return examine(form, *model, best.certificate)
     objective, error = check_margin.evaluate(form, *model)
     return Findings(objective, best.bound, check_margin.floor(form) if form.is_hard else 0.0, error)
+
+
+def _settled(
+    form: Form, model: tuple[Array, float], best: Result, control: Control, *, is_beaten: bool
+) -> Result:
+    """The better of the two models, with its status at the caller's tolerance."""
+    if is_beaten:  # the search ended before it got as far as its start
+        return _judge_again(form, model, best, control)
+    if best.gap <= control.settings.tol and not best.status.is_proven:  # it sought a narrower gap
+        return _judge_again(form, (best.coef, best.intercept), best, control)
+    return best
 
 
 def _judge_again(form: Form, model: tuple[Array, float], best: Result, control: Control) -> Result:

@@ -1,5 +1,7 @@
 """What the estimators share: reading features, costs by name, and reporting a solve."""
 
+import inspect
+import traceback
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -8,6 +10,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
@@ -107,17 +110,20 @@ def warn_of_folds(unproven: list[Result]) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
-def warn_unless_routed(name: str) -> None:
-    """Warn, at the line that called `score`, that it falls back on the value given to `fit`.
+def require_nothing_dropped() -> None:
+    """Refuse to score for a pipeline that was given arguments and has not passed them on.
 
-    Without routing, `Pipeline.score(X, y, z=z)` calls `score(X, y)`, just as a user might.
+    Without routing, `Pipeline.score(X, y, z=z)` calls `score(X, y)`, just as a user might. Only
+    the pipeline's own call, further up the stack, tells the two apart.
     """
-    if not get_config()["enable_metadata_routing"]:
-        warnings.warn(
-            f"score got no {name}, so it uses the one that fit was given. If you passed {name} to "
-            "Pipeline.score, scikit-learn has dropped it: call "
-            "sklearn.set_config(enable_metadata_routing=True). That, or passing "
-            f"{name} to the estimator's own score, ends this warning.",
-            UserWarning,
-            stacklevel=3,
-        )
+    if get_config()["enable_metadata_routing"]:
+        return
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code.co_name != "score":
+            continue
+        _, _, keywords, values = inspect.getargvalues(frame)
+        if isinstance(values.get("self"), Pipeline) and keywords and values[keywords]:
+            raise InvalidInput(
+                f"Pipeline.score drops {' and '.join(values[keywords])}, so it would score other "
+                "users. Call sklearn.set_config(enable_metadata_routing=True), or use evaluate"
+            )

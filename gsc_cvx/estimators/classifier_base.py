@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from gsc_cvx.data import validation as check
 from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.estimators.base import ProvenEstimator, class_weights, warn_unless_routed
+from gsc_cvx.estimators.base import ProvenEstimator, class_weights, require_nothing_dropped
 from gsc_cvx.evaluation.calibration import class_weight_shift
 from gsc_cvx.evaluation.cutoff import as_cutoff
 from gsc_cvx.evaluation.sample import Sample, Users, approval_sign
@@ -118,10 +118,8 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
             budget: The users' budgets; by default the fit's.
         """
         require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight, budget=budget)
+        require_nothing_dropped()
         rows = self._rows(self._features(X), y, z, sample_weight, budget)
-        for name, value in ("z", z), ("budget", budget):
-            if value is None and name in self._given_to_fit:
-                warn_unless_routed(name)
         return self._sample(rows).accuracy()
 
     def make_problem(

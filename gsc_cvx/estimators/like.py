@@ -6,12 +6,20 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    LogisticRegressionCV,
+    SGDClassifier,
+)
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 
 from gsc_cvx.data import validation as check
+from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import class_weights
+from gsc_cvx.estimators.linear import LinearEstimator
 from gsc_cvx.evaluation.samples import can_move
 from gsc_cvx.evaluation.setting import is_ours, require_budget
 from gsc_cvx.models.classes import is_reversed, is_signs
@@ -47,6 +55,7 @@ def problem_like(
         model: A `LogisticRegression`, `LinearSVC`, linear `SVC` or `SGDClassifier`, or a pipeline
             or a search that ends in one; or one of this package's classifiers. A pipeline's
             penalty is on the columns that its last step sees, so its problem is on those.
+            `model_like` turns that problem's result into a model of the raw columns.
         X: The features, as `model.fit` got them.
         y: The true labels.
         z: The label that each user wants, or one for all.
@@ -86,6 +95,36 @@ def problem_like(
         )
     own_coef = np.ravel(check.dense(estimator.coef_))
     return Source(table, rescaling_of(model, table), own_coef).attached_to(problem)
+
+
+def model_like(model: Any, result: Result) -> Any:
+    """A result of a model's own problem, as a scikit-learn model that takes the same raw rows.
+
+    Args:
+        model: The fitted model that `problem_like` got, or the estimator whose `make_problem`
+            made the problem. It is not changed.
+        result: What `solve` returned for that problem, or the `best` of an audit.
+
+    Returns:
+        A pipeline of the model's own transformers, and a linear model with the result's weights.
+    """
+    last, result = last_step(model), check.require_kind("result", result, Result)
+    if np.size(check.dense(getattr(last, "coef_", ()))) != len(result.coef):
+        raise InvalidInput(f"the result is not that of this {type(last).__name__}'s problem")
+    coef, intercept = result.coef, result.intercept
+    if isinstance(last, LinearEstimator):
+        coef, intercept = last._in_own_units(result)  # noqa: SLF001
+    if is_regressor(last):
+        plain, fitted = LinearRegression(), {"coef_": coef, "intercept_": intercept}
+    else:
+        plain = LogisticRegression() if hasattr(last, "predict_proba") else LinearSVC()
+        # A score of 0 means the second label here and the first in scikit-learn.
+        fitted = {"coef_": np.array([coef]), "intercept_": np.nextafter([intercept], np.inf)}
+    kept = "classes_", "n_features_in_", "feature_names_in_"
+    vars(plain).update(
+        fitted, **{name: getattr(last, name) for name in kept if hasattr(last, name)}
+    )
+    return make_pipeline(*copy.deepcopy(transformers_of(model)), plain)
 
 
 def _in_own_labels(estimator: Any, X: Any, y: Any, z: Any, rows: int) -> tuple[Any, Any]:

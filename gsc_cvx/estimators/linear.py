@@ -1,6 +1,5 @@
 """What the linear estimators share: features that are numbers, perhaps standardised."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -64,12 +63,6 @@ class LinearEstimator(ProvenEstimator):
         if self._rescaling is None:
             return result.coef.copy(), result.intercept
         return self._rescaling.inverse().weights(result.coef, result.intercept)
-
-    def _marked(self, result: Result) -> Result:
-        """The result, with a note that keeps it from being applied to raw rows by mistake."""
-        if self._rescaling is None:
-            return result
-        return replace(result, details={**result.details, "standardized": True})
 
     def _as_fitted(self, plain: Any, **attributes: Any) -> Any:
         """A scikit-learn estimator, with these fitted attributes and this one's columns."""

@@ -93,5 +93,5 @@ class LinearClassifier(StrategicClassifier, LinearEstimator):
         self.coef_, self.intercept_ = np.array([coef]), np.array([intercept])
         self._choose_cutoff(rows)
         self.intercept_ -= self._cutoff
-        self.result_ = self._marked(result)
+        self.result_ = result
         return result, sample_warnings(self._sample(self._as_judged(rows)))

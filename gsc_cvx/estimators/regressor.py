@@ -20,7 +20,7 @@ from gsc_cvx.driver.gamma_path import held_out_errors
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.estimators.base import as_grid, report, warn_of_folds, warn_unless_routed
+from gsc_cvx.estimators.base import as_grid, report, require_nothing_dropped, warn_of_folds
 from gsc_cvx.estimators.linear import LinearEstimator
 from gsc_cvx.problem import Form, NormCost, StackelbergProblem, fit_norm
 from gsc_cvx.problem.names import require_same_rows
@@ -71,9 +71,8 @@ class _StrategicRegressor(RegressorMixin, LinearEstimator):
             sample_weight: The rows' weights.
         """
         require_same_rows(X=X, y=y, z=z, sample_weight=sample_weight)
+        require_nothing_dropped()
         providers, prices = self._providers(X, z), as_prices(self._price)
-        if z is None and self._common_z is not None:
-            warn_unless_routed("z")
         each = (providers.predict(self.coef_, self.intercept_, gamma=g) for g in prices.values)
         return float(prices.shares @ [r2_score(y, p, sample_weight=sample_weight) for p in each])
 
@@ -152,7 +151,7 @@ class _StrategicRegressor(RegressorMixin, LinearEstimator):
         if not (len(form.geometry.movable) or problem.ridge) and len(form.free.dropped):
             result = _least_norm(problem, form, result, self.tol)
         self.coef_, self.intercept_ = self._in_own_units(result)
-        self.result_ = self._marked(result)
+        self.result_ = result
         return result
 
 

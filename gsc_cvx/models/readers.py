@@ -16,6 +16,7 @@ from gsc_cvx.models.networks import is_module
 from gsc_cvx.models.pipelines import transformers_of
 from gsc_cvx.models.predictor import Predictor, is_predictor
 from gsc_cvx.models.probing import linear_form
+from gsc_cvx.models.source import require_same_columns
 from gsc_cvx.models.table import Table
 from gsc_cvx.models.weights import read_weights, require_no_intercept
 from gsc_cvx.problem.names import Names
@@ -40,6 +41,7 @@ def model_for(problem: Any, model: Any, intercept: Any) -> tuple[Array, Any]:
     """`checked_model`, with the sizes of the numbers unchecked."""
     classes = getattr(problem, "classes", None)
     if not predicts(model):
+        require_same_columns(model, problem)
         coef, intercept, own = read_weights(model, intercept, problem.feature_names)
         is_mirrored = classes is not None and respelt(own, classes) == classes[::-1]
         return (-coef, -intercept) if is_mirrored else (coef, intercept)
@@ -111,11 +113,9 @@ def _require_weights_for(model: Any, table: Table) -> None:
             f"the result has {len(model.coef)} weights, but X has {table.columns} columns. If it "
             "is a scorecard's, pass problem.scorecard(result)"
         )
-    if hasattr(model, "certificate") and getattr(model, "details", {}).get("standardized"):
-        raise InvalidInput(
-            "the result_ of an estimator with standardize=True has weights for the standardised "
-            "columns. Pass the estimator itself"
-        )
+    require_same_columns(model)
+    if hasattr(type(model), "require_prepared") and table.matrix is not None:  # a saved result
+        model.require_prepared(table.matrix)
 
 
 def _with_its_ties(found: LinearModel, predictor: Predictor, table: Table) -> LinearModel:

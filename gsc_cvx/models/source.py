@@ -1,7 +1,8 @@
 """Read a model of raw rows for a problem that is stated on transformed ones."""
 
+import hashlib
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,9 +13,12 @@ from gsc_cvx.models.pipelines import last_step, transformed, transformers_of
 from gsc_cvx.models.predictor import Predictor
 from gsc_cvx.models.probing import linear_form
 from gsc_cvx.models.table import Table
-from gsc_cvx.models.units import Rescaling
+
+if TYPE_CHECKING:  # it imports the problems, which read models
+    from gsc_cvx.models.units import Rescaling
 
 _ROUNDING = 1e-9  # relative to the largest transformed value
+_DECIMALS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +32,16 @@ class Source:
     """
 
     table: Table
-    rescaling: Rescaling | None
+    rescaling: "Rescaling | None"
     own_coef: Array | None = None
+
+    @property
+    def mark(self) -> str:
+        """A short text that tells this transformation from others."""
+        by = self.rescaling
+        numbers = np.append(by.centre / by.unit, np.log(by.unit)) if by else self.own_coef
+        rounded = np.round(np.asarray(numbers), _DECIMALS) + 0.0  # which makes −0 into 0
+        return hashlib.sha256(rounded.tobytes()).hexdigest()[:16]
 
     def attached_to(self, problem: Any) -> Any:
         """The problem, which from now on knows where its columns came from, in a pickle too."""
@@ -64,6 +76,23 @@ class Source:
         if coef is None or self.own_coef is None:
             return False
         return np.array_equal(np.ravel(dense(coef)), self.own_coef)
+
+
+def mark_of(form: Any) -> str | None:
+    """The mark of the transformation behind a problem, or behind its form, if there is one."""
+    source = getattr(getattr(form, "problem", form), "source", None)
+    return source.mark if source else None
+
+
+def require_same_columns(model: Any, problem: Any = None) -> None:
+    """Refuse a result for transformed columns, except in a problem on those same columns."""
+    mark = model.transformation if hasattr(type(model), "transformation") else None
+    if mark is not None and mark != mark_of(problem):
+        raise InvalidInput(
+            "this result has weights for the columns that a pipeline or standardize=True made. For "
+            "raw rows, pass model_like(model, result), with the model that its problem came from. "
+            "For rows that are transformed already, pass (result.coef, result.intercept)"
+        )
 
 
 def _is_same(first: Table, second: Table) -> bool:

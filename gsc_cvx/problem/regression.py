@@ -30,6 +30,7 @@ def reduced_form(problem: Regression) -> Any:
     with refusals_as_invalid_input():
         form = problem._form()
     form.feature_names = problem.feature_names
+    form.source = getattr(problem, "source", None)  # where a standardising estimator made it
     return form
 
 

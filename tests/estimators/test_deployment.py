@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gsc_cvx as gsc
+from gsc_cvx.estimators import model_like
 
 random = np.random.default_rng(0)
 X = pd.DataFrame(random.normal(size=(150, 2)) * [800, 2] + [3000, 5], columns=["income", "debt"])
@@ -40,14 +41,22 @@ def test_standardizing_changes_the_penalty_and_not_the_units():
         found = gsc.evaluate(each, X, Y, "approve")
         assert found.after.accuracy == pytest.approx(np.mean(model.predict(RICHER) == Y))
         assert 50 < found.features[0].mean_change < 300
-    with pytest.raises(gsc.InvalidInput, match="Pass the estimator"):
+    with pytest.raises(gsc.InvalidInput, match="model_like"):
         gsc.evaluate(model.result_, X, Y, "approve", budget=1)
+    again = gsc.solve(model.make_problem(X, Y), tol=1e-9)
+    assert model_like(model, again).decision_function(X) == pytest.approx(
+        model.decision_function(X), abs=1e-2
+    )
 
 
 def test_a_standardized_ridge_is_scikit_learns():
     model = gsc.StackelbergRegressor(gamma=np.inf, ridge=40, standardize=True).fit(X, TARGET)
     expected = make_pipeline(StandardScaler(), Ridge(40)).fit(X, TARGET).predict(X)
     assert model.predict(X) == pytest.approx(expected, abs=1e-5)
+    again = gsc.solve(model.make_problem(X, TARGET))
+    assert model_like(model, again).predict(X) == pytest.approx(expected, abs=1e-3)
+    with pytest.raises(gsc.InvalidInput, match="model_like"):
+        gsc.evaluate(model.result_, X, TARGET, 0, gamma=1)
     assert (model.to_sklearn().predict(X) == model.predict(X)).all()
 
 

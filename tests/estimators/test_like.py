@@ -12,6 +12,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 import gsc_cvx as gsc
+from gsc_cvx.estimators import model_like
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -111,6 +112,29 @@ def test_room_is_in_raw_units_and_another_pipeline_keeps_its_own_scaler():
         problem.objective(LogisticRegression().fit(raw, Y))
     with pytest.raises(gsc.InvalidInput, match="give budget"):
         gsc.problem_like(first, raw, Y, "yes")
+
+
+def test_weights_for_transformed_columns_never_meet_other_columns():
+    raw = pd.DataFrame(X * [1000, 1, 5] + 7, columns=["income", "debt", "age"])
+    first, second = (
+        make_pipeline(scaler, LogisticRegression(tol=1e-9)).fit(raw, Y)
+        for scaler in (StandardScaler(), MinMaxScaler())
+    )
+    problem = gsc.problem_like(first, raw, Y, "yes", budget=0)
+    result = gsc.solve(problem, tol=1e-9)
+    others = gsc.problem_like(second, raw, Y, "yes", budget=0), gsc.SoftMarginProblem(raw, Y, "yes")
+    calls = [lambda each=each: gsc.certify(each, result) for each in others]
+    calls += [lambda: gsc.evaluate(result, raw, Y, "yes", budget=0)]
+    calls += [lambda: gsc.tune_threshold(gsc.certify(problem, first).best, raw, Y, "yes", budget=0)]
+    for call in calls:
+        with pytest.raises(gsc.InvalidInput, match="model_like"):
+            call()
+    best = model_like(first, result)
+    assert best.predict_proba(raw) == pytest.approx(first.predict_proba(raw), abs=1e-3)
+    assert gsc.evaluate(best, raw, Y, "yes", budget=0).before.accuracy == first.score(raw, Y)
+    assert gsc.certify(problem, best).verdict == "optimal"
+    later = gsc.problem_like(first, raw[:40], Y[:40], "yes", budget=0)
+    assert later.objective(result) == pytest.approx(later.objective(best))
 
 
 class Sampler(BaseEstimator):

@@ -6,7 +6,6 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
-from sklearn.pipeline import make_pipeline
 
 import gsc_cvx as gsc
 from gsc_cvx import StackelbergRegressor, StackelbergRegressorCV
@@ -115,8 +114,7 @@ def test_bad_settings_are_named(model, message, providers):
         model.fit(*providers)
 
 
-def test_a_score_that_falls_back_on_the_z_of_fit_warns(providers):
-    X, y, z = providers
-    pipeline = make_pipeline(StackelbergRegressor(gamma=0.1).fit(X, y, 1.0))
-    with pytest.warns(UserWarning, match="score got no z"):
-        assert pipeline.score(X, y, z=z) == pipeline[0].score(X, y, 1.0)
+def test_a_score_takes_the_one_z_of_its_fit(providers):
+    X, y, _ = providers
+    model = gsc.StackelbergRegressor(gamma=0.1).fit(X, y, 2.0)
+    assert model.score(X, y) == model.score(X, y, 2.0) != model.score(X, y, 0.0)

@@ -1,7 +1,5 @@
 """Inside scikit-learn's tools, z reaches the scoring or the call says that it did not."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,31 +69,26 @@ def test_without_routing_a_dropped_z_gives_no_score(case):
         assert np.isnan(GridSearchCV(model, {}, cv=FOLDS).fit(X, y, z=z).best_score_)
     pipeline = make_pipeline(model)
     pipeline.fit(X, y, **{f"{pipeline.steps[0][0]}__z": z})
-    with pytest.raises(gsc.InvalidInput, match=MISSING):
+    with pytest.raises(gsc.InvalidInput, match="drops z"):
         pipeline.score(X, y, z=z)
 
 
-@pytest.mark.parametrize(
-    ("name", "fitted", "scored"), [("z", "grant", "deny"), ("budget", 0.3, 3.0)]
-)
-def test_a_pipeline_cannot_silently_score_on_the_one_value_of_its_fit(people, name, fitted, scored):
+@pytest.mark.parametrize("given", [{"z": "deny"}, {"budget": np.linspace(0, 3, 60)}])
+def test_a_pipeline_never_scores_other_users_than_it_was_given(people, given):
     X, y, _ = people
     model = gsc.StrategicSVC(budget=0.3, wants="grant")
-    pipeline = make_pipeline(model).fit(X, y, **{f"strategicsvc__{name}": fitted})
-    with pytest.warns(UserWarning, match=f"score got no {name}.*enable_metadata_routing"):
-        dropped = pipeline.score(X, y, **{name: scored})
-    with warnings.catch_warnings(action="error"):
-        right = model.score(X, y, **{name: scored})
-        assert dropped == model.score(X, y, **{name: fitted}) != right
-        with sklearn.config_context(enable_metadata_routing=True):
-            assert (pipeline.score(X, y, **{name: scored}), model.score(X, y)) == (right, dropped)
+    pipeline = make_pipeline(make_pipeline(model)).fit(X, y)
+    with pytest.raises(gsc.InvalidInput, match=f"drops {next(iter(given))}.*metadata_routing"):
+        pipeline.score(X, y, **given)
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert pipeline.score(X, y, **given) == model.score(X, y, **given) != model.score(X, y)
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_model_that_never_saw_z_scores_quietly(people):
+def test_a_pipeline_that_drops_nothing_scores_the_users_of_its_fit(people):
     X, y, _ = people
-    model = gsc.StrategicSVC(budget=0.3, wants="grant").fit(X, y, "deny").fit(X, y)
-    assert make_pipeline(model).score(X, y) == model.score(X, y)
+    model = gsc.StrategicSVC(budget=0.3, wants="grant").fit(X, y, "deny")
+    assert make_pipeline(model).score(X, y) == model.score(X, y, "deny")
 
 
 def test_routing_takes_z_to_our_scorers(case, routing):

@@ -23,9 +23,7 @@ _HARMLESS_OFFSET = 8.0  # in half-ranges: a smaller one costs too few digits to 
 class Matrix(Protocol):
     """Some rows' coefficients, however they are held."""
 
-    @property
-    def signs(self) -> Array:
-        """Each row's class."""
+    signs: Array  # each row's class
 
     def sums(self, alphas: Array) -> Array:
         """Σαᵢ·rowᵢ and its magnitude, with the axes (dual, class, sum or magnitude, column).

@@ -64,7 +64,6 @@ def user_weights(statement: Statement, shares: Array) -> Array:
 class Term:
     """Rows that are not users, as stated: their margins are matrix·(w, b, φ)."""
 
-    name: str
     matrix: sp.csr_array
     levels: Array
     weight: float
@@ -95,7 +94,7 @@ def penalty_terms(penalty: Mapping[str, float], features: int, width: int) -> It
     ):
         if penalty.get(name):
             matrix = _unit_rows(positive, negative, width)
-            yield Term(name, matrix, np.zeros(matrix.shape[0]), penalty[name], loss)
+            yield Term(matrix, np.zeros(matrix.shape[0]), penalty[name], loss)
 
 
 def constraint_terms(
@@ -111,7 +110,7 @@ def constraint_terms(
         matrix[:, features] *= has_intercept
         limits = sp.csr_array(np.vstack([matrix, -matrix])[finite])
         rows = sp.vstack([_unit_rows(rules.nonnegative, rules.nonpositive, width), limits], "csr")
-        yield Term("constraints", rows, np.append(np.zeros(signs), levels[finite]), np.inf, HINGE)
+        yield Term(rows, np.append(np.zeros(signs), levels[finite]), np.inf, HINGE)
 
 
 def _unit_rows(positive: Any, negative: Any, width: int) -> sp.csr_array:

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.choices import find_columns
@@ -16,6 +14,7 @@ from gsc_cvx.files.prepare.raw import RawFeatures
 from gsc_cvx.files.readers.libsvm import LABEL, SparseTable
 from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table, listing
+from gsc_cvx.files.results.from_python import require_scale
 from gsc_cvx.files.results.result_file import SavedResult, content_of
 from gsc_cvx.problem.validation import Matrix
 
@@ -60,18 +59,6 @@ def preparation_for(
 def require_own_scale(saved: SavedResult, X: Matrix) -> None:
     """Refuse raw columns for a model that was fitted in Python on rescaled ones."""
     require_scale(content_of(saved).largest_entry, X)
-
-
-def require_scale(largest: float | None, X: Matrix) -> None:
-    """Refuse X if one of its columns is mostly beyond the `largest` entry of a rescaled fit."""
-    if largest is None or not isinstance(X, np.ndarray):
-        return
-    if (typical := np.median(np.abs(X), axis=0).max()) > largest:
-        raise InvalidInput(
-            f"the model was fitted in Python on rescaled features, none beyond ±{largest:g}, and "
-            f"a column of this file is typically {typical:g}. Rescale the file in the same way, or "
-            "read the data with read_data(standardize=True) and pass like= to save_result"
-        )
 
 
 def _in_order(table: Table, count: int, others: Sequence[str]) -> Any:

@@ -70,9 +70,19 @@ def confirm(
     if proof.audit is None:
         return result, None
     audited = checked_model(problem, proof.audited_coef, proof.audit.intercept)
-    as_claimed = compare(problem, form, audited, result, Control(Settings(tol=proof.audit.tol)))
+    figures = None
+    if exact:
+        figures = (
+            examine(form, *audited, proof.certificate, exact=True, progress=progress),
+            findings,
+        )
+
+    def audit_at(gap: float) -> Audit:
+        return compare(problem, form, audited, result, Control(Settings(tol=gap)), figures)
+
+    as_claimed = audit_at(proof.audit.tol)
     proof.audit.require_supported(as_claimed, findings, same_data=not differing)
-    return result, compare(problem, form, audited, result, Control(Settings(tol=tol)))
+    return result, audit_at(tol)
 
 
 def _describe(findings: Findings, status: Status, tol: float) -> str:

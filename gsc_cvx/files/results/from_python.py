@@ -79,6 +79,18 @@ def _as_text(label: Any) -> str:
     return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
 
 
+def require_scale(largest: float | None, X: Any) -> None:
+    """Refuse X if one of its columns is mostly beyond the `largest` entry of a rescaled fit."""
+    if largest is None or not isinstance(X, np.ndarray):
+        return
+    if (typical := np.median(np.abs(X), axis=0).max()) > largest:
+        raise InvalidInput(
+            f"the model was fitted in Python on rescaled features, none beyond ±{largest:g}, and "
+            f"a column here is typically {typical:g}. Rescale these rows in the same way, or "
+            "read the data with read_data(standardize=True) and pass like= to save_result"
+        )
+
+
 def _largest_if_rescaled(X: Any) -> float | None:
     """A power of two above every entry, if columns were standardised or scaled to [−1, 1]."""
     if not isinstance(X, np.ndarray) or len(X) < _FEWEST_ROWS:

@@ -37,10 +37,11 @@ from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
 from gsc_cvx.files.results.settings import Mixture
 from gsc_cvx.files.results.shortening import shortest_certificate
 from gsc_cvx.files.results.statement import hashes_of, state
+from gsc_cvx.models.units import Rescaling
 from gsc_cvx.problem import Budgets, Problem, Scorecard, require_problem
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import SIGNS
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.validation import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,17 @@ class SavedResult:
     def problem(self) -> Problem | None:
         """The problem, if the file holds its data."""
         return data.problem_from(arrays_of(self), self._content)
+
+    def require_prepared(self, X: Matrix) -> None:
+        """Refuse raw rows, if `coef` is for standardised or rescaled ones.
+
+        Args:
+            X: The rows to which the weights are about to be applied.
+        """
+        from_python.require_scale(self._content.largest_entry, X)
+        if (preparation := self._content.preparation) and (by := preparation.standardisation):
+            advice = "Read them with read_data(..., like=), or use the command gsc-cvx evaluate"
+            Rescaling(np.array(by.centre), np.array(by.spread)).require_applied(X, advice)
 
     def verify(
         self,

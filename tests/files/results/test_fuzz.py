@@ -33,7 +33,7 @@ DATA = {  # of each fixture, unless it holds its own
     "v3-hinge": "people.csv",
     "v3-card": "people.csv",
 }
-RUNS = int(os.environ.get("GSC_FUZZ_RUNS", "40"))
+RUNS = int(os.environ.get("GSC_FUZZ_RUNS", "80"))
 NUMBERS = [0, 1, -1, 2, 0.5, 2**31 - 1, 2**52, 1e-320, 1e-99, 1e99, 1e308, -1e308]
 WORDS = ["", "inf", "-inf", "optimal", "unattained", "sphere", "hard_margin", "stackelberg", "1"]
 WORDS += ["indexed", "threshold", "aligned", "libsvm", "excel", "parquet"]

@@ -2,6 +2,7 @@ import dataclasses
 import hashlib
 import math
 import struct
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import aslinearoperator
 
 import gsc_cvx as gsc
-from gsc_cvx.files import limits, load_result, save_result
+from gsc_cvx.files import limits, load_result, read_data, save_result
 from gsc_cvx.files.results.hashes import digest
 
 X = np.array([[-7.0], [-4], [6], [9]])
@@ -308,6 +309,32 @@ def test_the_tolerance_is_the_checkers_unless_it_is_asked_for(saved):
     assert (checked.status, checked.gap) == ("unproven", pytest.approx(8 / 9))
     assert "above this check's tolerance of 0.0001" in checked.message
     assert load_result(path).verify(problem, tol=0.91).status == "optimal"
+
+
+def test_an_exact_check_of_an_audit_rounds_its_objective_only_once(tmp_path):
+    X, y = [[0.1, 1e8], [0.3, -1e8], [0.7, 3.0]], [1, -1, 1]
+    problem, coef = gsc.SoftMarginProblem(X, y, 1, lam=0.1, budget=0), [1 / 3, 1e-9]
+    save_result(tmp_path / "audit", problem, gsc.certify(problem, coef), include_data=True)
+    w = list(map(Fraction, coef))
+    margins = (
+        label * (w[0] * Fraction(a) + w[1] * Fraction(b))
+        for (a, b), label in zip(X, y, strict=True)
+    )
+    truth = Fraction(0.1) * (w[0] ** 2 + w[1] ** 2) + sum(1 - each for each in margins) / 3
+    found = load_result(tmp_path / "audit").verify_audit(exact=True).objective
+    assert Fraction(np.nextafter(found, 0)) < truth <= Fraction(found)
+
+
+def test_saved_weights_for_standardised_columns_are_refused_on_raw_rows(tmp_path):
+    (tmp_path / "d.csv").write_text("x,y\n" + "100,0\n300,1\n200,0\n400,1\n" * 30)
+    data = read_data(tmp_path / "d.csv", "y", standardize=True)
+    problem = gsc.SoftMarginProblem(data.X, data.y, 1, budget=0)
+    for like in data, None:
+        save_result(tmp_path / "r", problem, gsc.solve(problem), like=like)
+        saved = load_result(tmp_path / "r")
+        assert gsc.evaluate(saved, data.X, data.y, 1, budget=0).before.accuracy == 1
+        with pytest.raises(gsc.InvalidInput, match="rescaled"):
+            gsc.evaluate(saved, [[100], [300], [200], [400]] * 30, data.y, 1, budget=0)
 
 
 def test_an_exact_check_reports_its_progress(saved):
