@@ -39,24 +39,24 @@ def total(terms: Array) -> Array:
 def product(weights: Array, matrix: Any) -> Array:
     """`weights @ matrix` at a depth of `SUM_DEPTH`. Both have two axes; `matrix` may be sparse."""
     if sp.issparse(matrix):
-        return _sparse_product(sp.csr_array(matrix.T), weights.T, _BLOCK).T
+        return _sparse_product(sp.csr_array(matrix.T), weights.T).T
     blocks, whole = len(matrix) // _BLOCK, len(matrix) - len(matrix) % _BLOCK
     left = weights[:, :whole].reshape(len(weights), blocks, _BLOCK).swapaxes(0, 1)
     right = matrix[:whole].reshape(blocks, _BLOCK, matrix.shape[1])
     return total(left @ right) + weights[:, whole:] @ matrix[whole:]
 
 
-def _sparse_product(matrix: sp.csr_array, vectors: Array, block: int) -> Array:
-    """`matrix @ vectors`, with each row cut into pieces of at most `block` entries."""
-    if np.diff(matrix.indptr).max(initial=0) <= block:
-        return matrix @ vectors
-    is_cut = np.zeros(matrix.nnz + 1, dtype=bool)
-    is_cut[::block] = is_cut[matrix.indptr] = True
-    cuts = np.flatnonzero(is_cut).astype(matrix.indices.dtype)
-    count = len(cuts) - 1
-    pieces = sp.csr_array((matrix.data, matrix.indices, cuts), (count, matrix.shape[1]))
-    owners = sp.csr_array((np.ones(count), np.arange(count), np.searchsorted(cuts, matrix.indptr)))
-    return _sparse_product(owners, pieces @ vectors, 2)
+def _sparse_product(matrix: sp.csr_array, vectors: Array) -> Array:
+    """`matrix @ vectors`. Long rows are cut into pieces, whose sums are then added in pairs."""
+    block = _BLOCK
+    while np.diff(matrix.indptr).max(initial=0) > block:
+        is_cut = np.zeros(matrix.nnz + 1, dtype=bool)
+        is_cut[::block] = is_cut[matrix.indptr] = True
+        cuts = np.flatnonzero(is_cut).astype(matrix.indices.dtype)
+        count, owners = len(cuts) - 1, np.searchsorted(cuts, matrix.indptr)
+        vectors = sp.csr_array((matrix.data, matrix.indices, cuts), (count, len(vectors))) @ vectors
+        matrix, block = sp.csr_array((np.ones(count), np.arange(count), owners)), 2
+    return matrix @ vectors
 
 
 def exact_dot(left: Array, right: Array) -> float:

@@ -8,7 +8,7 @@ from gsc_cvx.certificate import Certificate, Findings
 from gsc_cvx.certificate.sphere.reduction import ReducedForm
 from gsc_cvx.checking import exactly, margin, regression
 from gsc_cvx.checking.refusals import public_errors
-from gsc_cvx.problem import Form, Problem, prepare
+from gsc_cvx.problem import Form, MarginProblem, Problem, prepare
 
 
 @public_errors()
@@ -38,9 +38,11 @@ def verify(
     """
     if hasattr(certificate, "certificate_for"):  # a result file's, which only the data unseals
         certificate = certificate.certificate_for(problem)
-    form = prepare(problem)
     if exact:
-        return exactly.proven_bound(form, certificate, progress)
+        return exactly.proven_bound(prepare(problem), certificate, progress)
+    if isinstance(problem, MarginProblem):
+        return margin.verify(problem, certificate)
+    form = prepare(problem)
     return _checker(form).proven_bound(form, certificate)
 
 

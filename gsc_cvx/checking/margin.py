@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import asdict
-from functools import singledispatch
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from gsc_cvx.certificate import Findings, MarginCertificate
 from gsc_cvx.certificate.margin.check import MarginChecker
-from gsc_cvx.certificate.margin.problem import COST_KINDS
+from gsc_cvx.certificate.margin.scope import COST_KINDS
 from gsc_cvx.certificate.margin.statement import (
     BudgetStatement,
     ConstraintStatement,
@@ -23,14 +22,17 @@ from gsc_cvx.checking import estimates
 from gsc_cvx.checking.estimates import margin_error as margin_error
 from gsc_cvx.checking.refusals import public_errors, require_kind
 from gsc_cvx.checking.scorecard import column_statements
+from gsc_cvx.data.chunked_rows import ChunkedRows
 from gsc_cvx.problem import (
     LOSSES,
     Budgets,
+    MarginProblem,
     ScorecardForm,
     SoftMarginProblem,
     StandardForm,
     constraints_of,
     cost_of,
+    standard_form,
 )
 from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.validation import Array
@@ -39,16 +41,21 @@ from gsc_cvx.problem.validation import Array
 _CHECKERS: WeakKeyDictionary[Any, MarginChecker] = WeakKeyDictionary()
 
 
-@singledispatch
 def statement_of(form: Any) -> Statement:
     """The problem behind a form, as plain arrays and numbers."""
-    problem, rules = form.problem, constraints_of(form.problem)
+    if isinstance(form, ScorecardForm):
+        return _scorecard_statement(form)
+    return _linear_statement(form.problem, form.X)  # which a method may have fetched from Dask
+
+
+def _linear_statement(problem: MarginProblem, X: Any) -> LinearStatement:
+    rules = constraints_of(problem)
     soft: dict[str, Any] = {}
     if isinstance(problem, SoftMarginProblem):
         soft = {"sample_weight": problem.sample_weight, "loss": problem.loss, "lam": problem.lam}
         soft["penalty"] = asdict(problem.penalty)
     return LinearStatement(
-        X=form.X,  # the problem's own, fetched from Dask if a method needed that
+        X=X,
         y=problem.y,
         z=problem.z,
         budgets=budget_statement(problem.budget),
@@ -61,7 +68,6 @@ def statement_of(form: Any) -> Statement:
     )
 
 
-@statement_of.register
 def _scorecard_statement(form: ScorecardForm) -> Statement:
     return ScorecardStatement(
         columns=column_statements(form),
@@ -81,6 +87,16 @@ def budget_statement(budget: Array | Budgets) -> BudgetStatement:
         return BudgetStatement(budget[None])
     rule = "worst" if budget.is_worst else "range" if budget.is_range else "mixture"
     return BudgetStatement(budget.values.reshape(len(budget.shares), -1), budget.shares, rule)
+
+
+def verify(problem: MarginProblem, certificate: Any) -> float:
+    """The bound that `certificate` proves, found without building the solvers' rows."""
+    require_kind(certificate, MarginCertificate)
+    if cost_of(problem).statement()["kind"] not in COST_KINDS:
+        return proven_bound(standard_form(problem), certificate)
+    # The caller may have changed X since the problem was made. Dask's chunks have checksums.
+    X = problem.X if isinstance(problem.X, ChunkedRows) else check.as_matrix("X", problem.X)
+    return MarginChecker(_linear_statement(problem, X)).proven_bound(certificate)
 
 
 @public_errors()

@@ -28,7 +28,7 @@ from gsc_cvx.cli.model_files import ModelFile, card_in
 from gsc_cvx.cli.options import Options, exclude, refuse, require_outputs
 from gsc_cvx.cli.output import description_of, show_notes
 from gsc_cvx.cli.progress import progress_display
-from gsc_cvx.control.settings import Progress
+from gsc_cvx.control.settings import Progress, Settings
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import ModelWarning, UnprovenWarning
@@ -120,7 +120,7 @@ class Job:
         )
         if options.get("holdout"):
             choices = replace(choices, training=self._draw_training_rows)
-        elif np.size(options.get("lam")) < 2:  # several values draw folds
+        elif np.size(options.get("lam", 0)) < 2:  # several values draw folds
             refuse(options, ["seed"], "it draws the rows of --holdout")
         preparation, data, table = prepare(options["file"], choices)
         self.preparation, self.notes = preparation, table.notes
@@ -132,7 +132,8 @@ class Job:
         own_rows = replace(self.sampling, balanced=False).training(data)
         self._own_weights = own_rows.sample_weight
         settings["cost"] = costs.cost_of(options, table, preparation, own_rows)
-        self.problem = preparation.problem(kind, self.sampling.training(data), **settings)
+        training = Sampling(balanced=self.sampling.balanced).training(own_rows)  # shares their X
+        self.problem = preparation.problem(kind, training, **settings)
         self._shift = (
             log_odds(own_rows.y, own_rows.sample_weight) if self.sampling.balanced else 0.0
         )
@@ -211,7 +212,9 @@ class Job:
         """How a classifier compares with its alternatives, which are fitted in the time left."""
         if not self._classify:
             return None
-        return Review(summary, self.production, self.seconds_left, balanced=self.sampling.balanced)
+        threads, memory = self.options["threads"], self.options["max_memory"] * 2**20
+        limits = Settings(time_limit=self.seconds_left, threads=threads, max_memory=memory)
+        return Review(summary, self.production, limits, balanced=self.sampling.balanced)
 
 
 def svm_job(options: Options) -> Job:

@@ -22,8 +22,12 @@ from gsc_cvx.problem.margin import at_budget, at_lam
 def solve_lam_path(problem: SoftMarginProblem, lams: Any, **options: Any) -> list[Result]:
     """One checked result for each λ, in the order given, which is quickest if sorted.
 
-    `options` are those of `solve` from `tol` on, except `verbose`. `time_limit` is for each value.
     Ctrl-C ends the path, which then holds the results so far.
+
+    Args:
+        problem: The problem, whose own λ plays no part.
+        lams: The values of λ.
+        **options: Those of `solve` from `tol` on, except `verbose`. `time_limit` is for each value.
     """
     check.require_kind("problem", problem, SoftMarginProblem)
     results = along_lams(problem, lams, options)
@@ -34,7 +38,15 @@ def solve_lam_path(problem: SoftMarginProblem, lams: Any, **options: Any) -> lis
 def solve_budget_path(
     problem: HardMarginProblem | SoftMarginProblem, budgets: Any, **options: Any
 ) -> list[Result]:
-    """As `solve_lam_path`, for budgets: each one number, or one number per row."""
+    """One checked result for each budget, in the order given, which is quickest if sorted.
+
+    Ctrl-C ends the path, which then holds the results so far.
+
+    Args:
+        problem: The problem, whose own budget plays no part.
+        budgets: The budgets. Each is one number, one number per row, or `Budgets`.
+        **options: Those of `solve` from `tol` on, except `verbose`. `time_limit` is for each value.
+    """
     check.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
     form = standard_form(problem)
     forms = [at_budget(problem, form, each) for each in _as_values("budgets", budgets)]

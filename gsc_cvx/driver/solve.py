@@ -54,7 +54,7 @@ def solve(
     model and a valid bound. That includes one stopped by Ctrl-C during the search.
 
     Args:
-        problem: One of the four problems.
+        problem: A margin, scorecard, regression or sphere problem.
         method: `"auto"`, or one of those in docs/methods.md.
         tol: The relative gap at which the global search may stop.
         time_limit: Seconds for the search and the check.

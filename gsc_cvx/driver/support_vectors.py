@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.problem import Form, StandardForm
-from gsc_cvx.problem.losses import LOGISTIC
 from gsc_cvx.problem.validation import Array
 
 _ON_THE_MARGIN = 1e-4  # as a share of the margin's width
@@ -16,7 +15,7 @@ def support_vectors(form: Form, coef: Array, intercept: float, margins: Any = No
     if not isinstance(form, StandardForm):
         return None
     margins = form.margins(coef, intercept) if margins is None else margins
-    level = width = np.inf if form.loss is LOGISTIC else 1.0
+    level = width = 1.0 if form.loss.has_margin else np.inf
     if form.is_hard:
         level = margins.min()
         width = abs(level) + _ON_THE_MARGIN * np.median(margins - level)

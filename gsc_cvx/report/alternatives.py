@@ -1,6 +1,5 @@
 """The classifiers that a reviewer would use in place of ours, and the users who meet them."""
 
-import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -10,8 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.certificate import Status
+from gsc_cvx.control.limits import Control
+from gsc_cvx.control.settings import Settings
 from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.solve import make_control, solve_quietly
+from gsc_cvx.driver.solve import solve_quietly
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.entry import sample_in, sample_of
 from gsc_cvx.evaluation.sample import Sample as Responses
@@ -136,11 +137,11 @@ def restated_cost(problem: Classification, words: Description, columns: list[str
     return NormCost(stated["p"], **shared) if "p" in stated else QuadraticCost(**shared)
 
 
-def plain_models(problem: Classification, seconds: float) -> Iterator[tuple[str, Status, Any]]:
+def plain_models(problem: Classification, limits: Settings) -> Iterator[tuple[str, Status, Any]]:
     """The best model if nobody moved, and the best that ignores whatever can move.
 
     Each has the problem's own loss, penalty and constraints, and comes after its name and the
-    status of its fit. The fits take about `seconds` at most.
+    status of its fit. The fits take about the time limit of `limits` together.
     """
     movable, began = movable_columns(problem), time.perf_counter()
     if not len(movable) or not largest_budget(problem):
@@ -150,14 +151,14 @@ def plain_models(problem: Classification, seconds: float) -> Iterator[tuple[str,
         ignored[FIXED] = movable
     fit = _plain_card if isinstance(problem, ScorecardProblem) else _plain_weights
     for name, columns in ignored.items():
-        left = max(seconds - (time.perf_counter() - began), _LEAST_SECONDS)
-        result, model = fit(problem, columns, left)
+        left = max(limits.time_limit - (time.perf_counter() - began), _LEAST_SECONDS)
+        result, model = fit(problem, columns, Control(replace(limits, time_limit=left)))
         if result.status is Status.INTERRUPTED:
             raise KeyboardInterrupt
         yield name, result.status, model
 
 
-def _plain_weights(problem: Any, ignored: Array, seconds: float) -> tuple[Result, Any]:
+def _plain_weights(problem: Any, ignored: Array, control: Control) -> tuple[Result, Any]:
     kept = np.isin(np.arange(problem.X.shape[1]), ignored, invert=True)
     X = problem.X @ sp.diags_array(kept * 1.0, format="csr") if len(ignored) else problem.X
     names = ["fit_intercept", "constraints"]
@@ -166,21 +167,16 @@ def _plain_weights(problem: Any, ignored: Array, seconds: float) -> tuple[Result
     settings = {name: getattr(problem, name) for name in names}
     rows = NamedMatrix(X, problem.feature_names), problem.y, problem.z
     plain = type(problem)(*rows, budget=0, **settings)
-    result = _solved(plain, standard_form(plain), seconds)
+    result = solve_quietly(standard_form(plain), "auto", control)
     return result, (result.coef * kept, result.intercept)
 
 
-def _plain_card(problem: Any, ignored: Array, seconds: float) -> tuple[Result, Any]:
+def _plain_card(problem: Any, ignored: Array, control: Control) -> tuple[Result, Any]:
     X = problem.X.copy(deep=False)
     for place in ignored:  # a column that is the same for everyone gets no points
         X.isetitem(place, X.iloc[np.zeros(len(X), int), place].array)
     plain = problem.replace(X=X, cost=BoxCost(), budget=0)
-    result = _solved(plain, scorecard_form(plain), seconds)
+    result = solve_quietly(scorecard_form(plain), "auto", control)
     card = plain.scorecard(result)
     scores = [each * (place not in ignored) for place, each in enumerate(card.bin_scores)]
     return result, replace(card, bin_scores=tuple(scores))
-
-
-def _solved(problem: Any, form: Any, seconds: float) -> Result:
-    control = make_control(problem, time_limit=seconds if seconds < math.inf else None)
-    return solve_quietly(form, "auto", control)

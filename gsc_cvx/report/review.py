@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from gsc_cvx.certificate import Status
+from gsc_cvx.control.settings import Settings
 from gsc_cvx.evaluation.classifier import Evaluation, evaluate_sample
 from gsc_cvx.evaluation.comparison import Comparison, compare_samples
 from gsc_cvx.evaluation.sample import Sample as Responses
@@ -29,7 +30,7 @@ class Review:
     Args:
         summary: The result or the audit.
         production: The model that is in use, if there is one.
-        seconds: About the most that fitting the plain alternatives may take.
+        limits: The time, threads and memory for fitting the plain alternatives.
         balanced: Whether the fit gave the two classes equal weight.
 
     Attributes:
@@ -40,7 +41,7 @@ class Review:
     """
 
     def __init__(
-        self, summary: Summary, production: Production | None, seconds: float, *, balanced: bool
+        self, summary: Summary, production: Production | None, limits: Settings, *, balanced: bool
     ) -> None:
         self.summary, self.ours = summary, "the best model" if summary.audit else "this model"
         self.contenders = {self.ours: on_own_rows(summary, summary.result)}
@@ -50,7 +51,7 @@ class Review:
             self.contenders[PRODUCTION] = on_other_columns(summary, production)
         self._left_out: list[str] = []
         if summary.result.status is not Status.INTERRUPTED:
-            for name, status, model in plain_models(summary.classification, seconds):
+            for name, status, model in plain_models(summary.classification, limits):
                 if status is Status.OPTIMAL:
                     self.contenders[name] = on_own_rows(summary, model)
                 else:

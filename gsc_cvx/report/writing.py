@@ -115,7 +115,7 @@ def write_report(
         decision = Decision.of(problem, result, rule, shift)
         summary = Summary(problem, outcome, description, sample, decision)
         production = _production(problem, summary, against, against_X)
-        review = Review(summary, production, Settings.time_limit, balanced=bool(shift))
+        review = Review(summary, production, Settings(), balanced=bool(shift))
     facts: list[Fact] = [("Features' hash", digest(as_numbers(problem.X)) or "none")]
     if (columns := check.column_names(X)) and problem.feature_names:
         unused = [name for name in columns if name not in problem.feature_names]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import gsc_cvx as gsc
+from benchmarks.svm_rounding import problem_of
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.margin.nodes.active_set import basis_updates as basis
@@ -158,3 +159,10 @@ def test_a_face_on_which_the_squared_hinge_has_no_curvature():
     y, options = np.repeat([1, -1, -1, 1], 15), {"loss": "squared_hinge", "cost": gsc.NormCost(1)}
     result = gsc.solve(gsc.SoftMarginProblem(X, y, y, lam=1e-4, budget=3, **options))
     assert (result.status, result.objective) == ("optimal", pytest.approx(6.75e-5, rel=1e-3))
+
+
+def test_newtons_method_is_restarted_where_it_stalls():
+    """At the relaxation's optimum no row has a loss, so the Hessian in w is 0."""
+    result = gsc.solve(problem_of("tiny weights", 113))
+    assert result.status == "optimal"
+    assert result.details["nodes"] < 1000

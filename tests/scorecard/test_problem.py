@@ -168,3 +168,9 @@ def test_a_card_that_tells_pooled_categories_apart_is_refused():
         plain(with_rare_cells("XXXYYY")).objective(
             gsc.Scorecard.from_dict({"intercept": 0, "columns": [town]})
         )
+
+
+def test_a_column_that_can_move_is_monotone_whatever_its_direction_says():
+    problem = enumeration.case(1).problem().replace(directions={"debts": None})
+    with pytest.raises(gsc.InvalidInput, match="'debts' must be monotone"):
+        problem.objective(hand_card(debts=(0, 1, 0)))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .arithmetic import DOWN, EXACT, INFINITY, ONE, UP, ZERO, add, double_toward
 from .errors import OutOfScope, insist
 from .linear import Linear
 from .rows import Row, budget_table, proportions
+from .scope import require_known
 from .scorecard import Scorecard
 from .tree import Box, leaves, read_arrays
 
@@ -22,6 +23,15 @@ MOST_ENTRIES = 2**24  # of X: its nonzero entries if it is sparse, and otherwise
 MOST_PRODUCTS = 2**30  # each takes about a microsecond
 _KEPT_ENTRIES = 2**20  # of the rows that were last used
 _ROWS_PER_REPORT = 2**10
+
+
+class _Sums(NamedTuple):
+    """A dual's (G, D), and what changes if λ takes over a part of the ridge."""
+
+    numerators: Any
+    denominator: Decimal
+    lam_gain: Decimal
+    value_loss: Decimal
 
 
 class ExactChecker:
@@ -35,10 +45,7 @@ class ExactChecker:
     def __init__(
         self, statement: Any, progress: Callable[[int, int], object] | None = None
     ) -> None:
-        if not isinstance(statement.loss, str):
-            raise OutOfScope(
-                "the exact check knows only the hinge, its square and the logistic loss"
-            )
+        require_known(statement)
         is_linear, users = hasattr(statement, "X"), len(statement.y)
         if is_linear:
             cells = getattr(statement.X, "nnz", math.prod(statement.X.shape))
@@ -78,8 +85,8 @@ class ExactChecker:
                     by_dual[int(proof.leaf_dual[leaf])].append((box, Decimal(proof.leaf_mu[leaf])))
             insist(by_dual, "no leaf has a dual")
             bounds = []
-            for dual, (sums, unit) in enumerate(self._dual_sums(proof)):
-                bounds += [self._leaf_bound(sums, unit, *leaf, radius) for leaf in by_dual[dual]]
+            for dual, sums in enumerate(self._dual_sums(proof)):
+                bounds += [self._leaf_bound(sums, *leaf, radius) for leaf in by_dual[dual]]
             self._progress(self._steps, self._steps)
             if not self.is_soft:
                 return min(max(bounds), self._ceiling())
@@ -168,10 +175,12 @@ class ExactChecker:
         insist(proof.radius[0] > 0, "the radius is not positive")
         return Decimal(proof.radius[0])
 
-    def _dual_sums(self, proof: SimpleNamespace) -> Iterator[tuple[Any, Decimal]]:
-        """For each dual in turn, (G, D) as numerators and their denominator."""
+    def _dual_sums(self, proof: SimpleNamespace) -> Iterator[_Sums]:
+        """The sums of each dual in turn."""
         sums = {sign: [ZERO] * (self.model.width + 1) for sign in (-1, 0, 1)}
-        parts, proposed, done = defaultdict(lambda: (ZERO, ZERO)), defaultdict(Decimal), 0
+        proposed: dict[int, Decimal] = defaultdict(Decimal)
+        parts: dict[int, tuple[Decimal, Decimal]] = defaultdict(lambda: (ZERO, ZERO))  # α, and D's
+        done = 0
         for dual in range(len(proof.starts) - 1):
             own = slice(proof.starts[dual], proof.starts[dual + 1])
             changed = proof.rows[own].tolist()
@@ -190,17 +199,21 @@ class ExactChecker:
                 for place, value in row.entries if step else ():
                     total[place] += step * value
                 done = self._step(done)
-            balanced, unit = self._balanced(sums)
-            if isinstance(self.model, Linear) and (lasso := self.statement.penalty.get("lasso")):
-                d = self.model.features
-                rising, falling = np.reshape(
-                    [parts[self.users + j][0] for j in range(2 * d)], (2, d)
-                )
-                self.model.use_spare_lasso(
-                    balanced, unit * (Decimal(lasso) - abs(rising - falling))
-                )
-            yield balanced, unit
+            (balanced, unit), transfer = self._balanced(sums), (ZERO, ZERO)
+            if isinstance(self.model, Linear):
+                if lasso := Decimal(self.statement.penalty.get("lasso", 0)):
+                    spare = lasso - abs(self._aggregate(parts, "hinge"))
+                    self.model.use_spare_lasso(balanced, unit * spare)
+                if self.model.ridge:
+                    transfer = self.model.transfer(self._aggregate(parts, "squared_hinge"))
+            yield _Sums(balanced, unit, *transfer)
             done = self._step(done)
+
+    def _aggregate(self, parts: dict[int, tuple[Decimal, Decimal]], loss: str) -> Any:
+        """β of the lasso or of the ridge, whose rows are the first terms with their loss."""
+        first = self.users + [row.loss for row in self._terms].index(loss)
+        alphas = [parts[first + j][0] for j in range(2 * self.model.features)]
+        return np.subtract(*np.array(alphas).reshape(2, -1))
 
     def _step(self, done: int) -> int:
         if done % _ROWS_PER_REPORT == 0:
@@ -216,10 +229,9 @@ class ExactChecker:
         unit = max(masses) or ONE
         return masses[1] * minus + unit * rest + masses[0] * plus, unit
 
-    def _leaf_bound(
-        self, sums: Any, unit: Decimal, box: Box, mu: Decimal, radius: Decimal | None
-    ) -> Decimal:
-        unit = unit if self.is_soft else sums[-1]  # a hard α is scaled so that D = 1
+    def _leaf_bound(self, dual: _Sums, box: Box, mu: Decimal, radius: Decimal | None) -> Decimal:
+        sums = dual.numerators
+        unit = dual.denominator if self.is_soft else sums[-1]  # a hard α is scaled so that D = 1
         if not unit:
             return INFINITY
         offset, slope = self.model.support(sums[:-1], unit, box, mu, radius)
@@ -230,6 +242,10 @@ class ExactChecker:
             return ZERO
         slope, lam, (linear, square) = max(slope, ZERO), self.model.lam, self._growth
         bounds = [value - UP.divide(slope * slope, 4 * lam) if lam else ZERO]
+        if dual.lam_gain:
+            bounds.append(
+                value - dual.value_loss - UP.divide(slope * slope, 4 * (lam + dual.lam_gain))
+            )
         if linear or square:
             rate = slope + linear
             size = UP.divide(2 * value, rate + root_above(rate * rate + 4 * (square + lam) * value))

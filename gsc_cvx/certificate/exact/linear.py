@@ -18,8 +18,6 @@ class Linear:
 
     def __init__(self, statement: Any) -> None:
         self.statement, cost, d = statement, statement.cost, statement.X.shape[1]
-        if cost["kind"] not in ("norm", "box", "quadratic"):
-            raise OutOfScope(f"the exact check knows no cost of the kind {cost['kind']!r}")
         if cost["kind"] == "box":
             fixed = {j for j in range(d) if not (cost["up"][j] or cost["down"][j])}
         else:
@@ -163,6 +161,19 @@ class Linear:
         if not self.fixed:
             linear += Decimal(penalty.get("norm", 0)) + Decimal(penalty.get("dual_norm", 0))
         return linear, DOWN.divide(self.ridge, by_square * by_square)
+
+    def transfer(self, beta: Any) -> tuple[Decimal, Decimal]:
+        """What λ can take over from the ridge's rows, and what D then loses, given their sum β."""
+        if self.factor is not None or (self.q == 1 and self.axes > 1):
+            return ZERO, ZERO
+        squares = np.full(self.features, ONE)
+        squares[self.free] = [reach * reach for reach in self.reach]
+        gain = DOWN.divide(Decimal("0.97") * self.ridge, max(squares))
+        losses = (
+            UP.divide(x * x * gain * square, 4 * self.ridge * (self.ridge - gain * square))
+            for x, square in zip(beta, squares, strict=True)
+        )
+        return gain, add(losses)
 
     def use_spare_lasso(self, G: Any, spare: Any) -> None:
         """Lower G·point by no more than Σ spareⱼ|wⱼ|."""

@@ -13,6 +13,7 @@ from .duals import sum_duals
 from .format import MISSES_SPHERE, MarginCertificate
 from .levels import ceiling_of, floor_of
 from .problem import problem_of
+from .scope import in_scope
 from .statement import LinearStatement, Statement
 from .validation import validated
 
@@ -28,7 +29,8 @@ class MarginChecker:
     """Checks certificates and models against one statement."""
 
     def __init__(self, statement: Statement) -> None:
-        self.statement, self.problem = statement, problem_of(statement)
+        self.statement = in_scope(statement)
+        self.problem = problem_of(self.statement)
 
     def proven_bound(self, certificate: MarginCertificate) -> float:
         """The bound of the worst leaf: below the soft objective, or above the hard margin."""
@@ -41,13 +43,13 @@ class MarginChecker:
         problem, cost = self.problem, self.problem.cost
         certificate = validated(problem, certificate)
         all_boxes, skew = cost.boxes(certificate), skew_of(certificate.basis)
-        sums, errors = sum_duals(problem, certificate)
+        sums, errors, transfer_loss = sum_duals(problem, certificate)
         bounds = np.full(len(certificate.leaf_dual), -np.inf if problem.is_hard else np.inf)
         for boxes in all_boxes:
             is_empty = certificate.leaf_dual[boxes.nodes] == MISSES_SPHERE
             if is_empty.any():
                 is_true = cost.is_empty(boxes.lower[is_empty], boxes.upper[is_empty])
-                require(is_true.all(), "a leaf without a dual holds unit vectors")
+                require(is_true.all(), "a leaf without a dual holds models that need one")
                 boxes = boxes.take(np.flatnonzero(~is_empty))
             duals, mu = certificate.leaf_dual[boxes.nodes], certificate.leaf_mu[boxes.nodes]
             own, error = sums.take(duals, 0), errors.take(duals, 0)
@@ -55,7 +57,12 @@ class MarginChecker:
             error += (3 * cost.width + 16) * EPS * (np.abs(own) + error)
             frame = certificate.basis, skew, certificate.radius
             leaves = Leaves(boxes.lower, boxes.upper, mu, own[:, :-1], error[:, :-1], *frame)
-            bounds[boxes.nodes] = self._bounds(own[:, -1], error[:, -1], *cost.support(leaves))
+            (offset, slope), value, value_error = cost.support(leaves), own[:, -1], error[:, -1]
+            bounds[boxes.nodes] = (
+                self._hard_bounds(value, value_error, slope)
+                if problem.is_hard
+                else self._soft_bounds(value - value_error + offset, slope, transfer_loss[duals])
+            )
         require((certificate.leaf_dual != MISSES_SPHERE).any(), "no leaf has a dual")
         if certificate.radius.size:  # the tree leaves out the larger models
             bounds = np.minimum(bounds, self._least_penalty(certificate.radius[0] * (1 - skew)))
@@ -98,17 +105,13 @@ class MarginChecker:
             if self._penalty(point) == math.inf or not size:
                 return -math.inf, 0.0, margins
             return float(objective), float(objective - lowest + share * abs(lowest)), margins
-        penalty = (
-            problem.lam * size * size + problem.lasso * np.abs(coef).sum() + self._penalty(point)
-        )
+        penalty = problem.lam * size * size + problem.lasso * np.abs(coef).sum()
+        penalty += self._penalty(point)
         if penalty == math.inf:
             return math.inf, 0.0, margins
         objective, highest = (penalty + self._mean_loss(each) for each in (margins, worst))
-        return (
-            float(objective),
-            float(abs(highest - objective) + share * highest + TINY**2),
-            margins,
-        )
+        error = abs(highest - objective) + share * highest + TINY**2
+        return float(objective), float(error), margins
 
     @cached_property
     def floor(self) -> float:
@@ -121,16 +124,21 @@ class MarginChecker:
     def _ceiling(self) -> float:
         return ceiling_of(self.problem)
 
-    def _bounds(self, value: Array, error: Array, offset: Array | float, slope: Array) -> Array:
-        """Each leaf's bound, from its dual's value D and its support function's (K, L)."""
-        if self.problem.is_hard:  # then D is the users' Σα, which is 1 but for rounding
-            bounds = np.maximum(slope / (value - error), slope / (value + error))
-            return np.fmin(np.where(value > error, bounds, np.inf), self._ceiling)
-        value, slope = value - error + offset, np.maximum(slope, 0) * (1 + 8 * EPS)
+    def _hard_bounds(self, value: Array, error: Array, slope: Array) -> Array:
+        """L/D for each leaf. D is the users' Σα, which is 1 but for rounding."""
+        bounds = np.maximum(slope / (value - error), slope / (value + error))
+        return np.fmin(np.where(value > error, bounds, np.inf), self._ceiling)
+
+    def _soft_bounds(self, value: Array, slope: Array, transfer_loss: Array) -> Array:
+        """Each leaf's bound, from D + K and L."""
+        slope = np.maximum(slope, 0) * (1 + 8 * EPS)
         bounds = value - (slope**2 + TINY**2) / (4 * self.problem.lam)
+        if transfer := self.problem.transfer:
+            lam = self.problem.lam + transfer.lam
+            bounds = np.fmax(bounds, value - transfer_loss - (slope**2 + TINY**2) / (4 * lam))
         linear, square = self.problem.growth
         if linear or square:
-            # A model is larger than `size`, and so pays a penalty, or else has a small L·s.
+            # A model is larger than `size`, and so pays a penalty, or else has a small L·r.
             # Any size is right. This one makes the two cases equal.
             rate, square = slope + linear, square + self.problem.lam
             size = 2 * value / (rate + np.sqrt(rate**2 + 4 * square * value))
@@ -149,7 +157,7 @@ class MarginChecker:
         for term in self.problem.terms:
             residuals = term.levels - term.matrix @ point
             if term.weight < math.inf:
-                penalty += term.weight * total(term.loss.value(residuals))
+                penalty += term.weight * float(total(term.loss.value(residuals)))
             elif not (residuals <= CONSTRAINT_TOLERANCE * (abs(term.matrix) @ abs(point))).all():
                 return math.inf
         return penalty

@@ -64,9 +64,9 @@ class Cost(ABC):
 
     @abstractmethod
     def support(self, leaves: Leaves) -> tuple[Array | float, Array]:
-        """(K, L) for each leaf: its models have λ·size² − G·point ≥ K + λs² − Ls for some s ≤ size.
+        """(K, L) for each leaf: its models have λ·size² − G·point ≥ K + λr² − Lr for some r ≤ size.
 
-        Unless the cost is quadratic, K is 0 and s is the size.
+        Unless the cost is quadratic, K is 0 and r is the size.
         """
 
     def boxes(self, certificate: MarginCertificate) -> Iterator[Boxes]:
@@ -280,6 +280,7 @@ class QuadraticCost(NormCost):
         terms -= error * radius * np.maximum(-lower, upper)
         rounding = (g.shape[1] + 4) ** 2 * EPS * (np.abs(kappa) + leaves.mu) * radius**2 + TINY
         in_box = terms.sum(axis=1) - leaves.mu * radius**2 - rounding
+        in_box[in_box == np.inf] = -np.inf  # only an overflow gives that
         return np.fmax(anywhere, in_box), self._immutable_norm(leaves)
 
     def _spare_shifts(self, spare: Array) -> Array:

@@ -5,7 +5,7 @@ No sum here ever takes a term back out, so an error in one dual never reaches th
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -49,37 +49,49 @@ class Changes:
         return Changes(self.count, self.duals[some], self.rows[some] - first, self.values[some])
 
 
-def sum_duals(problem: Problem, certificate: MarginCertificate) -> tuple[Array, Array]:
-    """For each α of a well-formed certificate, the row (G, D) and a bound on each entry's error."""
+class DualSums(NamedTuple):
+    """A row for each feasible α."""
+
+    sums: Array  # (G, D)
+    errors: Array  # a bound for each of these entries
+    transfer_loss: Array  # what D loses under the problem's `RidgeTransfer`
+
+
+def sum_duals(problem: Problem, certificate: MarginCertificate) -> DualSums:
+    """The sums of each α of a well-formed certificate."""
     count, width = len(certificate.starts) - 1, problem.cost.width
-    sums, errors = np.empty((2, count, width + 1))
+    (sums, errors), losses = np.empty((2, count, width + 1)), np.empty(count)
     alphas = [np.zeros(len(rows)) for rows in problem.groups]
     length = min(_RUN, 1 + _RUN_ENTRIES // width)
     for first in range(0, count, length):
         run = slice(first, min(first + length, count))
-        sums[run], errors[run] = _sum_run(problem, certificate, run, alphas)
-    return sums, errors
+        sums[run], errors[run], losses[run] = _sum_run(problem, certificate, run, alphas)
+    return DualSums(sums, errors, losses)
 
 
 def _sum_run(
     problem: Problem, certificate: MarginCertificate, run: slice, alphas: list[Array]
-) -> tuple[Array, Array]:
-    """The same for a run of duals. `alphas` holds the dual before them, and is left as the last."""
+) -> DualSums:
+    """The sums of a run of duals. `alphas` holds the dual before them, and is left as the last."""
     starts, groups = certificate.starts[run.start : run.stop + 1], problem.groups
-    own, count = slice(starts[0], starts[-1]), len(starts) - 1
+    own, count, features = slice(starts[0], starts[-1]), len(starts) - 1, len(problem.centre)
     duals = np.repeat(np.arange(count), np.diff(starts))
     changes = Changes(count, duals, certificate.rows[own].astype(np.intp), certificate.values[own])
     assigned = [changes.of_rows(*ends) for ends in pairwise(np.cumsum([0, *map(len, groups)]))]
 
-    by_class, spare = np.zeros((count, len(CLASSES), 2, problem.cost.width + 1)), None
-    for index in range(1, len(groups)):
-        _replay(by_class, groups[index], alphas[index], assigned[index])
-        if index == 1 and problem.has_lasso_rows:
-            used = np.abs(by_class[:, 2, 0, : len(problem.centre)])
-            spare = np.maximum(problem.terms[0].weight * (1 - 4 * EPS) - used, 0)
-    _add_users(
-        by_class, problem, alphas[0], assigned[0], certificate.points[run], certificate.shares[run]
-    )
+    by_class = np.zeros((count, len(CLASSES), 2, problem.cost.width + 1))
+    points, shares = certificate.points[run], certificate.shares[run]
+    _add_users(by_class, problem, alphas[0], assigned[0], points, shares)
+    spare, transfer_loss = None, np.zeros(count)
+    for index, term in enumerate(problem.terms, 1):
+        of_term = np.zeros_like(by_class)
+        _replay(of_term, groups[index], alphas[index], assigned[index])
+        by_class += of_term
+        beta = of_term[:, 2, 0, :features]  # a soft problem never scales this class
+        if term.name == "lasso":
+            spare = np.maximum(term.weight * (1 - 4 * EPS) - np.abs(beta), 0)
+        if term.name == "ridge" and problem.transfer:
+            transfer_loss = (beta**2 + TINY**2) @ problem.transfer.prices + TINY
 
     scales = _scales(by_class, problem)
     sums, magnitudes = np.einsum("kc,kcsj->skj", scales, by_class)
@@ -87,10 +99,9 @@ def _sum_run(
     errors = SUM_ERROR * magnitudes + TINY + TINY**2 * scales.sum(axis=1, keepdims=True)
     if spare is not None:
         # The part of a lasso that α leaves unused pays for each weight's error, and then for G.
-        of_weights = errors[:, : len(problem.centre)]
-        cast(NormCost, problem.cost).absorb(sums, np.maximum(spare - of_weights, 0))
-        of_weights[:] = np.maximum(of_weights - spare, TINY)
-    return sums, errors
+        cast(NormCost, problem.cost).absorb(sums, np.maximum(spare - errors[:, :features], 0))
+        errors[:, :features] = np.maximum(errors[:, :features] - spare, TINY)
+    return DualSums(sums, errors, transfer_loss)
 
 
 def _scales(by_class: Array, problem: Problem) -> Array:
@@ -187,6 +198,7 @@ def _add(sums: Array, rows: Rows, alphas: Array) -> None:
     """Add each α's (G, D) to `sums`, whose axes are (dual, class, sum or magnitude, column)."""
     own, loss = rows.matrix.sums(alphas), rows.loss
     if loss is not HINGE:  # whose conjugate is 0
+        # The α that is meant is C times this rounded quotient, which is then exact.
         slopes = np.minimum(alphas / np.where(rows.weights, rows.weights, 1), loss.limit)
         conjugates = rows.weights * loss.conjugate(slopes)
         in_class = (rows.matrix.signs == CLASSES[: own.shape[1]]).astype(float).T

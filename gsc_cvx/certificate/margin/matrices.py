@@ -23,7 +23,9 @@ _HARMLESS_OFFSET = 8.0  # in half-ranges: a smaller one costs too few digits to 
 class Matrix(Protocol):
     """Some rows' coefficients, however they are held."""
 
-    signs: Array  # each row's class
+    @property
+    def signs(self) -> Array:
+        """Each row's class."""
 
     def sums(self, alphas: Array) -> Array:
         """Σαᵢ·rowᵢ and its magnitude, with the axes (dual, class, sum or magnitude, column).

@@ -5,16 +5,26 @@ from functools import cached_property
 
 import numpy as np
 
-from ..errors import Refusal
-from ..rounding import Array
+from ..errors import require
+from ..rounding import EPS, Array
 from .costs import BoxCost, Cost, NormCost, QuadraticCost
 from .losses import LOSSES, Loss
 from .matrices import LinearUsers, UserMatrix, centre_of, extremes
 from .rows import Rows, Term, constraint_terms, penalty_terms, scenarios, user_weights
 from .scorecard import OptionsCost
-from .statement import LinearStatement, ScorecardStatement, Statement
+from .statement import LinearStatement, ScorecardStatement
 
-COST_KINDS = "norm", "box", "quadratic"
+_MOST_ROWS = 2**26  # of a mixture, whose users come once for each budget
+_TRANSFER = 0.97  # of the most that could be transferred, which would leave some row no weight
+_MOST_SHIFTS = 2**28
+
+
+@dataclass(frozen=True)
+class RidgeTransfer:
+    """A part of a ridge that has rows, counted as a part of λ instead."""
+
+    lam: float  # what λ gains
+    prices: Array  # D loses these times the squares of the ridge rows' aggregate
 
 
 @dataclass(frozen=True)
@@ -30,11 +40,12 @@ class Problem:
     has_intercept: bool = True
     terms: list[Term] = field(default_factory=list)
     lasso: float = 0.0  # a scorecard's, which has no rows
-    has_lasso_rows: bool = False  # they are then the first term
     growth: tuple[float, float] = (0.0, 0.0)  # the terms add at least this times (size, size²)
     radius: Array | None = (
         None  # of a hard problem: each feature's largest distance from the centre
     )
+
+    transfer: RidgeTransfer | None = None
 
     @cached_property
     def groups(self) -> list[Rows]:
@@ -47,15 +58,18 @@ class Problem:
         return self.radius is not None
 
 
-def problem_of(statement: Statement) -> Problem:
+def problem_of(statement: LinearStatement | ScorecardStatement) -> Problem:
     """Build the rows and the cost from the data as it was stated."""
     shares, budgets = scenarios(statement)
+    require(
+        len(shares) == 1 or budgets.size <= _MOST_ROWS,
+        f"rows times budgets exceed the limit of {_MOST_ROWS:,}",
+    )
     mixed = len(shares) if statement.budgets.rule == "worst" else 1
     loss = LOSSES[statement.loss] if isinstance(statement.loss, str) else statement.loss
     weights = user_weights(statement, shares)
     if isinstance(statement, LinearStatement):
         return _linear(statement, budgets, weights, loss, mixed)
-    assert isinstance(statement, ScorecardStatement)
     cost = OptionsCost(statement)
     matrix, lam = cost.users(budgets, loss.level), statement.lam + statement.ridge
     users, centre = Rows(matrix, weights, loss), np.zeros(cost.features)
@@ -67,6 +81,11 @@ def _linear(
 ) -> Problem:
     X, counted, has_intercept = statement.X, statement.sample_weight, statement.has_intercept
     features, cost = X.shape[1], _linear_cost(statement)
+    shift_entries = budgets.size * (cost.width - features - 1)
+    require(
+        shift_entries <= _MOST_SHIFTS,
+        f"the users' moves exceed the limit of {_MOST_SHIFTS:,} numbers",
+    )
     low, high = extremes(X, None if counted is None else counted > 0)
     centre = centre_of(low, high) if has_intercept else np.zeros(features)
     shifts = cost.shifts(X, statement.y, statement.z, budgets)
@@ -90,7 +109,7 @@ def _linear(
         mixed=mixed,
         has_intercept=has_intercept,
         terms=terms,
-        has_lasso_rows=bool(penalty.get("lasso")),
+        transfer=_transfer(penalty.get("ridge", 0.0), cost),
         growth=_growth(penalty, cost) if terms else (0.0, 0.0),
         radius=np.maximum(high - centre, centre - low) if counted is None else None,
     )
@@ -98,13 +117,11 @@ def _linear(
 
 def _linear_cost(statement: LinearStatement) -> NormCost:
     settings, features = statement.cost, statement.X.shape[1]
-    if settings["kind"] not in COST_KINDS:
-        raise Refusal(f"the checker knows no cost of the kind {settings['kind']!r}")
     cost = (BoxCost if settings["kind"] == "box" else NormCost)(settings, features)
     if not len(cost.movable):  # then all costs are the same
         return NormCost({"immutable": cost.immutable}, features)
     if settings["kind"] == "quadratic":
-        ridge = statement.penalty.get("ridge", 0.0) * cost.is_unscaled
+        ridge = statement.penalty.get("ridge", 0.0) if cost.is_unscaled else 0.0
         return QuadraticCost(settings, features, statement.lam + ridge)
     return cost
 
@@ -115,3 +132,15 @@ def _growth(penalty: dict[str, float], cost: NormCost) -> tuple[float, float]:
     of_t = penalty.get("norm", 0.0) + penalty.get("dual_norm", 0.0)
     linear = penalty.get("lasso", 0.0) / by_sum + (0.0 if len(cost.immutable) else of_t)
     return linear, penalty.get("ridge", 0.0) / by_square**2
+
+
+def _transfer(ridge: float, cost: NormCost) -> RidgeTransfer | None:
+    """Where size² ≤ Σ(reachⱼ·wⱼ)², weight j can give the part (reachⱼ/largest)² of its ridge."""
+    if not ridge or cost.factor.ndim == 2 or (cost.q == 1 and len(cost.movable) > 1):
+        return None
+    reach = np.ones(cost.features)
+    reach[cost.movable] = cost.reach
+    given = _TRANSFER * (reach / reach.max()) ** 2
+    # The difference 1 − given makes a rounding count up to 33 times.
+    prices = given / (1 - given) / (4 * ridge) * (1 + (cost.features + 256) * EPS)
+    return RidgeTransfer(_TRANSFER * ridge / reach.max() ** 2, prices)

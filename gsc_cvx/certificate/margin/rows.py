@@ -64,6 +64,7 @@ def user_weights(statement: Statement, shares: Array) -> Array:
 class Term:
     """Rows that are not users, as stated: their margins are matrix·(w, b, φ)."""
 
+    name: str
     matrix: sp.csr_array
     levels: Array
     weight: float
@@ -94,7 +95,7 @@ def penalty_terms(penalty: Mapping[str, float], features: int, width: int) -> It
     ):
         if penalty.get(name):
             matrix = _unit_rows(positive, negative, width)
-            yield Term(matrix, np.zeros(matrix.shape[0]), penalty[name], loss)
+            yield Term(name, matrix, np.zeros(matrix.shape[0]), penalty[name], loss)
 
 
 def constraint_terms(
@@ -110,7 +111,7 @@ def constraint_terms(
         matrix[:, features] *= has_intercept
         limits = sp.csr_array(np.vstack([matrix, -matrix])[finite])
         rows = sp.vstack([_unit_rows(rules.nonnegative, rules.nonpositive, width), limits], "csr")
-        yield Term(rows, np.append(np.zeros(signs), levels[finite]), np.inf, HINGE)
+        yield Term("constraints", rows, np.append(np.zeros(signs), levels[finite]), np.inf, HINGE)
 
 
 def _unit_rows(positive: Any, negative: Any, width: int) -> sp.csr_array:

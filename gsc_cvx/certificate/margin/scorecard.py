@@ -199,7 +199,7 @@ def _weights(column: NumericColumn | TextColumn) -> int:
 
 def _bins(column: NumericColumn, rises: Array, budgets: Array) -> Array:
     """Each user's bin under each budget, after moving up where `rises`, and down elsewhere."""
-    x = np.ascontiguousarray(column.values)
+    x = np.ascontiguousarray(column.values, dtype=float)
     can_move = len(column.options) and (column.up or column.down)
     moved = (_moved(column, x, rises, budget) for budget in budgets) if can_move else [x]
     bins = np.array([np.searchsorted(column.edges, each, side="right") for each in moved])

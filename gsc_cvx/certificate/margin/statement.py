@@ -110,7 +110,7 @@ class NumericColumn:
         special: Codes that have a weight of their own, and no steps and no room.
         has_empty: Whether the empty cell has a weight. Without one it scores 0.
         options: The allowed directions: 0 for steps ≤ 0 and 1 for steps ≥ 0. Without any, the
-            steps are free and nobody moves.
+            steps are free, and the column must have no room.
         up: The room to rise, for each unit of budget.
         down: The room to fall.
         lower: Nobody moves below this.

@@ -70,7 +70,7 @@ def _check_duals(problem: Problem, certificate: MarginCertificate) -> None:
         weights = problem.users.weights
         limits = np.append((weights + _SLACK * weights.max()) * loss.limit, np.full(terms, np.inf))
         require((values <= limits.take(rows)).all(), "α exceeds its row's weight")
-    afresh = terms + (users if loss.is_smooth or problem.mixed > 1 else 0)
+    afresh = terms + (users if loss.is_smooth or certificate.shares.size else 0)
     fits = (duals - 1) * afresh <= MAX_DENSE_ENTRIES
     require(fits, f"duals times rows exceed the limit of {MAX_DENSE_ENTRIES:,}")
     if certificate.points.size:

@@ -209,7 +209,9 @@ class ScorecardProblem(ImmutableProblem):
         columns, start = [], 0
         for place, (cells, bins) in enumerate(zip(table.columns, self.column_bins, strict=True)):
             title, can_move = column_title(place, table.names), place in box.movable
-            direction = given.get(place, "either" if can_move else None)
+            direction = given.get(place)
+            if direction is None and can_move:
+                direction = "either"
             column = Column(
                 title=title,
                 cells=cells,

@@ -7,6 +7,7 @@ import numpy as np
 import gsc_cvx as gsc
 from gsc_cvx import conic
 from gsc_cvx.certificate.exact.check import ExactChecker
+from gsc_cvx.certificate.exact.tree import INTEGER_FIELDS, REAL_FIELDS
 from gsc_cvx.checking.margin import statement_of
 from gsc_cvx.problem import prepare
 
@@ -52,3 +53,24 @@ def certificate_of(form):
 
 def exact_checker(problem):
     return ExactChecker(statement_of(prepare(problem)))
+
+
+def corrupt(certificate, rng):
+    """Change one field, most often by so little that the certificate stays well formed."""
+    names = [name for name in INTEGER_FIELDS + 3 * REAL_FIELDS if getattr(certificate, name).size]
+    name = rng.choice(names)
+    array = getattr(certificate, name).copy()
+    flat, entry, kind = array.reshape(-1), rng.integers(array.size), rng.integers(8)
+    if kind == 0:
+        array = array[:-1]
+    elif kind == 1:
+        array = rng.permutation(array)
+    elif name in INTEGER_FIELDS:
+        flat[entry] += rng.choice([-2, -1, 1])
+        array = flat.reshape(array.shape)
+    elif kind == 2:
+        flat[entry] = rng.choice([0, -flat[entry], np.nan, 1e-200, 1e-17, 1, 1e17, 1e100])
+        array = flat.reshape(array.shape)
+    else:
+        array = array * (1 + 10 ** rng.uniform(-16, 0) * rng.uniform(-1, 1, array.shape))
+    return changed(certificate, **{name: array})

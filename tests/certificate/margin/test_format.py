@@ -56,7 +56,7 @@ FAULTS = [
     ({"leaf_dual": [0, 1, 2]}, "dual is missing"),
     ({"leaf_dual": [0, 1, -2]}, "dual is missing"),
     ({"leaf_dual": np.array([0, 1, 2**64 - 1], np.uint64)}, "leaf_dual is out of range"),
-    ({"leaf_dual": [0, 1, -1]}, "holds unit vectors"),
+    ({"leaf_dual": [0, 1, -1]}, "need one"),
     ({"leaf_mu": [0, 0]}, "each leaf needs"),
     ({"leaf_mu": [0, -1e-300, 0]}, "multiplier is negative"),
 ]
@@ -134,7 +134,7 @@ def test_the_manhattan_cost_takes_faces():
     assert_both_agree(with_cost(1), faces(1))
     assert_both_agree(with_cost(1), faces(4))
     assert_both_refuse(with_cost(1), faces(3), "one for each face")
-    assert_both_refuse(with_cost(1), faces(4, dual=-1), "holds unit vectors")
+    assert_both_refuse(with_cost(1), faces(4, dual=-1), "need one")
     assert_both_refuse(with_cost(2), faces(4), "needs 1 leaves")
     tree = from_duals(DUALS[0], **comb([(0, 0)] * 3, [0] * 4))
     assert_both_refuse(with_cost(1), tree, "no splits")
@@ -163,7 +163,7 @@ def test_a_box_outside_the_sphere_needs_no_dual(p, corner, is_empty):
     if is_empty:
         assert_both_agree(with_cost(p), certificate)
     else:
-        assert_both_refuse(with_cost(p), certificate, "holds unit vectors")
+        assert_both_refuse(with_cost(p), certificate, "need one")
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_a_box_inside_the_sphere_needs_no_dual(ends, is_empty):
     if is_empty:
         assert_both_agree(gsc.HardMarginProblem(*BASE), certificate)
     else:
-        assert_both_refuse(gsc.HardMarginProblem(*BASE), certificate, "holds unit vectors")
+        assert_both_refuse(gsc.HardMarginProblem(*BASE), certificate, "need one")
 
 
 def test_a_tree_past_the_depth_limit_is_refused():
@@ -209,7 +209,7 @@ def test_the_sums_of_many_duals_are_held_once(wide):
 
 def test_one_true_claim_of_emptiness_does_not_excuse_a_false_one():
     tree = comb([(0, -0.5), (0, 0.5)], [0, -1, -1])
-    assert_both_refuse(gsc.HardMarginProblem(*BASE), from_duals(DUALS[0], **tree), "unit vectors")
+    assert_both_refuse(gsc.HardMarginProblem(*BASE), from_duals(DUALS[0], **tree), "need one")
 
 
 @pytest.mark.parametrize("worst", range(4))

@@ -102,11 +102,22 @@ def test_the_ceiling_takes_each_features_largest_room():
     assert gsc.verify(problem, from_duals([0, 0])) == pytest.approx(5)
 
 
-def test_a_ridge_that_is_no_part_of_lam_limits_the_size():
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_ridge_that_is_no_part_of_lam_limits_the_size(exact):
     """With t = 2|w| and a plain g of ¼, the penalty t²/16 meets ½ − t/4 at t = 2√3 − 2."""
+    problem = soft(lam=0, penalty=RIDGE, cost=gsc.NormCost(metric=[[0.25]]))
+    bound = gsc.verify(problem, from_duals([0.25, 0.25, 0, 0]), exact=exact)
+    assert bound == pytest.approx(1 - math.sqrt(3) / 2)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("beta", [0, 0.01])
+def test_most_of_a_scaled_ridge_may_count_as_lam(beta, exact):
+    """With t = 2|w|, λ takes 97% of t²/16, and the ridge's rows keep a weight of 3% of ¼."""
     problem = soft(lam=0, penalty=RIDGE, cost=gsc.NormCost(scale=[0.5]))
-    expected = 1 - math.sqrt(3) / 2
-    assert gsc.verify(problem, from_duals([0.25, 0.25, 0, 0])) == pytest.approx(expected)
+    expected = 0.5 - beta**2 / 0.03 - ((0.5 - beta) / 2) ** 2 / (0.97 / 4)
+    bound = gsc.verify(problem, from_duals([0.25, 0.25, 0, beta]), exact=exact)
+    assert bound == pytest.approx(expected, rel=1e-11)
 
 
 def test_a_negative_value_proves_nothing_where_lam_is_zero():
@@ -232,7 +243,7 @@ def test_sizes_past_a_limit_are_refused_at_once():
         gsc.verify(gsc.SoftMarginProblem(x, y, y, loss="logistic"), nothing)
     with pytest.raises(gsc.InvalidCertificate, match="duals times rows exceed"):
         gsc.verify(soft(constraints=gsc.Constraints(matrix=np.ones((rows, 2)), lower=0)), nothing)
-    with pytest.raises(gsc.InvalidInput, match="131,072 × 1,000 is above the limit"):
+    with pytest.raises(gsc.InvalidCertificate, match="rows times budgets exceed"):
         gsc.verify(gsc.SoftMarginProblem(x, y, y, budget=gsc.Budgets(range(1000))), nothing)
     with pytest.raises(gsc.InvalidInput, match="held in full"):
         gsc.Constraints(matrix=sp.eye_array(10**5), lower=0)

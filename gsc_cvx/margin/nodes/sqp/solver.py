@@ -21,7 +21,7 @@ from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.nodes import NO_SPLIT, Boxes, DualRows, Found, NodeSolver, Table
 from gsc_cvx.search.solver import DescentStep
 
-_STEPS, _FINAL_STEPS = 12, 40  # for a box that can be split, and for one that cannot
+_STEPS, _FURTHER_STEPS = 12, 30  # for a whole batch, and then for its few slow boxes
 _FIRST_DESCENT_STEPS, _DESCENT_STEPS = 5, 2  # a tangent moves on before its problem is solved
 # A box is left open once its duality gap is within this many times its distance from the cutoff.
 _SLACK, _SLAB_SLACK = 3.0, 0.1
@@ -47,6 +47,13 @@ class _Iterates(Table):
         """`values`, but for regions with no feasible point, where the bound rises above them."""
         return np.maximum(self.values, self.bounds)
 
+    @np.errstate(invalid="ignore")
+    def is_clear(self, cutoff: float, slack: float) -> Array:
+        """Whether each region is closed, solved, or below `cutoff` by its gap over `slack`."""
+        allowed = np.fmax(_SOLVED * self.values, slack * (cutoff - self.values))
+        is_near = (self.values < math.inf) & (self.values - self.bounds <= allowed)
+        return (self.bounds >= cutoff) | is_near
+
 
 class SqpSolver(MarginSolver, NodeSolver):
     """A dual is a point in the solver's basis, followed by the terms' α."""
@@ -71,9 +78,10 @@ class SqpSolver(MarginSolver, NodeSolver):
         boxes.bounds[is_empty] = np.inf
         now = self._iterates(boxes, regions)
         flops = self._iterate(now, cutoff, _STEPS, _SLACK)
+        flops += self._finish(now, ~now.is_clear(cutoff, _SLACK), cutoff, _SLACK, should_stop)
         distances = self._split(boxes, now)
-        if len(final := np.flatnonzero((boxes.axes == NO_SPLIT) & (now.bounds < cutoff))):
-            flops += self._finish(now, final, cutoff, should_stop)
+        is_final = (boxes.axes == NO_SPLIT) & ~now.is_clear(cutoff, 0.0)
+        flops += self._finish(now, is_final, cutoff, 0.0, should_stop)
         points = unrotated(now.latest, self.basis)
         return self.nearest(points, now.upper, distances, cutoff, flops, self._program.t)
 
@@ -146,21 +154,28 @@ class SqpSolver(MarginSolver, NodeSolver):
         return distances
 
     def _finish(
-        self, now: _Iterates, rows: Array, cutoff: float, should_stop: Callable[[], bool]
+        self,
+        now: _Iterates,
+        which: Array,
+        cutoff: float,
+        slack: float,
+        should_stop: Callable[[], bool],
     ) -> float:
-        """Solve some boxes to the end, and return the flops.
+        """Go on with some boxes until their fate is clear, and return the flops.
 
         Newton's method stalls where a loss has no curvature. It then starts again from the optimum
         that the plain node solver finds.
         """
-        program, some = self._program, now[rows]
-        flops = self._iterate(some, cutoff, _FINAL_STEPS, 0.0)
-        for i in np.flatnonzero((some.bounds < cutoff) & ~_is_solved(some.values, some.bounds)):
+        if not which.any():
+            return 0.0
+        program, some = self._program, now[which]
+        flops = self._iterate(some, cutoff, _FURTHER_STEPS, slack)
+        for i in np.flatnonzero(~some.is_clear(cutoff, slack)):
             found = solve_region(program, some.regions[i], self.basis, np.inf, should_stop)
             some.latest[i] = rotated(found.x, self.basis)
             some.multipliers[i, : program.terms] = found.alpha[program.users :]
-            flops += solve_flops(program) + self._iterate(some[i : i + 1], cutoff, _STEPS, 0.0)
-        now[rows] = some
+            flops += solve_flops(program) + self._iterate(some[i : i + 1], cutoff, _STEPS, slack)
+        now[which] = some
         return flops
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -185,9 +200,7 @@ class SqpSolver(MarginSolver, NodeSolver):
                 values = objective.values(x, losses)
                 falls = values <= now.values[active] * (1 + 1e-13)
                 now.latest[active[falls]], now.values[active[falls]] = x[falls], values[falls]
-            upper, lower = now.values[active], now.bounds[active]
-            is_clear = _is_solved(upper, lower) | (upper - lower <= slack * (cutoff - upper))
-            goes_on = (lower < cutoff) & ~is_clear
+            goes_on = ~now.is_clear(cutoff, slack)[active]
             if step == steps or not goes_on.any():
                 break
             back, on = goes_on & ~falls, goes_on & falls
@@ -197,7 +210,3 @@ class SqpSolver(MarginSolver, NodeSolver):
             )
             active, x, multipliers = active[goes_on], x[goes_on], multipliers[goes_on]
         return flops
-
-
-def _is_solved(values: Array, bounds: Array) -> Array:
-    return (values < math.inf) & (values - bounds <= _SOLVED * values)
