@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import require
 from ..rounding import Array
 
 # The error of one rounding, and a tenth more for the terms of higher order in every error bound.
@@ -136,6 +137,13 @@ class Design(ABC):
     def drift(self, v: Array) -> float:
         """How far rounding can move Av, each of whose entries is a sum of `width` terms."""
         return (self.width + 8) * ROUNDING * float(np.abs(v) @ self.norms)
+
+
+def require_doubles(**arrays: Any) -> None:
+    """NumPy computes in an array's own type, and every allowance here is for doubles."""
+    for name, array in arrays.items():
+        kind = getattr(array, "dtype", np.float64)
+        require(kind == np.float64, f"{name} must hold doubles, not {kind}")
 
 
 def add_in_pairs(terms: Iterable[Array]) -> Array:

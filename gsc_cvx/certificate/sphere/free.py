@@ -17,7 +17,8 @@ class FreeColumns:
     """An independent choice of the free columns, F, and least squares on it.
 
     The others, such as the last of a one-hot group beside an intercept, are `dropped`. No bound
-    rests on the accuracy of this choice or of the least squares.
+    rests on the accuracy of this choice or of the least squares, since each bound proves F
+    independent by a factorisation of its own.
     """
 
     def __init__(

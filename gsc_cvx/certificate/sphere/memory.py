@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from ..errors import require
 from ..rounding import Array
-from .design import ROUNDING, Design, Moments, add_in_pairs, sum_depth
+from .design import ROUNDING, Design, Moments, add_in_pairs, require_doubles, sum_depth
 
 _BLOCK_ROWS = 4096
 _SPARSE_BLOCK_ROWS = 2**17  # each sparse product has a fixed cost as well
@@ -28,6 +28,7 @@ class InMemory(Design):
         intercept: bool,
         shift: Array | None = None,
     ) -> None:
+        require_doubles(X=X, sample_weight=weights)
         self.X, (self.rows, self.features) = X, X.shape
         self.width = self.features + len(extras) + intercept
         self._given = (X, *extras, np.broadcast_to(1.0, self.rows) if weights is None else weights)

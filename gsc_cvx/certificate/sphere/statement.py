@@ -1,4 +1,4 @@
-"""The two regressions as plain arrays and numbers."""
+"""The two regressions as plain arrays of doubles, and numbers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import require
 from ..rounding import Array
-from .design import Design
+from .design import Design, require_doubles
 from .memory import InMemory
 
 
@@ -19,6 +19,9 @@ class SphereStatement:
     L: Any  # an array, a `csr_array`, or a `Design` that holds b too
     b: Array
     radius: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_doubles(radius=self.radius)
 
     @cached_property
     def design(self) -> Design:
@@ -47,6 +50,8 @@ class StackelbergStatement:
 
     def __post_init__(self) -> None:
         prices, shares = self.prices, self.shares
+        require_doubles(prices=prices, shares=shares, ridge=self.ridge)
+        require_doubles(scale=self.scale, metric=self.metric)
         require(prices[-1] > 0 and (prices[1:] < prices[:-1]).all(), "prices must fall towards 0")
         is_whole = abs(shares.sum() - 1) <= len(shares) * np.finfo(float).eps
         require(shares.min() > 0 and is_whole, "shares must be positive, with a sum of 1")
