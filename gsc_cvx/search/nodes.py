@@ -148,28 +148,26 @@ class _BestFirst:
         self._solver, self._should_stop = solver, lambda: bool(stop_flag[0])
 
     def expand(self, tree: Subtree, goal: Goal) -> Expansion:
-        solver, growth = self._solver, _Growth(tree)
-        waiting = self._open_leaves(tree, goal.target)
-        flops, nearest = 0.0, Found(0)
-        while len(waiting) and flops < goal.flops and not self._should_stop():
-            order = np.argsort(waiting.bounds, kind="stable")
-            chosen, waiting = waiting[order[: solver.batch]], waiting[order[solver.batch :]]
+        growth, began, nearest = _Growth(tree), self.flops, Found(0)
+        queue = _Queue(self._open_leaves(tree, goal.target), self._solver.batch)
+        # A real model below the cutoff ends the job, as it lowers the cutoff for all jobs.
+        while queue and nearest.distance > 0 and self.flops - began < goal.flops:
+            chosen = queue.pop()
             is_new = chosen.axes == _UNSOLVED
             boxes = Boxes.joined([chosen[is_new], growth.split(chosen[~is_new])])
-            found = solver.solve(boxes, goal.cutoff, self._should_stop)
+            found = self._solver.solve(boxes, goal.cutoff, self._should_stop)
+            self.flops += int(found.flops)
+            nearest = found if found.distance < nearest.distance else nearest
             if self._should_stop():  # the solve may have been cut short
                 boxes.axes[:] = _UNSOLVED
+                queue.push(boxes)
+                break
             is_open = (boxes.bounds < goal.target) & (boxes.axes != NO_SPLIT)
             growth.add_leaves(boxes[~is_open], goal.cutoff)
-            waiting = Boxes.joined([waiting, boxes[is_open]])
-            flops += found.flops
-            nearest = found if found.distance < nearest.distance else nearest
-            if nearest.distance <= 0:  # a better model, and so a lower cutoff
-                break
-        growth.add_leaves(waiting, goal.cutoff)
-        self.flops += int(flops)
+            queue.push(boxes[is_open])
+        growth.add_leaves(queue.rest(), goal.cutoff)
         point = np.empty(0) if nearest.point is None else nearest.point
-        return Expansion(growth.tree(), int(flops), growth.final_bound, point, nearest.distance)
+        return Expansion(growth.tree(), self.flops - began, growth.final_bound, point, nearest.distance)
 
     def relax(self, leaf: Subtree, cutoff: float) -> Relaxation:
         lower, upper = leaf.box[:, None].copy()
@@ -212,6 +210,34 @@ class _BestFirst:
         # A leaf that was closed under a wider tolerance may have been solved only that far.
         boxes.axes, boxes.values = np.where(rows.axes < 0, _UNSOLVED, rows.axes), rows.values
         return boxes
+
+
+class _Queue:
+    """The open boxes of one job, which leave it in batches, roughly in the order of their bounds."""
+
+    def __init__(self, boxes: Boxes, batch: int) -> None:
+        self._batch, self._next, self._later = batch, boxes[:0], [boxes]
+
+    def __bool__(self) -> bool:
+        return bool(len(self._next)) or any(map(len, self._later))
+
+    def push(self, boxes: Boxes) -> None:
+        """Add some boxes."""
+        self._later.append(boxes)
+
+    def pop(self) -> Boxes:
+        """A batch. Sorting copies every box, so one sort serves for a quarter of them."""
+        if not len(self._next):
+            boxes = Boxes.joined(self._later)
+            order = np.argsort(boxes.bounds, kind="stable")
+            count = self._batch * (1 + len(boxes) // (4 * self._batch))
+            self._next, self._later = boxes[order[:count]], [boxes[order[count:]]]
+        batch, self._next = self._next[: self._batch], self._next[self._batch :]
+        return batch
+
+    def rest(self) -> Boxes:
+        """All that are left."""
+        return Boxes.joined([self._next, *self._later])
 
 
 class _Growth:

@@ -78,10 +78,9 @@ class SmoothObjective:
         return np.maximum(support(regions, weights, norms)[0][:, 0], 0), weights
 
     def newton_points(
-        self, x: Array, aggregates: Array, residuals: Array, regions: Array, multipliers: Array
+        self, x: Array, aggregates: Array, hessians: Array, regions: Array, multipliers: Array
     ) -> tuple[Array, Array]:
         """The minimisers over the regions of the quadratic models at x, and their multipliers."""
-        hessians = self._hessians(residuals)
         lower, upper = np.einsum("bij,bj->bi", hessians, x), np.einsum("bij,bi->bj", hessians, x)
         diagonals = np.einsum("bii->bi", hessians) + self._program.quadratic
         rights = aggregates.sum(axis=0) + lower + upper - diagonals * x
@@ -95,7 +94,7 @@ class SmoothObjective:
         vars(self).update(state)
         self._terms = Rows(*map(np.array, self._terms))
 
-    def _hessians(self, residuals: Array) -> Array:
+    def hessians(self, residuals: Array) -> Array:
         """The lower halves of the objective's Hessians, made definite."""
         size, curvatures = self._program.size, self._loss.curvature(residuals)
         hessians = np.zeros((len(residuals), size, size))

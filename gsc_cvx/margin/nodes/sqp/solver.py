@@ -187,7 +187,11 @@ class SqpSolver(MarginSolver, NodeSolver):
         now.values[:] = np.inf
         for step in range(steps + 1 if len(active) else 0):
             flops += _PYTHON_FLOPS + self._step_flops * len(active)
-            losses, aggregates, residuals = objective.evaluate(x)
+            # The two halves of a box start from the same point, which is evaluated only once.
+            is_new = np.append(True, (x[1:] != x[:-1]).any(axis=1))
+            losses, aggregates, residuals = objective.evaluate(x[is_new])
+            sources = np.cumsum(is_new) - 1
+            losses, aggregates = losses[:, sources], aggregates[:, sources]
             regions, alphas = now.regions[active], multipliers[:, :terms]
             bounds, mu = objective.bounds(x, losses, aggregates, alphas, regions)
             better = bounds > now.bounds[active]
@@ -205,8 +209,10 @@ class SqpSolver(MarginSolver, NodeSolver):
                 break
             back, on = goes_on & ~falls, goes_on & falls
             x[back] += _RETREAT * (now.latest[active[back]] - x[back])
+            needed, places = np.unique(sources[on], return_inverse=True)
+            hessians = objective.hessians(residuals[needed])[places]
             x[on], multipliers[on] = objective.newton_points(
-                x[on], aggregates[:, on], residuals[on], regions[on], multipliers[on]
+                x[on], aggregates[:, on], hessians, regions[on], multipliers[on]
             )
             active, x, multipliers = active[goes_on], x[goes_on], multipliers[goes_on]
         return flops
