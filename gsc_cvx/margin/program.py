@@ -318,9 +318,15 @@ class Program:
         return replace(self.subset(rows), caps=caps, terms=self.terms)
 
     def with_terms(
-        self, features: Matrix, sign: float, tail: Array, cap: float, levels: Array, loss: Loss
+        self,
+        features: Matrix,
+        sign: float,
+        tail: Array,
+        cap: Array | float,
+        levels: Array,
+        loss: Loss,
     ) -> "Program":
-        """The program with further rows, which share a sign, a cap and a loss."""
+        """The program with further rows, which share a sign and a loss."""
         count = len(levels)
         losses = np.zeros(self.count, np.int8) if self.losses is None else self.losses
         table = tuple(dict.fromkeys([*self.loss_table, loss]))

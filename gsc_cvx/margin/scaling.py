@@ -25,6 +25,7 @@ from gsc_cvx.search.subtree import Subtree
 
 # A hard margin's α sums to 1, so this cap never binds.
 _HARD_CAP = 2.0
+_RIDGE_SHARE = 0.97  # of what could move from a ridge to λ; the checker assumes the same
 
 
 class Scaling:
@@ -51,10 +52,30 @@ class Scaling:
         if not (form.is_hard or form.weights.all()):
             count = sum(len(terms.levels) for terms in form.terms)
             self.kept = np.flatnonzero(np.append(form.weights, np.ones(count)))
+        self._moved_ridge = self._lam_from_ridge()
+        self.lam = form.lam + self._moved_ridge
         self.program = self._users()
         for terms in form.terms:
             self.program = self._with_terms(terms)
         self.regularise(1.0, 1e-9)
+
+    def _lam_from_ridge(self) -> float:
+        """The multiple of t² + ‖w_I‖² that a ridge's rows give up, under a scaled Euclidean cost.
+
+        The objective is the same, but its relaxation is much tighter: the relaxation can make w
+        shorter than t, and so pay less ridge, but it must pay λt² in full.
+        """
+        cost, ridge = self.form.cost, self.form.penalty.ridge
+        if not ridge or cost.has_ridge_regulariser or cost.factor.ndim == 2:
+            return 0.0
+        if not (self.is_homogeneous and self.cost.has_cone):
+            return 0.0
+        return _RIDGE_SHARE * ridge * float(self._column_scales().min()) ** 2
+
+    def _column_scales(self) -> Array:
+        scales = np.ones(self.form.features)
+        scales[self.form.cost.movable] = self.form.cost.factor
+        return scales
 
     def _users(self) -> Program:
         form, (features, mixing) = self.form, self.data
@@ -84,7 +105,7 @@ class Scaling:
             tail=tail,
             caps=np.full(len(y), _HARD_CAP) if self.is_hard else form.weights[kept],
             levels=np.full(len(y), 0.0 if self.is_hard else form.loss.level),
-            curvature=1.0 if self.is_hard else 2 * form.lam / self.scale**2,
+            curvature=1.0 if self.is_hard else 2 * self.lam / self.scale**2,
             linear=linear,
             movable=len(form.cost.movable),
             mixing=mixing,
@@ -102,8 +123,11 @@ class Scaling:
         tail = np.zeros((len(program.tail), count))
         tail[0] = shift / self.scale
         tail[program.norms : program.norms + program.has_intercept] = intercept
-        sign = 1 / self.scale
-        return program.with_terms(features, sign, tail, terms.weight, terms.levels, terms.loss)
+        sign, caps = 1 / self.scale, terms.weight
+        is_ridge = terms.loss.is_smooth and not intercept.any()
+        if is_ridge and self._moved_ridge:
+            caps -= self._moved_ridge / np.tile(self._column_scales() ** 2, 2)
+        return program.with_terms(features, sign, tail, caps, terms.levels, terms.loss)
 
     def regularise(self, objective: float, share: float) -> None:
         """Where λ is 0 or tiny, raise it by what costs at most `share` of `objective`.
@@ -120,7 +144,7 @@ class Scaling:
     @property
     def is_regularised(self) -> bool:
         """Whether the program has more than the problem's λ, so that its bounds are estimates."""
-        return self.program.curvature > 2 * self.form.lam / self.scale**2
+        return self.program.curvature > 2 * self.lam / self.scale**2
 
     def value(self, objective: float) -> float:
         """The program's value for one of the problem's objectives; lower is better."""

@@ -91,7 +91,7 @@ class DualRows(Table):
 class NodeSolver(SubtreeSolver):
     """Bounds boxes and chooses their splits. A dual is a row of numbers of one fixed length."""
 
-    least_flops = 1e8
+    least_flops, is_best_first = 1e8, True
 
     @abstractmethod
     def solve(self, boxes: Boxes, cutoff: float, should_stop: Callable[[], bool]) -> Found:
@@ -167,7 +167,9 @@ class _BestFirst:
             queue.push(boxes[is_open])
         growth.add_leaves(queue.rest(), goal.cutoff)
         point = np.empty(0) if nearest.point is None else nearest.point
-        return Expansion(growth.tree(), self.flops - began, growth.final_bound, point, nearest.distance)
+        return Expansion(
+            growth.tree(), self.flops - began, growth.final_bound, point, nearest.distance
+        )
 
     def relax(self, leaf: Subtree, cutoff: float) -> Relaxation:
         lower, upper = leaf.box[:, None].copy()

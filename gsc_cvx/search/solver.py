@@ -113,6 +113,7 @@ class SubtreeSolver(ABC):
     solve_flops = math.inf  # about those of one box from a cold start
     nbytes = 0  # the memory that it holds
     tightens = False  # whether bound tightening pays; every box must then lie in [−1, 1]ᵏ
+    is_best_first = False  # whether a job splits its boxes in the order of their bounds
     branches = True  # False if the first tree is never split, as where its leaves are convex
     is_shareable = True  # False keeps it on the caller's thread
 

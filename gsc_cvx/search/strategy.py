@@ -30,6 +30,7 @@ _THICK_SLABS = 0.7  # at most, for tightening them
 _FULL_PROOF = 0.7  # for a proof that is forecast to need half
 _FIRST_PASS, _LAST_PASS = 0.15, 0.8
 
+_SAMPLE, _MOSTLY_OPEN = 2000, 0.5  # leaves, and the share of them that marks a young search
 _CORE = 0.73  # of the box's widths, left between the thick slabs
 _THICK_SLAB_COST = 0.2  # of tightening one, beside that of the root
 _MORE_SLABS = 0.1  # of the time left, which tightening the root again may take
@@ -122,15 +123,16 @@ class _Opening:
         """The tree to go on with."""
         state, driver, forecast = self._state, self._driver, self._forecast
         driver.grow(self._full, flops=_head_start(state))
+        if self._is_far_from_done() and self._can_cut_thick_slabs(self._affordable()):
+            return self._with_thick_slabs()
         while self._full.least_open < state.cutoff and not state.is_closed:
             affordable = self._affordable()
             if not self._is_trial_worthwhile(affordable):
                 return self._best_in_reach()
             spent = self._run_trial()
-            thick_flops = _THICK_SLAB_COST * len(self._slabs) * sum(s.flops for s in self._slabs)
-            if forecast.is_telling and forecast.reach(max(4 * thick_flops, _LONG)) < 1:
+            if forecast.is_telling and forecast.reach(max(4 * self._thick_flops(), _LONG)) < 1:
                 self._try_other_axes()
-                if 0 < thick_flops < _THICK_SLABS * affordable:
+                if self._can_cut_thick_slabs(affordable):
                     return self._with_thick_slabs()
             if forecast.reach(affordable / 2) >= 1:
                 driver.grow(self._full, flops=8 * spent)  # two trials' worth of the next size
@@ -141,6 +143,19 @@ class _Opening:
         control = self._state.control
         pace = self._driver.flops / (control.elapsed - self._began)
         return min(pace * max(control.remaining, 0), _UNLIMITED) if pace else _UNLIMITED
+
+    def _is_far_from_done(self) -> bool:
+        """Without a trial, that shows only in a best-first search: most leaves are still open."""
+        if not self._solver.is_best_first or self._state.is_closed:
+            return False
+        return bool(np.mean(self._full.sample_bounds(_SAMPLE) < self._state.cutoff) > _MOSTLY_OPEN)
+
+    def _thick_flops(self) -> float:
+        """About what it takes to tighten a thick slab on each side."""
+        return _THICK_SLAB_COST * len(self._slabs) * sum(slab.flops for slab in self._slabs)
+
+    def _can_cut_thick_slabs(self, affordable: float) -> bool:
+        return 0 < self._thick_flops() < _THICK_SLABS * affordable
 
     def _has_time_for_slabs(self) -> bool:
         return self._slab_seconds < _MORE_SLABS * self._state.control.remaining

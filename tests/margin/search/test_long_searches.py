@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 import gsc_cvx as gsc
+from gsc_cvx.margin.nodes.sqp import solver as sqp
 from gsc_cvx.search import strategy
 from gsc_cvx.search.schedule import Passes
 from tests.margin.search.problems import KINDS, leaves, round_problem
@@ -63,3 +64,28 @@ def test_the_last_open_leaves_take_one_pass(as_if_long, monkeypatch):
     monkeypatch.setattr(Passes, "next", watch)
     result = gsc.solve(round_problem(), time_limit=None)
     assert 2 * leaves(result) > 1.2 * sizes[-1]
+
+
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+def test_a_ridge_under_an_even_scale_is_searched_like_the_same_lam(loss):
+    """With the scale 2 and the budget 4, t = ‖w‖/2, and users move as under the plain budget 2."""
+    plain = round_problem()
+    X, y, ridge = plain.X[:, :6], plain.y, gsc.Penalty(ridge=0.01)
+    cost = gsc.NormCost(scale=np.full(6, 2.0))
+    expected = gsc.solve(gsc.SoftMarginProblem(X, y, y, lam=0.01, loss=loss))
+    result = gsc.solve(
+        gsc.SoftMarginProblem(X, y, y, lam=0, budget=4, cost=cost, penalty=ridge, loss=loss)
+    )
+    assert_same_optimum(result, expected)
+    assert result.details["nodes"] < 1.5 * expected.details["nodes"]
+
+
+def test_a_smooth_search_gets_thick_slabs_too(as_if_long, monkeypatch):
+    X, y = round_problem().X[:, :6], round_problem().y
+    problem = gsc.SoftMarginProblem(X, y, y, loss="logistic")
+    plain, trees = gsc.solve(problem), as_if_long()
+    monkeypatch.setattr(strategy, "_HEAD_START", 1e5)
+    monkeypatch.setattr(sqp.SqpSolver, "least_flops", 1e4)
+    result = gsc.solve(problem)
+    assert_same_optimum(result, plain)
+    assert len(trees) == 1
