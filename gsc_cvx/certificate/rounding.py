@@ -46,6 +46,12 @@ def product(weights: Array, matrix: Any) -> Array:
     return total(left @ right) + weights[:, whole:] @ matrix[whole:]
 
 
+def sums_and_magnitudes(weights: Array, matrix: Any) -> Array:
+    """For each row of weights, none negative, its `product` and that product's magnitude."""
+    # A magnitude only sizes an allowance, so it needs no careful sum.
+    return np.array([product(weights, matrix), weights @ abs(matrix)]).swapaxes(0, 1)
+
+
 def _sparse_product(matrix: sp.csr_array, vectors: Array) -> Array:
     """`matrix @ vectors`. Long rows are cut into pieces, whose sums are then added in pairs."""
     block = _BLOCK

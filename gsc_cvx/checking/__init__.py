@@ -27,7 +27,7 @@ def verify(
         problem: The problem, whose data is read as it now stands.
         certificate: The certificate of a `Result`, or of a result file.
         exact: Use the second checker, which works in exact arithmetic and shares no code with the
-            first. It is for classifiers, and is some hundreds of times slower. It takes up to 2²⁴
+            first. It is for classifiers, and is many times slower. It takes up to 2²⁴
             entries of X and 2³⁰ products.
         progress: Called during an exact check with the steps done and the number of all steps.
 

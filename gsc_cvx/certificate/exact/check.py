@@ -20,7 +20,7 @@ from .scorecard import Scorecard
 from .tree import Box, leaves, read_arrays
 
 MOST_ENTRIES = 2**24  # of X: its nonzero entries if it is sparse, and otherwise all
-MOST_PRODUCTS = 2**30  # each takes about a microsecond
+MOST_PRODUCTS = 2**30  # each takes under a microsecond
 _KEPT_ENTRIES = 2**20  # of the rows that were last used
 _ROWS_PER_REPORT = 2**10
 

@@ -17,14 +17,12 @@ import scipy.linalg
 from ..errors import require
 from ..rounding import EPS, TINY, Array
 from .format import MarginCertificate
-from .matrices import dense
+from .shifts import Shifts, box_shifts
 from .tree import Boxes, walk
 
 _DUAL_ORDER = {1.0: math.inf, 2.0: 2.0, math.inf: 1.0}
 _LARGEST_SKEW = 1e-6
 _LARGEST_DISTORTION = 0.1
-_STEP_SLACK = 1e-9  # 0.3/0.1 is three whole steps, though it rounds to less
-_LARGEST_RATE = 1e200  # stands in for an infinite one, so that a budget of 0 gives no room
 
 
 @dataclass(frozen=True)
@@ -95,9 +93,9 @@ class NormCost(Cost):
             self.factor, self.distortion = _factorised((metric + metric.T) / 2)
         self.is_unscaled = self.factor.ndim == 1 and bool((self.factor == 1).all())
 
-    def shifts(self, X: Any, y: Array, z: Array, budgets: Array) -> Array:
+    def shifts(self, X: Any, y: Array, z: Array, budgets: Array) -> Shifts:
         """c: each row's coefficients of φ, given a row of budgets for each repeat of the users."""
-        return (y * z * budgets).reshape(-1, 1) * bool(len(self.movable))
+        return Shifts((y * z * budgets).reshape(-1, 1) * bool(len(self.movable)))
 
     def dual_norm(self, coef: Array) -> float:
         """t."""
@@ -218,16 +216,11 @@ class BoxCost(NormCost):
         super().__init__({"immutable": np.flatnonzero((up == 0) & (down == 0))}, features)
         self.takes_basis, self.width = False, features + 1 + 2 * len(self.movable)
         names = "up", "down", "lower", "upper", "step"
-        self._limits = [np.asarray(settings[name], dtype=float)[self.movable] for name in names]
+        self._limits = np.array([settings[name] for name in names], dtype=float)[:, self.movable]
 
-    def shifts(self, X: Any, y: Array, z: Array, budgets: Array) -> Array:
-        """A user who wants +1 raises the features of positive weight, and lowers the others."""
-        (up, down, lower, upper, step), x = self._limits, dense(X[:, self.movable])
-        rise = room(budgets[:, :, None], up, upper - x, step)
-        fall = room(budgets[:, :, None], down, x - lower, step)
-        wants_positive = z[:, None] > 0
-        rooms = np.where(wants_positive, rise, fall), np.where(wants_positive, fall, rise)
-        return ((y * z)[:, None] * np.concatenate(rooms, axis=2)).reshape(budgets.size, -1)
+    def shifts(self, X: Any, y: Array, z: Array, budgets: Array) -> Shifts:
+        """c: each row's room, signed by what it does to the margin."""
+        return box_shifts(X[:, self.movable], y, z, budgets, self._limits)
 
     def point(self, coef: Array, intercept: float) -> Array:
         """(w, b, v⁺, v⁻)."""
@@ -285,14 +278,6 @@ class QuadraticCost(NormCost):
 
     def _spare_shifts(self, spare: Array) -> Array:
         return np.zeros(1)  # t² outgrows any multiple of |w|
-
-
-def room(budget: Array, rate: Any, distance: Array, step: Any) -> Array:
-    """How far users can move one way, given the distance to the limit on that side."""
-    most = np.minimum(budget * np.minimum(rate, _LARGEST_RATE), np.maximum(distance, 0))
-    if not np.any(step):
-        return most
-    return np.where(step > 0, step * np.floor(most / np.where(step, step, 1) + _STEP_SLACK), most)
 
 
 def skew_of(basis: Array) -> float:

@@ -18,7 +18,7 @@ def ceiling_of(problem: Problem) -> float:
     """R: no s-margin is larger in size, given the best intercept."""
     cost, radius, shifts = _parts(problem)
     movable = cost.plain(radius[None] + TINY, sizes=True)[0] * (1 + cost.distortion)
-    rooms = np.abs(shifts).max(axis=0)
+    rooms = shifts.max(axis=0)
     rooms = np.maximum(*np.split(rooms, 2)) if len(rooms) > 1 else rooms  # a box's two sides
     parts = (movable, cost.p), (radius[cost.immutable], 2), (rooms, 2)
     largest = sum(scipy.linalg.norm(part, order) for part, order in parts if len(part))
@@ -50,13 +50,13 @@ def _finest_scale(statement: LinearStatement, problem: Problem) -> float:
     scales = np.concatenate(
         [cost.plain(radius[None], sizes=True)[0], radius[cost.immutable], median]
     )
-    scales = scales if scales.any() else np.abs(shifts).ravel()
+    scales = scales if scales.any() else shifts.ravel()
     return float(scales[scales > 0].min()) if scales.any() else 0.0
 
 
 def _parts(problem: Problem) -> tuple[NormCost, Array, Array]:
-    """The cost, the features' radii and the users' shifts, which every hard problem has."""
+    """A hard problem's cost, its features' radii, and the sizes of its users' shifts."""
     assert isinstance(problem.cost, NormCost)
     assert isinstance(problem.matrix, LinearUsers)
     assert problem.radius is not None
-    return problem.cost, problem.radius, problem.matrix.shifts
+    return problem.cost, problem.radius, problem.matrix.shifts.sizes()

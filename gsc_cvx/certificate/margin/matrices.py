@@ -12,7 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from ..rounding import Array, product, total
+from ..rounding import Array, product, sums_and_magnitudes, total
+from .shifts import Shifts, SparseShifts
 
 CLASSES = np.array([[-1.0], [1.0], [0.0]])  # a row's class is the sign of its yᵢ
 _BLOCK_ENTRIES = 2**17  # of X at a time, which fit in a processor's cache
@@ -68,30 +69,34 @@ class ListedRows:
 class LinearUsers:
     """The rows (yᵢxᵢ, yᵢ, cᵢ). The users come once for each budget, and X is held only once."""
 
-    def __init__(self, X: Any, centre: Array, y: Array, shifts: Array, level: float) -> None:
+    def __init__(self, X: Any, centre: Array, y: Array, shifts: Shifts, level: float) -> None:
         if sp.issparse(X):  # `product` reads columns
             X, centre = sp.csc_array(centred(X, centre)), np.zeros_like(centre)
         self._X, self._centre, self._y, self.shifts = X, centre, y, shifts
-        self._level, self.signs = level, np.tile(y, len(shifts) // len(y))
+        self._level, self.signs = level, np.tile(y, shifts.rows.shape[0] // len(y))
 
     def sums(self, alphas: Array) -> Array:
         """Σαᵢ·rowᵢ and its magnitude, with the axes (dual, class, sum or magnitude, column)."""
         count, users, features = len(alphas), len(self._y), self._X.shape[1]
         by_class = (alphas[:, None] * (self.signs == CLASSES[:2])).reshape(2 * count, -1)
-        by_user = total(by_class.reshape(2 * count, -1, users).swapaxes(0, 1))
+        by_budget = by_class.reshape(2 * count, -1, users).swapaxes(0, 1)
+        by_user = total(by_budget) if len(by_budget) > 1 else by_class
         blocks = map_blocks(self._X, partial(_block_sums, self._centre), by_user)
         mass = total(by_user.T)[:, None, None]
-        shifts = _sums_and_magnitudes(by_class, self.shifts)
+        shifts = self.shifts.sums(by_class)
         levels = mass * [[self._level], [abs(self._level)]]
         sums = np.concatenate([total(np.array(blocks)), mass * [[1], [1]], shifts, levels], axis=2)
         sums[::2, 0, : features + 1] *= -1  # the class whose yᵢ is −1
         return sums.reshape(count, 2, 2, -1)
 
-    def take(self, rows: Array) -> ListedRows:
-        """Some of the rows, written out."""
+    def take(self, rows: Array) -> Matrix:
+        """Some of the rows, written out unless that would fill them in."""
+        if isinstance(self.shifts, SparseShifts):
+            X, shifts = self._X[rows % len(self._y)], self.shifts.take(rows)
+            return LinearUsers(X, self._centre, self.signs[rows], shifts, self._level)
         y, x = self.signs[rows, None], centred(self._X[rows % len(self._y)], self._centre)
         stack: Any = partial(sp.hstack, format="csr") if sp.issparse(x) else np.hstack
-        entries = stack([x * y, y, self.shifts[rows], np.full_like(y, self._level)])
+        entries = stack([x * y, y, self.shifts.rows[rows], np.full_like(y, self._level)])
         return ListedRows(stack([entries, abs(entries)]), self.signs[rows])
 
     def margins(self, points: Array) -> Array:
@@ -99,15 +104,17 @@ class LinearUsers:
         coefs, intercepts, phis = np.split(points, self._X.shape[1] + np.arange(2), axis=1)
         scores = np.concatenate(map_blocks(self._X, partial(_block_scores, self._centre, coefs)))
         signed = (scores.T + intercepts) * self._y
-        return np.tile(signed, len(self.signs) // len(self._y)) + phis @ self.shifts.T
+        return np.tile(signed, len(self.signs) // len(self._y)) + self.shifts.times(phis)
 
     def margins_and_magnitudes(self, point: Array) -> tuple[Array, Array]:
         """Each row's margin at one point, and that margin's magnitude."""
         coef, intercept, phi = np.split(point, self._X.shape[1] + np.arange(2))
         blocks = map_blocks(self._X, partial(_block_scores_and_magnitudes, self._centre, coef))
-        scores, magnitudes = np.tile(np.hstack(blocks), len(self.signs) // len(self._y))
-        margins = (scores + intercept) * self.signs + self.shifts @ phi
-        return margins, magnitudes + abs(intercept) + np.abs(self.shifts) @ phi
+        scores, magnitudes = np.hstack(blocks)
+        gains = self.shifts.times(phi[None]).reshape(-1, len(self._y))  # by budget
+        margins = (scores + intercept) * self._y + gains
+        magnitudes = magnitudes + abs(intercept) + self.shifts.magnitudes(phi).reshape(gains.shape)
+        return margins.ravel(), magnitudes.ravel()
 
 
 def map_blocks(X: Any, function: Callable[[Any, Array], Array], weights: Any = None) -> list[Array]:
@@ -155,13 +162,8 @@ def dense(matrix: Any) -> Array:
     return matrix.toarray() if sp.issparse(matrix) else matrix
 
 
-def _sums_and_magnitudes(weights: Array, rows: Any) -> Array:
-    # A magnitude only sizes an allowance, so it needs no careful sum.
-    return np.array([product(weights, rows), weights @ abs(rows)]).swapaxes(0, 1)
-
-
 def _block_sums(centre: Array, rows: Any, weights: Array) -> Array:
-    return _sums_and_magnitudes(weights, centred(rows, centre))
+    return sums_and_magnitudes(weights, centred(rows, centre))
 
 
 def _block_scores(centre: Array, coefs: Array, rows: Any, _: Array) -> Array:

@@ -16,7 +16,6 @@ from .statement import LinearStatement, ScorecardStatement
 
 _MOST_ROWS = 2**26  # of a mixture, whose users come once for each budget
 _TRANSFER = 0.97  # of the most that could be transferred, which would leave some row no weight
-_MOST_SHIFTS = 2**28
 
 
 @dataclass(frozen=True)
@@ -81,11 +80,6 @@ def _linear(
 ) -> Problem:
     X, counted, has_intercept = statement.X, statement.sample_weight, statement.has_intercept
     features, cost = X.shape[1], _linear_cost(statement)
-    shift_entries = budgets.size * (cost.width - features - 1)
-    require(
-        shift_entries <= _MOST_SHIFTS,
-        f"the users' moves exceed the limit of {_MOST_SHIFTS:,} numbers",
-    )
     low, high = extremes(X, None if counted is None else counted > 0)
     centre = centre_of(low, high) if has_intercept else np.zeros(features)
     shifts = cost.shifts(X, statement.y, statement.z, budgets)

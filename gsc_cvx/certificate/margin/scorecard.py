@@ -12,8 +12,9 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from ..rounding import SUM_DEPTH, TINY, Array, product, total
-from .costs import Cost, Leaves, room
+from .costs import Cost, Leaves
 from .matrices import CLASSES
+from .shifts import room
 from .statement import NumericColumn, ScorecardStatement, TextColumn
 
 FALLING, RISING = 0, 1

@@ -9,7 +9,8 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from gsc_cvx.certificate.exact.errors import Rejected
-from gsc_cvx.certificate.margin import duals
+from gsc_cvx.certificate.margin import duals, shifts
+from gsc_cvx.checking import examine
 from tests.certificate.margin.samples import (
     certificate_of,
     changed,
@@ -249,3 +250,25 @@ def test_hard_duals_are_the_same_whether_few_rows_change_or_all(changes, monkeyp
         last = changed(certificate, leaf_dual=[dual])
         bound, worth = compare(case, problem, exact_checker(problem), last)
         assert bound == pytest.approx(worth, rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("hard", "terms"), [(True, "box"), (False, "box mixture"), (False, "box logistic lasso")]
+)
+def test_a_box_on_sparse_data_need_not_be_written_out(hard, terms, monkeypatch):
+    monkeypatch.setattr(duals, "_BATCH_ENTRIES", 8)
+    rng, case = np.random.default_rng(0), wide_case(5, hard, terms.split(), features=3)
+    X = sp.csr_array(np.where(np.abs(case.X) < 0.7, 0, case.X))
+    problem = replace(case, X=X, lam=None if hard else 10.0).problem()
+    exact, model = exact_checker(problem), (rng.normal(size=3), 0.0)
+    alpha = rng.random(exact.users) / exact.users / 20
+    tree = comb([(0, 0)], [0, 1])
+    certificate = from_duals(alpha, alpha * (np.arange(len(alpha)) != 1), **tree)
+    written_out = examine(problem, *model, certificate)
+    monkeypatch.setattr(shifts, "_FEW_ENTRIES", 0)
+    found = examine(problem, *model, certificate)
+    assert case.loss(found.bound) <= case.loss(exact.proven_bound(certificate))
+    assert found.bound == pytest.approx(written_out.bound, rel=1e-11) != 0
+    assert found.objective == pytest.approx(written_out.objective, rel=1e-13)
+    assert found.objective_error >= written_out.objective_error
+    assert found.floor >= written_out.floor

@@ -200,6 +200,12 @@ def test_a_card_that_no_option_fits_is_worth_nothing(problem, coef, is_allowed, 
     assert math.isfinite(found.objective) == is_allowed
 
 
+@pytest.mark.parametrize("exact", [False, True])
+def test_the_objective_has_the_worst_budgets_loss(exact):
+    found = examine(WORST, [0.5], 0, from_duals([0], shares=[[1.0, 1]]), exact=exact)
+    assert found.objective == pytest.approx(1 / 16 + 1 / 2)
+
+
 def test_a_loss_from_outside_is_checked_by_its_own_conjugate():
     """w²/4 + (1 − w)²/2 is least at w = 2/3."""
     problem = gsc.SoftMarginProblem(X, Y, Y, budget=0, lam=0.25, loss=HuberHinge())

@@ -58,6 +58,13 @@ RISING = gsc.BoxCost(up=[1], down=[0])
         # Here g = 1/16 is left over, and the unused part of the lasso pays for it.
         (LASSO, [0.125, 0.125, 0, 0.1875], 0.25),
         (LASSO, [0.25, 0.25, 0, 9], 0.5 / 2),  # cut back to ¼, so that g = ¼
+        # Only the first column has a lasso to spare, and the second has g = 1/16 left over.
+        (
+            soft(np.c_[0 * X, X], lam=0, penalty=gsc.Penalty(lasso=0.25)),
+            [5 / 32] * 2 + [0, 0, 0, 0.25],
+            (5 / 16) / (1 + 1 / 4),
+        ),
+        (soft(fit_intercept=False), [0.25, -0.02], 0.25 - 0.25**2),  # cut back to 0
         (soft(lam=0, penalty=gsc.Penalty(norm=0.25)), [0.125, 0.125, 0.25], 0.25),
         (soft(lam=0, penalty=gsc.Penalty(ridge=0.25)), [0.25, 0.25], 0.25),  # a part of λ
         (soft(constraints=SIGNED), [0.5, 0.5, 1], 1),
