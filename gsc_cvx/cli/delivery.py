@@ -72,7 +72,9 @@ def _data_facts(job: Job) -> list[Fact]:
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
             facts.append((title, [path.name, f"SHA-256 {digest}"]))
-    return [*facts, ("Columns left out", listed(job.preparation.unused) or "none")]
+    features = {column.name for column in job.preparation.columns()}
+    groups = [name for name in job.preparation.groups if name not in features]
+    return [*facts, ("Columns left out", listed([*job.preparation.unused, *groups]) or "none")]
 
 
 def _write(write: Callable[[Path], None], path: Path | None) -> None:

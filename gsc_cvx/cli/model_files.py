@@ -121,10 +121,11 @@ def bare_weights(path: Path, features: Any, options: Options) -> ModelFile:
         coef, intercept = read_model(path, 0.0, names)
         coef = check.as_vector(f"coef in {path}", coef, len(names), per="feature")
     except InvalidInput as error:
+        error = _with_advice_on_rare(error, features)
         if options.get("group") and not options["features"]:
             advice = "A column of --group is a feature only if --features names it"
             raise InvalidInput(f"{error}. {advice}") from None
-        raise
+        raise error from None
     model, content = (coef, check.as_number(f"intercept in {path}", intercept)), _json_in(path)
     labels = content["classes"] if isinstance(content.get("classes"), list) else None
     return ModelFile(path, model, features, labels, _cutoff_in(path, content))
@@ -139,7 +140,11 @@ def any_model(path: Path, table: Table, preparation: Preparation, options: Optio
     if not isinstance(weights, dict) or isinstance(preparation.features, IndexedFeatures):
         return bare_weights(path, preparation.features, options)
     is_linear = isinstance(preparation.features, NamedFeatures)
-    known = {column.name: column for column in preparation.columns() if is_linear}
+    known = {
+        column.name: column
+        for column in preparation.columns()
+        if is_linear and not any(f"{column.name}={value}" in weights for value in column.rare or ())
+    }
     sources = dict.fromkeys(_source(name, table) for name in weights)
     columns = [
         known.get(name) or Column(name, categories_of(table, name) if is_text else None)
@@ -166,9 +171,22 @@ def linear_model_for(
     if isinstance(found.model, Scorecard):
         raise InvalidInput(f"{path} holds a scorecard; audit it with certify MODEL scorecard")
     named = {"coef": dict(zip(found.features.names(), found.model[0], strict=True))}
-    model = read_model(named, 0.0, names)[0], found.model[1]
+    try:
+        model = read_model(named, 0.0, names)[0], found.model[1]
+    except InvalidInput as error:
+        raise _with_advice_on_rare(error, preparation.features) from None
     model = scaling.from_own_units(*model) if scaling else model
     return replace(found, model=model).facing(preparation, rows.X, rows.y)
+
+
+def _with_advice_on_rare(error: InvalidInput, features: Any) -> InvalidInput:
+    """The error of weights that do not fit the features, with the way on if pooling may be why."""
+    if not getattr(features, "pools_rare", False) or not any(
+        column.pool or (features.fill_missing and not column.marks_missing)
+        for column in features.columns
+    ):
+        return error
+    return InvalidInput(f"{error}. If the model has weights for rare values, give --keep-rare")
 
 
 def with_features_of(found: ModelFile, preparation: Preparation) -> Preparation:

@@ -34,7 +34,15 @@ _FOR_ANY_MODEL = {
     *("group", "as_json", "drop_incomplete", *budgets.NAMES, *costs.NAMES),
     *Reading.__struct_fields__,
 }
-_PREPARING = ("features", "drop", "categorical", "standardize", "fill_missing", "n_features")
+_PREPARING = (
+    "features",
+    "drop",
+    "categorical",
+    "standardize",
+    "fill_missing",
+    "keep_rare",
+    "n_features",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +66,12 @@ def from_json(path: Path, given: Options) -> Subject:
     roles = roles_of(given, classify=classify)
     if found is None or not found.columns:
         choices = reading.choices_of(given, roles, classify=classify)
-        preparation, data, table = prepare(given["file"], choices)
-        found = linear_model_for(path, preparation, data, given)
+        try:  # as the model may come from a fit that pooled rare values, or from one that did not
+            preparation, data, table = prepare(given["file"], choices)
+            found = linear_model_for(path, preparation, data, given)
+        except InvalidInput:
+            preparation, data, table = prepare(given["file"], replace(choices, keep_rare=True))
+            found = linear_model_for(path, preparation, data, given)
     else:
         refuse(given, _PREPARING, "the model says how its features are made")
         named = given | {"features": [column.name for column in found.columns]}

@@ -58,7 +58,7 @@ def as_floats(name: str, values: Any) -> Array:
         raise InvalidInput(f"{name} must be a rectangular array of numbers: {error}") from None
     if floats is None:
         raise InvalidInput(f"{name} must hold real numbers, not {array.dtype}")
-    _require_whole_numbers_fit(name, values, floats)
+    require_whole_numbers_fit(name, values, floats)
     return floats
 
 
@@ -70,7 +70,7 @@ def untracked(values: Any) -> Any:
     return tensor.double() if tensor.is_floating_point() else tensor
 
 
-def _require_whole_numbers_fit(name: str, values: Any, floats: Array) -> None:
+def require_whole_numbers_fit(name: str, values: Any, floats: Array) -> None:
     """Refuse a column of whole numbers so large that doubles lose the differences between them."""
     if floats.ndim not in (1, 2) or not floats.size or _surely_within(floats, _EXACT_UP_TO - 1):
         return

@@ -31,7 +31,10 @@ class LinearEstimator(ProvenEstimator):
         return tags
 
     def _validated(self, X: Any, *y: Any, **checks: Any) -> Any:
-        return validate_data(self, X, *y, accept_sparse="csr", dtype=float, **checks)
+        found = validate_data(self, X, *y, accept_sparse="csr", dtype=float, **checks)
+        if not sp.issparse(features := found[0] if y else found):
+            check.require_whole_numbers_fit("X", X, features)
+        return found
 
     def _learn_units(self, X: Matrix, weights: Any, anyone_moves: bool) -> None:
         """Find the columns' means and standard deviations, if they are to be standardised."""

@@ -40,7 +40,8 @@ class FeatureChange:
 class GroupOutcome:
     """What becomes of some users. Shares and means are weighted, and NaN if they are of nobody.
 
-    A user is deserving if their true label is the one that counts as approval.
+    A user is deserving if their true label is the one that counts as approval. A group's figures
+    about its deserving, or its undeserving, are NaN too if those are fewer than `smallest_group`.
 
     Attributes:
         rows: How many they are.
@@ -145,7 +146,7 @@ def evaluate_sample(
         groups={
             name: outcome
             for split in splits
-            for name, outcome in _group_outcomes(sample, split, burdens).items()
+            for name, outcome in _group_outcomes(sample, split, burdens, smallest_group).items()
         },
         warnings=sample_warnings(sample),
         exact=sample.is_exact,
@@ -159,7 +160,7 @@ def evaluate_sample(
 
 
 def _group_outcomes(
-    sample: Sample, split: Partition, burdens: Array | None
+    sample: Sample, split: Partition, burdens: Array | None, smallest: int
 ) -> dict[Any, GroupOutcome]:
     group_of = np.empty(len(sample.y), dtype=np.intp)
     for number, rows in enumerate(split.values()):
@@ -172,9 +173,21 @@ def _group_outcomes(
     }
     highest = float(np.nanmax([group.after.approval_rate for group in found.values()])) or math.nan
     return {
-        name: replace(group, approval_ratio=group.after.approval_rate / highest)
+        name: replace(
+            group,
+            approval_ratio=group.after.approval_rate / highest,
+            **_withheld(sample.y[split[name]] == sample.positive, smallest),
+        )
         for name, group in found.items()
     }
+
+
+def _withheld(is_deserving: Array, smallest: int) -> dict[str, Any]:
+    """NaN for a group's figures that would be about only a few of its members."""
+    fields = ["false_approval_rate"] if (~is_deserving).sum() < smallest else []
+    if is_deserving.sum() < smallest:
+        fields += ["false_refusal_rate", "burden", "unreachable"]
+    return dict.fromkeys(fields, math.nan)
 
 
 def _outcome(

@@ -11,6 +11,7 @@ from gsc_cvx.errors import InvalidInput
 
 SMALLEST_GROUP = 10
 POOLED = "small groups"
+MISSING = "(missing)"
 MOST_CROSSED = 1000  # combinations that occur; more than this is no breakdown that anyone reads
 
 Partition: TypeAlias = dict[Any, Array]  # each group's name, and its rows
@@ -94,7 +95,7 @@ def _coded(name: str, labels: Any, rows: int) -> tuple[Array, list[Any]]:
     if values.shape not in ((rows,), (rows, 1)):
         raise InvalidInput(f"{name} must have one label per row of X, {rows}, not {values.shape}")
     codes, names = pd.factorize(values.ravel(), sort=True, use_na_sentinel=False)
-    return codes, names.tolist()
+    return codes, np.where(pd.isna(names), MISSING, names).tolist()
 
 
 def _too_small(sizes: Array, smallest: int) -> Array:

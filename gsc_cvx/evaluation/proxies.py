@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from gsc_cvx.data import validation as check
 from gsc_cvx.data.blocks import spread_rows
 from gsc_cvx.data.validation import Array
-from gsc_cvx.evaluation.groups import POOLED, partitions
+from gsc_cvx.evaluation.groups import MISSING, POOLED, partitions
 from gsc_cvx.models.table import Table
 from gsc_cvx.problem.names import Names
 
@@ -41,8 +41,9 @@ class Proxy:
 def find_proxies(X: Any, groups: Any, names: Names = None) -> list[Proxy]:
     """The features whose AUC for some group is at least 0.7, the strongest first.
 
-    A feature is listed once for each column of groups. At most 20,000 rows, the 20 largest groups
-    of a column and the 2,000 fullest features are looked at.
+    A feature is listed once for each column of groups, and rows without a label are no group. At
+    most 20,000 rows, the 20 largest groups of a column and the 2,000 fullest features are
+    looked at.
 
     Args:
         X: The features, which may hold text and empty cells.
@@ -70,7 +71,7 @@ def _memberships(split: dict[Any, Array], rows: Array, total: int) -> dict[Any, 
     found = {}
     for name in sorted(split, key=lambda name: -len(split[name]))[:_MOST_GROUPS]:
         is_in = np.bincount(split[name], minlength=total)[rows] > 0
-        if is_in.any() and not is_in.all() and not str(name).endswith(POOLED):
+        if is_in.any() and not is_in.all() and not str(name).endswith((POOLED, MISSING)):
             found[name] = is_in
     return found
 

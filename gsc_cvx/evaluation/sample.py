@@ -1,7 +1,7 @@
 """Labelled users in front of a classifier of any kind, and what becomes of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -118,6 +118,10 @@ class Sample(ABC):
     @abstractmethod
     def burdens(self) -> Array | None:
         """The least budget that gets each deserving user approved, if it can be computed."""
+
+    def labels_under(self, budgets: Sequence[Array]) -> Iterator[Array]:
+        """The label that each user ends with, under each of some budgets in rising order."""
+        return (np.where(self.reach(budget) >= 0, 1, -1) for budget in budgets)
 
     def reachable_scores(self) -> Iterator[tuple[float, Array]]:
         """For each of the budgets, its share of the users and their `reach`."""

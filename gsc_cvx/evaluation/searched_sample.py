@@ -1,5 +1,6 @@
 """Users in front of a classifier that is not linear, whose moves are found by a search."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -57,6 +58,15 @@ class SearchedSample(Sample):
         if key not in self._reached:
             _, self._reached[key] = self._search.best_points(self.unmoved.rows, self.z, budget)
         return self._reached[key] - self.cutoff
+
+    def labels_under(self, budgets: Sequence[Array]) -> Iterator[Array]:
+        labels = self.labels
+        for budget in budgets:  # whoever got through with less need not search again
+            rows = np.flatnonzero(labels != self.z)
+            found = self._search.best_points(rows, self.z[rows], budget[rows], self._is_content)
+            through, labels = rows[self._is_content(rows, *found)], labels.copy()
+            labels[through] = self.z[through]
+            yield labels
 
     def burdens(self) -> Array | None:
         search, side = self._search, self.positive

@@ -9,8 +9,8 @@ def printable(text: object) -> str:
 
 
 def percent(share: float) -> str:
-    """A share, or "none" if it is a share of nobody."""
-    return "none" if math.isnan(share) else f"{share:.1%}"
+    """A share, or "n/a" if there are too few for one."""
+    return "n/a" if math.isnan(share) else f"{share:.1%}"
 
 
 def amount(value: float, sign: str = "") -> str:

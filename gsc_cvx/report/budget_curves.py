@@ -32,7 +32,8 @@ def budget_curves(review: Review, *, ax: Axes) -> None:
     for place, (name, contender) in enumerate(review.contenders.items()):
         richest = replace(contender.judged, budget=levels.max() * unit).take(rows)
         sample = contender.respond(richest).at_cutoff(review.samples[name].cutoff)
-        values = [_value(review, measure, sample, level * unit[rows]) for level in levels]
+        outcomes = sample.labels_under([level * unit[rows] for level in levels])
+        values = [_value(review, measure, sample, labels) for labels in outcomes]
         width = 2.5 if name == review.ours else 1.3
         # Alternatives often coincide, and different dashes let both show.
         colour, dashes = canvas.COLOURS[place], _DASHES[place]
@@ -53,8 +54,8 @@ def _budgets(rows: Sample) -> tuple[str, Array, Array]:
     return "Multiple of each user's largest budget", values.max(axis=0), np.ones(1)
 
 
-def _value(review: Review, measure: str, sample: Responses, budget: Array) -> float:
-    is_wrong = (sample.reach(budget) >= 0) != (sample.y > 0)
+def _value(review: Review, measure: str, sample: Responses, labels: Array) -> float:
+    is_wrong = labels != sample.y
     if measure == ERROR_COST and (rule := review.summary.rule):
         return mean(is_wrong * rule.costs_of_errors(sample), sample.weights)
     if measure == BALANCED:

@@ -37,6 +37,8 @@ def outcome_of(
     proven = evaluation_at(problem, model, None, 0.0)
     fitted = evaluation_at(problem, model, None, cutoff) if cutoff else proven
     facts = [("Accuracy", _accuracy(fitted)), *moves(fitted, words)]
+    if sample is not None and sample.is_held_out:
+        facts[0] = "On the fit", f"accuracy {_accuracy(fitted)}"
     if sample is not None:
         judged = evaluation_at(problem, model, sample, cutoff)
         facts += [("On held-out", _rates(judged))] if sample.is_held_out else []

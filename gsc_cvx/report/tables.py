@@ -111,7 +111,7 @@ def group_tables(review: Review) -> Iterator[Table]:
         note = (
             "The approval ratio divides a group's approvals by those of the most approved group. "
             "False approvals are a share of the undeserving, and false refusals of the deserving. "
-            f"Groups of fewer than {FEWEST_PEOPLE} are pooled."
+            f"Groups of fewer than {FEWEST_PEOPLE} are pooled, and a share of fewer is n/a."
         )
         if has_burden:
             note += (
@@ -157,7 +157,7 @@ def _group_cells(outcome: GroupOutcome, has_burden: bool) -> Sequence[str]:
     ratio = "" if np.isnan(outcome.approval_ratio) else f"{outcome.approval_ratio:.2f}"
     errors = map(percent, (outcome.false_approval_rate, outcome.false_refusal_rate))
     cells = [f"{outcome.rows:,}", percent(outcome.after.approval_rate), ratio, *errors]
-    burden = "none" if np.isnan(outcome.burden) else amount(outcome.burden)
+    burden = "n/a" if np.isnan(outcome.burden) else amount(outcome.burden)
     stuck = f"; no budget helps {outcome.unreachable:.0%}" if outcome.unreachable > 0 else ""
     return [*cells, burden + stuck] if has_burden else cells
 

@@ -103,7 +103,7 @@ def test_the_table_of_points_can_be_applied_by_hand(run, loans):
         points["debt", "(empty)"] + points[TOWN, row[TOWN]] + points["grade", f"{row['grade']:g}"]
     )
     assert total == pytest.approx(table(run("predict r loans.csv"))["score"][0])
-    assert points["(cut-off)", "repaid from here up"] == 0.5
+    assert points["(cut-off)", "label repaid from here up"] == 0.5
 
 
 def test_the_cutoff_is_used_and_chosen_again(run, loans):
@@ -225,6 +225,8 @@ def test_a_cards_table_of_points_is_on_the_fits_scale(run):
     assert points == pytest.approx([500 - step, 0, 2 * step, 500], abs=0.1)
     points = table(run("export r --to csv --base-score 100"))["points"].tolist()
     assert points == pytest.approx([100 - step, 0, 2 * step, 100], abs=0.1)
+    points = table(run("predict r d"))["points"].tolist()
+    assert points == pytest.approx([500 - step] * 4 + [500 + step] * 4, abs=0.1)
 
 
 def test_multiples_of_a_column_of_budgets_are_kept(run):

@@ -53,3 +53,13 @@ def test_keep_rare_gives_each_value_its_own_weight(run):
         run(f"{FIT} --keep-rare --out r --json").json["coef"]
     )
     run("verify r d.csv")
+
+
+def test_a_model_that_weighs_a_rare_value_is_still_measured(run):
+    write(["Ayr"])
+    fit = run(f"{FIT} --keep-rare --json")
+    Path("m.json").write_text(fit.stdout)
+    run("evaluate m.json d.csv --label y --positive 1 --users gaming --budget 0 --fill-missing")
+    assert "--keep-rare" in run(f"certify m.json {FIT}", 2).stderr
+    run(f"certify m.json {FIT} --keep-rare")
+    assert "model in production" in run(f"{FIT} --against m.json").stdout

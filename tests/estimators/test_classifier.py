@@ -185,3 +185,9 @@ def test_a_weight_is_a_repeated_row_to_the_last_digits(hard, users, immutable):
     model.set_params(wants=1 if users == "gaming" else None)
     repeated = model.fit(X.repeat(counts, axis=0), y.repeat(counts)).coef_
     assert model.fit(X, y, sample_weight=counts).coef_ == pytest.approx(repeated, abs=1e-11)
+
+
+def test_whole_numbers_that_doubles_would_merge_are_refused():
+    X = np.array([[0], [40], [120], [160]]) + 2**60
+    with pytest.raises(gsc.InvalidInput, match="Subtract a common offset"):
+        StrategicSVC(hard=True, budget=0).fit(X, [0, 0, 1, 1])

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder
 
 import gsc_cvx as gsc
+from gsc_cvx.evaluation.samples import sample_of
 
 random = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -157,3 +158,11 @@ def test_a_cards_burden_is_the_least_budget_that_an_enumeration_finds(budget):
     found = gsc.evaluate(card, rows, ["approve"] * len(rows), "approve", budget=budget, cost=COST)
     assert found.unreachable == 0
     assert 0 < found.burden == pytest.approx(budgets[is_through.argmax(axis=0)][known].mean())
+
+
+def test_rising_budgets_give_the_labels_of_an_enumeration(binned):
+    sample = sample_of(binned, X, Y, "approve", budget=1, cost=COST)
+    found = sample.labels_under([np.full(150, budget) for budget in (0, 0.5, 1)])
+    for budget, labels in zip((0, 0.5, 1), found, strict=True):
+        reach = best_by_enumeration(lambda rows: -binned.decision_function(rows), budget)
+        assert ((labels < 0) == (reach >= 0)).all()

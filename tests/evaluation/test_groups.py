@@ -41,3 +41,11 @@ def test_two_columns_that_differ_in_one_row_do_not_give_that_row_away():
     splits = partitions({"a": np.arange(60) < 30, "b": np.arange(60) < 31}, 60)
     groups = [set(rows) for each in splits for rows in each.values()]
     assert all(not 0 < len(first ^ second) < 10 for first in groups for second in groups)
+
+
+def test_no_rate_is_about_a_few_of_a_groups_members():
+    y = np.repeat([1, -1, 1, -1], [20, 1, 15, 15])
+    groups = ["a"] * 21 + [None] * 30
+    found = gsc.evaluate([1.0], np.ones((51, 1)), y, 1, budget=0, groups=groups).groups
+    assert np.isnan(found["a"].false_approval_rate)
+    assert (found["a"].false_refusal_rate, found["(missing)"].false_approval_rate) == (0, 1)

@@ -25,7 +25,7 @@ def as_points(deployed: Deployed) -> dict[str, Any]:
         rows, side = [(BASE_LABEL, "", constant), *(row for t in terms for row in _rows(t))], 1
     if deployed.classes:
         label = deployed.classes[side > 0]
-        rule = f"{label} from here up" if side > 0 else f"{label} above this"
+        rule = f"label {label} from here up" if side > 0 else f"label {label} above this"
         rows.append(("(cut-off)", rule, cutoff))
     return dict(zip(("column", "bin", "points"), map(list, zip(*rows, strict=True)), strict=True))
 

@@ -67,6 +67,8 @@ def predict(deployed: Deployed, path: Path, request: Request) -> tuple[dict[str,
             outcome["probability"] = expit(outcome["score"] + deployed.log_odds_shift)
         if deployed.cutoff:
             outcome["above_cutoff"] = outcome["score"] - deployed.cutoff
+        if isinstance(deployed.model, Card):
+            outcome["points"] = deployed.model.card.to_points(outcome["score"])
         if request.reasons:
             is_refused = (scores >= deployed.cutoff) != (deployed.model.wanted > 0)
             outcome |= _reasons(deployed, X, is_refused, request.reasons)
