@@ -18,6 +18,7 @@ from gsc_cvx.files.deploy.loading import load_model
 from gsc_cvx.files.prepare.categories import categories_of, value_key
 from gsc_cvx.files.prepare.features import Column, IndexedFeatures, NamedFeatures
 from gsc_cvx.files.prepare.preparation import Preparation
+from gsc_cvx.files.prepare.rare import POOL
 from gsc_cvx.files.prepare.raw import RawFeatures
 from gsc_cvx.files.readers.table import Reading, Table
 from gsc_cvx.files.results.container import is_result_file
@@ -140,14 +141,11 @@ def any_model(path: Path, table: Table, preparation: Preparation, options: Optio
     if not isinstance(weights, dict) or isinstance(preparation.features, IndexedFeatures):
         return bare_weights(path, preparation.features, options)
     is_linear = isinstance(preparation.features, NamedFeatures)
-    known = {
-        column.name: column
-        for column in preparation.columns()
-        if is_linear and not any(f"{column.name}={value}" in weights for value in column.rare or ())
-    }
+    known = {column.name: column for column in preparation.columns() if is_linear}
     sources = dict.fromkeys(_source(name, table) for name in weights)
     columns = [
-        known.get(name) or Column(name, categories_of(table, name) if is_text else None)
+        _as_weighed(known.get(name), weights)
+        or Column(name, categories_of(table, name) if is_text else None)
         for name, is_text in sources
     ]
     features = NamedFeatures(columns, getattr(preparation.features, "fill_missing", False))
@@ -192,6 +190,19 @@ def _with_advice_on_rare(error: InvalidInput, features: Any) -> InvalidInput:
 def with_features_of(found: ModelFile, preparation: Preparation) -> Preparation:
     """A preparation that makes the model's own features."""
     return structs.replace(preparation, features=found.features, standardisation=None)
+
+
+def _as_weighed(column: Column | None, weights: dict[str, Any]) -> Column | None:
+    """A column of the fit, with a feature for each rare value again if the model weighs one."""
+    if column is None:
+        return None
+    categories = column.categories and [
+        *(each for each in column.categories if each != POOL),
+        *(column.rare or ()),
+    ]
+    whole = Column(column.name, categories, column.unit, column.median, marks_missing=True)
+    more = set(whole.feature_names()) - set(column.feature_names())
+    return whole if more & weights.keys() else column
 
 
 def _source(feature: str, table: Table) -> tuple[str, bool]:

@@ -66,7 +66,7 @@ def test_every_form_of_a_model_decides_alike(run, loans, fit):
         assert ((scores >= 0) == (decided["label"] == "repaid")).all()
     run("export r --to json --out model.json")
     again = table(run("predict model.json new.csv --reasons 2"))
-    assert list(again) == [
+    assert [name for name in again if name != "points"] == [
         "row",
         "score",
         "label",

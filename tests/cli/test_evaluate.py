@@ -24,7 +24,7 @@ NEW = """x,y,z,team
 )
 def test_a_saved_result_and_a_json_model(run, base, model):
     Path("m").write_text(run(f"{base} --lam 0.1 --out r --json").stdout)
-    Path("new.csv").write_text(NEW + NEW.partition("\n")[2] * 4)  # so that no group is pooled
+    Path("new.csv").write_text(NEW + NEW.partition("\n")[2] * 9)  # so that no figure is withheld
     found = run(f"evaluate {model} --group team --json").json
     curve = {point["budget"]: point["accuracy"] for point in found["budgets"]}
     del curve[0.5]  # a tie

@@ -41,7 +41,7 @@ def test_the_page_opens_with_held_out_rows_and_ends_with_the_proof(written):
     )
     assert text_of(page, "headline") == "No clear gain over a plain model"
     assert text_of(page, "changes").endswith("income 100% by +0.75")
-    by_group = "<b> 10 50.0% 0.75 0.0% 0.0% 1 b 15 66.7% 1.00 0.0% 0.0% 0.25"
+    by_group = "<b> 10 50.0% 0.75 n/a n/a n/a b 15 66.7% 1.00 n/a 0.0% 0.25"  # n/a: of under 10
     assert text_of(page, "groups").endswith(by_group)
     assert "Users everyone wants grant Budget 2" in text_of(page, "assumptions")
     assert text_of(page, "data").endswith("Columns left out id")
