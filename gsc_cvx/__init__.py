@@ -58,6 +58,7 @@ if TYPE_CHECKING:
         StrategicScorecard,
         StrategicSVC,
         StrategicSVCCV,
+        model_like,
         problem_like,
         scorer,
     )
@@ -116,6 +117,7 @@ __all__ = [
     "cross_validate_gamma",
     "cross_validate_lam",
     "evaluate",
+    "model_like",
     "problem_like",
     "retrain",
     "scorer",

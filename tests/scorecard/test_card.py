@@ -77,6 +77,12 @@ def test_reasons_are_the_columns_that_lost_most(card):
     assert card.reasons(ROWS, top=1)[2] == ["income"]
 
 
+def test_having_filled_in_a_cell_is_no_reason():
+    column = {"name": "arrears", "edges": [1], "has_empty": True, "scores": [1, 0, 5]}
+    card = gsc.Scorecard.from_dict({"intercept": -9, "columns": [column]})
+    assert card.reasons([[0], [1], [np.nan]]) == [[], ["arrears"], []]
+
+
 def test_a_card_survives_json(card):
     again = gsc.Scorecard.from_dict(json.loads(json.dumps(card.to_dict())))
     assert again.points(ROWS).tolist() == card.points(ROWS).tolist()

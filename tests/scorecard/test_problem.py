@@ -25,6 +25,11 @@ def test_edges_divide_the_rows_equally():
     assert edges(np.arange(100), bins=4) == (25, 50, 75)
 
 
+def test_edges_are_round_numbers_near_the_quantiles():
+    assert edges(1.2345 * np.arange(1000), bins=3) == (410, 820)
+    assert edges(0.99 + 1e-5 * np.pi * np.arange(100), bins=2) == (0.9916,)
+
+
 def test_a_common_least_value_has_a_bin_of_its_own():
     assert edges([0] * 70 + list(range(1, 31)), bins=4) == (1, 11, 21)
 

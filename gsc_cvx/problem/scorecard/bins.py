@@ -1,6 +1,7 @@
 """The bins of one column, and how a scorecard's weights give each bin its score."""
 
 from dataclasses import dataclass, field
+from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -11,6 +12,7 @@ from gsc_cvx.problem.validation import Array
 
 UNSEEN = -1  # the bin number of a category, or of an empty cell, that has no bin
 EMPTY_LABEL = "(empty)"
+_ROUNDING_SLACK = 0.1  # the share of a bin's rows that an edge may pass, to be rounder
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,11 @@ class Intervals:
     def weighs_empty(self) -> bool:
         """Whether the last weight is the empty cell's."""
         return self.has_empty and self.count - 1 not in self.pooled
+
+    @property
+    def ordinary(self) -> slice:
+        """The bins that are neither a code nor the empty cell."""
+        return slice(len(self.edges) + 1)
 
     def read(self, column: Any, title: str) -> Array:
         """A pandas Series as the cells that `locate` takes."""
@@ -123,6 +130,11 @@ class Categories:
         firsts[list(self.pooled)] = self.pooled[:1]
         return np.unique(firsts, return_inverse=True)[1]
 
+    @property
+    def ordinary(self) -> slice:
+        """The bins other than the empty cell, unless there are none."""
+        return slice(len(self.categories) or None)
+
     def read(self, column: Any, title: str) -> Text:
         """A pandas Series as the cells that `locate` takes."""
         return as_text(column)
@@ -164,7 +176,7 @@ def least_favourable(scores: Array, wanted: int) -> float:
 
 
 def quantile_edges(cells: Array, weights: Array, count: int) -> tuple[float, ...]:
-    """The edges of at most `count` intervals of about equal weight. Each edge is a cell's value.
+    """The edges of at most `count` intervals of about equal weight. Each is a round number.
 
     A column with few values gets an interval for each. The least value, often a zero that means
     "none", gets one of its own if it would fill one.
@@ -180,7 +192,22 @@ def quantile_edges(cells: Array, weights: Array, count: int) -> tuple[float, ...
         targets = np.arange(1, count) / count
     # Ties go down, by a margin that rounding in the weights cannot cross.
     nearest = np.searchsorted((below[:-1] + below[1:]) / 2, targets - 1e-9)
-    return tuple(values[1 + np.unique(nearest)].tolist())
+    slack, edges = _ROUNDING_SLACK / count + 1e-9, []
+    for place in np.unique(nearest):
+        first = np.searchsorted(below, below[place] - slack)
+        last = np.searchsorted(below, below[place] + slack, side="right") if place else 1
+        edges.append(_round_number(values[place + 1], values[first], values[last]))
+    return tuple(sorted(set(edges)))
+
+
+def _round_number(value: float, above: float, at_most: float) -> float:
+    """`value` to the fewest digits, from two up, that keep it within these limits."""
+    for digits in range(2, 17):
+        for rounding in ROUND_HALF_EVEN, ROUND_FLOOR:
+            rounded = float(Context(digits, rounding).create_decimal(repr(float(value))))
+            if above < rounded <= at_most:
+                return rounded
+    return float(value)
 
 
 def _shown(number: float) -> str:

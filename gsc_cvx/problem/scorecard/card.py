@@ -110,19 +110,20 @@ class Scorecard:
     def reasons(self, X: Any, top: int = 4) -> list[list[str]]:
         """For each row, the columns in which it lost most against the best bin, worst first.
 
-        A column in which a row has the best bin is never a reason.
+        Codes and empty cells do not count as the best bin, since nobody can aim for them.
 
         Args:
             X: Raw rows, as `decision_function` takes them.
             top: The most reasons for one row.
         """
-        best = np.array([(self.wanted * scores).max() for scores in self.bin_scores])
+        columns = zip(self.bins, self.bin_scores, strict=True)
+        best = np.array([(self.wanted * scores[bins.ordinary]).max() for bins, scores in columns])
         lost = best - self.wanted * np.column_stack(self._column_scores(X))
         worst = np.argsort(-lost, axis=1, kind="stable")[:, : check.as_count("top", top, least=1)]
         titles = self._titles
         return [
-            [titles[column] for column in columns if row[column] > 0]
-            for row, columns in zip(lost, worst, strict=True)
+            [titles[column] for column in order if row[column] > 0]
+            for row, order in zip(lost, worst, strict=True)
         ]
 
     def on_scale(
