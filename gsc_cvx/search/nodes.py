@@ -215,7 +215,7 @@ class _BestFirst:
 
 
 class _Queue:
-    """The open boxes of one job, which leave it in batches, roughly in the order of their bounds."""
+    """The open boxes of one job, which leave in batches, roughly in the order of their bounds."""
 
     def __init__(self, boxes: Boxes, batch: int) -> None:
         self._batch, self._next, self._later = batch, boxes[:0], [boxes]
