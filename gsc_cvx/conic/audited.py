@@ -48,7 +48,7 @@ class AuditedSolver:
             if status == cp.INFEASIBLE and error < 1:
                 return math.inf, False
             if status == cp.OPTIMAL:
-                value = float(program.objective.value)
+                value = np.asarray(program.objective.value).item()
                 if error <= _SHARE_OF_TOL * self._control.settings.tol * abs(value) + ZERO:
                     return value, True
         self._control.check()

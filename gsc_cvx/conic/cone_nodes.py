@@ -158,4 +158,4 @@ class ConeSolver(NodeSolver):
 
     def _read_point(self) -> Array:
         parts = self._objective, self._t, self._w, *self._variables
-        return np.concatenate([np.ravel(part.value) for part in parts])
+        return np.concatenate([np.asarray(part.value).ravel() for part in parts])

@@ -178,8 +178,8 @@ def _take_relaxed(state: MarginState, relaxed: Solution) -> None:
         for x in relaxed.iterates:  # or a shorter time limit could have given a better model
             state.offer(x)
     if not state.is_exact:
-        x = state.scaling.cost.free_model(state.scaling.program, relaxed.x, state.control.check)
-        if x is not None and state.offer(x):
+        free = state.scaling.cost.free_model(state.scaling.program, relaxed.x, state.control.check)
+        if free is not None and state.offer(free):
             state.notes.append(_NULL_NOTE)
     state.report()
 

@@ -60,7 +60,7 @@ class StepwiseSearch:
         if self.bound >= self._state.cutoff:
             return False
         if self._rule is not None:
-            node = tree.bounds.argmin(keepdims=True)
+            node = np.array([tree.bounds.argmin()])
             (lower,), (upper,) = boxes_of(tree, node)
             leaf = np.count_nonzero(tree.kinds[: node[0]] == LEAF)
             tree.duals.axes[leaf], tree.duals.values[leaf] = self._rule(lower, upper)

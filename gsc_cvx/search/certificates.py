@@ -23,7 +23,7 @@ class Outline:
 
 def tree_fields(kinds: Array, numbers: Array) -> dict[str, Array]:
     """A certificate's splits and leaves, where the duals are numbered in the leaves' order."""
-    is_split = kinds >= 0
+    is_split: Array = kinds >= 0
     names = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split)).astype(np.int32)
     pairs = names[children_of(kinds)[is_split]]
     has_dual, mu = kinds[~is_split] == LEAF, numbers[~is_split]

@@ -196,10 +196,20 @@ class _BestFirst:
             spent[which] += flops / len(which)
             self.flops += int(flops)
             slope = np.maximum(-sign * slopes[rows, axis], 0)
-            columns = axis, sign, levels, boxes.bounds, boxes.duals, spent[which], sigma, slope
+            is_optimal = (slope > 0) & (boxes.bounds < cutoff)
             return [
-                Slab(*row, curvature, is_optimal=bool(row[-1] > 0 and row[3] < cutoff))
-                for row in zip(*columns, strict=True)
+                Slab(
+                    *sides[place],
+                    level=levels[i],
+                    value=boxes.bounds[i],
+                    dual=boxes.duals[i],
+                    flops=int(spent[place]),
+                    sigma=sigma[i],
+                    slope=slope[i],
+                    curvature=curvature,
+                    is_optimal=is_optimal[i],
+                )
+                for i, place in enumerate(which)
             ]
 
         return solve

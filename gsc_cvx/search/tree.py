@@ -146,8 +146,10 @@ def _joined(
     splits: dict[Path, tuple[int, float]],
     subtrees: dict[Path, Subtree],
 ) -> Subtree:
-    parts = {path: (*split, math.inf) for path, split in splits.items()}
+    parts: dict[Path, tuple[object, ...]] = {
+        path: (*split, math.inf) for path, split in splits.items()
+    }
     parts |= {path: (tree.kinds, tree.numbers, tree.bounds) for path, tree in subtrees.items()}
-    kinds, numbers, bounds = map(np.hstack, zip(*map(parts.get, sorted(parts)), strict=True))
+    kinds, numbers, bounds = map(np.hstack, zip(*(parts[p] for p in sorted(parts)), strict=True))
     duals = solver.join([subtrees[path].duals for path in sorted(subtrees)])
     return Subtree(box, kinds.astype(np.int32), numbers, bounds, duals)

@@ -51,7 +51,10 @@ class DualChanges:
             values += [alpha[changed], part.values[first:end]]
             starts.append(part.starts[1:] + (starts[-1][-1] + len(changed) - first))
             alpha[rows[-1]], last = values[-1], alpha
-        return cls(np.zeros(len(caps), bool), *map(np.concatenate, (starts, rows, values)))
+        none_capped = np.zeros(len(caps), bool)
+        return cls(
+            none_capped, np.concatenate(starts), np.concatenate(rows), np.concatenate(values)
+        )
 
     def alpha_after(self, changes: int, caps: Array) -> Array:
         """α once so many changes have been made."""
