@@ -26,7 +26,7 @@ _LONG = 2.5e10  # a proof of this size is worth another basis and thick slabs
 _UNLIMITED = 1e13  # stands for no time limit
 # Shares of the flops that there is time for:
 _LARGEST_TRIAL, _ALL_TRIALS = 0.04, 0.25
-_THICK_SLABS = 0.7  # at most, for tightening them
+_THICK_SLABS = 0.35  # at most, for tightening them, which can take twice the estimate
 _FULL_PROOF = 0.7  # for a proof that is forecast to need half
 _FIRST_PASS, _LAST_PASS = 0.15, 0.8
 
