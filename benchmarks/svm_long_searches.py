@@ -13,18 +13,18 @@ _MANY_WORKERS = 64
 
 
 def resumed(bench: Bench) -> None:
-    """Four short runs, each resuming the last, beside one long run. It needs `--data-dir`."""
+    """Four short runs, each resuming the last, beside one as long as three of them."""
     name = "credit-budget2-noise0" if bench.data_dir and not bench.quick else "heart-budget2-noise0"
     problem, result = catalogue.load(name, bench.data_dir).problem, None
     for run in range(1, 5):
-        result = gsc.solve(problem, time_limit=bench.time_limit / 4, resume=result)
+        result = gsc.solve(problem, time_limit=bench.time_limit / 10, resume=result)
         bench.add({"run": f"{run} of 4", "seconds": result.seconds, "gap": result.gap})
-    result = gsc.solve(problem, time_limit=bench.time_limit)
+    result = gsc.solve(problem, time_limit=0.3 * bench.time_limit)
     bench.add({"run": "in one piece", "seconds": result.seconds, "gap": result.gap})
 
 
 def on_a_cluster(bench: Bench) -> None:
-    """One and two workers of one thread each, in processes of their own on this machine."""
+    """One and two threads, and as many workers of one thread in processes on this machine."""
     if not importlib.util.find_spec("distributed"):
         bench.add({"workers": "Dask is not installed"})
         return
@@ -39,6 +39,9 @@ def on_a_cluster(bench: Bench) -> None:
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
     options |= {"protocol": "tcp", "processes": not bench.quick}
     for workers in (1,) if bench.quick else (1, 2):
+        for name, problem, tol in cases:
+            result = gsc.solve(problem, tol=tol, threads=workers, time_limit=None)
+            bench.add({"instance": name, "threads": workers, "seconds": result.seconds})
         with Client(n_workers=workers, threads_per_worker=1, **options) as client:
             if not bench.quick:  # so that each worker has loaded the kernels
                 gsc.solve(catalogue.load("heart-budget2-noise0").problem, client=client)

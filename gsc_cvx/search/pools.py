@@ -1,6 +1,5 @@
 """Where the search's jobs run: on this machine's threads, or on a Dask cluster."""
 
-import copy
 import math
 import warnings
 from collections.abc import Iterator
@@ -106,7 +105,7 @@ class ClusterPool:
         self._count_threads()
         with _as_cluster_error():
             self._remote = client.get_executor(pure=False)
-            self._solver = client.submit(copy.copy, solver, pure=False)
+            self._solver = client.submit(_RemoteSolver, solver, pure=False)
 
     @property
     def slots(self) -> int:
@@ -144,9 +143,26 @@ class ClusterPool:
         return self._threads
 
 
-def _run_remotely(solver: SubtreeSolver, job: Job) -> Expansion:
-    solver.load_kernels()
-    return job.run(solver, solver.worker(np.zeros(1, np.int8)))
+class _RemoteSolver:
+    """A solver on one of the cluster's machines, whose workers stay warm from job to job."""
+
+    def __init__(self, solver: SubtreeSolver) -> None:
+        self.solver = solver
+        self.idle: list[Worker] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _RemoteSolver, (self.solver,)
+
+
+def _run_remotely(remote: _RemoteSolver, job: Job) -> Expansion:
+    remote.solver.load_kernels()
+    try:
+        worker = remote.idle.pop()
+    except IndexError:  # other threads take from the list too, so it cannot be looked at first
+        worker = remote.solver.worker(np.zeros(1, np.int8))
+    done = job.run(remote.solver, worker)
+    remote.idle.append(worker)
+    return done
 
 
 @contextmanager
