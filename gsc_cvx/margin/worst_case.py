@@ -25,9 +25,9 @@ from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.effort import Effort
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
 from gsc_cvx.margin.heuristics.intercept import best_offset
-from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES
 from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.nodes.shares import SharesSolver, best_mixture
+from gsc_cvx.margin.program import MOST_DENSE_FEATURES
 from gsc_cvx.margin.scaling import scaling_for
 from gsc_cvx.margin.state import MarginState
 from gsc_cvx.problem import Budgets, StandardForm

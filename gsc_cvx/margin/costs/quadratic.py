@@ -19,10 +19,10 @@ from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.margin.effort import Effort
-from gsc_cvx.margin.heuristics.spectral_starts import MOST_DENSE_FEATURES, starting_directions
+from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
 from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.nodes.paraboloid import ParaboloidSolver
-from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.margin.program import MOST_DENSE_FEATURES, Program, Solution
 from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
 from gsc_cvx.margin.relaxation.squared_newton import solve_by_newton
 from gsc_cvx.margin.scaling import Scaling, scaling_for

@@ -8,7 +8,6 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from gsc_cvx.margin.axes import axes_of_spread
-from gsc_cvx.margin.program import MOST_DENSE_FEATURES as MOST_DENSE_FEATURES
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack, written_out
 from gsc_cvx.problem.validation import Array, Matrix
