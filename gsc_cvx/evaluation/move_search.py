@@ -95,19 +95,36 @@ class MoveSearch:
         points, scores = self.start[rows], self.start_scores[rows]
         active = np.flatnonzero(budget > 0)
         for turn in range(1 if not len(active) or self._takes_one_pass else _MOST_PASSES):
-            has_gained = np.zeros(len(rows), dtype=bool)
-            for place in range(len(self.columns)):
-                users, current = rows[active], (points[active], scores[active])
-                better, values, found = self._improve(
-                    place, turn, users, z[active], budget[active], current
-                )
-                gainers = active[better]
-                points[gainers, place], scores[gainers], has_gained[gainers] = values, found, True
-                if is_content:
-                    is_done = is_content(rows[gainers], points[gainers], found)
-                    active = np.setdiff1d(active, gainers[is_done], assume_unique=True)
-            active = active[has_gained[active]]
+            active = self.one_pass(turn, rows, z, budget, (points, scores), active, is_content)
         return points, scores
+
+    def one_pass(
+        self,
+        turn: int,
+        rows: Array,
+        z: Array,
+        budget: Array,
+        reached: tuple[Array, Array],
+        active: Array,
+        is_content: Callable[[Array, Array, Array], Array] | None,
+    ) -> Array:
+        """Try each column in turn, and return the `active` users who gained and are not content.
+
+        `active` has places among `rows`. Their points and scores in `reached` are overwritten.
+        Each `turn` tries other values.
+        """
+        (points, scores), has_gained = reached, np.zeros(len(rows), dtype=bool)
+        for place in range(len(self.columns)):
+            users, current = rows[active], (points[active], scores[active])
+            better, values, found = self._improve(
+                place, turn, users, z[active], budget[active], current
+            )
+            gainers = active[better]
+            points[gainers, place], scores[gainers], has_gained[gainers] = values, found, True
+            if is_content:
+                is_done = is_content(rows[gainers], points[gainers], found)
+                active = np.setdiff1d(active, gainers[is_done], assume_unique=True)
+        return active[has_gained[active]]
 
     def _improve(
         self,
@@ -151,8 +168,8 @@ class MoveSearch:
             tries.extend(grid[np.minimum(places, len(grid) - 1)])
         return np.column_stack([column.nearest(rows, values, budget) for values in tries])
 
-    def scores_along(self, place: int, row: int, values: Array) -> Array:
-        """One row's scores as one of its columns takes each of the values."""
+    def scores_along(self, place: int, row: int | Array, values: Array) -> Array:
+        """The scores of one row, or of one for each value, as a column takes those values."""
         rows = np.full(len(values), row)
         points = self.start[rows]
         points[:, place] = values
@@ -169,8 +186,10 @@ class MoveSearch:
         found, rows = [], spread_rows(self.table.rows, _REFERENCE_ROWS)
         for place, grid in enumerate(self._grids):
             values = grid[:: len(grid) // _PROFILE_VALUES + 1]
-            scores = [self.scores_along(place, row, values) for row in rows]
-            found.append((values, np.mean(scores, axis=0)))
+            scores = self.scores_along(
+                place, np.repeat(rows, len(values)), np.tile(values, len(rows))
+            )
+            found.append((values, scores.reshape(len(rows), len(values)).mean(axis=0)))
         return found
 
     def _seems_additive(self) -> bool:

@@ -60,11 +60,16 @@ class SearchedSample(Sample):
         return self._reached[key] - self.cutoff
 
     def labels_under(self, budgets: Sequence[Array]) -> Iterator[Array]:
-        labels = self.labels
-        for budget in budgets:  # whoever got through with less need not search again
-            rows = np.flatnonzero(labels != self.z)
-            found = self._search.best_points(rows, self.z[rows], budget[rows], self._is_content)
-            through, labels = rows[self._is_content(rows, *found)], labels.copy()
+        """One pass for each budget, which goes on from where the smaller budgets led."""
+        search, everyone, labels = self._search, self.unmoved.rows, self.labels
+        points, scores = reached = search.start.copy(), search.start_scores.copy()
+        for turn, budget in enumerate(budgets):
+            rows = np.flatnonzero((labels != self.z) & (budget > 0))
+            search.one_pass(turn, everyone, self.z, budget, reached, rows, self._is_content)
+            through, labels = (
+                rows[self._is_content(rows, points[rows], scores[rows])],
+                labels.copy(),
+            )
             labels[through] = self.z[through]
             yield labels
 

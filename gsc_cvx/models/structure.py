@@ -81,7 +81,7 @@ def _shape(steps: list[Any], position: int, *, is_text: bool) -> Shape | None:
         return Shape(edges=tuple(first.bin_edges_[position][1:-1].tolist()))
     if kind in _ENCODERS and is_text:
         known = first.categories_[position]
-        return Shape(categories=tuple(np.where(_is_empty(known), None, known).tolist()))
+        return Shape(categories=tuple(None if _is_empty(each) else each for each in known.tolist()))
     return None
 
 

@@ -28,7 +28,7 @@ def reduced_form(problem: Regression) -> Any:
     """The checker's reduction of the problem, on its data as that stands now."""
     check.require_kind("problem", problem, StackelbergProblem, SphereProblem)
     with refusals_as_invalid_input():
-        form = problem._form()
+        form: Any = problem._form()
     form.feature_names = problem.feature_names
     form.source = getattr(problem, "source", None)  # where a standardising estimator made it
     return form

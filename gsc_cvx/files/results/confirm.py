@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from gsc_cvx.certificate import Certificate, Findings, Status
 from gsc_cvx.checking import examine
@@ -44,18 +45,14 @@ def confirm(
     """The result and any audit, with every figure computed anew and judged at the gap `tol`.
 
     The file's own tolerance only says what its author claimed, and so whether that is false.
+    An `exact` check follows an ordinary one, and does not test the claims again: they were made in
+    floating point, whose bound is also valid and may be a little higher.
     """
     began, claims = time.perf_counter(), proof.claims
     differing, form = differing_arrays(proof.hashes, problem), prepare(problem)
     findings = examine(form, *model, proof.certificate, exact=exact, progress=progress)
-    if not differing:
-        claims.require_supported(findings, maximising=isinstance(problem, HardMarginProblem))
-    elif not claims.is_near(findings):
-        raise other_problem(
-            differing,
-            f". On this data the model's objective is {findings.objective:.8g}, and the "
-            f"certificate proves the bound {findings.bound:.8g}",
-        )
+    if not exact:
+        _require_claims(problem, proof, findings, differing)
     status = findings.status(tol)
     message = _describe(findings, status, tol)
     if exact:
@@ -70,19 +67,25 @@ def confirm(
     if proof.audit is None:
         return result, None
     audited = checked_model(problem, proof.audited_coef, proof.audit.intercept)
-    figures = None
+    control = Control(Settings(tol=tol))
     if exact:
-        figures = (
-            examine(form, *audited, proof.certificate, exact=True, progress=progress),
-            findings,
-        )
-
-    def audit_at(gap: float) -> Audit:
-        return compare(problem, form, audited, result, Control(Settings(tol=gap)), figures)
-
-    as_claimed = audit_at(proof.audit.tol)
+        own = examine(form, *audited, proof.certificate, exact=True, progress=progress)
+        return result, compare(problem, form, audited, result, control, (own, findings))
+    as_claimed = compare(problem, form, audited, result, Control(Settings(tol=proof.audit.tol)))
     proof.audit.require_supported(as_claimed, findings, same_data=not differing)
-    return result, audit_at(tol)
+    return result, compare(problem, form, audited, result, control)
+
+
+def _require_claims(problem: Problem, proof: Proof, findings: Findings, differing: Any) -> None:
+    """Refute claims that are stronger than the findings or, on other data, far from them."""
+    if not differing:
+        proof.claims.require_supported(findings, maximising=isinstance(problem, HardMarginProblem))
+    elif not proof.claims.is_near(findings):
+        raise other_problem(
+            differing,
+            f". On this data the model's objective is {findings.objective:.8g}, and the "
+            f"certificate proves the bound {findings.bound:.8g}",
+        )
 
 
 def _describe(findings: Findings, status: Status, tol: float) -> str:

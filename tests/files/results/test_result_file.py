@@ -337,6 +337,14 @@ def test_saved_weights_for_standardised_columns_are_refused_on_raw_rows(tmp_path
             gsc.evaluate(saved, [[100], [300], [200], [400]] * 30, data.y, 1, budget=0)
 
 
+def test_a_slightly_lower_exact_bound_refutes_no_honest_file(saved, monkeypatch):
+    problem, result, path = saved
+    lower = result.bound * (1 - 7e-6)
+    monkeypatch.setattr("gsc_cvx.checking.exactly.ExactChecker.proven_bound", lambda *_: lower)
+    checked = load_result(path).verify(problem, exact=True)
+    assert (checked.status, checked.bound) == ("optimal", lower)
+
+
 def test_an_exact_check_reports_its_progress(saved):
     problem, _, path = saved
     steps = []
