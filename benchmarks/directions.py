@@ -13,8 +13,8 @@ import cvxpy as cp
 import numpy as np
 
 import gsc_cvx as gsc
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import standard_form
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.rays import best_along
 
 _ANGLES = np.linspace(0, 2 * np.pi, 200, endpoint=False)

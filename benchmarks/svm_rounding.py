@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import gsc_cvx as gsc
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 
 FAMILIES = "raw units", "one-hot groups", "tiny weights", "pure lasso", "inseparable"
 _LOSSES = "hinge", "squared_hinge", "logistic"

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import require_same_rows
 from gsc_cvx.driver.solve import solve
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.entry import sample_in
 from gsc_cvx.evaluation.thresholds import best_threshold
 from gsc_cvx.problem import Cost, SoftMarginProblem, cost_of
-from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.responses.preferences import as_probability
 from gsc_cvx.responses.response import label
 from gsc_cvx.responses.scene import Scene

@@ -9,8 +9,8 @@ import numpy as np
 
 from gsc_cvx.certificate.margin.check import OBJECTIVE_DEPTH
 from gsc_cvx.certificate.rounding import EPS, TINY
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.validation import Array
 
 
 def evaluate(

@@ -11,9 +11,9 @@ from gsc_cvx.certificate.exact.errors import OutOfScope, Rejected
 from gsc_cvx.certificate.sphere.reduction import ReducedForm
 from gsc_cvx.checking import margin
 from gsc_cvx.checking.refusals import require_kind
+from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.problem import Form
-from gsc_cvx.problem import validation as check
 
 Report = Callable[[int, int], object]
 

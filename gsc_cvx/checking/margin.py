@@ -22,7 +22,9 @@ from gsc_cvx.checking import estimates
 from gsc_cvx.checking.estimates import margin_error as margin_error
 from gsc_cvx.checking.refusals import public_errors, require_kind
 from gsc_cvx.checking.scorecard import column_statements
+from gsc_cvx.data import validation as check
 from gsc_cvx.data.chunked_rows import ChunkedRows
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import (
     LOSSES,
     Budgets,
@@ -34,8 +36,6 @@ from gsc_cvx.problem import (
     cost_of,
     standard_form,
 )
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 
 # A form lives for one call of the public API, during which its data does not change.
 _CHECKERS: WeakKeyDictionary[Any, MarginChecker] = WeakKeyDictionary()

@@ -19,6 +19,7 @@ from gsc_cvx.cli.options import (
     option,
     refuse,
 )
+from gsc_cvx.data.validation import Array, is_pandas
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.features import Standardisation
@@ -27,7 +28,6 @@ from gsc_cvx.files.prepare.raw import RawFeatures
 from gsc_cvx.files.readers.table import FEW_VALUES, Table, listing
 from gsc_cvx.problem import BoxCost, Cost, NormCost, QuadraticCost
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array, is_pandas
 
 _ROOMS = ("room", "up", "down", "binary", "switch")
 _LIMITS = ("lower", "upper", "integer", "within_range")

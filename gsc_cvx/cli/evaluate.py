@@ -16,6 +16,7 @@ from gsc_cvx.cli.output import (
     show_warnings,
 )
 from gsc_cvx.cli.subject import Subject, from_json, from_result
+from gsc_cvx.data.validation import NamedMatrix
 from gsc_cvx.evaluation.classifier import evaluate_sample
 from gsc_cvx.evaluation.entry import sample_of
 from gsc_cvx.evaluation.regression import evaluate_regression_in
@@ -26,7 +27,6 @@ from gsc_cvx.files.prepare.preparation import budgets_of
 from gsc_cvx.files.results.container import is_result_file
 from gsc_cvx.problem import Budgets, Scorecard, fit_cost
 from gsc_cvx.problem.scorecard.bins import Categories
-from gsc_cvx.problem.validation import NamedMatrix
 from gsc_cvx.report.context import Description, Fact
 from gsc_cvx.report.outcomes import groups, moves, weighting
 from gsc_cvx.report.settings import budget_in_words, settings_of

@@ -29,6 +29,7 @@ from gsc_cvx.cli.options import Options, exclude, refuse, require_outputs
 from gsc_cvx.cli.output import description_of, show_notes
 from gsc_cvx.cli.progress import progress_display
 from gsc_cvx.control.settings import Progress, Settings
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import ModelWarning, UnprovenWarning
@@ -41,7 +42,6 @@ from gsc_cvx.files.results.result_file import write_result
 from gsc_cvx.files.results.sampling import Sampling
 from gsc_cvx.problem import Budgets
 from gsc_cvx.problem.prices import Prices
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.review import Review
 from gsc_cvx.report.summary import Summary
 

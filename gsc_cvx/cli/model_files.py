@@ -9,6 +9,8 @@ import numpy as np
 from msgspec import structs
 
 from gsc_cvx.cli.options import Options
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.sample import Users
 from gsc_cvx.evaluation.warnings import upside_down
@@ -25,10 +27,8 @@ from gsc_cvx.files.results.container import is_result_file
 from gsc_cvx.models.readers import read_model
 from gsc_cvx.models.weights import LARGEST_FILE
 from gsc_cvx.problem import Scorecard
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.scorecard.bins import Categories
-from gsc_cvx.problem.validation import Array
 
 Linear = tuple[Array, float]
 

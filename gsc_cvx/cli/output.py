@@ -11,6 +11,7 @@ import click
 import numpy as np
 
 from gsc_cvx.cli.exits import remark
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.evaluation.classifier import Evaluation, GroupOutcome
@@ -19,7 +20,6 @@ from gsc_cvx.evaluation.regression import RegressionEvaluation
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.results.sampling import ALL_ROWS, Sampling
 from gsc_cvx.problem import StackelbergProblem
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Description
 from gsc_cvx.report.outcomes import evaluation_at
 from gsc_cvx.report.points import Points

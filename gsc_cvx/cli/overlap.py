@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices
+from gsc_cvx.data.validation import Array, is_pandas
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array, is_pandas
 
 _DEVIATIONS = 4  # by which the matches must exceed what chance gives
 _BLOCK_ENTRIES = 2**20

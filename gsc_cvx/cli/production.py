@@ -8,13 +8,13 @@ import numpy as np
 from gsc_cvx.cli.model_files import ModelFile, any_model, with_features_of
 from gsc_cvx.cli.options import INPUT_FILE, Options, option
 from gsc_cvx.cli.samples import Split
+from gsc_cvx.data.validation import Array, is_pandas
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.features import NamedFeatures
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.prepare.raw import RawFeatures
 from gsc_cvx.files.readers.table import listing
 from gsc_cvx.problem import BoxCost, Scorecard
-from gsc_cvx.problem.validation import Array, is_pandas
 from gsc_cvx.report.alternatives import Production, restated_cost
 from gsc_cvx.report.context import Classification, Description
 

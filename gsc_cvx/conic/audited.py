@@ -13,7 +13,7 @@ import cvxpy as cp
 import numpy as np
 
 from gsc_cvx.control.limits import Control
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 
 ZERO = 1e-8  # cone solvers' default accuracy: a smaller difference is no gap
 _SHARE_OF_TOL = 0.05  # that the error of one solve may take up

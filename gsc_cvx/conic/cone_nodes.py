@@ -10,8 +10,8 @@ from scipy.optimize import brentq
 
 from gsc_cvx.conic.audited import ZERO, AuditedSolver
 from gsc_cvx.conic.norm_equation import convex_constraints, unit_of
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.nodes import Boxes, Found, NodeSolver
 from gsc_cvx.search.secant import loosest_chords, misses_sphere, secant
 from gsc_cvx.search.solver import DescentStep

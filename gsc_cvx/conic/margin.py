@@ -14,10 +14,10 @@ import scipy.sparse as sp
 
 from gsc_cvx.conic.run import run_solver
 from gsc_cvx.control.limits import Control
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem, StandardForm, standard_form
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.losses import Loss
-from gsc_cvx.problem.validation import Array, Matrix
 
 _LEAST_CELL = 1e-9  # of the largest; a smaller one is what centring left of a zero
 

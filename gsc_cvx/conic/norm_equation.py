@@ -5,8 +5,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 
 _PROBES = 6
 

@@ -8,13 +8,13 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import ScorecardProblem
 from gsc_cvx.problem import scorecard_form as standard_form
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import column_index
 from gsc_cvx.problem.scorecard.form import Column, ScorecardForm
-from gsc_cvx.problem.validation import Array
 
 
 @dataclass(frozen=True, eq=False)

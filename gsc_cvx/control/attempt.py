@@ -6,7 +6,7 @@ from typing import Any
 
 from gsc_cvx.certificate import Certificate
 from gsc_cvx.control.stopping import Stop
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 
 
 @dataclass(frozen=True, eq=False)

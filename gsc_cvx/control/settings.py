@@ -8,9 +8,9 @@ from typing import Any
 
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.certificate.findings import relative_gap
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, option
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 
 _MOST_THREADS = 8  # by default, as the search has no more jobs than this under way
 

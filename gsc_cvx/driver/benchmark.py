@@ -7,11 +7,11 @@ from typing import Any
 
 from gsc_cvx import catalogue
 from gsc_cvx.certificate import Status
+from gsc_cvx.data import validation as check
 from gsc_cvx.driver.audit import certify
 from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Problem, prepare, require_problem
-from gsc_cvx.problem import validation as check
 
 _FIGURES = "objective", "bound", "gap", "excess"
 

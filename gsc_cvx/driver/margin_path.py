@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gsc_cvx.certificate import Status
+from gsc_cvx.data import validation as check
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control, warn_if_unproven
 from gsc_cvx.errors import InvalidInput
@@ -14,7 +15,6 @@ from gsc_cvx.problem import (
     StandardForm,
     standard_form,
 )
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import Budgets
 from gsc_cvx.problem.margin import at_budget, at_lam
 

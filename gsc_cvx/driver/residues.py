@@ -7,9 +7,9 @@ import numpy as np
 from gsc_cvx.certificate import Findings
 from gsc_cvx.checking.margin import evaluate
 from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.heuristics.residues import effects_on_margins
 from gsc_cvx.problem import Form, StandardForm
-from gsc_cvx.problem.validation import Array
 
 NEGLIGIBLE = 1e-7  # as a share of a typical margin
 

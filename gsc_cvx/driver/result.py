@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gsc_cvx.certificate import Certificate, Status
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.display import html_models, html_table
-from gsc_cvx.problem.validation import Array
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

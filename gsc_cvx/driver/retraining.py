@@ -7,14 +7,14 @@ from typing import Any, overload
 import numpy as np
 
 from gsc_cvx.certificate import Status
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly, warn_if_unproven
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import SoftMarginProblem, standard_form
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.margin import without_moves
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.deployed import rows_after
 
 _SAME_SCORES = 1e-5  # two models whose scores differ by less, relative to their size, are one

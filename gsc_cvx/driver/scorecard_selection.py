@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.cross_validation import as_folds, best_value, cross_validate
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly, warn_if_unproven
 from gsc_cvx.errors import InvalidInput, ModelWarning
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.scorecard.form import ScorecardForm
 from gsc_cvx.problem.scorecard.problem import ScorecardProblem, scorecard_form
-from gsc_cvx.problem.validation import Array
 
 _SHARE_FOR_FOLDS = 0.8  # of the time limit; the rest is for the last fit
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import Form, StandardForm
-from gsc_cvx.problem.validation import Array
 
 _ON_THE_MARGIN = 1e-4  # as a share of the margin's width
 

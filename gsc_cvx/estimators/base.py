@@ -17,10 +17,10 @@ from sklearn.utils.validation import check_is_fitted
 from gsc_cvx.certificate import Certificate, Status
 from gsc_cvx.data import validation as check
 from gsc_cvx.data.partitions import computed
-from gsc_cvx.data.validation import Array, column_names, require_unmasked
+from gsc_cvx.data.validation import Array, column_names, require_same_rows, require_unmasked
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput, ModelWarning
-from gsc_cvx.problem.names import Names, require_same_rows
+from gsc_cvx.problem.names import Names
 
 
 class ProvenEstimator(BaseEstimator):

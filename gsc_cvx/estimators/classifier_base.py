@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import ProvenEstimator, class_weights, require_nothing_dropped
 from gsc_cvx.evaluation.calibration import class_weight_shift
@@ -24,7 +24,6 @@ from gsc_cvx.evaluation.samples import can_move
 from gsc_cvx.problem import Budgets, Penalty
 from gsc_cvx.problem.budgets import as_budget, median_budget, scenarios
 from gsc_cvx.problem.labels import as_signs
-from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.rows import Rows
 
 _Z_PER_Y = {"gaming": None, "adversarial": -1, "aligned": 1}

@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 
 from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import require_same_rows
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import class_weights
@@ -31,7 +32,6 @@ from gsc_cvx.models.table import Table
 from gsc_cvx.models.units import cost_after, rescaling_of
 from gsc_cvx.problem import Cost, Penalty, SoftMarginProblem
 from gsc_cvx.problem.labels import as_labels, as_signs, classes_for
-from gsc_cvx.problem.names import require_same_rows
 
 _SGD_LOSSES = {"hinge": "hinge", "squared_hinge": "squared_hinge", "log_loss": "logistic"}
 

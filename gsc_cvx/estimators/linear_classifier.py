@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.validation import Array, Matrix, require_same_rows
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.estimators.classifier_base import StrategicClassifier
@@ -15,7 +15,6 @@ from gsc_cvx.evaluation.linear_sample import LinearSample
 from gsc_cvx.evaluation.samples import can_move
 from gsc_cvx.evaluation.warnings import sample_warnings
 from gsc_cvx.problem import Constraints, SoftMarginProblem, standard_form
-from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.responses import Response
 from gsc_cvx.responses.preferences import respond_to

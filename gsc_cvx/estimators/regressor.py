@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.stopping import Stop
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.validation import Array, Matrix, require_same_rows
 from gsc_cvx.driver.cross_validation import best_value
 from gsc_cvx.driver.gamma_path import held_out_errors
 from gsc_cvx.driver.result import Result
@@ -23,7 +23,6 @@ from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import as_grid, report, require_nothing_dropped, warn_of_folds
 from gsc_cvx.estimators.linear import LinearEstimator
 from gsc_cvx.problem import Form, NormCost, StackelbergProblem, fit_norm
-from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.prices import Prices, as_gamma, as_prices
 from gsc_cvx.problem.regression import reduced_form
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.classifier import evaluate_sample
 from gsc_cvx.evaluation.cutoff import Cutoff
@@ -14,7 +15,6 @@ from gsc_cvx.evaluation.samples import sample_in, sample_of
 from gsc_cvx.evaluation.setting import is_ours, require_budget, setting_of
 from gsc_cvx.models.pipelines import last_step
 from gsc_cvx.problem import MarginProblem, ScorecardProblem, StackelbergProblem
-from gsc_cvx.problem.names import require_same_rows
 
 __all__ = ["choose_cutoff", "evaluate", "evaluate_in", "sample_in", "sample_of", "tune_threshold"]
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput, names_flags
 from gsc_cvx.models.readers import checked_model, linear_model, read_model, require_cost_in_units
 from gsc_cvx.problem import Geometry, StackelbergProblem, fit_norm, geometry_of
 from gsc_cvx.problem.display import html_table
-from gsc_cvx.problem.names import Names, require_same_rows
+from gsc_cvx.problem.names import Names
 from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.rows import Rows
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.evaluation.columns import movable_columns
 from gsc_cvx.evaluation.linear_sample import LinearSample
@@ -24,7 +25,6 @@ from gsc_cvx.models.table import Table
 from gsc_cvx.problem import Box, BoxCost, Budgets, Scorecard, ScorecardProblem
 from gsc_cvx.problem.budgets import as_budget
 from gsc_cvx.problem.labels import SIGNS, Classes, as_signs, classes_for
-from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.responses.scene import Scene
 
 

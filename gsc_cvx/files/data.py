@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.choices import Choices, prepare
 from gsc_cvx.files.prepare.classes import ValueClasses
 from gsc_cvx.files.prepare.features import NamedFeatures
 from gsc_cvx.files.prepare.preparation import Preparation, Roles, Users, amounts
 from gsc_cvx.files.readers.table import Format, Reading, Separator, Table
-from gsc_cvx.problem.validation import Array, Matrix
 
 _DENSE_CELLS = 2**24  # a frame of many categories is sparse past this size
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.problem import Box, Geometry, Loss, Quadratic, losses
-from gsc_cvx.problem.validation import Array
 
 # Any other loss or cost, a subclass included, is computed by its own methods.
 HINGE, SQUARED_HINGE, LOGISTIC = range(3)

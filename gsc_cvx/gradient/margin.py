@@ -7,12 +7,12 @@ import numpy as np
 
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Stop
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.gradient import kernels
 from gsc_cvx.gradient.objective import MarginObjective, objective_of
 from gsc_cvx.gradient.training import Step, Training, run_steps
 from gsc_cvx.jit.background import Family, wait_for
 from gsc_cvx.problem import SoftMarginProblem, StandardForm, standard_form
-from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.deployed import rows_after
 
 RESPONSES = {

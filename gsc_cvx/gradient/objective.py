@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.gradient import kernels
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.projection import nearest_feasible
-from gsc_cvx.problem.validation import Array, Matrix
 
 _WORK_PER_CALL = 10**7  # operations between two looks at the clock
 _WORK_OF_A_PYTHON_STEP = 10**5

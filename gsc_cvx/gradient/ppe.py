@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import scipy  # loads scipy.optimize on first use
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.gradient.training import Training
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.experience import as_histories
 from gsc_cvx.responses.proximal import squared_hessians
 from gsc_cvx.responses.response import as_sign_table

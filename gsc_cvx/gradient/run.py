@@ -8,12 +8,12 @@ from gsc_cvx.certificate.mixture.form import Mixture
 from gsc_cvx.certificate.sphere.scls import Scls
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
+from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.gradient import margin, regression
 from gsc_cvx.gradient.training import Training
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import Form, Problem, SoftMarginProblem, StandardForm, prepare
-from gsc_cvx.problem import validation as check
 
 _FOR_MARGINS = "adam", "subgradient", "naive-hinge", "standard-hinge", "repeated-gradient"
 _FULL_BATCH: dict[str, Any] = {

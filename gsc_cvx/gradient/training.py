@@ -8,7 +8,7 @@ import numpy as np
 
 from gsc_cvx.certificate import Status
 from gsc_cvx.control.limits import Control
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 
 # The point to return if training ends here, and the trace's new entries.
 Step: TypeAlias = tuple[Array, Iterable[float]]

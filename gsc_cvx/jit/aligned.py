@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.simd import STRIDE
-from gsc_cvx.problem.validation import Array
 
 
 def aligned_zeros(*shape: int) -> Array:

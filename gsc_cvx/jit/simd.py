@@ -10,8 +10,8 @@ The primitives are defined here in NumPy, so that every kernel also runs as plai
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import helper
-from gsc_cvx.problem.validation import Array
 
 STRIDE = 8
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from gsc_cvx.data.blocks import row_slices
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import written_out
-from gsc_cvx.problem.validation import Array
 
 _ROWS_AT_KINK, _SHARE_AT_KINK = 20, 0.1  # per variable, and of all rows; the larger counts
 _BLOCK_ROWS = 2000

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 
 
 class Jacobian(NamedTuple):

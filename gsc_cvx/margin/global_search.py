@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.settings import EarlierSearch
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.background import Family, is_ready, wait_for
 from gsc_cvx.margin.axes import axes_near, axes_of_rows
 from gsc_cvx.margin.nodes.active_set.solver import ActiveSetSolver
@@ -19,7 +20,6 @@ from gsc_cvx.margin.nodes.interior import InteriorSolver
 from gsc_cvx.margin.nodes.sqp.solver import SqpSolver
 from gsc_cvx.margin.program import MOST_DENSE_FEATURES, Solution
 from gsc_cvx.margin.state import MarginState
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.descent import LocalSearch
 from gsc_cvx.search.solver import Slab
 from gsc_cvx.search.strategy import search

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.scaling import Scaling
-from gsc_cvx.problem.validation import Array
 
 _LEAST_SPREAD = 10.0  # of a good model's scores, in case the best one so far is nearly constant
 # The shares of the tolerance by which the slack is meant to lower the optimum, and may at most.

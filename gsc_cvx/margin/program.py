@@ -11,10 +11,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices, spread_rows
+from gsc_cvx.data.validation import Array, Matrix, dense
 from gsc_cvx.margin.cones import ABSOLUTE, MAX_NORM, TWO_NORM, Cone
 from gsc_cvx.margin.row_stack import RowStack, is_sparse, with_row, written_out
 from gsc_cvx.problem.losses import HINGE, Loss
-from gsc_cvx.problem.validation import Array, Matrix, dense
 
 ShouldStop: TypeAlias = Callable[[], bool]
 

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.chunked_rows import ChunkedRows
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.data.validation import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.data.chunked_rows import ChunkedRows
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.margin.costs import search_cost
 from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.nodes.base import Root
@@ -18,7 +19,6 @@ from gsc_cvx.margin.row_stack import RowStack
 from gsc_cvx.problem import FittedCost, StandardForm
 from gsc_cvx.problem.losses import HINGE
 from gsc_cvx.problem.penalty import Terms
-from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.search.certificates import Outline
 from gsc_cvx.search.nodes import NodeSolver
 from gsc_cvx.search.subtree import Subtree

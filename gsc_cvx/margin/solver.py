@@ -14,6 +14,7 @@ from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.data.chunked_rows import ChunkedRows
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidCertificate
 from gsc_cvx.margin import worst_case
 from gsc_cvx.margin.costs import quadratic
@@ -26,7 +27,6 @@ from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
 from gsc_cvx.margin.scaling import Scaling, scaling_for
 from gsc_cvx.margin.state import MarginState
 from gsc_cvx.problem import FittedCost, Quadratic, StandardForm
-from gsc_cvx.problem.validation import Array
 
 _NULL_NOTE = (
     "The classifier leans on users' own moves, not on their features: part of its weight lies "

@@ -11,11 +11,11 @@ from gsc_cvx.checking import margin as check_margin
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import EarlierSearch
 from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
 from gsc_cvx.margin.lasso_slack import LassoSlack
 from gsc_cvx.margin.nodes.base import MarginSolver
 from gsc_cvx.margin.scaling import Scaling
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.solver import SubtreeSolver
 from gsc_cvx.search.state import SHARE_OF_TOL, State
 from gsc_cvx.search.subtree import Subtree

@@ -8,6 +8,7 @@ from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.axes import axes_of_spread
 from gsc_cvx.margin.global_search import first_tree, root_of
 from gsc_cvx.margin.nodes.interior import InteriorSolver
@@ -15,7 +16,6 @@ from gsc_cvx.margin.relaxation.solvers import relax
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.margin.state import MarginState
 from gsc_cvx.problem import SoftMarginProblem, standard_form
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.descent import LocalSearch
 from gsc_cvx.search.solver import Goal
 from gsc_cvx.search.subtree import LEAF, boxes_of

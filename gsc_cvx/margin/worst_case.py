@@ -22,6 +22,7 @@ from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import EarlierSearch, Progress
 from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.effort import Effort
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
 from gsc_cvx.margin.heuristics.intercept import best_offset
@@ -33,7 +34,6 @@ from gsc_cvx.margin.state import MarginState
 from gsc_cvx.problem import Budgets, StandardForm
 from gsc_cvx.problem.margin import at_budget
 from gsc_cvx.problem.projection import nearest_feasible
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.solver import SubtreeSolver
 from gsc_cvx.search.strategy import search
 from gsc_cvx.search.subtree import Subtree

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.immutable import Immutable
-from gsc_cvx.problem.names import require_same_rows
-from gsc_cvx.problem.validation import Array
 
 MOST_VALUES = 1000
 MOST_ROWS = 2**26  # rows, times the budgets of a mixture

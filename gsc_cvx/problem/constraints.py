@@ -8,20 +8,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.immutable import Immutable
-from gsc_cvx.problem.names import (
-    Names,
-    as_keys,
-    by_column,
-    column_index,
-    column_title,
-    require_same_rows,
-    snapshot,
-)
+from gsc_cvx.problem.names import Names, as_keys, by_column, column_index, column_title, snapshot
 from gsc_cvx.problem.penalty import Terms
-from gsc_cvx.problem.validation import Array
 
 TOLERANCE = 1e-9  # of a constraint, relative to the sum of its terms' sizes
 MOST_ENTRIES = 2**24  # of a sparse matrix, which is held in full

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy  # loads scipy.optimize on first use
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.constraints import Polyhedron
-from gsc_cvx.problem.validation import Array
 
 
 def feasible_model(polyhedron: Polyhedron, has_intercept: bool, is_hard: bool) -> Array:

@@ -4,9 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 
 Classes: TypeAlias = tuple[Any, Any]  # the labels that stand for −1 and for +1
 SIGNS: Classes = (-1, 1)

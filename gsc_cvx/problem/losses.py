@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.validation import Array
 
 
 class Loss(ABC):

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.data.centred import CentredRows
 from gsc_cvx.data.chunked_rows import ChunkedRows, read_rows
 from gsc_cvx.data.lineage import is_chunked
+from gsc_cvx.data.validation import Array, Matrix, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import checked_model
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
 from gsc_cvx.problem.constraints import Constraints, Polyhedron, fit_constraints
 from gsc_cvx.problem.costs import fit_cost
@@ -22,10 +23,8 @@ from gsc_cvx.problem.form import StandardForm
 from gsc_cvx.problem.immutable import ImmutableProblem
 from gsc_cvx.problem.labels import SIGNS, Classes, as_signs, two_classes
 from gsc_cvx.problem.losses import HINGE, LOSSES, Loss, as_loss
-from gsc_cvx.problem.names import require_same_rows
 from gsc_cvx.problem.penalty import Penalty, penalty_terms
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 class MarginProblem(ImmutableProblem):

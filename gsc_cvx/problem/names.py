@@ -8,9 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gsc_cvx.data.validation import require_same_rows as require_same_rows
+from gsc_cvx.data.validation import Array, NumberedNames, as_floats, is_pandas, read_only
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.validation import Array, NumberedNames, as_floats, is_pandas, read_only
 
 Names: TypeAlias = Sequence[str] | None
 

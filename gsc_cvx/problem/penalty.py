@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.problem import validation as check
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.problem.losses import HINGE, SQUARED_HINGE, Loss
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,8 @@ import numpy as np
 import scipy  # loads scipy.optimize on first use
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.constraints import Polyhedron
-from gsc_cvx.problem.validation import Array
 
 _ROUNDS = 5
 _RESIDUE = 1e-12  # of a move or of a constraint's terms

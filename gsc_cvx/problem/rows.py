@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.problem.budgets import Budgets
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from gsc_cvx.certificate import Status
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
+from gsc_cvx.data.validation import Array, NamedMatrix
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import solve_quietly
 from gsc_cvx.errors import InvalidInput
@@ -27,7 +28,6 @@ from gsc_cvx.problem import (
 )
 from gsc_cvx.problem.labels import as_labels
 from gsc_cvx.problem.scorecard.problem import scorecard_form
-from gsc_cvx.problem.validation import Array, NamedMatrix
 from gsc_cvx.report.context import (
     Classification,
     Description,

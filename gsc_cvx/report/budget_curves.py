@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.evaluation.comparison import ACCURACY, BALANCED, ERROR_COST
 from gsc_cvx.evaluation.rates import mean
 from gsc_cvx.evaluation.sample import Sample as Responses
 from gsc_cvx.problem import Budgets
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import PALE, Axes
 from gsc_cvx.report.context import Sample, some_rows

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array, is_pandas
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import (
     Budgets,
@@ -19,7 +20,6 @@ from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.prices import as_prices
 from gsc_cvx.problem.rows import Rows
 from gsc_cvx.problem.scorecard.problem import ScorecardProblem, scorecard_form
-from gsc_cvx.problem.validation import Array, is_pandas
 
 Classification = MarginProblem | ScorecardProblem
 StrategicProblem = Classification | StackelbergProblem  # those that have users

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
 from gsc_cvx.report.context import feature_names

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.problem import StackelbergProblem
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, INK, Axes
 from gsc_cvx.report.context import FEWEST_PEOPLE

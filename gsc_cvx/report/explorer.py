@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx import conic
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, MissingExtra
 from gsc_cvx.problem import BoxCost, NormCost, SoftMarginProblem, StandardForm, standard_form
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.losses import LOSSES
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import GREEN, ORANGE
 from gsc_cvx.report.context import describe, largest_budget

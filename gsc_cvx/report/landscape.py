@@ -6,12 +6,12 @@ import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.checking.margin import leaf_bounds
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem, StandardForm, standard_form
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREEN, INK, ORANGE, Axes
 from gsc_cvx.report.rays import best_along

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.evaluation.regression import evaluate_regression_in
 from gsc_cvx.problem import StackelbergProblem
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREEN, GREY, ORANGE, PALE, Axes
 from gsc_cvx.report.context import Table, own_rows, prices_of

@@ -10,10 +10,10 @@ from functools import partial
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.losses import Loss
-from gsc_cvx.problem.validation import Array
 
 _BLOCK_ENTRIES = 2**16
 _MOST_CUTS = 400

@@ -3,9 +3,9 @@
 import numpy as np
 
 from gsc_cvx.certificate import SphereCertificate
+from gsc_cvx.data import validation as check
 from gsc_cvx.driver.result import Result
 from gsc_cvx.problem import SphereProblem, StackelbergProblem
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.reduction.quadratic import coefficients
 from gsc_cvx.problem.regression import reduction_of, shape_of
 from gsc_cvx.report import canvas

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import (
     Budgets,
     MarginProblem,
@@ -17,7 +18,6 @@ from gsc_cvx.problem.costs.words import MOST_NAMED, listed, number
 from gsc_cvx.problem.losses import as_loss
 from gsc_cvx.problem.margin import constraints_of
 from gsc_cvx.problem.scorecard.problem import ScorecardProblem
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report.context import Description, Fact, StrategicProblem, fitted_cost, prices_of
 
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Scorecard
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.scorecard.bins import Intervals
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, ORANGE, Axes
 

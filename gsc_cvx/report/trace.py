@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.gradient import Training
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import Problem, require_problem
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import INK, PALE, Axes
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.driver.support_vectors import support_vectors
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import (
@@ -14,8 +16,6 @@ from gsc_cvx.problem import (
     StandardForm,
     standard_form,
 )
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array, dense
 from gsc_cvx.report import canvas
 from gsc_cvx.report.canvas import BLUE, GREY, INK, ORANGE, PALE, Axes
 from gsc_cvx.report.context import Description, describe, some_rows

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array, as_weights, dense
 from gsc_cvx.driver.residues import NEGLIGIBLE, without_residues
 from gsc_cvx.files.prepare.weighted import mean_and_deviation
 from gsc_cvx.problem import MarginProblem, StackelbergProblem, geometry_of, standard_form
-from gsc_cvx.problem.validation import Array, as_weights, dense
 from gsc_cvx.report.context import Description, Table, fitted_cost
 
 

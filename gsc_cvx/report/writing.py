@@ -11,6 +11,8 @@ import scipy.sparse as sp
 
 from gsc_cvx.certificate import Status
 from gsc_cvx.control.settings import Settings
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import require_same_rows
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import InvalidInput
@@ -26,11 +28,10 @@ from gsc_cvx.problem import (
     SoftMarginProblem,
     StackelbergProblem,
 )
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import as_budget
 from gsc_cvx.problem.costs.words import listed
 from gsc_cvx.problem.labels import as_signs
-from gsc_cvx.problem.names import by_column, require_same_rows
+from gsc_cvx.problem.names import by_column
 from gsc_cvx.problem.scorecard.table import as_frame
 from gsc_cvx.report.alternatives import Production, restated_cost
 from gsc_cvx.report.context import (

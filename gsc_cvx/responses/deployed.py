@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import SoftMarginProblem, cost_of
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.scene import Scene
 
 

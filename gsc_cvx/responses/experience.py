@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.responses.proximal import proximal_points, squared_hessians
 from gsc_cvx.responses.response import Response, as_sign_table, as_stack, label
 

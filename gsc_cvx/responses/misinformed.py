@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Budgets, Geometry, NormCost
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.costs.moves import label, rounding_allowance
-from gsc_cvx.problem.names import by_column, require_same_rows
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.problem.names import by_column
 from gsc_cvx.responses.proximal import proximal_points
 from gsc_cvx.responses.response import Response, as_stack
 from gsc_cvx.responses.scene import Scene

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, Matrix, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Cost
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import median_budget
 from gsc_cvx.problem.costs.moves import Moves, NormMoves, label
 from gsc_cvx.problem.labels import SIGNS, as_labels, as_signs, two_classes
 from gsc_cvx.problem.margin import MarginProblem
-from gsc_cvx.problem.names import require_same_rows
-from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.response import Response
 from gsc_cvx.responses.scene import Scene
 

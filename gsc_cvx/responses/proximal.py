@@ -10,8 +10,8 @@ import numpy as np
 import scipy  # loads scipy.special on first use
 
 from gsc_cvx.data.blocks import row_slices
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem.validation import Array
 
 _BLOCK_ENTRIES = 2**20
 _MAX_STEPS = 200

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.costs.moves import label as label
 from gsc_cvx.problem.labels import Classes, as_signs, classes_for
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)

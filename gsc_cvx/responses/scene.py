@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, Matrix, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import linear_model, model_for, require_cost_in_units
 from gsc_cvx.models.table import Table
 from gsc_cvx.problem import FittedCost, MarginProblem, cost_of, fit_cost
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
 from gsc_cvx.problem.costs.moves import Moves
 from gsc_cvx.problem.labels import Classes, as_signs, classes_for
-from gsc_cvx.problem.names import Names, require_same_rows
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.problem.names import Names
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
-from gsc_cvx.problem.validation import LARGEST_ENTRY, Array
+from gsc_cvx.data.validation import LARGEST_ENTRY, Array
 from gsc_cvx.search.subtree import EMPTY, LEAF, children_of, preorder, splits_by_depth
 
 _NO_DUAL = -1

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from gsc_cvx.control.executor import Executor
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 from gsc_cvx.search.solver import DescentStep, SubtreeSolver
 from gsc_cvx.search.state import State
 

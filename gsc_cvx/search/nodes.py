@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 from gsc_cvx.search.solver import Expansion, Goal, Probe, Relaxation, Slab, SubtreeSolver
 from gsc_cvx.search.subtree import (
     EMPTY,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.control.executor import Executor
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 from gsc_cvx.search.solver import Expansion, Goal, SubtreeSolver, Worker
 from gsc_cvx.search.subtree import Subtree
 from gsc_cvx.search.tightening import tightened

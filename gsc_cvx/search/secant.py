@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 from gsc_cvx.search.nodes import NO_SPLIT
 
 _ON_SPHERE = 1e-9

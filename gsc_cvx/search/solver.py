@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 from gsc_cvx.search.subtree import LEAF, Subtree
 
 # Added to each slab's level. At a margin of zero, a level's error is the square root of a rounding

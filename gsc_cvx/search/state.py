@@ -12,7 +12,7 @@ from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 from gsc_cvx.search.solver import SubtreeSolver
 from gsc_cvx.search.subtree import Subtree
 from gsc_cvx.search.tree import Tree

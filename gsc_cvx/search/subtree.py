@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 
 # A split's kind is 2·axis, plus 1 if the part above it comes first. A LEAF has a dual, and an
 # EMPTY leaf holds no model. They are NumPy integers for the sake of compiled code.

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gsc_cvx.control.executor import Executor
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 from gsc_cvx.search.solver import Relaxation, Slab, SubtreeSolver, Worker
 from gsc_cvx.search.subtree import LEAF, LOWER, UPPER, Subtree
 

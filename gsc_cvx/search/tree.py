@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 from gsc_cvx.search.solver import SubtreeSolver
 from gsc_cvx.search.subtree import LEAF, LOWER, UPPER, Subtree, pending_counts
 

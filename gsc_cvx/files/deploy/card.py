@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.files.deploy.terms import Lookup, Steps, Term
 from gsc_cvx.problem import Scorecard
 from gsc_cvx.problem.scorecard.bins import Bins, Categories, least_favourable
-from gsc_cvx.problem.validation import Array
 
 
 @dataclass(frozen=True, eq=False)

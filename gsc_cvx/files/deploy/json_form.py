@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import disk, limits
 from gsc_cvx.files.deploy.card import Card
@@ -20,7 +21,6 @@ from gsc_cvx.files.prepare.raw import RawFeatures
 from gsc_cvx.files.readers.table import Reading
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.problem import Scorecard
-from gsc_cvx.problem.validation import Array
 
 
 class _Export(Record, frozen=True, kw_only=True):

@@ -7,11 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 from msgspec import structs
 
+from gsc_cvx.data.validation import Array, Matrix, dense
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.deploy.terms import Lookup, Slope, Term
 from gsc_cvx.files.prepare.features import Column
 from gsc_cvx.files.prepare.preparation import Preparation
-from gsc_cvx.problem.validation import Array, Matrix, dense
 
 _NEGLIGIBLE = 1e-9  # of a row's largest shortfall; a solver's residue is no reason
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.files.deploy.card import Card
 from gsc_cvx.files.deploy.linear import Linear
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.readers.table import Table
 from gsc_cvx.files.results.from_python import require_scale
-from gsc_cvx.problem.validation import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.evaluation.samples import sample_of
 from gsc_cvx.files import limits
@@ -21,7 +22,6 @@ from gsc_cvx.files.readers.table import Reading, Table
 from gsc_cvx.problem import Budgets, Scorecard, fit_norm
 from gsc_cvx.problem.labels import SIGNS
 from gsc_cvx.problem.prices import expected_moves
-from gsc_cvx.problem.validation import Array, Matrix
 from gsc_cvx.responses.preferences import respond
 
 _RESIDUE = 1e-8  # of a typical score: the accuracy of a convex solve

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import limits
 from gsc_cvx.files.faults import passing
 from gsc_cvx.files.prepare.numbers import LARGEST_EXACT_INTEGER, missing, parse, spreadsheet_fault
 from gsc_cvx.files.readers.table import Table, is_text, listing, quote, suggest
-from gsc_cvx.problem.validation import Array
 
 _INVISIBLE = re.compile(r"[\x00-\x08\u00ad\u200b\u200e\u200f\ufeff]")
 _MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[ t]00:00:00(\.0+)?$")  # as some formats spell a date

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.faults import Faults
 from gsc_cvx.files.prepare.classes import ThresholdClasses, ValueClasses, choose_classes
@@ -32,7 +33,6 @@ from gsc_cvx.files.readers.libsvm import LABEL, SparseTable
 from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Request, Table, listing
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,12 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.prepare.categories import categories_of, codes_of, positions_of, value_key
 from gsc_cvx.files.prepare.numbers import holds_numbers, numbers, parse
 from gsc_cvx.files.readers.table import Table, listing, quote, suggest
 from gsc_cvx.files.results.container import Record
-from gsc_cvx.problem.validation import Array
 
 _NO_AND_YES = (["no", "yes"], ["false", "true"], ["n", "y"])
 

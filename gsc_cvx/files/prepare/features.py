@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.faults import Faults
@@ -15,7 +16,6 @@ from gsc_cvx.files.prepare.units import unit_key
 from gsc_cvx.files.readers.libsvm import SparseTable
 from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.files.results.container import Count, Record
-from gsc_cvx.problem.validation import Array, Matrix
 
 _ROUNDING = 8 * np.finfo(float).eps  # values this close, for their size, differ only by rounding
 _SHARES = {"%", "‰"}

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.faults import passing
 from gsc_cvx.files.prepare.numbers import has_leading_zeros
 from gsc_cvx.files.readers.table import FEW_VALUES, Table
-from gsc_cvx.problem.validation import Array
 
 _NAME_OF_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|uid)$|^id[\W_])|[a-z]I[Dd]$")
 _TIES_BY_CHANCE = 10  # where so many are expected, a measurement has none once in 20,000 files

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.categories import categories_of
@@ -18,7 +19,6 @@ from gsc_cvx.files.prepare.identifiers import (
 from gsc_cvx.files.prepare.missing import no_values
 from gsc_cvx.files.prepare.numbers import measurements, refuse_merged_numbers
 from gsc_cvx.files.readers.table import Table, listing
-from gsc_cvx.problem.validation import Array
 
 # A matrix is sparse if 0/1 features make it this wide, and so many times as wide as its table.
 _SPARSE_WIDTH = 200

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gsc_cvx.data.validation import LARGEST_ENTRY, Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.faults import passing
 from gsc_cvx.files.prepare.units import Amounts, are_amounts, count_words, unit_key
@@ -22,7 +23,6 @@ from gsc_cvx.files.readers.table import (
     listing,
     quote,
 )
-from gsc_cvx.problem.validation import LARGEST_ENTRY, Array
 
 SAMPLE_CELLS = 200_000  # at the top of a file, from which its decimal mark is told
 LARGEST_EXACT_INTEGER = 2**53

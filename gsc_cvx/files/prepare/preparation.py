@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array, Matrix, NamedMatrix
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.prepare.classes import ThresholdClasses, ValueClasses
 from gsc_cvx.files.prepare.features import Column, IndexedFeatures, NamedFeatures, Standardisation
@@ -18,7 +19,6 @@ from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.statement import KINDS
 from gsc_cvx.problem import Budgets
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array, Matrix, NamedMatrix
 
 Users = Literal["gaming", "adversarial", "aligned"]
 

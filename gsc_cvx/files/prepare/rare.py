@@ -3,10 +3,10 @@
 import numpy as np
 from msgspec.structs import replace
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.files.prepare.features import Column
 from gsc_cvx.files.readers.table import Table, listing
 from gsc_cvx.problem.scorecard.binning import FEWEST_ROWS
-from gsc_cvx.problem.validation import Array
 
 SMALLEST_FIT = 100  # rows; a smaller file is an example, in which every category is rare
 POOL = "(rare)"

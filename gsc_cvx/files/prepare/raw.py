@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.files.faults import Faults
 from gsc_cvx.files.prepare.categories import extended_codes
 from gsc_cvx.files.prepare.features import Column
 from gsc_cvx.files.readers.table import Table
 from gsc_cvx.files.results.container import Record
-from gsc_cvx.problem.validation import Array
 
 
 class RawFeatures(Record, frozen=True, tag="raw", tag_field="kind"):

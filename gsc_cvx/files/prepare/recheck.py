@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.categories import categories_of, codes_of
 from gsc_cvx.files.prepare.classes import ValueClasses
@@ -15,7 +16,6 @@ from gsc_cvx.files.prepare.preparation import Preparation, fitted_weights
 from gsc_cvx.files.prepare.rare import with_rare_pooled
 from gsc_cvx.files.prepare.raw import RawFeatures
 from gsc_cvx.files.readers.table import Reading, Table
-from gsc_cvx.problem.validation import Array, Matrix
 
 _SLACK = 1e-6  # of a standard deviation
 _ROUNDING = 1e-12  # of a number's own size

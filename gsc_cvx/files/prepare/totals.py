@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.files.prepare.numbers import parse
 from gsc_cvx.files.readers.table import Table, flags, is_text
-from gsc_cvx.problem.validation import Array
 
 _TOTAL = r"(?i)^(grand |sub-?)?total|totals?:?$|^(sum|summe|somme|gesamt\w*|totaal|all):?$"
 _AVERAGE = r"(?i)^(average|avg|mean)[.:]?$"

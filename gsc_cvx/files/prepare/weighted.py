@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.problem.validation import Array, Matrix
+from gsc_cvx.data.validation import Array, Matrix
 
 _BLOCK_ENTRIES = 2**16
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.files.prepare.numbers import (
     LARGEST_EXACT_INTEGER,
     has_leading_zeros,
@@ -15,7 +16,6 @@ from gsc_cvx.files.prepare.numbers import (
     parse_plain,
 )
 from gsc_cvx.files.readers.table import flags
-from gsc_cvx.problem.validation import Array
 
 
 class NumberColumn:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.numbers import SAMPLE_CELLS, choose_decimal
@@ -18,7 +19,6 @@ from gsc_cvx.files.readers.header import Wanted
 from gsc_cvx.files.readers.layout import QUOTED_CELL, Layout, find_layout, unpadded
 from gsc_cvx.files.readers.table import Reading, Request, Table, flags, quote, trimmed
 from gsc_cvx.files.readers.text import Text, next_block
-from gsc_cvx.problem.validation import Array
 
 Block = tuple[list[pa.Array], Array]  # some rows' columns of text, and the rows' numbers
 _BLOCK_CHARACTERS = 2**20

@@ -9,11 +9,11 @@ from statistics import multimode
 
 import pyarrow as pa
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.faults import passing
 from gsc_cvx.files.readers.table import MISSING_WORDS, Reading, Table, name_key, tidy_table
-from gsc_cvx.problem.validation import Array
 
 _DATA_ROWS = 30  # enough to tell what a column holds
 _TELLING_CELLS = 200  # enough to know a row by, however wide the table

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import LARGEST_ENTRY, Array, Matrix
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.numbers import LARGEST_EXACT_INTEGER
 from gsc_cvx.files.readers.table import Request, Table, quote
 from gsc_cvx.files.readers.text import Text, next_block
-from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix
 
 LABEL = "label"
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"

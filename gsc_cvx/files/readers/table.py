@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import asdict, replace
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.faults import Faults
 from gsc_cvx.files.results.container import Record
-from gsc_cvx.problem.validation import Array
 
 MISSING_WORDS = ["na", "n/a", "#n/a", "nan", "null", "?"]
 UNSAVED = "#FORMULA!"  # stands for a workbook's formula that has no saved value

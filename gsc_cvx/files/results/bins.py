@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.results.container import Count, Record
 from gsc_cvx.problem import Scorecard, ScorecardProblem, scorecard_form
 from gsc_cvx.problem.scorecard.binning import DEFAULT_BINS, numeric_settings
 from gsc_cvx.problem.scorecard.bins import Bins, Categories, Intervals
 from gsc_cvx.problem.scorecard.table import Table
-from gsc_cvx.problem.validation import Array
 
 
 class StoredColumn(Record, frozen=True):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from gsc_cvx.data.validation import Matrix
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.choices import find_columns
@@ -16,7 +17,6 @@ from gsc_cvx.files.readers.read import read_table
 from gsc_cvx.files.readers.table import Reading, Table, listing
 from gsc_cvx.files.results.from_python import require_scale
 from gsc_cvx.files.results.result_file import SavedResult, content_of
-from gsc_cvx.problem.validation import Matrix
 
 
 def preparation_for(

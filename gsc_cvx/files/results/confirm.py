@@ -9,6 +9,7 @@ from gsc_cvx.certificate import Certificate, Findings, Status
 from gsc_cvx.checking import examine
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.settings import Settings
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import result_of
 from gsc_cvx.driver.verdict import Audit, compare
@@ -16,7 +17,6 @@ from gsc_cvx.files.results.proof import Proof
 from gsc_cvx.files.results.statement import differing_arrays, other_problem
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem import HardMarginProblem, Problem, prepare
-from gsc_cvx.problem.validation import Array
 
 Steps = Callable[[int, int], object]  # takes the steps done, and the number of all steps
 

@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import disk, limits
-from gsc_cvx.problem.validation import Array
 
 VERSION = 3  # the one that is written; each earlier one is read too
 

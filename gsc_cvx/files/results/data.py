@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.results.content import Content
 from gsc_cvx.files.results.statement import KINDS, Statement, row_arrays
 from gsc_cvx.problem import Problem, ScorecardProblem
 from gsc_cvx.problem.scorecard.table import Text, read_table
-from gsc_cvx.problem.validation import Array
 
 PREFIX = "data."
 _SPARSE = ("data", "row", "col")  # coordinates, of which SciPy checks every one

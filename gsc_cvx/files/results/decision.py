@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidCertificate
 from gsc_cvx.evaluation.cutoff import Cutoff
 from gsc_cvx.evaluation.samples import sample_in
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array
 
 TYPICAL = "typical"  # the name of that array in a file
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from gsc_cvx.data import validation as check
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.data import Data
 from gsc_cvx.files.prepare.preparation import Preparation, Users
 from gsc_cvx.files.results.content import Content
 from gsc_cvx.files.results.statement import other_problem, state
 from gsc_cvx.problem import SphereProblem
-from gsc_cvx.problem import validation as check
 
 _ROWS_LOOKED_AT = 2000
 _FEWEST_ROWS = 10  # below which a mean of 0 and a deviation of 1 may well be chance

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array, Matrix, is_pandas
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.problem.scorecard.table import EMPTY, Text, read_table
-from gsc_cvx.problem.validation import Array, Matrix, is_pandas
 
 _BLOCK_ENTRIES = 2**16
 _FINGERPRINT_DIGITS = 8  # enough to tell files apart, and too few to single out a guess

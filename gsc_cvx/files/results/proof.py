@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from gsc_cvx.certificate import Certificate, MarginCertificate
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files import limits
 from gsc_cvx.files.results import container, seal
@@ -16,7 +17,6 @@ from gsc_cvx.files.results.claims import AuditClaims, Claims
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.seal import Seal
 from gsc_cvx.files.results.statement import Statement
-from gsc_cvx.problem.validation import Array, Matrix
 
 _CERTIFICATE = "certificate."
 _AUDITED = "audit.coef"

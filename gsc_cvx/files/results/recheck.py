@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.preparation import Preparation
 from gsc_cvx.files.prepare.recheck import differences, read_training
@@ -18,7 +19,6 @@ from gsc_cvx.files.results.sampling import Sampling
 from gsc_cvx.files.results.statement import other_problem
 from gsc_cvx.problem import Problem
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array
 
 
 class Rebuilt(NamedTuple):

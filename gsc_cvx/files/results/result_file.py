@@ -12,6 +12,8 @@ from msgspec.structs import replace
 import gsc_cvx
 from gsc_cvx.certificate import Certificate, Status
 from gsc_cvx.control.settings import Settings
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
@@ -39,9 +41,7 @@ from gsc_cvx.files.results.shortening import shortest_certificate
 from gsc_cvx.files.results.statement import hashes_of, state
 from gsc_cvx.models.units import Rescaling
 from gsc_cvx.problem import Budgets, Problem, Scorecard, require_problem
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.labels import SIGNS
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)

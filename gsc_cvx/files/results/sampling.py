@@ -8,11 +8,11 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.hashes import Fingerprint
 from gsc_cvx.problem.rows import Rows
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 class Holdout(Record, frozen=True):

@@ -11,9 +11,9 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
+from gsc_cvx.data.validation import Array, Matrix, is_pandas
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.hashes import as_numbers
-from gsc_cvx.problem.validation import Array, Matrix, is_pandas
 
 LARGEST = 2**31 - 2**5  # bytes that the library encrypts in one call
 

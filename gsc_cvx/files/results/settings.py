@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import field
 from msgspec.structs import asdict
 
+from gsc_cvx.data.validation import Array, as_vector
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.results.container import Count, Figure, Record, figure
 from gsc_cvx.problem import (
@@ -30,7 +31,6 @@ from gsc_cvx.problem import (
 )
 from gsc_cvx.problem.prices import Prices
 from gsc_cvx.problem.scorecard.bins import Categories
-from gsc_cvx.problem.validation import Array, as_vector
 
 
 class Cost(Record, frozen=True):

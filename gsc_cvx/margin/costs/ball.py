@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.cones import ONE_NORM, TWO_NORM
 from gsc_cvx.margin.costs.base import Rule, SearchCost
 from gsc_cvx.margin.heuristics.spectral_starts import null_direction
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.regions import CUT, box_regions, whole_regions
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.secant import loosest_chords, misses_sphere, secant
 
 _FEW_WEIGHTS = 4  # with which the tree closes slabs, and finds models, sooner than other means

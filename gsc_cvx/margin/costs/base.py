@@ -14,11 +14,11 @@ from typing import Self
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.cones import TWO_NORM, Cone
 from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.regions import region_rows, whole_regions
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.certificates import Outline, outline_of, tree_fields
 from gsc_cvx.search.subtree import LEAF
 

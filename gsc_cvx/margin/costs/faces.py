@@ -3,10 +3,10 @@
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.cones import MAX_NORM, TWO_NORM
 from gsc_cvx.margin.costs.base import Rule, SearchCost
 from gsc_cvx.margin.regions import LOWER, UPPER, box_regions, whole_regions
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.certificates import Outline
 from gsc_cvx.search.nodes import NO_SPLIT
 from gsc_cvx.search.subtree import EMPTY, LEAF

@@ -18,6 +18,7 @@ from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.effort import Effort
 from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
 from gsc_cvx.margin.multipliers import Multipliers
@@ -28,7 +29,6 @@ from gsc_cvx.margin.relaxation.squared_newton import solve_by_newton
 from gsc_cvx.margin.scaling import Scaling, scaling_for
 from gsc_cvx.margin.state import MarginState
 from gsc_cvx.problem import Geometry, Quadratic, StandardForm
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.descent import LocalSearch
 from gsc_cvx.search.solver import SubtreeSolver
 from gsc_cvx.search.strategy import search

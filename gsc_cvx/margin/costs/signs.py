@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.axes import narrowed, profiled, rounded_hessian
 from gsc_cvx.margin.cones import ABSOLUTE
 from gsc_cvx.margin.costs.base import Rule, SearchCost
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.regions import box_regions
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.nodes import NO_SPLIT
 
 _NO_PART = 1e-6  # a smaller part of a weight, relative to the largest, counts as 0

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from gsc_cvx.checking import margin as check_margin
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.heuristics.intercept import best_offset
 from gsc_cvx.margin.heuristics.residues import effects_on_margins
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.feasibility import feasible_model
 from gsc_cvx.problem.projection import nearest_feasible
-from gsc_cvx.problem.validation import Array
 
 _EPS = float(np.finfo(float).eps)
 _STRETCHES = 100_000

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import scipy  # loads scipy.optimize on first use
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.validation import Array
 
 _EPS = float(np.finfo(float).eps)
 _NEAR = 1e-3  # of a hint, in scores

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.validation import Array
 
 
 def effects_on_margins(form: StandardForm, coef: Array) -> Array:

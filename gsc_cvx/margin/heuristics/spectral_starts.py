@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, lsqr
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.margin.axes import axes_of_spread
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack, written_out
-from gsc_cvx.problem.validation import Array, Matrix
 
 _MOST_ENTRIES_READ = 10**9  # in looking for a null direction
 _SAMPLE_ROWS = 2000

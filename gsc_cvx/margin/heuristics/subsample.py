@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from gsc_cvx.data.centred import CentredRows
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.validation import Array
 
 _ROWS = 5000  # of each class
 

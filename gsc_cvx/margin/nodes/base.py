@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gsc_cvx.control.executor import Executor
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.background import Family, wait_here_for
 from gsc_cvx.margin.costs import SearchCost
 from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.program import Program, Solution
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.nodes import Found
 from gsc_cvx.search.solver import SubtreeSolver
 

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.control.executor import Executor
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.nodes.base import MarginSolver, Root
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
@@ -17,7 +18,6 @@ from gsc_cvx.margin.regions import CUT, LOWER, UPPER, region_rows, rotated, supp
 from gsc_cvx.margin.relaxation.interior_point import accuracy_for, solve_interior
 from gsc_cvx.margin.relaxation.solvers import relax
 from gsc_cvx.margin.row_stack import written_out
-from gsc_cvx.problem.validation import Array, dense
 from gsc_cvx.search.nodes import Boxes, DualRows, Found, NodeSolver
 from gsc_cvx.search.solver import DescentStep
 

@@ -10,11 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.nodes.interior import solve_flops
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.interior_point import solve_interior
 from gsc_cvx.margin.relaxation.squared_newton import real_model, value_at
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.nodes import NO_SPLIT, Boxes, Found, NodeSolver
 from gsc_cvx.search.solver import DescentStep
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import scipy  # loads scipy.optimize on first use
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.scaling import Scaling
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.nodes import NO_SPLIT, Boxes, Found, NodeSolver
 
 _MOST_TRIALS = 60

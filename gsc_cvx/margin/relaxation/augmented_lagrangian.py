@@ -10,9 +10,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.best_iterate import BestIterate
-from gsc_cvx.problem.validation import Array
 
 _FIRST_WEIGHT, _LAST_WEIGHT = 10.0, 1e7  # of the penalties, against the problem's own curvature
 _NEWTON_STEPS, _EASY_STEPS = 40, 10

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program
-from gsc_cvx.problem.validation import Array
 
 # A hard margin's value is mostly its offset, so it needs more digits.
 _SOFT_ACCURACY, _HARD_ACCURACY = 1e-9, 1e-12

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 
 
 def depth(point: Array) -> float:

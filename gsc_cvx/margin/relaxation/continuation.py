@@ -8,11 +8,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.control.executor import Executor
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.background import Family, is_ready
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.margin.state import MarginState
 from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.validation import Array
 
 _LEAST_VALUES = 5  # a shorter path does not repay loading the compiled step
 _MOST_VARIABLES = 256  # beyond this, the interior method's LAPACK calls are quicker

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.aligned import aligned_zeros, padded
 from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.jit.simd import STRIDE, add, assign, dot, load, store
 from gsc_cvx.margin.program import Program, smallest_program
-from gsc_cvx.problem.validation import Array
 
 # Vectors as long as x. AGGREGATE is Σαᵢnᵢ, UNIT is w/‖w‖, and MIXED the hinges' Hessian's row t.
 _X, _AGGREGATE, _UNIT, _MIXED, _GRADIENT, _STEP, _CURVATURE, _VECTORS = constants(range(8))

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program, ShouldStop, Solution, smallest_program
 from gsc_cvx.margin.relaxation import dual_coordinate_kernel as sweep
 from gsc_cvx.margin.relaxation.augmented_lagrangian import close_by_newton
 from gsc_cvx.margin.relaxation.best_iterate import BestIterate
-from gsc_cvx.problem.validation import Array
 
 _STIFFNESS = 0.2  # of the constraints on α, against a row's own curvature
 _ROUND_GAIN = 0.03  # the fall in the gap after which all rows are looked at again

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array, read_only
 from gsc_cvx.jit.decorators import helper, kernel
 from gsc_cvx.margin.program import Program
-from gsc_cvx.problem.validation import Array, read_only
 
 # What a step needs to know of its row sits side by side, so that it arrives in one piece.
 ALPHA, CAP, SIGN, MOVABLE_SQUARE, FIXED_SQUARE, SHIFT, FREE = range(7)

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import nnls
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program
-from gsc_cvx.problem.validation import Array
 
 _ROWS_PER_VARIABLE = 40
 _CORRECTIONS = 3

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation import cone
-from gsc_cvx.problem.validation import Array
 
 _COLD_ITERATIONS = 250
 _WARM_ITERATIONS = 35  # a guess that needs more is worse than none

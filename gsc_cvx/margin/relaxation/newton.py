@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg.lapack import dposv
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
-from gsc_cvx.problem.validation import Array
 
 _MAX_STEPS = 50
 _ACCURACY, _ROUGH = 5e-10, 1e-3

@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.costs import has_cone
 from gsc_cvx.margin.heuristics.incumbent import Incumbent
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.scaling import Scaling
 from gsc_cvx.problem import StandardForm
-from gsc_cvx.problem.validation import Array
 
 _MOST_FEATURES, _MOST_KINKS = 200, 2000
 _STEPS = 3

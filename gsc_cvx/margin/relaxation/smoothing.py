@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.relaxation.newton import class_difference, line_search, tied_step
-from gsc_cvx.problem.validation import Array
 
 _MAX_STEPS = 12
 _BAND_ROWS = 12  # per variable: enough rows in the rounded part for a steady Hessian

@@ -12,10 +12,10 @@ import numpy as np
 import scipy.linalg
 
 from gsc_cvx.control.limits import Control
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.background import Family, wait_for
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.interior_point import accuracy_for, solve_interior
-from gsc_cvx.problem.validation import Array
 
 _MOST_SPANNED = 1500  # rows
 

@@ -6,8 +6,8 @@ Where the relaxation is exact, its optimum is a stationary point with κ = λ �
 import numpy as np
 from scipy.linalg.lapack import dposv
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
-from gsc_cvx.problem.validation import Array
 
 _MOST_STEPS, _MOST_HALVINGS = 50, 30
 _ACCURACY = 1e-9  # of the value: the gain that is left before a last step, which squares it

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.interior_point import accuracy_for, solve_interior
 from gsc_cvx.margin.relaxation.smoothing import guess_optimum, near_kink
-from gsc_cvx.problem.validation import Array
 
 _CONVERGED = 1e-8  # a larger gap is not rounding's doing
 _ROWS_PER_VARIABLE = 9

@@ -4,8 +4,8 @@ Row i has a one in column `starts[s] + codes[i, s]` for each slot s. A code of 0
 whose score is always zero, and may be skipped.
 """
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import kernel
-from gsc_cvx.problem.validation import Array
 
 
 @kernel

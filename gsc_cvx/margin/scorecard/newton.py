@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.linalg
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.scorecard.penalty import GroupPenalty
 from gsc_cvx.margin.scorecard.rows import BinnedRows
 from gsc_cvx.problem.losses import Loss
-from gsc_cvx.problem.validation import Array
 
 # An envelope's curvature starts low, where Newton's method takes full steps, and rises after each
 # round that needed few. That of the penalty is in units of λ.

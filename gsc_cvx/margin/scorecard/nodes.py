@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.scorecard.newton import NewtonSolver, NodeSolution
 from gsc_cvx.margin.scorecard.options import Options
 from gsc_cvx.margin.scorecard.rows import BinnedRows
 from gsc_cvx.problem.scorecard.form import ScorecardForm
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.nodes import NO_SPLIT, Boxes, Found, NodeSolver
 
 _CARD_ACCURACY = 0.02  # of tol, for a point that may be the answer

@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.scorecard.penalty import GroupPenalty
 from gsc_cvx.margin.scorecard.rows import Block
 from gsc_cvx.problem.scorecard.form import ScorecardForm
-from gsc_cvx.problem.validation import Array
 
 
 class Options:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.scorecard import histograms
 from gsc_cvx.problem.scorecard.bins import Categories
 from gsc_cvx.problem.scorecard.form import Column, ScorecardForm
-from gsc_cvx.problem.validation import Array
 
 
 @dataclass(frozen=True, eq=False)

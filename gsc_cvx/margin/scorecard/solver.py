@@ -8,10 +8,10 @@ from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.scorecard.newton import NewtonSolver, objective
 from gsc_cvx.margin.scorecard.nodes import CardNodes
 from gsc_cvx.problem.scorecard.form import ScorecardForm
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.certificates import outline_of, tree_fields
 from gsc_cvx.search.solver import SubtreeSolver
 from gsc_cvx.search.state import State

@@ -11,12 +11,12 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.costs.words import Fact
 from gsc_cvx.problem.immutable import Immutable
 from gsc_cvx.problem.names import Names
 from gsc_cvx.problem.penalty import Penalty
-from gsc_cvx.problem.validation import Array, Matrix
 
 if TYPE_CHECKING:
     from gsc_cvx.problem.costs.moves import Moves, Scored

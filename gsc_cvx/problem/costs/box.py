@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from gsc_cvx.data.validation import LARGEST_ENTRY, Array, Matrix, dense, read_only
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.costs import words
 from gsc_cvx.problem.costs.base import Cost, FittedCost, Relaxation
@@ -14,7 +15,6 @@ from gsc_cvx.problem.costs.moves import Moves, Scored
 from gsc_cvx.problem.costs.norm import NormCost
 from gsc_cvx.problem.costs.words import Fact, number
 from gsc_cvx.problem.names import Names, as_keys, by_column, column_title, snapshot
-from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, dense, read_only
 
 LARGEST_ROOM = 2**27  # rows, times budgets, times the features that can move
 _PARTS = "up", "down", "lower", "upper", "step"

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices
+from gsc_cvx.data.validation import LARGEST_ENTRY, Array, Matrix, dense
 from gsc_cvx.problem.costs.moves import (
     BLOCK_ENTRIES,
     RESIDUE,
@@ -15,7 +16,6 @@ from gsc_cvx.problem.costs.moves import (
     label,
     rounding_allowance,
 )
-from gsc_cvx.problem.validation import LARGEST_ENTRY, Array, Matrix, dense
 
 STEP_SLACK = 1e-9  # 0.3/0.1 is three whole steps, though it rounds to less
 _BISECTIONS = 63  # one for each bit of a positive double

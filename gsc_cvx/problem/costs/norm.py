@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.costs import words
 from gsc_cvx.problem.costs.base import Cost, FittedCost, Relaxation
 from gsc_cvx.problem.costs.moves import Moves, NormMoves, Scored
@@ -22,7 +23,6 @@ from gsc_cvx.problem.names import (
     snapshot,
 )
 from gsc_cvx.problem.penalty import Penalty
-from gsc_cvx.problem.validation import Array
 
 _DUAL_ORDER = {1.0: math.inf, 2.0: 2.0, math.inf: 1.0}
 _LARGEST_CONDITION = 1e10

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.costs import words
 from gsc_cvx.problem.costs.base import Cost, FittedCost, Relaxation
@@ -14,7 +15,6 @@ from gsc_cvx.problem.costs.norm import NormCost
 from gsc_cvx.problem.costs.words import Fact
 from gsc_cvx.problem.names import Names, as_keys, snapshot
 from gsc_cvx.problem.penalty import Penalty
-from gsc_cvx.problem.validation import Array, Matrix
 
 
 class QuadraticCost(Cost):

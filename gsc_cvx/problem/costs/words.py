@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from gsc_cvx.problem.validation import Array
+from gsc_cvx.data.validation import Array
 
 Fact: TypeAlias = tuple[str, str | list[str]]  # a title, and its text in one line or several
 MOST_NAMED = 500

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import column_index, column_title
 from gsc_cvx.problem.scorecard.bins import Bins, Categories, Intervals, quantile_edges
 from gsc_cvx.problem.scorecard.table import EMPTY, Table, Text
-from gsc_cvx.problem.validation import Array
 
 DEFAULT_BINS = 10
 MOST_WEIGHTS = 4000  # the solver factorises a dense matrix of up to twice this order

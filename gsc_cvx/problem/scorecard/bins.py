@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.scorecard.table import EMPTY, Text, as_numbers, as_text
-from gsc_cvx.problem.validation import Array
 
 UNSEEN = -1  # the bin number of a category, or of an empty cell, that has no bin
 EMPTY_LABEL = "(empty)"

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.display import html_table
 from gsc_cvx.problem.labels import SIGNS, Classes, as_labels
 from gsc_cvx.problem.names import column_title
 from gsc_cvx.problem.scorecard.bins import Bins, Categories, Intervals, least_favourable
 from gsc_cvx.problem.scorecard.table import select_columns
-from gsc_cvx.problem.validation import Array
 
 BASE_LABEL = "(base)"
 

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.budgets import Budgets
 from gsc_cvx.problem.costs.box import Box
 from gsc_cvx.problem.losses import Loss
 from gsc_cvx.problem.scorecard.bins import Bins, Categories, Intervals, least_favourable
-from gsc_cvx.problem.validation import Array
 
 CLAIMS_BEST = -2  # in place of a bin number; the best category has the weight 0
 

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios
 from gsc_cvx.problem.costs.box import Box, BoxCost
 from gsc_cvx.problem.immutable import ImmutableProblem
 from gsc_cvx.problem.labels import Classes, as_labels, as_signs, two_classes
 from gsc_cvx.problem.losses import as_loss
-from gsc_cvx.problem.names import column_title, require_same_rows
+from gsc_cvx.problem.names import column_title
 from gsc_cvx.problem.penalty import Penalty
 from gsc_cvx.problem.scorecard.binning import DEFAULT_BINS, choose_bins, numeric_settings
 from gsc_cvx.problem.scorecard.bins import Bins
@@ -22,7 +23,6 @@ from gsc_cvx.problem.scorecard.card import Scorecard
 from gsc_cvx.problem.scorecard.form import Column, Direction, ScorecardForm
 from gsc_cvx.problem.scorecard.rebinning import weights_of
 from gsc_cvx.problem.scorecard.table import Table, Text, as_frame, read_table
-from gsc_cvx.problem.validation import Array
 
 EITHER = Direction.FALLING, Direction.RISING
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.names import Names
 from gsc_cvx.problem.scorecard.binning import FEWEST_ROWS
@@ -9,7 +10,6 @@ from gsc_cvx.problem.scorecard.bins import Bins, Categories, Intervals, least_fa
 from gsc_cvx.problem.scorecard.card import Scorecard
 from gsc_cvx.problem.scorecard.form import Column, ScorecardForm
 from gsc_cvx.problem.scorecard.table import EMPTY, Text
-from gsc_cvx.problem.validation import Array
 
 
 def weights_of(card: Scorecard, form: ScorecardForm, names: Names) -> tuple[Array, float]:

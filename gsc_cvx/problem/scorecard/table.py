@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data import validation as check
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.problem import validation as check
 from gsc_cvx.problem.names import column_title
-from gsc_cvx.problem.validation import Array
 
 EMPTY = -1  # the code of an empty cell in a column of text
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.jit.aligned import aligned_zeros, padded
 from gsc_cvx.jit.decorators import constants
 from gsc_cvx.jit.simd import STRIDE
@@ -14,7 +15,6 @@ from gsc_cvx.margin.nodes.active_set import basis_updates
 from gsc_cvx.margin.nodes.active_set.basis_updates import BOUND, CAP, FIRST, OWNER, Shape
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import written_out
-from gsc_cvx.problem.validation import Array, Matrix
 
 BLOCK = 4 * STRIDE
 _LEAST_MARGIN = 1e-9

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.jit.simd import (
     STRIDE,
@@ -29,7 +30,6 @@ from gsc_cvx.jit.simd import (
     store,
     total,
 )
-from gsc_cvx.problem.validation import Array
 
 # The rows of a basis. From FIRST come the directions, one column for each slot, and then the
 # normals, one row for each slot. TIGHT is 1 for a slot that is not free.

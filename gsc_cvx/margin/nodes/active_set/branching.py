@@ -1,10 +1,10 @@
 """The compiled twin of each cost's `regions` and `splits`. `rule` is a `costs.base.Rule`."""
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import constants, helper
 from gsc_cvx.margin.costs.base import Rule
 from gsc_cvx.margin.nodes.active_set.arrays import CUT_NORMAL, LOWER, UPPER, PackedProgram
 from gsc_cvx.margin.nodes.active_set.basis_updates import POINT, Shape, X
-from gsc_cvx.problem.validation import Array
 
 _TWO_NORM, _SIGNS = constants([Rule.TWO_NORM, Rule.SIGNS])
 _ON_SPHERE = 1e-12

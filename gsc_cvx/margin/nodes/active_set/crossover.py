@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import helper
 from gsc_cvx.jit.simd import add, multiply
 from gsc_cvx.margin.nodes.active_set.arrays import (
@@ -36,7 +37,6 @@ from gsc_cvx.margin.nodes.active_set.basis_updates import (
     enter,
 )
 from gsc_cvx.margin.nodes.active_set.pricing import load_row
-from gsc_cvx.problem.validation import Array
 
 
 @helper

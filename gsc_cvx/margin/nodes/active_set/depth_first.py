@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.jit.simd import assign, multiply
 from gsc_cvx.margin.nodes.active_set.arrays import (
@@ -36,7 +37,6 @@ from gsc_cvx.margin.nodes.active_set.dual_stream import (
     write_read_dual,
 )
 from gsc_cvx.margin.nodes.active_set.method import GAVE_UP, SOLVED, STOPPED, solve_node
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.subtree import EMPTY, LEAF
 
 # HEIGHT counts the stack's boxes, and the last SOLVING of them have a basis; the others wait for

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import helper
 from gsc_cvx.jit.simd import STRIDE, add, first_at_least, load_bytes
 from gsc_cvx.margin.nodes.active_set.arrays import PackedProgram
@@ -19,7 +20,6 @@ from gsc_cvx.margin.nodes.active_set.basis_updates import (
     TOTALS,
 )
 from gsc_cvx.margin.nodes.active_set.pricing import load_row
-from gsc_cvx.problem.validation import Array
 
 
 class TreeArrays(NamedTuple):

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import constants, helper, kernel
 from gsc_cvx.jit.simd import (
     STRIDE,
@@ -57,7 +58,6 @@ from gsc_cvx.margin.nodes.active_set.pricing import (
     price_candidates,
     update_candidates,
 )
-from gsc_cvx.problem.validation import Array
 
 SOLVED, CLOSED, GAVE_UP, STOPPED = constants(range(4))
 

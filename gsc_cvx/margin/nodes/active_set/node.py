@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.aligned import aligned_copy
 from gsc_cvx.margin.nodes.active_set import arrays
 from gsc_cvx.margin.nodes.active_set.arrays import (
@@ -29,7 +30,6 @@ from gsc_cvx.margin.nodes.active_set.basis_updates import (
     relax_stale,
 )
 from gsc_cvx.margin.nodes.active_set.method import CLOSED, GAVE_UP, solve_node
-from gsc_cvx.problem.validation import Array
 
 _MAX_RELAXATIONS = 64
 _PYTHON_FLOPS = 600_000  # what the Python around one change of cut costs

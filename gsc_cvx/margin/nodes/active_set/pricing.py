@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import helper
 from gsc_cvx.jit.simd import (
     STRIDE,
@@ -37,7 +38,6 @@ from gsc_cvx.margin.nodes.active_set.arrays import (
     Workspace,
 )
 from gsc_cvx.margin.nodes.active_set.basis_updates import CHANGE, EARLIER, NORMAL, OWNER, Shape, X
-from gsc_cvx.problem.validation import Array
 
 _WINDOW = 4  # blocks of candidates that compete for one step
 _MAX_IDLE = 96  # ticks after which an idle row leaves the list

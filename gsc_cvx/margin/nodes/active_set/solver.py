@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.control.executor import Executor
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.aligned import aligned_copy
 from gsc_cvx.jit.background import Family
 from gsc_cvx.margin.multipliers import Multipliers
@@ -17,7 +18,6 @@ from gsc_cvx.margin.nodes.active_set.worker import DepthFirstWorker
 from gsc_cvx.margin.nodes.base import MarginSolver, Root
 from gsc_cvx.margin.program import Solution
 from gsc_cvx.margin.regions import CUT, LOWER, UPPER
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.solver import DescentStep
 
 _COLD_FLOPS = 30  # of a solve that starts far from its end, for each row and pair of variables

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.aligned import aligned_copy, aligned_zeros
 from gsc_cvx.margin.costs.base import Rule
 from gsc_cvx.margin.nodes.active_set import arrays, depth_first
@@ -23,7 +24,6 @@ from gsc_cvx.margin.nodes.active_set.method import CLOSED, SOLVED
 from gsc_cvx.margin.nodes.active_set.node import Node, WarmStart
 from gsc_cvx.margin.program import smallest_program
 from gsc_cvx.margin.regions import unrotated
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.solver import Expansion, Goal, Probe, Relaxation, Slab
 from gsc_cvx.search.subtree import LEAF, Subtree
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import constants, helper, kernel
-from gsc_cvx.problem.validation import Array
 
 # By row. Rows are scaled to length 1, and SLOPE is the dual's slope at multipliers of 0.
 _LENGTH, _SLOPE, _CAP, _COMPLIANCE, _MULTIPLIER, _STEP, _COLUMNS = constants(range(7))

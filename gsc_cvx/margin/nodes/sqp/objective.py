@@ -3,10 +3,10 @@
 import numpy as np
 
 from gsc_cvx.data.blocks import row_slices
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.nodes.sqp.dual_qp import Rows, solve_subproblems
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.regions import rotated, support
-from gsc_cvx.problem.validation import Array
 
 _BLOCK_ENTRIES = 2**15  # of residuals, which stay in the processor's cache
 _MOST_PRODUCTS = 2**24  # entries of the rows' outer products that are worth holding

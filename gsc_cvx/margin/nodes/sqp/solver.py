@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gsc_cvx.control.executor import Executor
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.background import Family
 from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.nodes.base import MarginSolver, Root
 from gsc_cvx.margin.nodes.interior import solve_flops, solve_region
 from gsc_cvx.margin.nodes.sqp.objective import SmoothObjective
 from gsc_cvx.margin.regions import box_regions, rotated, unrotated
-from gsc_cvx.problem.validation import Array
 from gsc_cvx.search.nodes import NO_SPLIT, Boxes, DualRows, Found, NodeSolver, Table
 from gsc_cvx.search.solver import DescentStep
 
