@@ -91,9 +91,13 @@ def test_bad_options_are_refused(options, cause):
 
 @pytest.mark.parametrize(
     ("cells", "cause"),
-    [([1, "n/a"], "mixes text and numbers"), (pd.to_datetime(["2024", "2025"]), "such as days")],
+    [
+        ([2**60, 2**60 + 1], "common offset"),
+        ([1, "n/a"], "mixes text and numbers"),
+        (pd.to_datetime(["2024", "2025"]), "such as days"),
+    ],
 )
-def test_a_column_that_is_neither_numbers_nor_text_is_refused(cells, cause):
+def test_a_column_that_cannot_be_read_rightly_is_refused(cells, cause):
     with pytest.raises(gsc.InvalidInput, match=cause):
         plain(pd.DataFrame({"a": cells}))
 

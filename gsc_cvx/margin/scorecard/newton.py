@@ -199,7 +199,7 @@ class NewtonSolver:
             at.residuals -= (target - length) * changes
             at.x, length = at.x + (target - length) * step, target
             at.slopes = envelopes.slopes(at.residuals)
-            derivative = envelopes.penalty_gradient(at.x) @ step
+            derivative = float(envelopes.penalty_gradient(at.x) @ step)
             derivative -= np.einsum("i,i,i", self._rows.weights, at.slopes, changes)
             if derivative <= -0.1 * first and (length == 1 or derivative >= 0.3 * first):
                 return

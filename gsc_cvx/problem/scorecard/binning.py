@@ -76,7 +76,7 @@ def _edges(name: str, request: Any, cells: Array, weights: Array, fewest: int) -
         return tuple(_as_values(name, given[~np.isinf(given)]).tolist())
     kept, rows_below_last = [], 0
     for edge in quantile_edges(cells, weights, check.as_count(name, request, least=1)):
-        rows_below = np.count_nonzero(cells < edge)
+        rows_below = int(np.count_nonzero(cells < edge))
         if rows_below_last + fewest <= rows_below <= len(cells) - fewest:
             kept.append(edge)
             rows_below_last = rows_below

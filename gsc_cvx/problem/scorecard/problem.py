@@ -127,7 +127,10 @@ class ScorecardProblem(ImmutableProblem):
         """
         names = "X", "budget", "cost", "bins", "directions", "special", "lam", "loss", "penalty"
         arguments = {name: getattr(self, name) for name in (*names, "sample_weight")}
-        labels = {"y": as_labels(self.y, self.classes), "z": as_labels(self.z, self.classes)}
+        labels: dict[str, Any] = {
+            "y": as_labels(self.y, self.classes),
+            "z": as_labels(self.z, self.classes),
+        }
         return ScorecardProblem(**arguments | labels | changes)
 
     def scorecard(self, result: Any) -> Scorecard:

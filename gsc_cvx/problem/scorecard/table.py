@@ -91,6 +91,7 @@ def as_numbers(column: Any, title: str) -> Array:
         values = column.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise InvalidInput(f"the column {title} must hold numbers: {error}") from None
+    check.require_whole_numbers_fit(f"the column {title}", column, values)
     too_large = np.abs(values) > check.LARGEST_ENTRY
     if too_large.any():
         row = too_large.argmax()
