@@ -33,6 +33,7 @@ class Findings:
     outcome: Status | None = None  # NOT_SEPARABLE or UNATTAINED, where that is proven
     explanation: str = ""  # of the outcome, for the user
     margins: Any = field(default=None, repr=False, compare=False)  # of a classifier's rows
+    leaf_bounds: Any = field(default=None, repr=False, compare=False)  # of a margin certificate
 
     @property
     def gap(self) -> float:

@@ -1,9 +1,10 @@
 """Hand a margin problem to its checker, as its user stated it and not as the solvers' rows."""
 
 import math
+import time
 from dataclasses import asdict
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
@@ -39,6 +40,8 @@ from gsc_cvx.problem import (
 
 # A form lives for one call of the public API, during which its data does not change.
 _CHECKERS: WeakKeyDictionary[Any, MarginChecker] = WeakKeyDictionary()
+# By certificate: the problem that it was last examined for, its leaves' bounds and the seconds.
+_EXAMINED: WeakKeyDictionary[MarginCertificate, tuple[ref[Any], Array, float]] = WeakKeyDictionary()
 
 
 def statement_of(form: Any) -> Statement:
@@ -118,7 +121,25 @@ def examine(form: Any, coef: Any, intercept: Any, certificate: Any) -> Findings:
     """A classifier's objective beside the certificate's bound."""
     require_kind(certificate, MarginCertificate)
     model = check.as_model(coef, intercept, form.features, getattr(form, "has_intercept", True))
-    return _checker(form).examine(*model, certificate)
+    began, findings = time.perf_counter(), _checker(form).examine(*model, certificate)
+    if findings.leaf_bounds is not None:
+        seconds = time.perf_counter() - began
+        _EXAMINED[certificate] = ref(getattr(form, "problem", form)), findings.leaf_bounds, seconds
+    return findings
+
+
+def recalled_leaf_bounds(form: Any, certificate: MarginCertificate) -> tuple[Array, float]:
+    """`leaf_bounds` and the seconds that they take, without a second check if there has been one.
+
+    The data may have changed since that check, so this can guide a search but proves nothing.
+    """
+    if certificate in _EXAMINED:
+        problem, bounds, seconds = _EXAMINED[certificate]
+        if problem() is getattr(form, "problem", form):
+            well_formed(form, certificate)
+            return bounds, seconds
+    began = time.perf_counter()
+    return leaf_bounds(form, certificate), time.perf_counter() - began
 
 
 def evaluate(form: Any, coef: Array, intercept: float, margins: Any = None) -> tuple[float, float]:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import time
 from typing import Any
 
 from gsc_cvx.certificate import MarginCertificate
@@ -37,8 +36,8 @@ def earlier_search(problem: Problem, resume: Any) -> EarlierSearch:
 def _checked(problem: Problem, form: Any, result: Result) -> EarlierSearch:
     if not isinstance(result.certificate, MarginCertificate):
         raise InvalidCertificate("it is not that of a strategic SVM")
-    model, began = checked_model(problem, result), time.perf_counter()
-    bounds = check_margin.leaf_bounds(form, result.certificate)
+    model = checked_model(problem, result)
+    bounds, seconds = check_margin.recalled_leaf_bounds(form, result.certificate)
     objective = check_margin.evaluate(form, *model)[0]
     floor = check_margin.floor(form) if form.is_hard else 0.0
     for name, here, claimed in (
@@ -47,4 +46,4 @@ def _checked(problem: Problem, form: Any, result: Result) -> EarlierSearch:
     ):
         if not math.isclose(here, claimed, rel_tol=_SAME, abs_tol=floor + _SAME * abs(objective)):
             raise InvalidCertificate(f"its {name} is {claimed:.8g}, but here it is {here:.8g}")
-    return EarlierSearch(model, result.certificate, bounds, time.perf_counter() - began)
+    return EarlierSearch(model, result.certificate, bounds, seconds)

@@ -1,6 +1,7 @@
 """The checker of margin problems. docs/certificates.md derives every formula in this folder."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -34,8 +35,7 @@ class MarginChecker:
 
     def proven_bound(self, certificate: MarginCertificate) -> float:
         """The bound of the worst leaf: below the soft objective, or above the hard margin."""
-        bounds = self.leaf_bounds(certificate)
-        return float(bounds.max() if self.problem.is_hard else bounds.min())
+        return self._worst(self.leaf_bounds(certificate))
 
     @_QUIETLY
     def leaf_bounds(self, certificate: MarginCertificate) -> Array:
@@ -71,17 +71,17 @@ class MarginChecker:
 
     def examine(self, coef: Array, intercept: float, certificate: MarginCertificate) -> Findings:
         """A classifier's objective beside the certificate's bound."""
-        bound = self.proven_bound(certificate)
-        objective, error, margins = self.evaluate(coef, intercept)
+        by_leaf = self.leaf_bounds(certificate)
+        bound, (objective, error, margins) = self._worst(by_leaf), self.evaluate(coef, intercept)
+        found = Findings(objective, bound, self.floor, error, margins=margins, leaf_bounds=by_leaf)
         if not self.problem.is_hard or bound > self.floor or objective > error:
-            return Findings(objective, bound, self.floor, error, margins=margins)
+            return found
         classifier = "classifier that meets the constraints" if self.problem.terms else "classifier"
         explanation = (
             f"Proven not separable: no {classifier} labels every user rightly with a positive "
             "s-margin. The soft-margin problem has an answer for such data."
         )
-        outcome = Status.NOT_SEPARABLE
-        return Findings(objective, bound, self.floor, error, outcome, explanation, margins)
+        return replace(found, outcome=Status.NOT_SEPARABLE, explanation=explanation)
 
     @_QUIETLY
     def evaluate(self, coef: Array, intercept: float) -> tuple[float, float, Array | None]:
@@ -123,6 +123,9 @@ class MarginChecker:
     @cached_property
     def _ceiling(self) -> float:
         return ceiling_of(self.problem)
+
+    def _worst(self, bounds: Array) -> float:
+        return float(bounds.max() if self.problem.is_hard else bounds.min())
 
     def _hard_bounds(self, value: Array, error: Array, slope: Array) -> Array:
         """L/D for each leaf. D is the users' Σα, which is 1 but for rounding."""

@@ -13,7 +13,7 @@ from ..rounding import EPS, TINY, Array, product
 from .costs import NormCost
 from .format import MarginCertificate
 from .losses import HINGE, Loss
-from .matrices import CLASSES
+from .matrices import CLASSES, LinearUsers
 from .problem import Problem
 from .rows import Rows
 
@@ -23,6 +23,7 @@ SUM_ERROR = 200 * EPS
 
 _RUN = 2**13  # duals at a time, which limits both the depth of a sum and the memory
 _RUN_ENTRIES = 2**18  # wide data has shorter runs
+_LISTED_ENTRIES = 2**21  # of the users' rows, if they are to be written out
 _BATCH_ENTRIES = 2**17  # of α's that are written out in full
 
 
@@ -129,7 +130,10 @@ def _add_users(
     if not (points.size or shares.size):
         _replay(sums, users, alpha, changes)
         return
-    length = 1 + _BATCH_ENTRIES // len(users)
+    length = 1 + _BATCH_ENTRIES // 4 // len(users)  # several arrays of them must fit in the cache
+    is_small = len(users) * problem.cost.width <= _LISTED_ENTRIES
+    if is_small and changes.count > length and isinstance(users.matrix, LinearUsers):
+        users = users.take(np.arange(len(users)))  # written out, the rows are quicker to sum
     for first in range(0, changes.count, length):
         some = slice(first, first + length)
         rows = users.with_shares(shares[some]) if shares.size else users

@@ -103,7 +103,7 @@ class LinearUsers:
         """Each row's margin at each point, with a row for each point."""
         coefs, intercepts, phis = np.split(points, self._X.shape[1] + np.arange(2), axis=1)
         scores = np.concatenate(map_blocks(self._X, partial(_block_scores, self._centre, coefs)))
-        signed = (scores.T + intercepts) * self._y
+        signed = (np.ascontiguousarray(scores.T) + intercepts) * self._y
         return np.tile(signed, len(self.signs) // len(self._y)) + self.shifts.times(phis)
 
     def margins_and_magnitudes(self, point: Array) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx import catalogue
+from gsc_cvx.certificate.margin.check import MarginChecker
 from gsc_cvx.files import load_result, save_result
 from gsc_cvx.search import strategy
 from tests.margin.search.problems import KINDS, leaves, round_problem
@@ -33,6 +34,32 @@ def test_a_file_resumes_and_a_finer_tolerance_extends_the_tree(tmp_path):
     assert fine.status == "optimal"
     assert leaves(fine) == leaves(rough) + fine.details["nodes"] / 2 > leaves(rough)
     assert gsc.solve(problem, resume=fine).details["nodes"] == 0
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_tree_is_checked_only_once_before_it_is_resumed(saved, stopped, monkeypatch, tmp_path):
+    problem, sizes, leaf_bounds = round_problem(), [], MarginChecker.leaf_bounds
+
+    def counted(checker, certificate):
+        sizes.append(len(certificate.leaf_dual))
+        return leaf_bounds(checker, certificate)
+
+    first = earlier = stopped(problem, 300)
+    if saved:
+        save_result(tmp_path / "first.gsc", problem, first)
+        earlier = load_result(tmp_path / "first.gsc")
+    monkeypatch.setattr(MarginChecker, "leaf_bounds", counted)
+    assert gsc.solve(problem, resume=earlier).status == "optimal"
+    assert sizes.count(leaves(first)) == saved
+
+
+def test_data_that_has_changed_in_place_is_refused(stopped):
+    X, y = round_problem().X.copy(), round_problem().y
+    problem = gsc.SoftMarginProblem(X, y, y)
+    first = stopped(problem, 300)
+    X *= 3
+    with pytest.raises(gsc.InvalidInput, match="resume: the result is for other data"):
+        gsc.solve(problem, resume=first)
 
 
 def test_no_time_keeps_what_there_was(stopped):
