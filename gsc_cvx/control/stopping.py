@@ -15,6 +15,10 @@ class Reason(Enum):
     MEMORY_LIMIT = "The search needs {mebibytes:,} MiB or more; raise {max_memory} to go on."
     FEATURE_LIMIT = (
         "The convex relaxation is not exact here, and the search that closes the gap takes at most "
+        "{features:,} features."
+    )
+    MOVABLE_LIMIT = (
+        "The convex relaxation is not exact here, and the search that closes the gap takes at most "
         "{features:,} features that users can move."
     )
     CHUNKED_DATA = (

@@ -224,7 +224,7 @@ def _search(state: MarginState, executor: Executor, relaxed: Solution, prove: bo
             _descend_on_sample(state, relaxed.alpha)
         raise Stop(Reason.CHUNKED_DATA)
     if scaling.program.movable > MOST_DENSE_FEATURES:
-        raise Stop(Reason.FEATURE_LIMIT, features=MOST_DENSE_FEATURES)
+        raise Stop(Reason.MOVABLE_LIMIT, features=MOST_DENSE_FEATURES)
     if scaling.program.movable:
         global_search.go_beyond(state, executor, relaxed, prove)
     elif exact := global_search.relax_by_active_set(state, executor, must_wait=True):

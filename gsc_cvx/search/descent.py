@@ -17,6 +17,7 @@ from gsc_cvx.search.state import State
 
 _MOST_STEPS = 200
 _SETTLED = 1e-12  # a last gain, relative to the value
+_TIE = 1e-7  # a descent that cannot beat its rival by this share is on its way to the same point
 _STEPS_TO_WIN = 10  # a descent is dropped if this many more of its last gain would not beat a rival
 _LEAST_WAVE = 2  # descents that run between two reports
 _CHEAP_FLOPS = 5e7  # spent on new starts whatever the problem's size
@@ -28,6 +29,7 @@ def descend(step: DescentStep, starts: Array, rival: float) -> tuple[Array, floa
     """The best end of some descents, its value, and the flops spent. `rival` is the one to beat."""
     points, values, flops = starts.copy(), np.full(len(starts), np.inf), 0
     active = np.arange(len(starts))
+    to_beat = rival - _TIE * abs(rival) if math.isfinite(rival) else rival
     for _ in range(_MOST_STEPS):
         found, found_values, spent = step(active, points[active])
         flops += spent
@@ -35,7 +37,7 @@ def descend(step: DescentStep, starts: Array, rival: float) -> tuple[Array, floa
         active, found, found_values = active[is_better], found[is_better], found_values[is_better]
         gains = values[active] - found_values
         points[active], values[active] = found, found_values
-        may_win = found_values - _STEPS_TO_WIN * gains <= min(rival, values.min())
+        may_win = found_values - _STEPS_TO_WIN * gains <= min(to_beat, values.min())
         active = active[may_win & (gains > _SETTLED * np.abs(found_values))]
         if not len(active):
             break

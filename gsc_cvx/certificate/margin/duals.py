@@ -24,7 +24,7 @@ SUM_ERROR = 200 * EPS
 _RUN = 2**13  # duals at a time, which limits both the depth of a sum and the memory
 _RUN_ENTRIES = 2**18  # wide data has shorter runs
 _LISTED_ENTRIES = 2**21  # of the users' rows, if they are to be written out
-_BATCH_ENTRIES = 2**17  # of α's that are written out in full
+_BATCH_ENTRIES = 2**18  # of α's that are written out in full
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,8 @@ def _sum_run(
     changes = Changes(count, duals, certificate.rows[own].astype(np.intp), certificate.values[own])
     assigned = [changes.of_rows(*ends) for ends in pairwise(np.cumsum([0, *map(len, groups)]))]
 
-    by_class = np.zeros((count, len(CLASSES), 2, problem.cost.width + 1))
+    classes = len(CLASSES) if problem.terms else 2  # every user has a label
+    by_class = np.zeros((count, classes, 2, problem.cost.width + 1))
     points, shares = certificate.points[run], certificate.shares[run]
     _add_users(by_class, problem, alphas[0], assigned[0], points, shares)
     spare, transfer_loss = None, np.zeros(count)
@@ -114,7 +115,7 @@ def _scales(by_class: Array, problem: Problem) -> Array:
     scales = np.ones(by_class.shape[:2])
     if problem.has_intercept:
         mass = np.abs(by_class[:, :2, 0, len(problem.centre)])
-        least, most = mass.min(axis=1, keepdims=True), mass.max(axis=1, keepdims=True)
+        least, most = np.minimum(*mass.T)[:, None], np.maximum(*mass.T)[:, None]
         # Both classes are dropped where a mass or the ratio may have underflowed.
         scales[:, :2] = np.where(least >= TINY * np.maximum(most, 1), least / mass, 0)
     if problem.is_hard:
@@ -130,7 +131,7 @@ def _add_users(
     if not (points.size or shares.size):
         _replay(sums, users, alpha, changes)
         return
-    length = 1 + _BATCH_ENTRIES // 4 // len(users)  # several arrays of them must fit in the cache
+    length = 1 + _BATCH_ENTRIES // 8 // len(users)  # several arrays of them must fit in the cache
     is_small = len(users) * problem.cost.width <= _LISTED_ENTRIES
     if is_small and changes.count > length and isinstance(users.matrix, LinearUsers):
         users = users.take(np.arange(len(users)))  # written out, the rows are quicker to sum
@@ -150,32 +151,35 @@ def _add_users(
 def _replay(sums: Array, rows: Rows, alpha: Array, changes: Changes) -> None:
     """Add some rows' part to `sums`. `alpha` is the dual before these, and is left as the last."""
     values = _cut_back(changes.values, rows.weights[changes.rows], rows.loss)
-    _add_by_halves(sums, rows, alpha, replace(changes, values=values))
+    _add_by_halves(sums, rows, alpha, replace(changes, values=values), np.zeros_like(sums[:1]))
 
 
-def _add_by_halves(sums: Array, rows: Rows, alpha: Array, changes: Changes) -> None:
-    """Rows that no change names are summed once for all these duals.
+def _add_by_halves(sums: Array, rows: Rows, alpha: Array, changes: Changes, steady: Array) -> None:
+    """Rows that no change names are summed once for all these duals, and join `steady`.
 
     The others are written out for each dual, once halving the duals has made that cheap.
     """
     if changes.count == 1 or not len(changes.rows):
         alpha[changes.rows] = changes.values
+        sums += steady
         _add(sums, rows, alpha[None])
         return
     is_changed = np.zeros(len(rows), dtype=bool)
     is_changed[changes.rows] = True
     changed = np.flatnonzero(is_changed)
     if len(changed) < 0.75 * len(rows):
-        _add(sums, rows, np.where(is_changed, 0, alpha)[None])
+        steady = steady.copy()
+        _add(steady, rows, np.where(is_changed, 0, alpha)[None])
         own, places = alpha[changed], (np.cumsum(is_changed) - 1).take(changes.rows)
-        _add_by_halves(sums, rows.take(changed), own, replace(changes, rows=places))
+        _add_by_halves(sums, rows.take(changed), own, replace(changes, rows=places), steady)
         alpha[changed] = own
     elif changes.count * len(rows) <= _BATCH_ENTRIES:
+        sums += steady
         _add(sums, rows, _in_full(alpha, changes))
     else:
         middle = changes.count // 2
-        _add_by_halves(sums[:middle], rows, alpha, changes.of_duals(0, middle))
-        _add_by_halves(sums[middle:], rows, alpha, changes.of_duals(middle, changes.count))
+        _add_by_halves(sums[:middle], rows, alpha, changes.of_duals(0, middle), steady)
+        _add_by_halves(sums[middle:], rows, alpha, changes.of_duals(middle, changes.count), steady)
 
 
 def _in_full(alpha: Array, changes: Changes) -> Array:

@@ -17,18 +17,24 @@ class MarginCertificate:
     """A sequence of dual vectors α, and a tree that says which one bounds which directions.
 
     α starts at zero. Dual k is α after `α[rows[s]] = values[s]` for the slices
-    `s = starts[j]:starts[j + 1]`, j = 0, …, k.
+    `s = starts[j]:starts[j + 1]`, j = 0, …, k. The defaults are the tree of one leaf, which is all
+    that a convex problem needs.
 
-    Split 0 cuts the box [−1, 1]ᵈ, in the coordinates of `basis`, at `split_value[0]` along
-    `split_axis[0]`. `children[i]` are the parts below and above cut i: a later split j as j,
-    leaf j as −1 − j. Leaf j uses dual `leaf_dual[j]` and the multiplier `leaf_mu[j]`.
-    Under a smooth loss, `points` may have a row (w, b, t) for each dual. The users' α is then
-    the slope of their losses there, and `rows` names only terms.
-
-    Under `Budgets.worst_of`, `shares` has each dual's mixture of the budgets. Under the quadratic
-    cost, `radius` may hold one number: the tree then divides weights, in units of it.
-
-    The defaults are the tree of one leaf, which is all that a convex problem needs.
+    Attributes:
+        starts: Where each dual's assignments begin, and where the last ones end.
+        rows: The row that each assignment sets.
+        values: The value that it sets.
+        basis: The axes of the boxes, by columns; empty for the identity.
+        split_axis: The axis along which each split cuts its box. Split 0 cuts [−1, 1]ᵈ.
+        split_value: Where it cuts.
+        children: The parts below and above each split: a later split j as j, leaf j as −1 − j.
+        leaf_dual: Each leaf's dual, or −1 if the leaf holds no model.
+        leaf_mu: Each leaf's multiplier μ.
+        points: Under a smooth loss, optionally a row (w, b, t) for each dual. The users' α is
+            then the slope of their losses there, and `rows` names only terms.
+        shares: Under `Budgets.worst_of`, each dual's mixture of the budgets.
+        radius: Under the quadratic cost, optionally one number. The tree then divides weights, in
+            units of it.
     """
 
     starts: Array
@@ -46,7 +52,11 @@ class MarginCertificate:
 
     @classmethod
     def from_dual(cls, alpha: Array) -> "MarginCertificate":
-        """The certificate that bounds every direction with one α."""
+        """The certificate that bounds every direction with one α.
+
+        Args:
+            alpha: A multiplier for each row.
+        """
         alpha = np.asarray(alpha, dtype=np.float64).ravel()
         rows = np.flatnonzero(alpha != 0)
         return cls(np.array([0, len(rows)]), rows.astype(np.int32), alpha[rows])

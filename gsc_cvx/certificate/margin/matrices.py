@@ -58,8 +58,13 @@ class ListedRows:
     def sums(self, alphas: Array) -> Array:
         """Σαᵢ·rowᵢ and its magnitude, with the axes (dual, class, sum or magnitude, column)."""
         classes = self.signs == (CLASSES[:2] if self.signs.all() else CLASSES)
-        sums = [product(alphas.compress(own, axis=1), self.entries[own]) for own in classes]
-        return np.stack(sums, axis=1).reshape(len(alphas), len(classes), 2, -1)
+        width = self.entries.shape[1] // 2
+        sums = np.empty((len(alphas), len(classes), 2, width))
+        for index, own in enumerate(classes):
+            weights, entries = alphas.compress(own, axis=1), self.entries[own]
+            sums[:, index, 0] = product(weights, entries[:, :width])
+            sums[:, index, 1] = weights @ entries[:, width:]  # a magnitude needs no careful sum
+        return sums
 
     def take(self, rows: Array) -> "ListedRows":
         """Some of the rows."""
