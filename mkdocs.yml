@@ -1,5 +1,5 @@
 site_name: gsc-cvx
-site_description: Strategic SVMs and Stackelberg regression, solved to a proven global optimum
+site_description: Scorecards, SVMs and regressions for people who game them, solved to a proven global optimum
 strict: true
 use_directory_urls: false
 exclude_docs: hooks/
@@ -11,7 +11,7 @@ watch: [examples, gsc_cvx]
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.integrate]
 
 validation:
   omitted_files: warn
@@ -28,7 +28,9 @@ markdown_extensions:
       toc_depth: 3
 
 plugins:
-  - search
+  - search:
+      # Also at the punctuation of code, so that `solve` finds `gsc.solve(problem)`.
+      separator: '[\s\-,:=\[\]()"]+|\.(?!\d)'
   - mkdocstrings:
       handlers:
         python:
@@ -37,6 +39,8 @@ plugins:
             heading_level: 3
             show_root_heading: true
             show_root_full_path: false
+            separate_signature: true
+            line_length: 100
             show_source: false
             show_bases: false
             inherited_members: true

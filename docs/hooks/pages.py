@@ -10,9 +10,11 @@ import contextlib
 import gc
 import importlib
 import io
+import os
 import re
 import sys
 import tempfile
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,7 @@ from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).parents[2]
 LESSONS = ROOT / "examples" / "lessons"
+PAGE_COLUMNS = 100
 BORROWED = {
     "catalogue.md": "problems/README.md",
     "contributing.md": "CONTRIBUTING.md",
@@ -35,6 +38,7 @@ BORROWED = {
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     """Add the borrowed pages and the lessons to the site."""
     gc.set_threshold(100_000)  # each full collection walks the objects of every library
+    os.environ["GSC_CVX_WAIT_FOR_COMPILER"] = "1"  # or a first build could show a time limit
     pyplot.switch_backend("agg")
     sys.path.append(str(LESSONS))  # as for a script, which finds the marking beside it
     contents = {page: (ROOT / source).read_bytes() for page, source in BORROWED.items()}
@@ -53,8 +57,13 @@ def on_page_markdown(markdown: str, **_: Any) -> str:
 
 def _reference(module_name: str) -> str:
     module = importlib.import_module(module_name)
-    members = [getattr(module, name) for name in module.__all__]
-    return "\n\n".join(f"::: {member.__module__}.{member.__name__}" for member in members)
+    prefix = "gsc" if module_name == "gsc_cvx" else module_name.rpartition(".")[2]
+    members = {name: getattr(module, name) for name in module.__all__}
+    # Each heading is the name as a program writes it, which is what people search for.
+    return "\n\n".join(
+        f"::: {member.__module__}.{member.__name__}\n    options:\n      heading: {prefix}.{name}"
+        for name, member in members.items()
+    )
 
 
 def _run(script: Path) -> dict[str, bytes]:
@@ -73,7 +82,7 @@ def _run(script: Path) -> dict[str, bytes]:
                 value = _execute(cell.source, script.name, namespace)
             blocks.append(f"```python\n{cell.source}\n```")
             if printed.getvalue() and "Not answered yet" not in printed.getvalue():
-                blocks.append(f'```text title="Output"\n{printed.getvalue()}```')
+                blocks.append(f'```text title="Output"\n{_wrapped(printed.getvalue())}\n```')
             for picture in _take_pictures(value):
                 name = f"{script.stem}_{len(made) + 1}.png"
                 made[name] = picture
@@ -84,6 +93,11 @@ def _run(script: Path) -> dict[str, bytes]:
         f"`python {script.relative_to(ROOT).as_posix()}` runs this one as a script."
     )
     return made | {f"{script.stem}.md": "\n\n".join(blocks).encode()}
+
+
+def _wrapped(output: str) -> str:
+    """Break the lines that are wider than the page, as a notebook does."""
+    return "\n".join(textwrap.fill(line, PAGE_COLUMNS) for line in output.rstrip().splitlines())
 
 
 def _with_site_links(markdown: str) -> str:

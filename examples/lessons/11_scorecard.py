@@ -11,8 +11,9 @@
 #
 # > Σₖ wₖ·[x ≥ τₖ],
 #
-# so each weight is a **step** from one bin to the next. A penalty λ‖w‖² on the steps keeps the
-# shape smooth, and the score is still linear in the weights.
+# where the bracket is 1 if it holds, and 0 if not. So each weight is a **step** from one bin to the
+# next. A penalty λ‖w‖² on the steps keeps the shape smooth, and the score is still linear in the
+# weights.
 #
 # A user's best move depends on the card, unless the column is **monotone**. If every step is up,
 # a user who wants approval raises x as far as they can, whatever the steps' sizes. If every step is
@@ -52,7 +53,7 @@ users = {"z": 1, "budget": gsc.Budgets([0, 0.5, 1]), "cost": room}
 problem = gsc.ScorecardProblem(wines[~held_out], is_good[~held_out], bins=6, **users)
 result = gsc.solve(problem)
 card = problem.scorecard(result)
-print(f"{result.message} {result.certificate}")
+print(result.message)
 table = card.to_frame()
 print(table[table.column.isin(["alcohol", "sulphates"])].round(1).to_string(index=False))
 
@@ -61,7 +62,7 @@ print(table[table.column.isin(["alcohol", "sulphates"])].round(1).to_string(inde
 #
 # The plain card is the best one for makers who do not move. We judge both on the held-out wines,
 # by the **AUC**: the chance that a good wine outscores a bad one. Unlike accuracy, it does not
-# depend on where the cut-off is, so raising the plain card's cut-off would not change it.
+# depend on where the threshold is, so tuning that as in lesson 10 would not help the plain card.
 
 # %%
 plain_problem = problem.replace(budget=0)
@@ -94,7 +95,7 @@ panels[0].legend(frameon=False)
 plt.show()
 
 # %% [markdown]
-# A card on paper has whole points. Rounding leaves the optimum, and an audit says how far.
+# A card on paper has whole points. The rounded card is not optimal, and an audit says by how much.
 
 # %%
 audit = gsc.certify(problem, card.rounded(), proof=result)

@@ -28,7 +28,8 @@
 #
 # ## The code
 #
-# Here are six users, three on each side of a gap of 6, and the plain SVM in cvxpy.
+# Here are six users, three on each side of a gap of 6. The plain SVM maximises the **margin**, the
+# least distance of a point from the boundary. We write it in cvxpy, a library for convex problems.
 
 # %%
 import cvxpy as cp
@@ -94,8 +95,8 @@ for users, z in wishes.items():
 # has moved 2 towards the positive class. Those users are nearer to it than before, but could move
 # back if they had to. The negative ones are out of reach.
 #
-# The users on the margin are the **support vectors**: only their constraints can have a Lagrange
-# multiplier other than 0, so the other users could leave without changing the answer.
+# The users on the margin are the **support vectors**: they alone hold the boundary in place, and
+# the other users could leave without changing the answer.
 
 # %%
 plot.boundary(gsc.HardMarginProblem(X, y, z=1, budget=2), proven["gaming"])

@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 3. When the cone relaxation lies
 #
-# **The question.** Lesson 1 replaced ‖w‖ = t by ‖w‖ ≤ t, and a cone solver did the rest. Can we
-# always do that?
+# **The question.** Lesson 1 replaced ‖w‖ = t by ‖w‖ ≤ t, and a solver for convex problems did the
+# rest. Can we always do that? The points with ‖w‖ ≤ t form a cone, hence the name.
 #
 # ## The mathematics
 #

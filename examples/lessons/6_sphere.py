@@ -6,10 +6,11 @@
 #
 # ## The mathematics
 #
-# **The game.** We choose w first. A provider with the features Xᵢ, who wants the prediction zᵢ,
-# then reports the X′ that minimises (w·X′ + b − zᵢ)² + γ‖X′ − Xᵢ‖². That is a quadratic in X′, and
-# its minimiser makes the prediction (αzᵢ + w·Xᵢ + b)/(1 + α), with α = ‖w‖²/γ. The larger our
-# weights, the more it pays to lie.
+# **The game.** In a *Stackelberg game*, one player commits first and the other responds. We choose
+# w and b. A *provider* of data, who has the features Xᵢ and wants the prediction zᵢ, then reports
+# the X′ that minimises (w·X′ + b − zᵢ)² + γ‖X′ − Xᵢ‖², where γ is the price of moving. That is a
+# quadratic in X′, and its minimiser makes the prediction (αzᵢ + w·Xᵢ + b)/(1 + α), with α = ‖w‖²/γ.
+# The larger our weights, the more it pays to lie.
 #
 # **The fraction.** Treat α as a variable, and our problem is a *quadratic fractional program*, or
 # QFP: a ratio of two quadratics, under a quadratic constraint.

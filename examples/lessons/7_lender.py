@@ -58,19 +58,23 @@ summary = gsc_cvx(f"{settings} --budget 2 --out strategic.gsc --report lender.ht
 print(summary[: summary.index("  Feature ")].rstrip())  # the weights follow
 
 # %% [markdown]
-# The command also warns that movers end with half a telephone, or more than one: a norm knows no
+# The two warnings say that movers end with half a telephone, or more than one: a norm knows no
 # limits. Lesson 10 gives moves their limits.
 #
-# It wrote [a report](out/lender.html) for people, and a result file for auditors. Anyone who has
-# the data can check the result file, and needs no solver to do so.
+# The verdict follows them. A *plain model* is fitted as if nobody moved, and the comparison gives
+# each model its best threshold, or *cut-off*. It finds no clear gain, just as the mathematics says:
+# with one known budget, a higher threshold is all that strategic training brings.
+#
+# The command wrote [a report](out/lender.html) for people, and a result file for auditors. Anyone
+# who has the data can check the result file, without a solver. The check repeats the warnings.
 
 # %%
 checked = json.loads(gsc_cvx("verify strategic.gsc loans.csv --json"))
 print({name: checked[name] for name in ("verified", "status", "objective", "bound")})
 
 # %% [markdown]
-# What would a lender lose by ignoring the moves? Fit that lender's rule with a budget of 0, and
-# let the same applicants respond to both rules.
+# What would a lender lose by ignoring the moves, and keeping the old threshold? Fit that *naive*
+# rule with a budget of 0, and let the same applicants respond to both rules.
 
 # %%
 gsc_cvx(f"{settings} --budget 0 --out naive.gsc")

@@ -61,10 +61,10 @@ print(f"{certificate} proves {proven:.5f}, and gsc.solve finds {best.objective:.
 # %% [markdown]
 # ## The picture
 #
-# The circle holds the directions u, in the data's principal axes. Orange boxes are still open, and
-# grey ones are pruned. At the end, the smallest boxes are those around the optimum, which is the
-# star. Each feature adds a dimension to this picture, which is why the search can take exponential
-# time.
+# The circle holds the directions u, along the axes that the search chose. Orange boxes are still
+# open, and grey ones are pruned. At the end, the smallest boxes are those around the optimum, which
+# is the star. Each feature adds a dimension to this picture, which is why the search can take
+# exponential time.
 
 # %%
 figure, panels = plt.subplots(1, 4, figsize=(11, 3.3), layout="constrained", sharey=True)
