@@ -98,8 +98,6 @@ def _price_region(
 ) -> int:
     """Load the normal of the region's most violated constraint, and return its kind, or 0."""
     shape, units = packed.shape, packed.units
-    if shape.norms > 1:
-        return _price_own_norms(shape, basis, region, scratch, worst)
     multiply(scratch, POINT, basis, X, units)
     t, peak = scratch[POINT, shape.t], spread(0.0)
     for column in range(0, shape.movable, STRIDE):
@@ -196,7 +194,10 @@ def solve_node(
         length = max(math.sqrt(dot(basis, X, basis, X)), packed.least_x)
         tolerance = _TOLERANCE * (1 + repairs) ** 2 * length
         ignored = max(tolerance, 0.0 if repairs else min(_ROWS_FIRST * row_violation, length))
-        owner = _price_region(packed, basis, region, scratch, ignored)
+        if shape.norms > 1:
+            owner = _price_own_norms(shape, basis, region, scratch, ignored)
+        else:
+            owner = _price_region(packed, basis, region, scratch, ignored)
         rhs, cap, multiplier = 0.0, np.inf, 0.0
         if owner == 0:
             place = price_candidates(shape, basis, candidates, violations, counters, tolerance)
