@@ -20,6 +20,7 @@ PARTS = {
     "hard": svm_proofs.hard_margins,
     "other": svm_proofs.other_data,
     "limits": svm_proofs.isotropic_data,
+    "open": svm_long_searches.open_instances,
     "resumed": svm_long_searches.resumed,
     "cluster": svm_long_searches.on_a_cluster,
     "convex": svm_convex.beside_cone_solvers,

@@ -12,6 +12,21 @@ from gsc_cvx import catalogue
 _MANY_WORKERS = 64
 
 
+def open_instances(bench: Bench) -> None:
+    """The two instances that no search has finished. They need `--data-dir`."""
+    if not bench.data_dir or bench.quick:
+        return
+    spam = catalogue.load("spambase-budget2-noise0", bench.data_dir).problem
+    box = {"lam": 1e-3, "budget": 1, "cost": gsc.BoxCost(1, 1)}
+    for name, problem in {
+        "spambase, BoxCost(1, 1)": gsc.SoftMarginProblem(spam.X, spam.y, spam.y, **box),
+        "credit, budget 2": catalogue.load("credit-budget2-noise0", bench.data_dir).problem,
+    }.items():
+        result = gsc.solve(problem, time_limit=bench.time_limit)
+        row = {"objective": f"{result.objective:.7g}", "gap": result.gap}
+        bench.add({"instance": name, "nodes": result.details["nodes"]} | row)
+
+
 def resumed(bench: Bench) -> None:
     """Four short runs, each resuming the last, beside one as long as three of them."""
     name = "credit-budget2-noise0" if bench.data_dir and not bench.quick else "heart-budget2-noise0"

@@ -142,7 +142,9 @@ class _Search:
             if prove and not state.is_closed:
                 self._use_basis(self._basis_of(earlier) if earlier else self._best_basis())
                 rotate = self._rotate if self._cost.rotates else None
-                search(state, self._executor, self._solver, self._tree(earlier), local, rotate)
+                # A box that is never split is convex, so no descent can improve on its solution.
+                near = local if self._cost.branches else None
+                search(state, self._executor, self._solver, self._tree(earlier), near, rotate)
 
     def _starts(self) -> Iterator[Array]:
         """Points of the relaxation's size, in each of the cost's directions."""
