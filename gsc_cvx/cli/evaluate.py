@@ -115,9 +115,9 @@ def _classifier(subject: Subject, given: options.Options) -> None:
 
 def _responses(subject: Subject, budget: Any) -> Sample:
     """What the users do about the model, if they have this budget."""
-    data, cost, X = subject.data, subject.settings["cost"], subject.data.X
-    if not isinstance(subject.model, Scorecard):
-        X = NamedMatrix(X, tuple(subject.preparation.features.names()))
+    data, cost = subject.data, subject.settings["cost"]
+    names = tuple(subject.preparation.features.names())
+    X = data.X if isinstance(subject.model, Scorecard) else NamedMatrix(data.X, names)
     users = {"budget": budget, "cost": cost, "sample_weight": data.sample_weight}
     return sample_of(subject.model, X, data.y, data.z, **users).at_cutoff(subject.cutoff)
 

@@ -15,7 +15,8 @@ import scipy.sparse as sp
 from gsc_cvx.conic.run import run_solver
 from gsc_cvx.control.limits import Control
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import HardMarginProblem, SoftMarginProblem, StandardForm, standard_form
 from gsc_cvx.problem.losses import Loss
 

@@ -13,7 +13,7 @@ from gsc_cvx.data import validation as check
 from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.data.chunks import Chunks, compute, merged, sortable
 from gsc_cvx.data.lineage import is_chunked, require_one_source
-from gsc_cvx.data.matrix import Array
+from gsc_cvx.data.matrix import Array, Matrix
 from gsc_cvx.errors import InvalidInput
 
 _SMALL_ENTRIES = 2**20  # an X of up to this size is better off in memory
@@ -32,7 +32,7 @@ class ChunkedRows:
     chunks: Chunks
     edges: Array  # the first row of each chunk, and then the number of rows
     extremes: Array  # the least and the greatest entry of each column, before `steps`
-    steps: tuple[Callable[[Array], Array], ...] = ()
+    steps: tuple[Callable[[Array], Matrix], ...] = ()
 
     __array_ufunc__ = None  # so that NumPy leaves `weights @ X` to this class
 
@@ -63,11 +63,7 @@ class ChunkedRows:
             whole[rows] = self[rows]
         return whole
 
-    def copy(self) -> "ChunkedRows":
-        """Itself, as it cannot change."""
-        return self
-
-    def mapped(self, step: Callable[[Array], Array]) -> "ChunkedRows":
+    def mapped(self, step: Callable[[Array], Matrix]) -> "ChunkedRows":
         """The matrix after a function that maps each row to one of the same length."""
         return replace(self, steps=(*self.steps, step))
 
@@ -161,17 +157,18 @@ def read_rows(X: Any, **vectors: Any) -> tuple[check.NamedMatrix, list[Any]]:
 
 
 def _summarise(X: check.NamedMatrix, *vectors: Array) -> tuple[Array, ...]:
-    return _extremes(check.as_matrix("X", X) if len(X.matrix) else X.matrix), *vectors
+    block = check.as_matrix("X", X) if X.matrix.shape[0] else X.matrix
+    return _extremes(np.asarray(block)), *vectors
 
 
 def _after_steps(
-    steps: Sequence[Callable[[Array], Array]],
+    steps: Sequence[Callable[[Array], Matrix]],
     function: Callable[[Array, Array], Any],
     block: Array,
     argument: Array,
 ) -> Any:
     for step in steps:
-        block = step(block)
+        block = np.asarray(step(block))
     return function(block, argument)
 
 

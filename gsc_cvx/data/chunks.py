@@ -18,7 +18,7 @@ import numpy as np
 from gsc_cvx.data import validation as check
 from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.data.lineage import is_shuffled
-from gsc_cvx.data.matrix import Array
+from gsc_cvx.data.matrix import Array, Matrix
 from gsc_cvx.data.partitions import aligned_chunks, unpacked
 from gsc_cvx.errors import InvalidInput
 
@@ -154,12 +154,13 @@ class _Reader:
             block, vectors = block[order], [vector[order] for vector in vectors]
         return check.NamedMatrix(block, check.column_names(X)), vectors
 
-    def _fingerprint(self, X: Array, vectors: Sequence[Array]) -> Fingerprint:
+    def _fingerprint(self, block: Matrix, vectors: Sequence[Array]) -> Fingerprint:
         """SHA-256 of a hash of each row, which is three times as quick as that of the whole.
 
         A row's hash is the sum of its 32-bit words times random 64-bit keys, modulo 2⁶⁴. However a
         row changes, the chance that it keeps its hash is at most 2⁻³³.
         """
+        X = np.asarray(block)
         random, hashes = np.random.default_rng(self.seed), np.zeros(len(X), np.uint64)
         for part in X, *(vector[:, None] for vector in vectors):
             words = np.ascontiguousarray(part).view(np.uint32)

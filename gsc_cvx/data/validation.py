@@ -4,17 +4,19 @@ import math
 import sys
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
 
 from gsc_cvx.data.lineage import require_fixed_order
+from gsc_cvx.data.matrix import Array, InMemory, Sparse, is_sparse
 from gsc_cvx.errors import InvalidInput
 
-Array: TypeAlias = NDArray[Any]
-Matrix: TypeAlias = Any  # a dense Array or a scipy.sparse.csr_array
+if TYPE_CHECKING:
+    import pandas as pd
+
+Matrix: TypeAlias = Any
 
 # Squares, and sums of squares, of entries up to this size stay finite.
 LARGEST_ENTRY = 1e100
@@ -41,8 +43,8 @@ def read_only(array: Array) -> Array:
 
 
 def dense(matrix: Matrix) -> Array:
-    """A sparse matrix in full; anything else as it is."""
-    return matrix.toarray() if sp.issparse(matrix) else matrix
+    """A sparse matrix in full, or a dense one as it is."""
+    return matrix.toarray() if is_sparse(matrix) else np.asarray(matrix)
 
 
 def as_floats(name: str, values: Any) -> Array:
@@ -119,7 +121,7 @@ def require_unmasked(name: str, values: Any) -> None:
     raise InvalidInput(f"{name} is masked{place}; fill that cell in, or leave its row out")
 
 
-def as_matrix(name: str, values: Any) -> Matrix:
+def as_matrix(name: str, values: Any) -> InMemory:
     """A finite, non-empty matrix. Sparse input stays sparse; doubles are not copied."""
     given, values = values, values.matrix if isinstance(values, NamedMatrix) else values
     if _is_sparse_frame(values):
@@ -257,7 +259,7 @@ def require_kind(name: str, value: Any, *kinds: type) -> Any:
     return value
 
 
-def is_pandas(values: Any) -> bool:
+def is_pandas(values: Any) -> "TypeGuard[pd.DataFrame | pd.Series]":
     """Whether this is a Series or a data frame of pandas, which need not have been imported."""
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(values, pandas.Series | pandas.DataFrame)
@@ -297,11 +299,12 @@ def column_names(table: Any) -> tuple[str, ...] | None:
 
 def _is_sparse_frame(values: Any) -> bool:
     """Whether this is a data frame whose columns are all sparse, with zeros left out."""
-    is_sparse = is_pandas(values) and values.ndim == 2 and hasattr(values, "sparse")
-    return is_sparse and values.size > 0 and all(kind.fill_value == 0 for kind in values.dtypes)
+    if not (is_pandas(values) and values.ndim == 2 and hasattr(values, "sparse")):
+        return False
+    return values.size > 0 and all(kind.fill_value == 0 for kind in values.dtypes)
 
 
-def _as_csr(name: str, values: Any, names: Sequence[str] | None) -> Matrix:
+def _as_csr(name: str, values: Any, names: Sequence[str] | None) -> Sparse:
     matrix = sp.csr_array(values)
     data = as_floats(name, matrix.data)
     matrix = sp.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -109,7 +109,7 @@ def model_like(model: Any, result: Result) -> Any:
         A pipeline of the model's own transformers, and a linear model with the result's weights.
     """
     last, result = last_step(model), check.require_kind("result", result, Result)
-    if np.size(check.dense(getattr(last, "coef_", ()))) != len(result.coef):
+    if np.size(check.dense(getattr(last, "coef_", np.empty(0)))) != len(result.coef):
         raise InvalidInput(f"the result is not that of this {type(last).__name__}'s problem")
     coef, intercept = result.coef, result.intercept
     if isinstance(last, LinearEstimator):

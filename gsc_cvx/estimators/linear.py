@@ -9,7 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.estimators.base import ProvenEstimator
 from gsc_cvx.models.source import Source

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix, require_same_rows
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly
 from gsc_cvx.estimators.classifier_base import StrategicClassifier

@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.stopping import Stop
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix, require_same_rows
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.driver.cross_validation import best_value
 from gsc_cvx.driver.gamma_path import held_out_errors
 from gsc_cvx.driver.result import Result

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import msgspec
 import numpy as np
-import scipy.sparse as sp
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix, is_sparse
+from gsc_cvx.data.validation import Array, dense, is_pandas
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare.choices import Choices, prepare
 from gsc_cvx.files.prepare.classes import ValueClasses
@@ -189,12 +189,12 @@ def _data(preparation: Preparation, table: Table, X: Matrix, *, has_z: bool) -> 
     names = features.names()
     sources = zip(names, features.sources(), strict=True)
     fixed = {c.name for c in preparation.columns() if c.categories} | preparation.indicators()
-    if isinstance(features, NamedFeatures):
-        X = _frame(X, table.rows, names)
-    if isinstance(preparation.classes, ValueClasses) and not sp.issparse(X):
-        X.attrs["positive"] = preparation.classes.positive  # for a model that predicts the words
+    shown = _frame(X, table.rows, names) if isinstance(features, NamedFeatures) else X
+    if isinstance(preparation.classes, ValueClasses) and is_pandas(shown):
+        # For a model that predicts the words.
+        shown.attrs["positive"] = preparation.classes.positive
     return Data(
-        X=X,
+        X=shown,
         y=preparation.values(table, label) if label else None,
         z=preparation.wishes(table, roles) if has_z else None,
         sample_weight=amounts(table, weight),
@@ -212,13 +212,13 @@ def _frame(X: Matrix, rows: Array, names: list[str]) -> Any:
     import pandas as pd
 
     index = pd.Index(rows, name="row")
-    if sp.issparse(X) and X.shape[0] * X.shape[1] > _DENSE_CELLS:
+    if is_sparse(X) and X.shape[0] * X.shape[1] > _DENSE_CELLS:
         # One column at a time, since the frame's own constructor may leave NaN for the zeros.
         by_column = X.tocsc()
         columns = (by_column[:, [position]] for position in range(len(names)))
         arrays = map(pd.arrays.SparseArray.from_spmatrix, columns)
         return pd.DataFrame(dict(zip(names, arrays, strict=True)), index)
-    return pd.DataFrame(X.toarray() if sp.issparse(X) else X, index, names, copy=False)
+    return pd.DataFrame(dense(X), index, names, copy=False)
 
 
 def _texts(values: Any) -> tuple[str, ...]:

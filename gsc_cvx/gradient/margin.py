@@ -7,7 +7,8 @@ import numpy as np
 
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Stop
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix, in_memory
+from gsc_cvx.data.validation import Array
 from gsc_cvx.gradient import kernels
 from gsc_cvx.gradient.objective import MarginObjective, objective_of
 from gsc_cvx.gradient.training import Step, Training, run_steps
@@ -160,7 +161,7 @@ def _towards_worst(shares: Array, values: Array) -> Array:
 def _largest_curvature(form: StandardForm, features: Matrix, weights: Array) -> float:
     """A bound on the Hessian's largest eigenvalue on fixed data. The hinge's ψ″ counts as 1."""
     of_loss = form.loss.curvature(np.linspace(-4, 4, 81)).max() or 1.0
-    spread = weights @ (features**2).sum(axis=1) + form.has_intercept
+    spread = weights @ (in_memory(features) ** 2).sum(axis=1) + form.has_intercept
     ridge = form.penalty.ridge * np.sum(form.cost.factor**2, initial=1.0)
     return float(of_loss * spread + 2 * (form.lam + ridge + form.penalty.intercept_ridge))
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix, Sparse
+from gsc_cvx.data.validation import Array
 from gsc_cvx.gradient import kernels
 from gsc_cvx.problem import StandardForm
 from gsc_cvx.problem.projection import nearest_feasible
@@ -162,9 +163,9 @@ def _moved_scores(response: int, scores: Array, t: float, radii: Array) -> Itera
 
 def _csr(matrix: Matrix) -> kernels.Csr:
     """With the same types for all data, so that the kernels compile once."""
-    matrix = sp.csr_array(matrix)
-    data = np.require(matrix.data, float, ["C", "W"])
-    return kernels.Csr(data, matrix.indices.astype(np.uint32), matrix.indptr.astype(np.uint64))
+    rows: Sparse = sp.csr_array(matrix)
+    data = np.require(rows.data, float, ["C", "W"])
+    return kernels.Csr(data, rows.indices.astype(np.uint32), rows.indptr.astype(np.uint64))
 
 
 def _stack_terms(form: StandardForm, *, constraints: bool) -> kernels.Terms:

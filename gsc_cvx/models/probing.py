@@ -12,7 +12,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices, spread_rows
-from gsc_cvx.data.validation import Array, Matrix, dense
+from gsc_cvx.data.matrix import Matrix, in_memory, largest_sizes
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.linear import LinearModel, NotLinear
 from gsc_cvx.models.pipelines import last_step, transformed, transformers_of
@@ -60,17 +61,17 @@ def linear_form(predictor: Predictor, table: Table) -> LinearModel:
 
 def column_sizes(X: Matrix) -> Array:
     """For each column, a power of two that is about as large as its values."""
-    largest = dense(abs(X[spread_rows(X.shape[0], _SIZING_ROWS)]).max(axis=0)).ravel()
+    largest = largest_sizes(X[spread_rows(X.shape[0], _SIZING_ROWS)], axis=0)
     return np.ldexp(1.0, np.frexp(largest)[1])
 
 
 def _matching_scores(predictor: Predictor, table: Table, scores: Array) -> LinearModel | None:
-    sizes = column_sizes(table.matrix)
+    sizes = column_sizes(table.numbers)
     far = np.random.default_rng(0).uniform(-_FAR, _FAR, (_MADE_UP_ROWS, table.columns)) * sizes
     far_scores = predictor.scores(table.like(far))
     for guess in _stated, _measured:
         found = guess(predictor, table, sizes)
-        if found and _agrees(found, far, far_scores) and _agrees(found, table.matrix, scores):
+        if found and _agrees(found, far, far_scores) and _agrees(found, table.numbers, scores):
             return found
     return None
 
@@ -112,21 +113,21 @@ def _agrees(model: LinearModel, X: Matrix, scores: Array) -> bool:
 
 def _term_sizes(model: LinearModel, X: Matrix) -> Array:
     """For each row, the sum of the sizes of its score's terms, to which rounding is relative."""
-    return abs(X) @ np.abs(model.coef) + abs(model.intercept)
+    return abs(in_memory(X)) @ np.abs(model.coef) + abs(model.intercept)
 
 
 def _matching_labels(predictor: Predictor, table: Table, found: LinearModel) -> LinearModel | None:
     """The model with its boundary where `predict` has it, which need not be at a score of 0."""
     if found.coef.any():
         found = replace(found, intercept=found.intercept - _threshold(predictor, table, found))
-    scores, labels = found.scores(table.matrix), predictor.labels(table)
-    is_clear = np.abs(scores) > _TOLERANCE * _term_sizes(found, table.matrix)
+    scores, labels = found.scores(table.numbers), predictor.labels(table)
+    is_clear = np.abs(scores) > _TOLERANCE * _term_sizes(found, table.numbers)
     return None if (np.sign(scores) != labels)[is_clear].any() else found
 
 
 def _threshold(predictor: Predictor, table: Table, model: LinearModel) -> float:
     """The score at which the predicted label changes, along a line across the boundary."""
-    sizes = column_sizes(table.matrix)
+    sizes = column_sizes(table.numbers)
     effects = model.coef * sizes
     length = float(np.hypot.reduce(effects, initial=0.0))
     direction = sizes * (effects / length) / length  # adds 1 to the score

@@ -120,7 +120,7 @@ def _require_weights_for(model: Any, table: Table) -> None:
 
 def _with_its_ties(found: LinearModel, predictor: Predictor, table: Table) -> LinearModel:
     """A score of 0 is positive in this package and negative in scikit-learn."""
-    tied = np.flatnonzero(found.scores(table.matrix) == 0)[:1]
+    tied = np.flatnonzero(found.scores(table.numbers) == 0)[:1]
     if not (len(tied) and predictor.is_classifier) or predictor.labels(table.take(tied))[0] > 0:
         return found
     return replace(found, intercept=float(np.nextafter(found.intercept, -np.inf)))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gsc_cvx.data.matrix import largest_sizes
 from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.linear import LinearModel
@@ -99,4 +100,5 @@ def _is_same(first: Table, second: Table) -> bool:
     ours, theirs = first.matrix, second.matrix
     if ours is None or theirs is None or ours.shape != theirs.shape:
         return False
-    return bool(abs(ours - theirs).max() <= _ROUNDING * abs(theirs).max())
+    error, size = (largest_sizes(each, axis=0).max() for each in (ours - theirs, theirs))
+    return bool(error <= _ROUNDING * size)

@@ -8,8 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data import validation as check
+from gsc_cvx.data.matrix import InMemory, Matrix
 from gsc_cvx.data.partitions import computed
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.names import Names
 
@@ -57,7 +58,7 @@ class Table:
         return np.array([dtype.kind not in "fiub" for dtype in self.cells.infer_objects().dtypes])
 
     @cached_property
-    def matrix(self) -> Matrix | None:
+    def matrix(self) -> InMemory | None:
         """The cells as finite doubles, or None if some are text or empty."""
         if sp.issparse(self.cells):
             return self.cells
@@ -65,6 +66,13 @@ class Table:
             return None
         numbers = _as_doubles(self.cells)
         return numbers if np.isfinite(numbers).all() else None
+
+    @property
+    def numbers(self) -> InMemory:
+        """`matrix`, where text and empty cells have been ruled out."""
+        if self.matrix is None:
+            raise InvalidInput("the rows must be finite numbers, but have text or empty cells")
+        return self.matrix
 
     def column(self, index: int) -> Array:
         """A column of amounts, with NaN for its empty cells."""

@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import spread_rows
-from gsc_cvx.data.validation import Array, Matrix, dense
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.pipelines import transformed
 from gsc_cvx.models.probing import column_sizes
@@ -46,7 +47,7 @@ class Rescaling:
         """Refuse rows that look like the old columns, where new ones of about size 1 are due."""
         some = dense(X[spread_rows(X.shape[0], _TEST_ROWS)])
         with np.errstate(all="ignore"):
-            given, made = (abs(np.log(np.mean(M**2))) / 2 for M in (some, self.rows(some)))
+            given, made = (abs(np.log(np.mean(M**2))) / 2 for M in (some, dense(self.rows(some))))
         if given > made + math.log(_OUT_OF_SCALE) and made < math.log(_OUT_OF_SCALE):
             raise InvalidInput(
                 f"the weights are for rescaled columns, but these rows look raw. {advice}"
@@ -89,7 +90,7 @@ def rescaling_of(pipeline: Any, table: Table) -> Rescaling | None:
     """What a pipeline does to X, if it only shifts each column and scales it."""
     if table.matrix is None:
         return None
-    sizes, some = column_sizes(table.matrix), dense(_test_rows(table).matrix)
+    sizes, some = column_sizes(table.matrix), dense(_test_rows(table).numbers)
     rows = np.vstack([0 * sizes, _FAR * sizes, -_FAR * sizes, some])
     try:
         made = transformed(pipeline, table.like(rows)).matrix
@@ -102,7 +103,7 @@ def rescaling_of(pipeline: Any, table: Table) -> Rescaling | None:
     if not (slopes > 0).all():
         return None
     found = Rescaling(-made[0] / slopes, 1 / slopes)
-    return found if _is_close(found.rows(rows), made) else None
+    return found if _is_close(dense(found.rows(rows)), made) else None
 
 
 def cost_after(pipeline: Any, table: Table, cost: Cost | None) -> Cost:
@@ -110,7 +111,7 @@ def cost_after(pipeline: Any, table: Table, cost: Cost | None) -> Cost:
     if rescaling := rescaling_of(pipeline, table):
         return rescaling.cost(cost, table.names)
     some = _test_rows(table)
-    before = dense(transformed(pipeline, some).matrix)
+    before = dense(transformed(pipeline, some).numbers)
     centre, unit = np.zeros(table.columns), np.ones(table.columns)
     places = np.full(table.columns, -1)
     for column in fit_cost(cost, table.columns, table.names).movable:
@@ -141,7 +142,7 @@ def _follow(
     step = _FAR * float(column_sizes(values[:, None])[0])
     try:
         moved = (some.changed(rows, {column: values + each}) for each in (step, -step))
-        raised, lowered = (dense(transformed(pipeline, each).matrix) for each in moved)
+        raised, lowered = (dense(transformed(pipeline, each).numbers) for each in moved)
     except InvalidInput:
         return None
     changed = np.flatnonzero(((raised != before) | (lowered != before)).any(axis=0))

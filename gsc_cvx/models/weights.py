@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gsc_cvx.data import validation as check
+from gsc_cvx.data.matrix import is_sparse
 from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models import networks
@@ -163,4 +164,4 @@ def _field(model: Any, names: Sequence[str]) -> Any:
 
 
 def _numbers(name: str, values: Any) -> Array:
-    return networks.as_numbers(name, check.dense(values))
+    return networks.as_numbers(name, values.toarray() if is_sparse(values) else values)

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data import validation as check
+from gsc_cvx.data.matrix import is_sparse
 from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.immutable import Immutable
@@ -128,7 +129,7 @@ def fit_constraints(constraints: Constraints | None, columns: int, names: Names)
                 "each column of X, and a last for the intercept"
             )
         rows = [by_column("matrix", part, columns + 1, labels, default=0.0) for part in parts]
-        matrix = check.as_matrix("matrix", np.vstack(rows))
+        matrix = check.dense(check.as_matrix("matrix", np.vstack(rows)))
     return Polyhedron(nonnegative, nonpositive, matrix, given.lower, given.upper, names)
 
 
@@ -143,7 +144,7 @@ def _copy_rows(matrix: Any) -> Any:
             f"a sparse matrix of constraints is held in full, and its shape {matrix.shape} is "
             f"above the limit of {MOST_ENTRIES:,} entries; signs need no matrix"
         )
-    matrix = snapshot("matrix", check.dense(matrix))
+    matrix = snapshot("matrix", matrix.toarray() if is_sparse(matrix) else matrix)
     return np.atleast_2d(matrix) if isinstance(matrix, np.ndarray) else matrix
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy  # loads scipy.optimize on first use
 
+from gsc_cvx.data.matrix import largest_sizes
 from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.constraints import Polyhedron
@@ -21,7 +22,7 @@ def feasible_model(polyhedron: Polyhedron, has_intercept: bool, is_hard: bool) -
     if not len(terms.levels):
         return np.eye(1, width)[0]
     # The linear program's tolerances are absolute.
-    sizes = abs(terms.matrix).max(axis=1).toarray().ravel()
+    sizes = largest_sizes(terms.matrix, axis=1)
     sizes[sizes == 0] = 1
     unit = np.abs(terms.levels / sizes).max() or 1.0
     rows, levels = terms.matrix[:, :width] / sizes[:, None], terms.levels / sizes / unit

@@ -10,7 +10,8 @@ import scipy.linalg
 
 from gsc_cvx.data.centred import CentredRows
 from gsc_cvx.data.chunked_rows import ChunkedRows
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.constraints import Polyhedron
 from gsc_cvx.problem.costs.base import FittedCost
 from gsc_cvx.problem.losses import Loss

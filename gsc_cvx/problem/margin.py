@@ -10,7 +10,8 @@ from gsc_cvx.data import validation as check
 from gsc_cvx.data.centred import CentredRows
 from gsc_cvx.data.chunked_rows import ChunkedRows, read_rows
 from gsc_cvx.data.lineage import is_chunked
-from gsc_cvx.data.validation import Array, Matrix, require_same_rows
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import checked_model
 from gsc_cvx.problem.budgets import Budgets, as_budget, scenarios

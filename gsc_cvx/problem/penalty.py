@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Sparse
+from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.losses import HINGE, SQUARED_HINGE, Loss
 
 
@@ -44,7 +45,7 @@ class Terms:
     An infinite weight makes them constraints.
     """
 
-    matrix: Matrix
+    matrix: Sparse
     levels: Array
     weight: float
     loss: Loss = HINGE

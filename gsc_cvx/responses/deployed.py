@@ -1,8 +1,8 @@
 """The data that a classifier collects once it is deployed."""
 
 import numpy as np
-import scipy.sparse as sp
 
+from gsc_cvx.data.matrix import stacked
 from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import SoftMarginProblem, cost_of
 from gsc_cvx.problem.rows import Rows
@@ -15,6 +15,5 @@ def rows_after(problem: SoftMarginProblem, coef: Array, intercept: float) -> Row
     scene = Scene(problem.X, coef, intercept, problem.budget, cost_of(problem))
     moves, budgets = scene.moves(z), scene.budgets(z, y, weights)
     points = [moves.points(moves.moved(budget), budget) for _, budget in budgets]
-    stack = sp.vstack if sp.issparse(problem.X) else np.vstack
     weights = np.outer([share for share, _ in budgets], weights / weights.sum()).ravel()
-    return Rows(stack(points), np.tile(y, len(points)), np.tile(z, len(points)), weights)
+    return Rows(stacked(points), np.tile(y, len(points)), np.tile(z, len(points)), weights)

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data import validation as check
+from gsc_cvx.data.matrix import in_memory
 from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Budgets, Geometry, NormCost
@@ -99,12 +100,13 @@ class _Beliefs:
         moves = scene.cost.best_moves(coefs)
         reach = np.vecdot(moves, coefs)
         self.scene, self.coefs, self.budget = scene, coefs, scene.budget
-        self.scores = (scene.X * coefs).sum(axis=1) + intercepts
+        X = in_memory(scene.X)
+        self.scores = (X * coefs).sum(axis=1) + intercepts
         self.span = scene.budget * reach
         self.reach = np.where(reach, reach, 1)
         self.moves = moves / self.reach[:, None]  # each adds 1 to the believed score
         self.moved = (self.scores < 0) & (-self.scores <= self.span)
-        magnitudes = (abs(scene.X) * np.abs(coefs)).sum(axis=1) + np.abs(intercepts)
+        magnitudes = (abs(X) * np.abs(coefs)).sum(axis=1) + np.abs(intercepts)
         magnitudes += self.span * np.vecdot(np.abs(self.moves), np.abs(coefs))
         self.allowance = rounding_allowance(magnitudes, scene.columns)
 

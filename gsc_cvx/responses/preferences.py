@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix, require_same_rows
+from gsc_cvx.data.matrix import Matrix, is_sparse
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import Cost
 from gsc_cvx.problem.budgets import median_budget
@@ -162,7 +163,9 @@ def as_probability(name: str, value: Any) -> float:
 
 def respond_to(scene: Scene, z: Any, y: Array | None = None, weights: Any = None) -> Response:
     """The response of users who want the signs z. A worst case needs their true signs y."""
-    scene.X = scene.X.copy()  # `points` reads it later, when the caller may have changed theirs
+    # `points` reads X later, when the caller may have changed an array of theirs.
+    if isinstance(scene.X, np.ndarray) or is_sparse(scene.X):
+        scene.X = scene.X.copy()
     moves, before = scene.moves(z), label(scene.scores)
     budgets = scene.budgets(z, y, weights)
     budget = median_budget(budgets)

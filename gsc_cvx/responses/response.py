@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.costs.moves import label as label
 from gsc_cvx.problem.labels import Classes, as_signs, classes_for
@@ -115,4 +116,4 @@ def as_stack(name: str, values: Any, users: int, columns: int) -> Array:
             f"{name} must have shape ({users}, n, {columns}), n rows for each user, "
             f"not {stack.shape}"
         )
-    return check.as_matrix(name, stack.reshape(users, -1)).reshape(stack.shape)
+    return check.dense(check.as_matrix(name, stack.reshape(users, -1))).reshape(stack.shape)

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix, require_same_rows
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.models.readers import linear_model, model_for, require_cost_in_units
 from gsc_cvx.models.table import Table

@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from msgspec import structs
 
-from gsc_cvx.data.validation import Array, Matrix, dense
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.deploy.terms import Lookup, Slope, Term
 from gsc_cvx.files.prepare.features import Column

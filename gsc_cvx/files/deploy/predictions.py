@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.evaluation.samples import sample_of
 from gsc_cvx.files import limits

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.faults import Faults
 from gsc_cvx.files.prepare.classes import ThresholdClasses, ValueClasses, choose_classes

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import InMemory, Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.faults import Faults
@@ -241,15 +242,15 @@ class Standardisation(Record, frozen=True):
         centre = np.where(may_shift, np.where(varies, mean, low), 0.0)
         return cls(centre.tolist(), spread.tolist())
 
-    def apply(self, X: Matrix) -> Matrix:
+    def apply(self, X: InMemory) -> InMemory:
         """Standardise X in place."""
         with np.errstate(over="ignore"):  # the problem refuses what is not finite
-            if sp.issparse(X):
-                X.data -= np.array(self.centre)[X.indices]
-                X.data /= np.array(self.spread)[X.indices]
-            else:
+            if isinstance(X, np.ndarray):
                 X -= self.centre
                 X /= self.spread
+            else:
+                X.data -= np.array(self.centre)[X.indices]
+                X.data /= np.array(self.spread)[X.indices]
         return X
 
     def from_own_units(self, coef: Array, intercept: float) -> tuple[Array, float]:
@@ -261,7 +262,7 @@ def indexed_features(
     table: SparseTable, width: int | None, chosen: Collection[str], unused: Collection[str]
 ) -> IndexedFeatures:
     """The indices in `chosen`, or else all of them, less those in `unused`."""
-    base = 0 if table.matrix.nnz and table.matrix.indices.min() == 0 else 1
+    base = 0 if table.matrix.size and table.matrix.indices.min() == 0 else 1
     width = width or table.matrix.shape[1] - base
     limits.require_at_most(limits.SPARSE_COLUMNS, width, "features", table.source)
     indices = range(base, base + width)

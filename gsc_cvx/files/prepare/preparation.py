@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gsc_cvx.data.validation import Array, Matrix, NamedMatrix
+from gsc_cvx.data.matrix import Matrix, in_memory
+from gsc_cvx.data.validation import Array, NamedMatrix
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.prepare.classes import ThresholdClasses, ValueClasses
 from gsc_cvx.files.prepare.features import Column, IndexedFeatures, NamedFeatures, Standardisation
@@ -161,7 +162,7 @@ class Preparation(Record, frozen=True):
 
     def standardised(self, X: Matrix) -> Matrix:
         """The features that the model takes. X is overwritten."""
-        return self.standardisation.apply(X) if self.standardisation else X
+        return self.standardisation.apply(in_memory(X)) if self.standardisation else X
 
     def values(self, table: Table, name: str) -> Array:
         """A column in the label's own values, as the problem takes it."""

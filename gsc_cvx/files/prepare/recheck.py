@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.categories import categories_of, codes_of
 from gsc_cvx.files.prepare.classes import ValueClasses
@@ -113,7 +114,7 @@ def _first_standardisation(X: Matrix, fit_intercept: bool) -> Standardisation:
     if sp.issparse(X):
         mean, spread = weighted.mean_and_deviation(X, np.ones(X.shape[0]))
     else:
-        mean, spread = X.mean(axis=0), X.std(axis=0)
+        mean, spread = dense(X).mean(axis=0), dense(X).std(axis=0)
     low, high = weighted.column_range(X, None)
     varies = (low < high) & (spread > 0)
     centre = np.where(varies, mean, low) * (fit_intercept and not sp.issparse(X))

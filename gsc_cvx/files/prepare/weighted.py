@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import InMemory, Matrix, in_memory
+from gsc_cvx.data.validation import Array, dense
 
 _BLOCK_ENTRIES = 2**16
 
@@ -35,26 +35,24 @@ def column_range(X: Matrix, weights: Array | None) -> tuple[Array, Array]:
     """Each column's least and greatest value. Without weights, every row counts."""
     low, high = np.full(X.shape[1], np.inf), np.full(X.shape[1], -np.inf)
     for block, _ in _blocks(X, np.ones(X.shape[0]) if weights is None else weights):
-        least, greatest = block.min(axis=0), block.max(axis=0)
-        if sp.issparse(block):
-            least, greatest = least.toarray().ravel(), greatest.toarray().ravel()
+        least, greatest = dense(block.min(axis=0)).ravel(), dense(block.max(axis=0)).ravel()
         low, high = np.minimum(low, least), np.maximum(high, greatest)
     return low, high
 
 
-def _blocks(X: Matrix, weights: Array) -> Iterator[tuple[Matrix, Array]]:
+def _blocks(X: Matrix, weights: Array) -> Iterator[tuple[InMemory, Array]]:
     """The rows that count, with weights of at most 1, a few at a time so that X is never copied."""
     rows, largest = np.flatnonzero(weights), weights.max()
     entries = max(_BLOCK_ENTRIES, X.shape[1])
-    height = max(entries * X.shape[0] // max(X.size, 1), 1)
+    height = max(entries * X.shape[0] // max(in_memory(X).size, 1), 1)
     for first in range(0, len(rows), height):
         block = rows[first : first + height]
         yield X[block], weights[block] / largest
 
 
-def _squares(block: Matrix, shares: Array, mean: Array) -> Array:
+def _squares(block: InMemory, shares: Array, mean: Array) -> Array:
     """Each column's weighted sum of squared distances from `mean`."""
-    if not sp.issparse(block):
+    if isinstance(block, np.ndarray):
         return shares @ (block - mean) ** 2
     columns, width = block.indices, block.shape[1]
     entry_shares = np.repeat(shares, np.diff(block.indptr))

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from gsc_cvx.data.validation import LARGEST_ENTRY, Array, Matrix
+from gsc_cvx.data.matrix import Sparse
+from gsc_cvx.data.validation import LARGEST_ENTRY, Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.numbers import LARGEST_EXACT_INTEGER
@@ -27,7 +28,7 @@ _BLOCK_CHARACTERS = 2**20
 class SparseTable(Table):
     """The column `label`, and a matrix whose columns go by their index in the file."""
 
-    def __init__(self, source: str, labels: Array, matrix: Matrix, rows: Array) -> None:
+    def __init__(self, source: str, labels: Array, matrix: Sparse, rows: Array) -> None:
         super().__init__(source, [LABEL], [pa.array(labels)], rows)
         self.matrix = matrix
 
@@ -105,7 +106,7 @@ def _without_comment(line: str) -> str:
 
 def _read_block(
     source: str, lines: list[str], above: int, request: Request
-) -> tuple[Matrix, Array]:
+) -> tuple[Sparse, Array]:
     try:
         matrix, labels = _parse(lines)
     except (ValueError, OverflowError) as error:
@@ -125,7 +126,7 @@ def _read_block(
     return matrix, labels
 
 
-def _parse(lines: list[str]) -> tuple[Matrix, Array]:
+def _parse(lines: list[str]) -> tuple[Sparse, Array]:
     from sklearn.datasets import load_svmlight_file
 
     return load_svmlight_file(io.BytesIO("".join(lines).encode()), zero_based=True)

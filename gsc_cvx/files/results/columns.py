@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from gsc_cvx.data.validation import Matrix
+from gsc_cvx.data.matrix import Matrix
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
 from gsc_cvx.files.prepare.choices import find_columns

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.validation import Array, Matrix, is_pandas
+from gsc_cvx.data.matrix import InMemory, Matrix, is_sparse
+from gsc_cvx.data.validation import Array, is_pandas
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.problem.scorecard.table import EMPTY, Text, read_table
 
@@ -24,7 +25,7 @@ class Fingerprint(Record, frozen=True):
     def of(cls, X: Matrix) -> "Fingerprint":
         """The fingerprint of an array, a sparse matrix or a scorecard's table."""
         X = as_numbers(X)
-        values = X.data[:, None] if sp.issparse(X) else X
+        values = X.data[:, None] if is_sparse(X) else np.asarray(X)
         # Whole numbers add up to the same total in any order, even where they overflow.
         totals = values.view(np.uint64).sum(axis=0).astype("<u8")
         unordered = hashlib.sha256(totals.tobytes()).hexdigest()
@@ -50,11 +51,11 @@ def digest(array: Matrix) -> str | None:
 
     An operator or a distributed array has none; only the certificate ties a result to it.
     """
-    if not (isinstance(array, np.ndarray) or sp.issparse(array)):
+    if not (isinstance(array, np.ndarray) or is_sparse(array)):
         return None
-    matrix = array[:, None] if array.ndim == 1 else array
+    matrix = array[:, None] if len(array.shape) == 1 else array
     rows, columns = matrix.shape
-    per_row = matrix.nnz // rows if sp.issparse(matrix) else columns
+    per_row = matrix.size // rows if is_sparse(matrix) else columns
     height = max(1, _BLOCK_ENTRIES // max(per_row, 1))
     places, values = hashlib.sha256(), hashlib.sha256()
     for first in range(0, rows, height):
@@ -64,11 +65,11 @@ def digest(array: Matrix) -> str | None:
     return hashlib.sha256(places.digest() + values.digest()).hexdigest()
 
 
-def _nonzeros(block: Matrix) -> tuple[Array, Array]:
-    if not sp.issparse(block):
+def _nonzeros(block: InMemory) -> tuple[Array, Array]:
+    if isinstance(block, np.ndarray):
         flat = block.ravel()
         positions = np.flatnonzero(flat != 0)
         return positions, flat[positions]
-    entries = block.tocoo()
+    entries = sp.coo_array(block)
     positions = entries.row.astype(np.int64) * block.shape[1] + entries.col
     return positions[entries.data != 0], entries.data[entries.data != 0]

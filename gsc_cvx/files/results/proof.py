@@ -9,7 +9,8 @@ from typing import Any, get_args
 import numpy as np
 
 from gsc_cvx.certificate import Certificate, MarginCertificate
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidCertificate, InvalidInput
 from gsc_cvx.files import limits
 from gsc_cvx.files.results import container, seal

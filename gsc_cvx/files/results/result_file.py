@@ -13,7 +13,8 @@ import gsc_cvx
 from gsc_cvx.certificate import Certificate, Status
 from gsc_cvx.control.settings import Settings
 from gsc_cvx.data import validation as check
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.verdict import Audit
 from gsc_cvx.errors import InvalidCertificate, InvalidInput

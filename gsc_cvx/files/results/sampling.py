@@ -8,7 +8,8 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.hashes import Fingerprint

@@ -11,7 +11,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from gsc_cvx.data.validation import Array, Matrix, is_pandas
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array, is_pandas
 from gsc_cvx.files.results.container import Record
 from gsc_cvx.files.results.hashes import as_numbers
 
@@ -65,7 +66,7 @@ class Seal(Record, frozen=True):
 
 def _sums(X: Matrix) -> Array:
     if is_pandas(X):
-        X = np.nan_to_num(as_numbers(X), copy=False)
+        X = np.nan_to_num(np.asarray(as_numbers(X)), copy=False)
     rows, features = X.shape
     count = min(rows, _ROWS)
     return np.asarray(X @ np.sqrt(np.arange(features) + 2.0))[np.arange(count) * rows // count]

@@ -11,7 +11,8 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix, Sparse
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.costs.words import Fact
 from gsc_cvx.problem.immutable import Immutable
@@ -196,10 +197,10 @@ class FittedCost(ABC):
         coef[self.immutable] = plain[len(self.movable) :]
         return coef
 
-    def to_user_matrix(self) -> Matrix:
+    def to_user_matrix(self) -> Sparse:
         """The sparse matrix that takes plain weights to the user's."""
         identity = sp.eye_array(len(self.movable) + len(self.immutable), format="csr")
-        return self.plain_features(identity)
+        return sp.csr_array(self.plain_features(identity))
 
     def _column_scales(self, unit: Any = 1.0) -> Array | None:
         """A diagonal factor times `unit`, for every column; `None` for ones or for a matrix."""

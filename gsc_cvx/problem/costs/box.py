@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from gsc_cvx.data.validation import LARGEST_ENTRY, Array, Matrix, dense, read_only
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import LARGEST_ENTRY, Array, dense, read_only
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.costs import words
 from gsc_cvx.problem.costs.base import Cost, FittedCost, Relaxation

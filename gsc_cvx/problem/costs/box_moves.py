@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices
-from gsc_cvx.data.validation import LARGEST_ENTRY, Array, Matrix, dense
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import LARGEST_ENTRY, Array, dense
 from gsc_cvx.problem.costs.moves import (
     BLOCK_ENTRIES,
     RESIDUE,
@@ -73,7 +74,7 @@ class BoxMoves(Moves):
         limits = np.minimum(box.lower[columns], old), np.maximum(box.upper[columns], old)
         new = np.clip(old + steps, *limits)
         if not sp.issparse(scene.X):
-            points = scene.X.copy()
+            points = dense(scene.X).copy()
             points[np.ix_(rows, columns)] = new
             return points
         places = np.nonzero(steps)

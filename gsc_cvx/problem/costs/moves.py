@@ -9,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 
 Budgeted: TypeAlias = Sequence[tuple[float, Array]]  # a probability, and each user's budget then
 RESIDUE = 1e-7  # a weight this small beside the others is a solver's noise

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.costs import words
 from gsc_cvx.problem.costs.base import Cost, FittedCost, Relaxation
