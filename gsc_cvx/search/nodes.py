@@ -199,7 +199,8 @@ class _BestFirst:
             is_optimal = (slope > 0) & (boxes.bounds < cutoff)
             return [
                 Slab(
-                    *sides[place],
+                    axis=int(axis[i]),
+                    sign=int(sign[i]),
                     level=levels[i],
                     value=boxes.bounds[i],
                     dual=boxes.duals[i],
