@@ -141,11 +141,12 @@ def _add_users(
         if points.size:  # rounding here only changes which α is meant
             centred = points[some].copy()
             centred[:, features] += centred[:, :features] @ problem.centre
-            margins = problem.matrix.margins(centred)
-            alphas = rows.weights * rows.loss.slope(rows.loss.level - margins)
+            alphas = rows.loss.slope(rows.loss.level - problem.matrix.margins(centred))
+            alphas = rows.weights * alphas
         else:
             alphas = _in_full(alpha, changes.of_duals(some.start, some.stop))
-        _add(sums[some], rows, _cut_back(alphas, rows.weights, rows.loss))
+        alphas = _cut_back(alphas, rows.weights, rows.loss)
+        _add(sums[some], rows, alphas)
 
 
 def _replay(sums: Array, rows: Rows, alpha: Array, changes: Changes) -> None:

@@ -22,7 +22,9 @@ from gsc_cvx.search.subtree import Subtree
 def solve_scorecard(form: ScorecardForm, control: Control) -> Attempt:
     """Relax every choice of options at once, round that to a card, and branch if a gap is left."""
     state = CardState(form, control)
-    return state.run(state.search)
+    attempt = state.run(state.search)
+    vars(state).clear()  # it refers to itself, and would keep the binned rows through the check
+    return attempt
 
 
 class CardState(State):

@@ -1,7 +1,7 @@
 """A scorecard: a score for each bin of each column, which add up to a row's score."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -118,7 +118,7 @@ class Scorecard:
         """
         columns = zip(self.bins, self.bin_scores, strict=True)
         best = np.array([(self.wanted * scores[bins.ordinary]).max() for bins, scores in columns])
-        lost = best - self.wanted * np.column_stack(self._column_scores(X))
+        lost = best - self.wanted * np.column_stack(list(self._column_scores(X)))
         worst = np.argsort(-lost, axis=1, kind="stable")[:, : check.as_count("top", top, least=1)]
         titles = self._titles
         return [
@@ -212,16 +212,12 @@ class Scorecard:
     def _points_per_unit(self) -> float:
         return self.points_to_double / math.log(2)
 
-    def _column_scores(self, X: Any) -> list[Array]:
-        found = []
+    def _column_scores(self, X: Any) -> Iterator[Array]:
         for place, column in enumerate(select_columns(X, self.feature_names, len(self.bins))):
             bins, scores = self.bins[place], self.bin_scores[place]
             cells = bins.read(column, column_title(place, self.feature_names))
             # An unseen cell has the bin number −1, which picks the appended score.
-            found.append(
-                np.append(scores, least_favourable(scores, self.wanted))[bins.locate(cells)]
-            )
-        return found
+            yield np.append(scores, least_favourable(scores, self.wanted))[bins.locate(cells)]
 
     def _base_and_points(self) -> tuple[float, list[Array]]:
         """The points of the worst possible row, and what each bin adds to them."""
