@@ -1,7 +1,8 @@
 """A primal-dual interior-point method (Mehrotra's, with Nesterov and Todd's scaling of the cone).
 
 Each row's α stays within its limits, with r + s − ξ = ψ*′(α/cap) for two slacks s and ξ. Those drop
-out of Newton's system, which leaves one of the size of x.
+out of Newton's system, which leaves one of the size of x. Vectors with an entry for each row
+are reused in place, as on tall data they would otherwise take more memory than the data.
 """
 
 import math
@@ -56,7 +57,7 @@ def solve_interior(
             points.append(now.x)
             upper = value
         if (bound := program.likely_bound(now.duals[0], aggregate, now.x)) >= lower:
-            best_alpha, lower = now.duals[0], bound
+            best_alpha, lower = now.duals[0].copy(), bound
         system, gap = _NewtonSystem(program, now, residuals, aggregate), upper - lower
         rounding = min(1e-2 * gap, _ROUNDING * (1.0 if program.is_hard else min(upper, 1e3)))
         stalled += gap >= 0.7 * before and system.products < rounding
@@ -65,6 +66,7 @@ def solve_interior(
         if stalled > _PATIENCE or should_stop() or (following := system.advance()) is None:
             break
         now = following
+        del system, residuals
     return Solution(points[-1], best_alpha, lower, tuple(points[2:-1]))
 
 
@@ -138,7 +140,9 @@ class _NewtonSystem:
         self.in_cone = np.arange(-1, len(now.cone_dual) - 1)
         self.in_cone[0] = program.t
         self.cone_point = now.x[self.in_cone]
-        self.row_residual = residuals + now.slacks[0] - now.slacks[1]
+        self.row_residual = residuals  # which the caller gives up
+        self.row_residual += now.slacks[0]
+        self.row_residual -= now.slacks[1]
         self.compliance = np.zeros(program.count) if program.smooth_rows else 0.0  # dr/dα
         for rows, loss in program.smooth_rows:
             slope, curvature = loss.conjugate_derivatives(*now.duals[:, rows] / program.caps[rows])
@@ -158,6 +162,18 @@ class _NewtonSystem:
         scaled = self.scaling @ self.cone_point
         if not cone.depth(scaled) > 0:
             return None
+        step = self._direction(*self._corrected_targets(scaled))
+        length = min(1.0, 0.995 / max(self._exit_rate(step), 1e-3))
+        if not length > 1e-8:
+            return None
+        for change, start in zip(vars(step).values(), vars(now).values(), strict=True):
+            change *= length
+            change += start
+        return step
+
+    def _corrected_targets(self, scaled: Array) -> tuple[Array, Array]:
+        """The corrector's targets for `_direction`, from the predictor's step."""
+        now = self.now
         guess = self._direction(-now.slacks, -scaled)
         weight = _cone_weight(self.program)
         shrink = max(1 - 1 / max(self._exit_rate(guess), 1.0), 0.01) ** 3
@@ -166,19 +182,11 @@ class _NewtonSystem:
         scaled_step = self.scaling @ guess.x[self.in_cone]
         cone_target = cone.product(scaled_step, scaled + scaled_step)
         cone_target[0] += weight * target
-        row_target = (
-            target * _centring_shares(self.program) - guess.slacks * guess.duals
-        ) / now.duals - now.slacks
-        step = self._direction(row_target, cone.quotient(cone_target, scaled) - scaled)
-        length = min(1.0, 0.995 / max(self._exit_rate(step), 1e-3))
-        if not length > 1e-8:
-            return None
-        return _Iterate(
-            now.x + length * step.x,
-            now.slacks + length * step.slacks,
-            now.duals + length * step.duals,
-            now.cone_dual + length * step.cone_dual,
-        )
+        rows = np.multiply(guess.slacks, guess.duals, out=guess.slacks)
+        np.subtract(target * _centring_shares(self.program), rows, out=rows)
+        rows /= now.duals
+        rows -= now.slacks
+        return rows, cone.quotient(cone_target, scaled) - scaled
 
     def _factor(self) -> bool:
         program, movable, t = self.program, len(self.in_cone) - 1, self.program.t
@@ -199,22 +207,28 @@ class _NewtonSystem:
         return False
 
     def _direction(self, row_target: Array, cone_target: Array) -> _Iterate:
-        """Solve for the step with Δslack + ratio·Δdual = `row_target`, and likewise in the cone."""
+        """Solve for the step with Δslack + ratio·Δdual = `row_target`, and likewise in the cone.
+
+        `row_target` becomes the step's slacks.
+        """
         program = self.program
         wanted = self.row_residual + row_target[0] - row_target[1]
         right = self.dual_residual + program.combine(self.weights * wanted)
         right[self.in_cone] += self.scaling @ cone_target
         x = dpotrs(self.factor, right, lower=1)[0]
-        alpha = self.weights * (wanted - program.times(x))
-        duals = np.array([alpha, -alpha])
+        wanted -= program.times(x)
+        wanted *= self.weights
+        row_target[0] -= self.ratios[0] * wanted
+        row_target[1] += self.ratios[1] * wanted
+        duals = np.multiply.outer([1.0, -1.0], wanted)
         cone_dual = self.scaling @ (cone_target - self.scaling @ x[self.in_cone])
-        return _Iterate(x, row_target - self.ratios * duals, duals, cone_dual)
+        return _Iterate(x, row_target, duals, cone_dual)
 
     def _exit_rate(self, step: _Iterate) -> float:
         now = self.now
         return max(
-            -(step.slacks / now.slacks).min(),
-            -(step.duals / now.duals).min(),
+            *(-(step.slacks[side] / now.slacks[side]).min() for side in (0, 1)),
+            *(-(step.duals[side] / now.duals[side]).min() for side in (0, 1)),
             cone.exit_rate(self.cone_point, step.x[self.in_cone]),
             cone.exit_rate(now.cone_dual, step.cone_dual),
         )
