@@ -129,9 +129,14 @@ class _Absolute(Cone):
         return self._turned(np.maximum(self._turned(point), 0))
 
     def jacobian(self, point: Array) -> Jacobian:
-        kept = self._turned(point) > 0
-        diagonal = np.tile(kept.reshape(2, -1).mean(axis=0), 2)
-        return Jacobian(lambda v: self._turned(kept * self._turned(v)), diagonal)
+        first, second = (self._turned(point) > 0).reshape(2, -1) / 2
+        own, other = first + second, first - second
+
+        def times(v: Array) -> Array:
+            pairs = v.reshape(2, -1)
+            return (own * pairs + other * pairs[::-1]).ravel()
+
+        return Jacobian(times, np.tile(own, 2))
 
     @staticmethod
     def _turned(v: Array) -> Array:

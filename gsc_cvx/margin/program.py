@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices, spread_rows
+from gsc_cvx.data.factored import Factored, stacked
 from gsc_cvx.data.validation import Array, Matrix, dense
 from gsc_cvx.margin.cones import ABSOLUTE, MAX_NORM, TWO_NORM, Cone
 from gsc_cvx.margin.row_stack import RowStack, is_sparse, with_row, written_out
@@ -39,7 +40,7 @@ class Program:
 
     features: Matrix
     signs: Array
-    tail: Array
+    tail: Matrix  # an array, or `Factored` for a box cost on wide sparse data
     caps: Array
     levels: Array
     curvature: float
@@ -54,6 +55,7 @@ class Program:
     norms: int = 1  # the length of t: one norm of all movable weights, or one for each
     cone: Cone = TWO_NORM  # which holds (t, w); in a narrow program, any other follows from rows
     largest_t: float = math.inf  # that a good point can have, whatever the curvature
+    enough_gap: float = 0.0  # relative; set where each further digit costs as much as the first
 
     @property
     def level(self) -> float:
@@ -119,7 +121,7 @@ class Program:
     @property
     def is_very_wide(self) -> bool:
         """Whether such a matrix is out of the question, even for a cone that is hard without it."""
-        return self.is_wide and self.t > MOST_DENSE_FEATURES
+        return self.is_wide and (self.t > MOST_DENSE_FEATURES or isinstance(self.tail, Factored))
 
     @cached_property
     def is_svm(self) -> bool:
@@ -167,7 +169,8 @@ class Program:
         """The rows as one matrix if that is small, which saves calls."""
         is_stack = isinstance(self.features, RowStack) and not self.is_sparse
         most = _STACK_ENTRIES if is_stack else _BLOCK_ENTRIES
-        return self.dense() if self.count * self.size <= most and not self.is_chunked else None
+        is_held = not (self.is_chunked or isinstance(self.tail, Factored))
+        return self.dense() if self.count * self.size <= most and is_held else None
 
     def times(self, x: Array) -> Array:
         """nᵢ·x for every row."""
@@ -333,13 +336,13 @@ class Program:
         losses = np.append(losses, np.full(count, table.index(loss), np.int8))
         sizes = abs(self._mixed(features)).max(axis=1)
         sizes = sizes.toarray().ravel() if sp.issparse(sizes) else sizes
-        sizes = np.maximum(sizes * sign, abs(tail).max(axis=0))
+        sizes = np.maximum(sizes * sign, dense(abs(tail).max(axis=0)).ravel())
         units = np.ones(self.count) if self.units is None else self.units
         return replace(
             self,
             features=RowStack.of(self.features).above(features),
             signs=np.append(self.signs, np.full(count, sign)),
-            tail=np.hstack([self.tail, tail]),
+            tail=stacked([self.tail, tail], axis=1),
             caps=np.append(self.caps, np.full(count, cap)),
             levels=np.append(self.levels, levels),
             losses=losses if losses.any() else None,
@@ -350,7 +353,7 @@ class Program:
 
     def constrained(self, normals: Matrix) -> "Program":
         """The program with the further rows normals·x ≥ 0, which must imply |wⱼ| ≤ t."""
-        features, tail = normals[:, : self.t], dense(normals[:, self.t :]).T
+        features, tail = normals[:, : self.t], normals[:, self.t :].T
         if self.mixing is not None:
             features = features @ np.linalg.inv(self.mixing)
         program = self.with_terms(features, 1.0, tail, np.inf, np.zeros(tail.shape[1]), HINGE)
@@ -379,6 +382,7 @@ class Solution:
     alpha: Array
     value: float
     iterates: tuple[Array, ...] = ()  # the points that an earlier stop could have returned
+    without_ridge: float = -math.inf  # a bound that holds with no curvature, if one is known
 
 
 def smallest_program() -> Program:

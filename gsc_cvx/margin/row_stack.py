@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.chunked_rows import ChunkedRows
+from gsc_cvx.data.factored import stacked
 from gsc_cvx.data.validation import Array, Matrix
 
 
@@ -17,7 +18,7 @@ class RowStack:
     data: Matrix
     extra: Matrix  # sparse
     index: Array
-    leading: Array
+    leading: Matrix  # an array, or `Factored`
 
     __array_ufunc__ = None  # so that NumPy leaves `weights @ stack` to this class
 
@@ -53,7 +54,7 @@ class RowStack:
             self,
             extra=sp.vstack([self.extra, sp.csr_array(rows)], format="csr"),
             index=np.append(self.index, first + np.arange(count)),
-            leading=np.pad(self.leading, ((0, count), (0, 0))),
+            leading=stacked([self.leading, sp.csr_array((count, self.leading.shape[1]))]),
         )
 
     def __matmul__(self, v: Array) -> Array:

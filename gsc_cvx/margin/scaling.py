@@ -2,21 +2,23 @@
 
 import math
 from dataclasses import replace
-from functools import singledispatch
+from functools import cached_property, singledispatch
 
 import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.data.chunked_rows import ChunkedRows
+from gsc_cvx.data.factored import Factored, stacked
 from gsc_cvx.data.validation import Array, Matrix
 from gsc_cvx.margin.costs import search_cost
 from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.nodes.base import Root
 from gsc_cvx.margin.nodes.interior import InteriorSolver
-from gsc_cvx.margin.program import Program, Solution
+from gsc_cvx.margin.program import MOST_DENSE_FEATURES, Program, Solution
 from gsc_cvx.margin.row_stack import RowStack
 from gsc_cvx.problem import FittedCost, StandardForm
+from gsc_cvx.problem.budgets import scenarios
 from gsc_cvx.problem.losses import HINGE
 from gsc_cvx.problem.penalty import Terms
 from gsc_cvx.search.certificates import Outline
@@ -59,6 +61,19 @@ class Scaling:
             self.program = self._with_terms(terms)
         self.regularise(1.0, 1e-9)
 
+    @cached_property
+    def is_convex(self) -> bool:
+        """Whether the relaxation is the problem: a soft one in which no move helps a margin."""
+        problem = self.form.problem
+        budgets = [budget for _, budget in scenarios(problem.budget, problem.y * problem.z)]
+        is_helped = any(budget[problem.y == problem.z].any() for budget in budgets)
+        return not (self.is_hard or self.form.is_worst or is_helped)
+
+    @property
+    def may_search(self) -> bool:
+        """Whether a search may follow the relaxation, for which the rows must be written out."""
+        return len(self.form.cost.movable) <= MOST_DENSE_FEATURES and not self.is_convex
+
     def _lam_from_ridge(self) -> float:
         """The multiple of t² + ‖w_I‖² that a ridge's rows give up, under a scaled Euclidean cost.
 
@@ -80,22 +95,24 @@ class Scaling:
     def _users(self) -> Program:
         form, (features, mixing) = self.form, self.data
         kept = slice(None) if self.kept is None else self.kept[self.kept < len(form.labels)]
-        y, (shifts, of_weights) = (
-            form.labels[kept],
-            self.cost.shift_columns(form.shift_matrix[kept]),
-        )
+        y, shifts = form.labels[kept], form.shift_matrix[kept]
+        if isinstance(shifts, Factored) and self.may_search:
+            form.cost.require_rows_fit(len(y))
+            shifts = np.asarray(shifts)
+        shifts, of_weights = self.cost.shift_columns(shifts)
         if of_weights.size or form.repeats > 1:
-            leading = y[:, None] * of_weights
+            leading = of_weights * y[:, None]
             index = np.arange(len(form.labels))[kept] % features.shape[0]
             features = replace(RowStack.of(features), index=index, leading=leading)
         elif self.kept is not None:
             features = features[kept]
-        columns = [shifts.T / self.scale + self.offset]
+        shifts = (shifts * (1 / self.scale)).T
+        columns = [shifts + self.offset if self.offset else shifts]
         if form.has_intercept:
-            columns.append(y)
+            columns.append(y[None])
         if self.is_hard:
-            columns.append(np.full(len(y), -1.0))
-        tail = np.vstack(columns)
+            columns.append(np.full((1, len(y)), -1.0))
+        tail = stacked(columns)
         linear = np.zeros(form.features + len(tail))
         if self.is_hard:
             linear[-1] = -1.0
@@ -116,13 +133,13 @@ class Scaling:
         )
 
     def _with_terms(self, terms: Terms) -> Program:
-        program, count, d = self.program, len(terms.levels), self.form.features
+        program, d = self.program, self.form.features
         features, (intercept, shift) = terms.matrix[:, :d], terms.matrix[:, d:].toarray().T
         if program.mixing is None:
             features = self.form.cost.plain_features(features)
-        tail = np.zeros((len(program.tail), count))
-        tail[0] = shift / self.scale
-        tail[program.norms : program.norms + program.has_intercept] = intercept
+        places = [0, program.norms][: 1 + program.has_intercept]
+        entries = np.array([shift / self.scale, intercept])[: len(places)]
+        tail = sp.eye_array(len(program.tail), format="csc")[:, places] @ sp.csr_array(entries)
         sign, caps = 1 / self.scale, terms.weight
         is_ridge = terms.loss.is_smooth and not intercept.any()
         if is_ridge and self._moved_ridge:

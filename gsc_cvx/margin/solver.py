@@ -14,6 +14,7 @@ from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
 from gsc_cvx.data.chunked_rows import ChunkedRows
+from gsc_cvx.data.factored import Factored
 from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidCertificate
 from gsc_cvx.margin import worst_case
@@ -23,7 +24,7 @@ from gsc_cvx.margin.heuristics.subsample import subsample
 from gsc_cvx.margin.lasso_slack import SlackTooLarge, lasso_slack
 from gsc_cvx.margin.program import MOST_DENSE_FEATURES, Solution
 from gsc_cvx.margin.relaxation.continuation import Continuation
-from gsc_cvx.margin.relaxation.solvers import load_kernels, relax
+from gsc_cvx.margin.relaxation.solvers import for_wide_solver, load_kernels, relax
 from gsc_cvx.margin.scaling import Scaling, scaling_for
 from gsc_cvx.margin.state import MarginState
 from gsc_cvx.problem import FittedCost, Quadratic, StandardForm
@@ -153,6 +154,11 @@ def _relax(state: MarginState, executor: Executor) -> Solution:
         guess = scaling.point(*start) if start and start[0].any() else None
         load_kernels(program, state.control)
         return executor.run_anytime(partial(relax, program, guess), program.count * program.size**2)
+    if wide := for_wide_solver(program, cost.cone, scaling.is_convex, state.control.settings.tol):
+        found = executor.run_anytime(partial(relax, wide, None))
+        _take_relaxed(state, found)
+        if state.is_closed or program.is_very_wide:
+            return found
     from gsc_cvx.margin.global_search import relax_by_active_set
 
     if (
@@ -171,7 +177,9 @@ def _take_relaxed(state: MarginState, relaxed: Solution) -> None:
     if state.scaling.is_hard:
         _take_hard_dual(state, relaxed)
     elif state.scaling.form.penalty.lasso and state.scaling.is_regularised:
-        state.take_dual(relaxed.alpha, _proven_value(state, relaxed.alpha))
+        is_enough = state.slack is None and relaxed.without_ridge >= state.cutoff
+        value = relaxed.without_ridge if is_enough else _proven_value(state, relaxed.alpha)
+        state.take_dual(relaxed.alpha, value)
     else:
         state.take_dual(relaxed.alpha, relaxed.value)
     if not state.is_closed and state.scaling.program.count * len(relaxed.x) > _SLOW_ENTRIES:
@@ -223,7 +231,10 @@ def _search(state: MarginState, executor: Executor, relaxed: Solution, prove: bo
         if scaling.is_hard:
             _descend_on_sample(state, relaxed.alpha)
         raise Stop(Reason.CHUNKED_DATA)
-    if scaling.program.movable > MOST_DENSE_FEATURES:
+    is_too_wide = scaling.program.movable > MOST_DENSE_FEATURES
+    if (is_too_wide or isinstance(scaling.program.tail, Factored)) and scaling.is_convex:
+        return  # the relaxation is the problem, so a search would only meet the same rounding
+    if is_too_wide:
         raise Stop(Reason.MOVABLE_LIMIT, features=MOST_DENSE_FEATURES)
     if scaling.program.movable:
         global_search.go_beyond(state, executor, relaxed, prove)

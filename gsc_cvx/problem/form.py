@@ -35,7 +35,7 @@ class StandardForm:
     X: Matrix
     centred: CentredRows
     labels: Array  # y
-    shift_matrix: Array  # c: for each row, the coefficients of φ in its margin
+    shift_matrix: Matrix  # c: for each row, the coefficients of φ in its margin; may be `Factored`
     weights: Array  # C, which sums to 1; infinite in the hard problem
     loss: Loss
     lam: float  # with the ridge, where the cost `has_ridge_regulariser`

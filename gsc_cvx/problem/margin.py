@@ -9,6 +9,7 @@ import numpy as np
 from gsc_cvx.data import validation as check
 from gsc_cvx.data.centred import CentredRows
 from gsc_cvx.data.chunked_rows import ChunkedRows, read_rows
+from gsc_cvx.data.factored import stacked
 from gsc_cvx.data.lineage import is_chunked
 from gsc_cvx.data.matrix import Matrix
 from gsc_cvx.data.validation import Array, require_same_rows
@@ -279,14 +280,15 @@ def _user_rows(problem: MarginProblem, cost: FittedCost) -> dict[str, Any]:
         weights = np.outer(shares, problem.sample_weight / problem.sample_weight.sum()).ravel()
     else:
         weights = np.broadcast_to(np.inf, len(y))
-    cost.require_rows_fit(len(weights))
+    if not (is_factored := cost.factors_shifts(problem.X)):
+        cost.require_rows_fit(len(weights))
     if len(cost.movable):
-        shifts = check.read_only(np.vstack([cost.shifts(problem.X, y, z, b) for b in budgets]))
+        shifts = stacked([cost.shifts(problem.X, y, z, b) for b in budgets])
     else:
-        shifts = check.read_only(np.zeros((len(weights), 1)))
+        shifts = np.zeros((len(weights), 1))
     return {
         "labels": np.tile(y, len(shares)) if len(shares) > 1 else y,
-        "shift_matrix": shifts,
+        "shift_matrix": shifts if is_factored else check.read_only(shifts),
         "weights": check.read_only(weights),
         "is_worst": isinstance(budget, Budgets) and budget.is_worst and len(shares) > 1,
     }

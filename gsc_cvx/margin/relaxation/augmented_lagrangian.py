@@ -4,6 +4,7 @@ Each round minimises a smooth function of x, in which the hinges are rounded abo
 and the cone is a penalty. Its Hessian involves only the rows whose α is between its limits.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -11,10 +12,11 @@ from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
 from gsc_cvx.data.validation import Array
+from gsc_cvx.margin.cones import Jacobian
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.best_iterate import BestIterate
 
-_FIRST_WEIGHT, _LAST_WEIGHT = 10.0, 1e7  # of the penalties, against the problem's own curvature
+_LAST_WEIGHT = 1e7
 _NEWTON_STEPS, _EASY_STEPS = 40, 10
 _CG_STEPS, _CG_ACCURACY = 1000, 0.05
 _PATIENCE = 12  # rounds in which the gap fails to fall
@@ -38,20 +40,13 @@ def solve_by_multipliers(
 
 def close_by_newton(best_iterate: BestIterate, row_square: float, should_stop: ShouldStop) -> None:
     """Narrow `best_iterate` from where it stands. `row_square` is a row's mean squared length."""
-    method = _Multipliers(best_iterate, row_square, should_stop)
-    weight, stalled = _FIRST_WEIGHT, 0
-    with suppress(_Stopped):
-        while not best_iterate.is_closed and stalled < _PATIENCE:
-            before = best_iterate.gap
-            steps = method.advance(weight)
-            stalled = 0 if best_iterate.gap < 0.9 * before else stalled + 1
-            # Heavier penalties make each round gain more, and cost more.
-            if best_iterate.gap > 0.1 * before and (steps <= _EASY_STEPS or stalled > 1):
-                weight = min(4 * weight, _LAST_WEIGHT)
+    Multipliers(best_iterate, row_square, should_stop).run()
 
 
-class _Multipliers:
+class Multipliers:
     """x, α and the cone's multiplier, from one round to the next."""
+
+    first_weight = 10.0  # of the penalties, against the problem's own curvature
 
     def __init__(
         self, best_iterate: BestIterate, row_square: float, should_stop: ShouldStop
@@ -59,7 +54,6 @@ class _Multipliers:
         self.best_iterate, self.row_square, self.should_stop = best_iterate, row_square, should_stop
         self.program = program = best_iterate.program
         norms, weights = np.arange(program.t, program.b), np.arange(program.movable)
-        self.in_cone = np.append(norms, weights)
         self.x, self.alpha = best_iterate.x, best_iterate.alpha
         aggregate = program.combine(self.alpha)[weights]
         self.cone_dual = np.append(program.cone.support(aggregate), -aggregate)
@@ -68,12 +62,47 @@ class _Multipliers:
         gain = self.cone_dual[: len(norms)].sum()
         ratio = np.clip(gain / cone_multiplier, 1e-3, 1e3) if cone_multiplier else 1.0
         self.unit = max(float(ratio * program.curvature), 1 / program.largest_t**2)
+        self.cone_unit = max(self.unit, program.curvature)
+
+    def run(self) -> None:
+        """Go on until the gap closes, stops falling, or the caller wants the answer."""
+        best_iterate, weight, stalled = self.best_iterate, self.first_weight, 0
+        with suppress(_Stopped):
+            while not best_iterate.is_closed and stalled < _PATIENCE:
+                before = best_iterate.gap
+                steps = self.advance(weight)
+                stalled = 0 if best_iterate.gap < 0.9 * before else stalled + 1
+                # Heavier penalties make each round gain more, and cost more.
+                if best_iterate.gap > 0.1 * before and (steps <= _EASY_STEPS or stalled > 1):
+                    weight = min(4 * weight, _LAST_WEIGHT)
+
+    def of_cone(self, v: Array) -> Array:
+        """A vector's entries in the cone's order."""
+        program = self.program
+        return np.concatenate([v[program.t : program.b], v[: program.movable]])
+
+    def add_to_cone(self, v: Array, entries: Array) -> None:
+        """Add entries that are in the cone's order to a vector."""
+        program = self.program
+        v[program.t : program.b] += entries[: program.norms]
+        v[: program.movable] += entries[program.norms :]
+
+    def preconditioner(
+        self, kinks: Program, weights: Array, diagonal: Array, cone: Jacobian
+    ) -> Callable[[Array], Array]:
+        """About the inverse square root of the Hessian that has these parts."""
+        squares = np.append((weights * kinks.signs**2) @ kinks.features**2, kinks.tail**2 @ weights)
+        # Only large columns are scaled: the small ones share eigenvalues, which costs few steps.
+        sizes = diagonal + squares
+        self.add_to_cone(sizes, self.cone_weight * cone.diagonal)
+        scales = np.maximum(sizes, np.median(sizes)) ** -0.5
+        return lambda v: scales * v
 
     def advance(self, weight: float) -> int:
         """One round. Returns the number of Newton steps that it took."""
         program = self.program
         self.row_weight = weight * self.unit / self.row_square
-        self.cone_weight = weight * max(self.unit, program.curvature)
+        self.cone_weight = weight * self.cone_unit
         self.anchor, self.anchor_weight = self.x, self.unit / weight
         residuals, steps, is_solved = program.residuals(self.x), 0, False
         alpha, cone_dual, rest = self._multipliers(self.x, residuals)
@@ -97,9 +126,9 @@ class _Multipliers:
         alpha = np.clip(self.alpha + self.row_weight * residuals, 0, program.caps)
         for rows, loss in program.smooth_rows:
             alpha[rows] = program.caps[rows] * loss.slope(residuals[rows])
-        cone_dual = program.cone.project(self.cone_dual - self.cone_weight * x[self.in_cone])
+        cone_dual = program.cone.project(self.cone_dual - self.cone_weight * self.of_cone(x))
         rest = program.quadratic * x + program.linear + self.anchor_weight * (x - self.anchor)
-        rest[self.in_cone] -= cone_dual
+        self.add_to_cone(rest, -cone_dual)
         return alpha, cone_dual, rest
 
     def _travel(self, alpha: Array, cone_dual: Array) -> float:
@@ -114,30 +143,26 @@ class _Multipliers:
         )
 
     def _newton_step(self, alpha: Array, residuals: Array, gradient: Array) -> Array:
-        program, in_cone = self.program, self.in_cone
+        program = self.program
         weights = self.row_weight * ((alpha > 0) & (alpha < program.caps))
         for rows, loss in program.smooth_rows:
             weights[rows] = program.caps[rows] * loss.curvature(residuals[rows])
         curved = np.flatnonzero(weights)
         kinks, weights = program.subset(curved), weights[curved]
-        cone = program.cone.jacobian(self.cone_dual - self.cone_weight * self.x[in_cone])
+        cone = program.cone.jacobian(self.cone_dual - self.cone_weight * self.of_cone(self.x))
         diagonal = program.quadratic + self.anchor_weight
-        squares = np.append((weights * kinks.signs**2) @ kinks.features**2, kinks.tail**2 @ weights)
-        # Only large columns are scaled: the small ones share eigenvalues, which costs few steps.
-        sizes = diagonal + squares
-        sizes[in_cone] += self.cone_weight * cone.diagonal
-        scales = np.maximum(sizes, np.median(sizes)) ** -0.5
+        scale = self.preconditioner(kinks, weights, diagonal, cone)
 
         def hessian_times(scaled: Array) -> Array:
             if self.should_stop():
                 raise _Stopped
-            v = scales * scaled
+            v = scale(scaled)
             product = diagonal * v + kinks.combine(weights * kinks.times(v))
-            product[in_cone] += self.cone_weight * cone.times(v[in_cone])
-            return scales * product
+            self.add_to_cone(product, self.cone_weight * cone.times(self.of_cone(v)))
+            return scale(product)
 
         hessian = LinearOperator((program.size, program.size), hessian_times, dtype=float)
-        return scales * cg(hessian, -scales * gradient, rtol=_CG_ACCURACY, maxiter=_CG_STEPS)[0]
+        return scale(cg(hessian, -scale(gradient), rtol=_CG_ACCURACY, maxiter=_CG_STEPS)[0])
 
     def _step_length(self, residuals: Array, step: Array, change: Array) -> float:
         def slope(length: float) -> float:

@@ -18,7 +18,7 @@ class BestIterate:
         self.program = program
         self.x, self.upper = np.zeros(program.size), math.inf
         self.alpha, self.lower = np.zeros(program.count), -math.inf
-        self._users = slice(program.users)
+        self._users, self._shifts = slice(program.users), program.tail[: program.norms]
         self._labels = program.tail[program.norms] if program.has_intercept else np.zeros(0)
 
     @property
@@ -29,7 +29,8 @@ class BestIterate:
     @property
     def goal(self) -> float:
         """The gap at which to stop."""
-        return (_HARD_ACCURACY if self.program.is_hard else _SOFT_ACCURACY) * abs(self.upper)
+        soft = self.program.enough_gap or _SOFT_ACCURACY
+        return (_HARD_ACCURACY if self.program.is_hard else soft) * abs(self.upper)
 
     @property
     def is_closed(self) -> bool:
@@ -42,7 +43,7 @@ class BestIterate:
         norms = slice(program.t, program.b)
         excess = np.maximum(program.cone.phi(x[: program.movable]) - x[norms], 0.0)
         x[norms] += excess
-        residuals = residuals - excess @ program.tail[: program.norms]
+        residuals = residuals - excess @ self._shifts
         if program.is_hard:  # the margin is that of the worst row
             worst = residuals[self._users].max()
             x[-1] -= worst

@@ -12,9 +12,11 @@ from scipy.linalg.lapack import dposv
 
 from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
+from gsc_cvx.margin.relaxation.lasso import Lasso
 
 _MAX_STEPS = 50
 _ACCURACY, _ROUGH = 5e-10, 1e-3
+_ROUNDING = 1e-12  # well above the checker's allowance for a sum, as a share of Σα
 _SAMPLE_ROWS = 40  # per variable, for a Hessian
 _THINNING = 10
 _QUICK = 0.1  # a step that leaves this share of the gap keeps its Hessian
@@ -24,10 +26,25 @@ def solve_by_newton(
     program: Program,
     start: Array | None,
     should_stop: ShouldStop,
-    accuracy: float = _ACCURACY,
 ) -> Solution | None:
-    """The optimum, or None if that does not seem to have ‖w‖ = t > 0."""
-    x = _first_point(program, should_stop) if start is None else start.copy()
+    """The optimum, or None if that does not seem to have ‖w‖ = t > 0.
+
+    Also None if any row is not smooth, but for those of a lasso.
+    """
+    if program.losses is not None and program.losses.all():
+        return _minimise(program, None, start, should_stop, _ACCURACY)
+    split = Lasso.split(program)
+    return split and _minimise(*split, start, should_stop, _ACCURACY)
+
+
+def _minimise(
+    program: Program,
+    lasso: Lasso | None,
+    start: Array | None,
+    should_stop: ShouldStop,
+    accuracy: float,
+) -> Solution | None:
+    x = _first_point(program, lasso, should_stop) if start is None else start.copy()
     x[program.t] = math.sqrt(x[: program.movable] @ x[: program.movable])
     residuals = program.residuals(x)
     alpha, value = program.slopes(residuals), program.value(x, residuals)
@@ -37,27 +54,51 @@ def solve_by_newton(
         if not (x[program.t] > 1e-9 or not program.movable):
             return None
         aggregate = program.combine(alpha)
-        # By Fenchel's equality, the losses drop out of the duality gap.
-        gap = (program.quadratic * x / 2 - aggregate) @ x + program.dual_penalty(aggregate)
-        imbalance = aggregate[program.b :]  # its cost is about that of a Newton step in b
-        gap += imbalance @ (x[program.b :] + 4 * imbalance / (alpha.sum() or 1.0))
+        slopes = lasso.slopes(x, aggregate) if lasso else np.zeros_like(x)
+        linear = _linear_gap(program, x, aggregate - slopes) if lasso else math.inf
+        gap = min(_gap(program, x, aggregate - slopes, alpha.sum()), linear)
         if gap <= accuracy * value or should_stop():
-            value = program.value(x, residuals)
+            value = program.value(x, residuals) + (lasso.value(x) if lasso else 0.0)
             if gap <= accuracy * value or should_stop():
-                return Solution(x, _balanced(program, alpha, residuals), value - gap)
+                alpha = _balanced(program, alpha, residuals)
+                if lasso is None:
+                    return Solution(x, alpha, value - gap)
+                rounding = _ROUNDING * program.size * alpha.sum() * program.largest_t
+                alpha = np.append(alpha, lasso.multipliers(slopes))
+                bare = value - linear - rounding - program.curvature * program.largest_t**2
+                return Solution(x, alpha, value - gap, without_ridge=bare)
         if gram is None or gap > _QUICK * last_gap:
             sample *= 1 + (gram is not None)
             gram = _sampled_hessian(program, residuals, sample)
-        step, slope, is_convex = tied_step(program, x, aggregate, gram)
-        if not slope < 0 or (not is_convex and -slope < _ROUGH * value):
+        step, slope, is_convex = tied_step(program, x, aggregate, gram, lasso)
+        # With a lasso and no ridge, the tie's multiplier can be 0, and so have either sign.
+        if not slope < 0 or (
+            not is_convex and -slope < (_ACCURACY**2 if lasso else _ROUGH) * value
+        ):
             return None
-        x, residuals, alpha = line_search(program, x, step, slope, residuals, Program.slopes)
+        x, residuals, alpha = line_search(program, x, step, slope, residuals, Program.slopes, lasso)
         last_gap = gap
     return None
 
 
+def _gap(program: Program, x: Array, aggregate: Array, mass: float) -> float:
+    """The duality gap, from which the losses drop out by Fenchel's equality. `mass` is Σα."""
+    gap = (program.quadratic * x / 2 - aggregate) @ x + program.dual_penalty(aggregate)
+    imbalance = aggregate[program.b :]  # its cost is about that of a Newton step in b
+    return float(gap + imbalance @ (x[program.b :] + 4 * imbalance / (mass or 1.0)))
+
+
+def _linear_gap(program: Program, x: Array, aggregate: Array) -> float:
+    """The gap if the model's size is limited by `largest_t`, and not by the curvature."""
+    gain = math.sqrt(2 * program.curvature * program.dual_penalty(aggregate))
+    own = slice(program.b)
+    imbalance = np.abs(aggregate[program.b :]).sum()  # which the checker's scaling passes on to g
+    gap = (program.quadratic * x / 2 - aggregate)[own] @ x[own]
+    return float(gap + (gain + imbalance) * program.largest_t)
+
+
 def tied_step(
-    program: Program, x: Array, aggregate: Array, gram: Array
+    program: Program, x: Array, aggregate: Array, gram: Array, lasso: Lasso | None = None
 ) -> tuple[Array, float, bool]:
     """The step with t tied to ‖w‖, its slope, and whether the tie's multiplier is positive."""
     movable, t = program.movable, program.t
@@ -72,8 +113,13 @@ def tied_step(
     np.einsum("ii->i", hessian)[:movable] += turning
     hessian[t, t] = 1.0
     gradient = gradient @ tie
-    _, step, failed = dposv(hessian, -gradient)
-    return step, math.nan if failed else float(gradient @ step), multiplier > 0 or not movable
+    is_convex = multiplier > 0 or not movable
+    if lasso is None:
+        _, step, failed = dposv(hessian, -gradient)
+        return step, math.nan if failed else float(gradient @ step), is_convex
+    if (step := lasso.step(x, gradient, hessian)) is None:
+        return np.zeros_like(x), math.nan, is_convex
+    return step, float(gradient @ step) + lasso.change(x, step), is_convex
 
 
 def line_search(
@@ -83,10 +129,12 @@ def line_search(
     first: float,
     residuals: Array,
     slopes: Callable[[Program, Array], Array],
+    lasso: Lasso | None = None,
 ) -> tuple[Array, Array, Array]:
     """Shorten a step of slope `first` until its end's slope is small: x, residuals and α there."""
     movable, t, shifts = program.movable, program.t, program.tail[0]
     along, length = program.times(step), 1.0
+    chord = lasso.change(x, step) if lasso else 0.0  # the lasso is convex, so it lies below that
     for _ in range(20):
         point = x + length * step
         point[t] = math.sqrt(point[:movable] @ point[:movable])
@@ -95,6 +143,7 @@ def line_search(
         there = residuals - length * along - (point[t] - x[t]) * shifts
         alpha = slopes(program, there)
         slope = (program.quadratic * point) @ rate - alpha @ along - rate[t] * (alpha @ shifts)
+        slope += chord
         if slope <= 0.3 * abs(first):
             break
         length *= min(max(first / (first - slope), 0.1), 0.7)
@@ -114,12 +163,12 @@ def class_difference(program: Program) -> Array | None:
     return x / spread if spread > 0 else None
 
 
-def _first_point(program: Program, should_stop: ShouldStop) -> Array:
+def _first_point(program: Program, lasso: Lasso | None, should_stop: ShouldStop) -> Array:
     """The rough optimum of a sample, which starts from the difference of the class means."""
     least = _SAMPLE_ROWS * program.size
     if program.count > 3 * least:
         sample = program.sample(max(least, program.count // _THINNING))
-        if rough := solve_by_newton(sample, None, should_stop, _ROUGH):
+        if rough := _minimise(sample, lasso, None, should_stop, _ROUGH):
             return rough.x
     x = class_difference(program)
     return np.zeros(program.size) if x is None else x

@@ -12,12 +12,15 @@ import numpy as np
 import scipy.linalg
 
 from gsc_cvx.control.limits import Control
+from gsc_cvx.data.factored import Factored
 from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.background import Family, wait_for
+from gsc_cvx.margin.cones import MAX_NORM, Cone
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.interior_point import accuracy_for, solve_interior
 
 _MOST_SPANNED = 1500  # rows
+_SHARE_OF_TOL = 0.5
 
 
 def _has_few_rows(program: Program) -> bool:
@@ -26,7 +29,11 @@ def _has_few_rows(program: Program) -> bool:
 
 
 def _is_smooth(program: Program) -> bool:
-    return program.losses is not None and bool(program.losses.all()) and program.has_cone
+    return program.users_loss.is_smooth and program.has_cone
+
+
+def _has_wide_faces(program: Program) -> bool:
+    return bool(program.enough_gap) and type(program.cone) is type(MAX_NORM)
 
 
 def _has_hinge_users(program: Program) -> bool:
@@ -37,6 +44,8 @@ def _has_hinge_users(program: Program) -> bool:
 _SOLVERS: list[tuple[Callable[[Program], bool], str, str]] = [
     (_has_few_rows, "solvers", "solve_in_row_span"),
     (lambda p: p.is_wide and p.is_svm, "dual_coordinate", "solve_by_coordinates"),
+    (_has_wide_faces, "primal_dual", "solve_by_projections"),
+    (lambda p: isinstance(p.tail, Factored), "box_multipliers", "solve_box_by_multipliers"),
     (
         lambda p: p.is_very_wide or (p.is_wide and p.has_cone),
         "augmented_lagrangian",
@@ -54,6 +63,20 @@ def relax(program: Program, start: Array | None, should_stop: ShouldStop) -> Sol
         if solve and (solution := solve(program, start, should_stop)):
             return solution
     return solve_interior(program, accuracy_for(program), should_stop)
+
+
+def for_wide_solver(
+    program: Program, cone: Cone | None, is_convex: bool, tol: float
+) -> Program | None:
+    """The relaxation as the solvers of wide text take it, if they are the quickest for it.
+
+    Those converge slowly in the last digits, so they stop once the gap is well within `tol`.
+    """
+    is_text = program.is_very_wide or (program.is_wide and program.is_sparse and is_convex)
+    has_faces = is_text and cone is MAX_NORM and not program.is_hard
+    if cone is not None and (has_faces or isinstance(program.tail, Factored)):
+        return replace(program, cone=cone, enough_gap=_SHARE_OF_TOL * tol)
+    return None
 
 
 def load_kernels(program: Program, control: Control) -> None:

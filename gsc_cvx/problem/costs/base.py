@@ -131,6 +131,10 @@ class FittedCost(ABC):
         """A row for each user, with the coefficients of φ in their margin."""
         return (y * z * budget)[:, None]
 
+    def factors_shifts(self, X: Matrix) -> bool:
+        """Whether `shifts` gives a `Factored` matrix for this data, which takes little memory."""
+        return False
+
     def largest_shift(self, shifts: Array) -> float:
         """About the length of the longest move, in plain coordinates, given the rows' `shifts`."""
         return float(max(shifts.max(), -shifts.min()))

@@ -5,19 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from gsc_cvx.data.matrix import Matrix
 from gsc_cvx.data.validation import LARGEST_ENTRY, Array, dense, read_only
+from gsc_cvx.data.factored import Factored
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.costs import words
 from gsc_cvx.problem.costs.base import Cost, FittedCost, Relaxation
 from gsc_cvx.problem.costs.box_moves import STEP_SLACK, BoxMoves
 from gsc_cvx.problem.costs.moves import Moves, Scored
 from gsc_cvx.problem.costs.norm import NormCost
+from gsc_cvx.problem.costs.sparse_rooms import factored_shifts
 from gsc_cvx.problem.costs.words import Fact, number
 from gsc_cvx.problem.names import Names, as_keys, by_column, column_title, snapshot
 
 LARGEST_ROOM = 2**27  # rows, times budgets, times the features that can move
+_MOST_WRITTEN_OUT = 400  # movable features of sparse data, beyond which shifts are factored
 _PARTS = "up", "down", "lower", "upper", "step"
 
 
@@ -193,14 +197,23 @@ class Box(FittedCost):
     def moves(self, scene: Scored, z: Any) -> Moves:
         return BoxMoves(scene, z)
 
-    def shifts(self, X: Matrix, y: Array, z: Array, budget: Array) -> Array:
+    def shifts(self, X: Matrix, y: Array, z: Array, budget: Array) -> Matrix:
+        if self.factors_shifts(X):
+            settings = np.column_stack([getattr(self, name)[self.movable] for name in _PARTS])
+            return factored_shifts(X[:, self.movable], y, z, budget, settings, self._movable_room)
         # A user who wants +1 raises the features of positive weight, and lowers the others.
         up, down = self.room(X, budget)
         rooms = np.where(z[:, None] > 0, np.hstack([up, down]), np.hstack([down, up]))
         return (y * z)[:, None] * rooms
 
-    def largest_shift(self, shifts: Array) -> float:
-        sizes = np.maximum(shifts.max(axis=0), -shifts.min(axis=0))
+    def factors_shifts(self, X: Matrix) -> bool:
+        return sp.issparse(X) and len(self.movable) > _MOST_WRITTEN_OUT
+
+    def largest_shift(self, shifts: Matrix) -> float:
+        if isinstance(shifts, Factored):
+            sizes = shifts.column_sizes()
+        else:
+            sizes = np.maximum(shifts.max(axis=0), -shifts.min(axis=0))
         return float(np.hypot.reduce(sizes.reshape(2, -1).max(axis=0))) * (1 + 1e-9)
 
     def require_rows_fit(self, rows: int) -> None:
@@ -264,6 +277,11 @@ class Box(FittedCost):
         lengths = {name: getattr(self, name) / unit for name in ("up", "down", "step")}
         limits = {name: (getattr(self, name) - centre) / unit for name in ("lower", "upper")}
         return BoxCost.from_statement(**lengths, **limits, switch=self.switch)
+
+    def _movable_room(self, places: Array, values: Array, budget: Array) -> tuple[Array, Array]:
+        if values.shape[0] * len(places) > LARGEST_ROOM:
+            self.require_rows_fit(len(values))
+        return self._room(self.movable[places], values, budget)
 
     def _room(self, columns: Array, values: Array, budget: Array) -> tuple[Array, Array]:
         whole = self.step[columns] > 0
