@@ -117,10 +117,15 @@ def _start_compiler(first: Family) -> _Compiler | None:
         return None
     families = dict.fromkeys([first] if _always_waits() else [first, *Family])
     jobs = [str(part) for family in families for part in (family.value, _mark(family))]
+    # The caller's working folder may be deleted meanwhile, which numba does not survive.
+    paths = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        paths["NUMBA_CACHE_DIR"] = os.path.abspath(chosen)
     try:
         return _Compiler(
             [sys.executable, "-P", Path(__file__).with_name("compiler_process.py"), *jobs],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env=os.environ | paths,
+            cwd=_folder(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

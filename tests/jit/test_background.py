@@ -89,6 +89,17 @@ def test_short_runs_that_start_together_compile_once_and_mend_damage(restart, tm
     assert os.getpid() not in compilers(tmp_path)
 
 
+def test_the_compiler_outlives_the_working_folder(restart, tmp_path, monkeypatch):
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "../cache")
+    assert not background.is_ready(Toy.FAMILY, control())
+    monkeypatch.chdir(tmp_path / "cache")
+    folder.rmdir()
+    background.wait_for(Toy.FAMILY, control())
+    assert os.getpid() not in compilers(tmp_path)
+
+
 @pytest.mark.parametrize("fault", ["no folder", "no interpreter"])
 def test_without_another_process_it_compiles_here_given_time(restart, tmp_path, monkeypatch, fault):
     if fault == "no folder":
