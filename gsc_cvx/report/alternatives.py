@@ -160,15 +160,23 @@ def plain_models(problem: Classification, limits: Settings) -> Iterator[tuple[st
 
 def _plain_weights(problem: Any, ignored: Array, control: Control) -> tuple[Result, Any]:
     kept = np.isin(np.arange(problem.X.shape[1]), ignored, invert=True)
-    X = problem.X @ sp.diags_array(kept * 1.0, format="csr") if len(ignored) else problem.X
+    X, columns, feature_names = problem.X, np.arange(len(kept)), problem.feature_names
+    # Dropping columns saves a copy of dense data, but constraints may refer to any of them.
+    if len(ignored) and isinstance(X, np.ndarray) and problem.constraints is None:
+        columns, feature_names = np.flatnonzero(kept), None
+        X = X[:, columns]
+    elif len(ignored):
+        X = X @ sp.diags_array(kept * 1.0, format="csr")
     names = ["fit_intercept", "constraints"]
     if isinstance(problem, SoftMarginProblem):
         names += ["lam", "loss", "penalty", "sample_weight"]
     settings = {name: getattr(problem, name) for name in names}
-    rows = NamedMatrix(X, problem.feature_names), problem.y, problem.z
+    rows = NamedMatrix(X, feature_names), problem.y, problem.z
     plain = type(problem)(*rows, budget=0, **settings)
     result = solve_quietly(standard_form(plain), "auto", control)
-    return result, (result.coef * kept, result.intercept)
+    coef = np.zeros(len(kept))
+    coef[columns] = result.coef
+    return result, (coef * kept, result.intercept)
 
 
 def _plain_card(problem: Any, ignored: Array, control: Control) -> tuple[Result, Any]:

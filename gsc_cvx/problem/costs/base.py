@@ -11,6 +11,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
+from gsc_cvx.data.factored import Factored
 from gsc_cvx.data.matrix import Matrix, Sparse
 from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput
@@ -127,7 +128,7 @@ class FittedCost(ABC):
         """A simpler cost with the same regulariser, for users who do not move, if there is one."""
         return None
 
-    def shifts(self, X: Matrix, y: Array, z: Array, budget: Array) -> Array:
+    def shifts(self, X: Matrix, y: Array, z: Array, budget: Array) -> Array | Factored:
         """A row for each user, with the coefficients of φ in their margin."""
         return (y * z * budget)[:, None]
 
@@ -177,7 +178,8 @@ class FittedCost(ABC):
 
     def plain_features(self, X: Matrix) -> Matrix:
         """Rows in plain coordinates."""
-        return X if self.is_plain else self._times(X, self.factor)
+        is_in_order = not len(self.immutable) or self.immutable[0] == len(self.movable)
+        return X if is_in_order and self._is_unscaled else self._times(X, self.factor)
 
     def plain_sizes(self, sizes: Array) -> Array:
         """Bounds on the size of each plain feature, from such bounds on the user's."""
