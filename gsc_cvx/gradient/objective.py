@@ -29,6 +29,7 @@ class MarginObjective:
         if response == kernels.SMOOTH and not form.cost.users_seek_label:
             response = kernels.EXACT  # their response is smooth as it is
         self.form, self.response, rows = form, response, len(form.labels)
+        form.cost.require_rows_fit(rows)  # as the kernels need the shifts written out
         self.everyone, self._features = np.arange(rows), form.cost.plain_features(form.X)
         self.arrays = kernels.Objective(
             X=_csr(self._features),

@@ -71,8 +71,12 @@ class Scaling:
 
     @property
     def may_search(self) -> bool:
-        """Whether a search may follow the relaxation, for which the rows must be written out."""
-        return len(self.form.cost.movable) <= MOST_DENSE_FEATURES and not self.is_convex
+        """Whether the search's solvers may be needed, for which the rows must be written out.
+
+        Only they reach the many digits that the bound needs if a lasso stands in for λ.
+        """
+        is_easy = self.is_convex and (self.lam > 0 or self.form.penalty.ridge > 0)
+        return len(self.form.cost.movable) <= MOST_DENSE_FEATURES and not is_easy
 
     def _lam_from_ridge(self) -> float:
         """The multiple of t² + ‖w_I‖² that a ridge's rows give up, under a scaled Euclidean cost.

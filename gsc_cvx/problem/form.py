@@ -35,7 +35,9 @@ class StandardForm:
     X: Matrix
     centred: CentredRows
     labels: Array  # y
-    shift_matrix: Matrix  # c: for each row, the coefficients of φ in its margin; may be `Factored`
+    shift_matrix: (
+        Any  # c: for each row, the coefficients of φ in its margin; an array or `Factored`
+    )
     weights: Array  # C, which sums to 1; infinite in the hard problem
     loss: Loss
     lam: float  # with the ridge, where the cost `has_ridge_regulariser`

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
+from gsc_cvx.data.factored import Factored
 from gsc_cvx.data.matrix import Matrix
 from gsc_cvx.data.validation import LARGEST_ENTRY, Array, dense, read_only
-from gsc_cvx.data.factored import Factored
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem.costs import words
 from gsc_cvx.problem.costs.base import Cost, FittedCost, Relaxation
@@ -197,7 +197,7 @@ class Box(FittedCost):
     def moves(self, scene: Scored, z: Any) -> Moves:
         return BoxMoves(scene, z)
 
-    def shifts(self, X: Matrix, y: Array, z: Array, budget: Array) -> Matrix:
+    def shifts(self, X: Matrix, y: Array, z: Array, budget: Array) -> Array | Factored:
         if self.factors_shifts(X):
             settings = np.column_stack([getattr(self, name)[self.movable] for name in _PARTS])
             return factored_shifts(X[:, self.movable], y, z, budget, settings, self._movable_room)
@@ -209,7 +209,7 @@ class Box(FittedCost):
     def factors_shifts(self, X: Matrix) -> bool:
         return sp.issparse(X) and len(self.movable) > _MOST_WRITTEN_OUT
 
-    def largest_shift(self, shifts: Matrix) -> float:
+    def largest_shift(self, shifts: Array | Factored) -> float:
         if isinstance(shifts, Factored):
             sizes = shifts.column_sizes()
         else:
