@@ -32,7 +32,7 @@ from gsc_cvx.problem.rows import Rows
 _ROOMS = ("room", "up", "down", "binary", "switch")
 _LIMITS = ("lower", "upper", "integer", "within_range")
 FOR_CLASSIFIERS = ("norm", "quadratic", *_ROOMS, *_LIMITS)
-NAMES = ("immutable", "movable", "movable_text", "scale", *FOR_CLASSIFIERS)
+NAMES = ("immutable", "movable", "scale", *FOR_CLASSIFIERS)
 
 _room = partial(
     amounts,
@@ -57,7 +57,6 @@ _fixing = bundle(
 )
 movable = bundle(
     _fixing,
-    option("--movable-text", is_flag=True, help="Let users change text columns too."),
     _price(
         "--scale",
         "The cost of one unit of a feature (with --standardize, of one standard deviation).",
@@ -129,19 +128,16 @@ class _Features:
         self.options, self.table = options, table
         self.sources = np.array(preparation.features.sources(), dtype=object)
         self._known = set(self.sources)
-        self._is_raw = isinstance(preparation.features, RawFeatures)
         self._immutable = self._find("immutable", options["immutable"])
         text = {column.name for column in preparation.columns() if column.categories}
         self._is_category = self._mask(text)
-        if options["movable"]:
-            fixed, self._remedy = ~self._find("movable", options["movable"]), "add it to --movable"
-        else:
-            fixed = self._mask(set() if options.get("movable_text") else text)
-            self._remedy = "add --movable-text"
-        if self._is_raw:
-            fixed |= self._is_category  # which has no room, and can only be switched
         indicators = self._mask(preparation.indicators())
-        self.can_move = ~(self._immutable | fixed | indicators)
+        self.can_move = ~(self._immutable | self._is_category | indicators)
+        if options["movable"]:
+            chosen = self._find("movable", options["movable"])
+            if not isinstance(preparation.features, RawFeatures):  # where --switch can move them
+                self._refuse_categories("movable", chosen)
+            self.can_move &= chosen
 
     def switches(self) -> dict[int, float] | None:
         """The budget that it takes to switch each column of --switch, by the column's place."""
@@ -157,9 +153,10 @@ class _Features:
     def named(self, flag: str, typed: Sequence[str] | None = None) -> Array:
         """The mask of the features in an option, which must be movable."""
         mask = self._find(flag, self.options[flag] if typed is None else typed)
+        self._refuse_categories(flag, mask)
         if (is_fixed := mask & ~self.can_move).any():
             j = is_fixed.argmax()
-            remedy = "take it out of --immutable" if self._immutable[j] else self._remedy
+            remedy = "take it out of --immutable" if self._immutable[j] else "add it to --movable"
             raise InvalidInput(f"--{flag} names {self.sources[j]!r}, which is immutable; {remedy}")
         return mask
 
@@ -169,16 +166,12 @@ class _Features:
             if named in (None, bool(amount.column)):
                 yield self.named(flag, [amount.column]) if amount.column else self.can_move, amount
 
-    def refuse_categories(self) -> None:
-        """Room moves each 0/1 feature by itself, so a user would claim several categories."""
-        given = self._find("binary", self.options["binary"])
-        for flag in ("room", "up", "down"):
-            for amount in self.options[flag]:
-                given |= self._find(flag, [amount.column]) if amount.column else self.can_move
-        if names := list(dict.fromkeys(self.sources[given & self._is_category])):
+    def _refuse_categories(self, flag: str, mask: Array) -> None:
+        """A norm or a box moves each 0/1 feature by itself, so users would mix categories."""
+        if names := list(dict.fromkeys(self.sources[mask & self._is_category])):
             raise InvalidInput(
-                f"room in the text column {listing(names)} would let a user claim several of its "
-                "categories at once. For a scorecard, --switch COL=BUDGET lets users claim one "
+                f"--{flag} on the text column {listing(names)} would let a user claim several of "
+                "its categories at once. For a scorecard, --switch COL=BUDGET lets users claim one "
                 "other category; for a linear model, leave the column fixed"
             )
 
@@ -193,7 +186,6 @@ def _box_cost(features: _Features, preparation: Preparation, rows: Rows) -> Cost
     """Built in the file's units, and then standardised as the features were."""
     options, scaling = features.options, preparation.standardisation
     least, most, deviation = _statistics(rows, scaling)
-    features.refuse_categories()
     binary = features.named("binary")
     ends = np.array([least, most])
     is_other = binary & ~(np.isclose(ends, 0) | np.isclose(ends, 1)).all(axis=0)

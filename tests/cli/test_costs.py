@@ -22,8 +22,8 @@ def loans(run):
     [
         ("", 2, (1, 2), None),
         ("--immutable Age --norm inf", math.inf, (0, 1, 2), None),
-        ("--movable 'home town'", 2, (0, 3), None),
-        ("--movable-text --scale 'home town=5,debt=2'", 2, (), [1, 5, 5, 2]),
+        ("--movable debt", 2, (0, 1, 2), None),
+        ("--scale age=5,debt=2", 2, (1, 2), [5, 1, 1, 2]),
     ],
 )
 def test_costs_follow_the_encoding(run, loans, flags, p, immutable, scale):
@@ -38,11 +38,14 @@ def test_costs_follow_the_encoding(run, loans, flags, p, immutable, scale):
     [
         ("--immutable agee", "did you mean 'age'"),
         ("--immutable y", "not used as a feature"),
-        ("--scale 'home town=2'", "is immutable; add --movable-text"),
-        ("--scale 'home town=2' --movable age", "add it to --movable\n"),
-        ("--scale 'home town=2' --immutable 'home town'", "out of --immutable"),
+        ("--scale 'home town=2'", "several of its categories at once"),
+        ("--movable 'home town'", "--movable on the text column 'home town'"),
+        ("--movable 'age,home town' --norm 1", "several of its categories at once"),
+        ("--movable 'home town' --quadratic", "several of its categories at once"),
+        ("--scale debt=2 --movable age", "add it to --movable\n"),
+        ("--scale debt=2 --immutable debt", "out of --immutable"),
         ("--binary debt", "'debt', which runs from 1 to 5"),
-        ("--binary 'home town' --movable-text", "several of its categories at once"),
+        ("--binary 'home town'", "several of its categories at once"),
         ("--room 1 --movable 'home town'", "several of its categories at once"),
         ("--quadratic --up age=1", "--quadratic does not apply"),
         ("--worst-budget 0,1", "--budget and --worst-budget exclude each other"),
