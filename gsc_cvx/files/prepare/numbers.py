@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from gsc_cvx.data.validation import LARGEST_ENTRY, Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files.faults import passing
-from gsc_cvx.files.prepare.units import Amounts, are_amounts, count_words, unit_key
+from gsc_cvx.files.prepare.units import Amounts, are_amounts, are_names, count_words, unit_key
 from gsc_cvx.files.readers.table import (
     FEW_VALUES,
     MISSING_WORDS,
@@ -117,7 +117,7 @@ def refuse_merged_numbers(table: Table, name: str, values: Array) -> None:
 
 
 def holds_numbers(table: Table, name: str) -> bool:
-    """Whether a column has numbers, and no more words than numbers among its different values."""
+    """Whether a column has numbers, and they outweigh the words among its different values."""
     cells = table.cells(name)
     if not is_text(cells):
         return True
@@ -126,7 +126,10 @@ def holds_numbers(table: Table, name: str) -> bool:
     is_number = np.isfinite(parse(distinct, ".")) | np.isfinite(parse(distinct, ","))
     if not is_number.any():
         return False
-    return 2 * count_words(distinct.filter(pa.array(~is_number))) <= len(distinct)
+    others = distinct.filter(pa.array(~is_number))
+    lead = len(distinct) - 2 * count_words(others)
+    # In a tie, a word such as "ask" or "6kg" is a slip among numbers, which is reported later.
+    return lead > 0 or (lead == 0 and not are_names(others))
 
 
 def has_leading_zeros(cells: pa.Array) -> bool:

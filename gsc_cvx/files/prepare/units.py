@@ -49,6 +49,11 @@ def count_words(texts: pa.Array) -> int:
     return int((flags(pc.match_substring_regex(texts, r"\pL")) & ~is_amount).sum())
 
 
+def are_names(texts: pa.Array) -> bool:
+    """Whether every text ends in a word with a capital that is joined to digits, as 4Bath does."""
+    return bool(flags(pc.match_substring_regex(texts, r"^\d+\p{Lu}\p{Ll}{2,}$")).all())
+
+
 def are_amounts(texts: pa.Array) -> bool:
     """Whether a column's different values are mostly amounts, and not codes or ranges."""
     units = Amounts(texts).units

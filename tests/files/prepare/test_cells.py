@@ -54,12 +54,20 @@ def test_mixed_units_name_the_cell(read, cells, message):
         ["1a", "2b"],
         ["Ely", "Hull", "1978", "4Bath"],
         ["Ely", "1978", "4Bath"],
+        ["1978", "4Bath"],
+        ["1978", "4Bath", "12", "7Oaks"],
         ["1 Low", "2 High"],
         ["< 1 year", "2 years", "3 years", "4 years", "10+ years"],
     ],
 )
 def test_codes_and_ranges_are_categories(read, codes):
     assert sorted(read(column(codes * 3))[0].columns()[0].categories) == sorted(codes)
+
+
+@pytest.mark.parametrize("slip", ["6kg", "6 Years", "ask"])
+def test_one_number_and_one_slip_are_no_categories(read, slip):
+    with pytest.raises(InvalidInput, match="--categorical"):
+        read(column(["5", slip] * 3))
 
 
 def test_codes_that_are_one_number_stay_apart(read):
