@@ -21,7 +21,10 @@ from gsc_cvx.files.deploy.sql import as_sql
 @options.choice("--to", ["sql", "json", "csv"], "The form to write.", required=True)
 @options.option("--out", metavar="FILE", type=options.OUTPUT_FILE, help="Write to this file.")
 @cards.scale
-def export(result: Path, to: str, out: Path | None, **scale: Any) -> None:
+@options.option(
+    "--whole-points", is_flag=True, help="Round a scorecard's points, as its printed card does."
+)
+def export(result: Path, to: str, out: Path | None, **for_cards: Any) -> None:
     """Write a saved model so that it can be deployed without gsc-cvx.
 
     The model is in the data file's own columns and units, with its categories, its filling of empty
@@ -32,17 +35,21 @@ def export(result: Path, to: str, out: Path | None, **scale: Any) -> None:
     \b
     Examples:
       gsc-cvx export loans.gsc --to sql --out score.sql
-      gsc-cvx export loans.gsc --to csv
+      gsc-cvx export loans.gsc --to csv --whole-points
     """
     options.require_writable(out, result)
     deployed = load_model(result)
+    is_whole = for_cards["whole_points"]
     if isinstance(deployed.model, Card):
-        changes = {name: scale[name] for name in options.typed(scale)}
-        deployed = replace(deployed, model=Card(replace(deployed.model.card, **changes)))
+        scale = {n: for_cards[n] for n in options.typed(for_cards) if n != "whole_points"}
+        card, cutoff = Card(replace(deployed.model.card, **scale)), deployed.cutoff
+        if is_whole:
+            card, cutoff = card.in_whole_points(cutoff)
+        deployed = replace(deployed, model=card, cutoff=cutoff)
     else:
-        options.refuse(scale, scale, "this model is not a scorecard")
+        options.refuse(for_cards, for_cards, "this model is not a scorecard")
     with output_file(out) as file:
         if to == "csv":
-            write_csv(as_points(deployed), file)
+            write_csv(as_points(deployed, is_whole=is_whole), file)
         else:
             file.write((as_sql if to == "sql" else as_json)(deployed).encode())

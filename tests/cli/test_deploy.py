@@ -12,7 +12,9 @@ import pandas as pd
 import pytest
 
 import gsc_cvx as gsc
+from gsc_cvx import Scorecard
 from gsc_cvx.files import load_result, read_data, save_result
+from gsc_cvx.files.deploy.card import Card
 from tests.cli.test_saved import columns_of, forge
 
 INCOME, TOWN = 'in"come', "town'); DROP TABLE t; --"
@@ -227,6 +229,40 @@ def test_a_cards_table_of_points_is_on_the_fits_scale(run):
     assert points == pytest.approx([100 - step, 0, 2 * step, 100], abs=0.1)
     points = table(run("predict r d"))["points"].tolist()
     assert points == pytest.approx([500 - step] * 4 + [500 + step] * 4, abs=0.1)
+
+
+@pytest.mark.parametrize(("cutoff", "approved"), [(516, [False, True]), (516.1, [False, False])])
+def test_a_card_is_exported_in_whole_points(run, cutoff, approved):
+    Path("d").write_text("x,y\n" + "0,no\n" * 3 + "0,yes\n1,no\n" + "1,yes\n" * 3)
+    line = "scorecard d --label y --positive yes --users gaming --budget 0 --lam 1e-9"
+    scale = "--base-score 500 --base-odds 1 --points-to-double 10"
+    run(f"{line} {scale} --cutoff-points {cutoff} --out r")
+    # The exact card has 484.15 + 31.70 = 515.85 points at most, and the whole one 484 + 32.
+    points = table(run("export r --to csv --whole-points"))["points"].tolist()
+    assert points == [484, 0, 32, np.ceil(cutoff)]
+    scores = in_sqlite(run("export r --to sql --whole-points").stdout, pd.DataFrame({"x": [0, 1]}))
+    assert (np.array(scores) >= 0).tolist() == approved
+    run("export r --to json --whole-points --out m.json")
+    decided = table(run("predict m.json d"))
+    assert decided["points"].tolist() == [484] * 4 + [516] * 4
+    assert (decided["above_cutoff"][[0, 4]] >= 0).tolist() == approved
+
+
+@pytest.mark.parametrize("wanted", [1, -1])
+@pytest.mark.parametrize("points", [599.0, 599.5, 600.0])
+def test_whole_points_keep_the_rule_for_ties(wanted, points):
+    content = {"intercept": 0, "wanted": wanted, "base_odds": 1}
+    card = Scorecard.from_dict(content | {"columns": [{"name": "x", "edges": [], "scores": [0]}]})
+    totals = np.arange(597, 603)
+    scores, cutoff = (wanted * (each - 600) * np.log(2) / 20 for each in (totals, points))
+    _, halfway = Card(card).in_whole_points(cutoff)
+    assert ((scores >= halfway) == (scores >= cutoff)).all()
+    assert np.abs(scores - halfway).min() == pytest.approx(0.5 * np.log(2) / 20)
+
+
+def test_only_a_card_has_whole_points(run, base):
+    run(f"{base} --out r")
+    assert "not a scorecard" in run("export r --to csv --whole-points", 2).stderr
 
 
 def test_multiples_of_a_column_of_budgets_are_kept(run):

@@ -1,5 +1,6 @@
 """A scorecard, with the methods that deploying asks of any model."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,6 +30,17 @@ class Card:
         card = self.card
         shift = card.log_odds_shift + cutoff
         return Card(replace(card, intercept=card.intercept - cutoff, log_odds_shift=shift))
+
+    def in_whole_points(self, cutoff: float) -> tuple["Card", float]:
+        """The card with its points rounded, and a cut-off that decides as `cutoff` does.
+
+        That cut-off lies halfway between two whole totals, so that no rounding error decides a tie.
+        """
+        card = self.card
+        points = card.wanted * round(float(card.to_points(cutoff)), 9)
+        halfway = card.wanted * (math.ceil(points) - 0.5)
+        per_point = card.wanted * math.log(2) / card.points_to_double
+        return Card(card.rounded()), (halfway - card.cutoff_points) * per_point
 
     def terms(self) -> tuple[float, list[Term]]:
         """The constant, and a term for each column."""

@@ -1,5 +1,6 @@
 """A model as a table that can be applied by hand."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,12 +15,17 @@ Row = tuple[str, str, float]
 
 
 @limits.refusing_overflow()
-def as_points(deployed: Deployed) -> dict[str, Any]:
-    """The columns of a table with the base, a row for each case of each column, and the cut-off."""
+def as_points(deployed: Deployed, *, is_whole: bool = False) -> dict[str, Any]:
+    """The columns of a table with the base, a row for each case of each column, and the cut-off.
+
+    `is_whole` says that a card's points are whole numbers, so that its cut-off can be one too.
+    """
     model, cutoff = deployed.model, deployed.cutoff
     if isinstance(model, Card):  # whose points rise towards approval, whichever label that is
         rows = list(model.card.to_frame().itertuples(index=False, name=None))
         cutoff, side = float(model.card.to_points(cutoff)), model.wanted
+        if is_whole:
+            cutoff = float(side * math.ceil(side * cutoff))
     else:
         constant, terms = model.terms()
         rows, side = [(BASE_LABEL, "", constant), *(row for t in terms for row in _rows(t))], 1
