@@ -110,6 +110,35 @@ def warn_of_folds(unproven: list[Result]) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
+def require_search_scored(model: BaseEstimator, **per_row: bool) -> None:
+    """Refuse the last fit of a search whose scores all failed for want of the rows' own arguments.
+
+    Without routing, `GridSearchCV` gives z to `fit` alone. It turns the errors of `score` into NaN,
+    and then fits its first candidate as the best. Only that last fit can stop it.
+
+    Args:
+        model: The estimator that is being fitted.
+        **per_row: For each argument of `fit`, whether it has a value for each row.
+    """
+    names = [name for name, is_given in per_row.items() if is_given]
+    if not names or get_config()["enable_metadata_routing"]:
+        return
+    being_fitted: list[Any] = [model]  # and the pipelines around it
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code.co_name != "fit":
+            continue
+        caller = frame.f_locals.get("self")
+        best, score = getattr(caller, "best_estimator_", None), getattr(caller, "best_score_", 0.0)
+        if any(best is each for each in being_fitted) and np.isnan(score):
+            raise InvalidInput(
+                f"{type(caller).__name__} could score none of its candidates, as it does not pass "
+                f"{' and '.join(names)} on to them. Call "
+                "sklearn.set_config(enable_metadata_routing=True), and search again"
+            )
+        if caller is not None:
+            being_fitted.append(caller)
+
+
 def require_nothing_dropped() -> None:
     """Refuse to score for a pipeline that was given arguments and has not passed them on.
 

@@ -16,7 +16,12 @@ from sklearn.utils.validation import check_is_fitted
 from gsc_cvx.data import validation as check
 from gsc_cvx.data.validation import Array, require_same_rows
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.estimators.base import ProvenEstimator, class_weights, require_nothing_dropped
+from gsc_cvx.estimators.base import (
+    ProvenEstimator,
+    class_weights,
+    require_nothing_dropped,
+    require_search_scored,
+)
 from gsc_cvx.evaluation.calibration import class_weight_shift
 from gsc_cvx.evaluation.cutoff import as_cutoff
 from gsc_cvx.evaluation.sample import Sample, Users, approval_sign
@@ -193,6 +198,7 @@ class StrategicClassifier(ClassifierMixin, ProvenEstimator):
         wish = self.wants if z is None else z
         self._common_z = None if np.ndim(wish) else wish
         self._common_budget = None if _differs_by_row(budget) else budget
+        require_search_scored(self, z=bool(np.ndim(wish)), budget=_differs_by_row(budget))
         return self._rows(X, y, z, sample_weight, budget)
 
     def _require_users(self, z: Any, budget: Any) -> None:

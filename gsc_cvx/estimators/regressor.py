@@ -21,7 +21,13 @@ from gsc_cvx.driver.gamma_path import held_out_errors
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.estimators.base import as_grid, report, require_nothing_dropped, warn_of_folds
+from gsc_cvx.estimators.base import (
+    as_grid,
+    report,
+    require_nothing_dropped,
+    require_search_scored,
+    warn_of_folds,
+)
 from gsc_cvx.estimators.linear import LinearEstimator
 from gsc_cvx.problem import Form, NormCost, StackelbergProblem, fit_norm
 from gsc_cvx.problem.prices import Prices, as_gamma, as_prices
@@ -122,6 +128,7 @@ class _StrategicRegressor(RegressorMixin, LinearEstimator):
         *_, self._price = given.values()
         self._needs_z = bool(np.ndim(z))
         self._common_z = None if self._needs_z else z
+        require_search_scored(self, z=self._needs_z)
         self._learn_units(X, weights, anyone_moves)
         return X, y
 

@@ -65,12 +65,31 @@ def test_without_routing_a_dropped_z_gives_no_score(case):
     model, X, y, z = case
     with pytest.warns(UserWarning, match=MISSING):
         assert np.isnan(cross_val_score(model, X, y, params={"z": z}, cv=FOLDS)).all()
-    with pytest.warns(UserWarning, match=MISSING):
-        assert np.isnan(GridSearchCV(model, {}, cv=FOLDS).fit(X, y, z=z).best_score_)
     pipeline = make_pipeline(model)
     pipeline.fit(X, y, **{f"{pipeline.steps[0][0]}__z": z})
     with pytest.raises(gsc.InvalidInput, match="drops z"):
         pipeline.score(X, y, z=z)
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores", "ignore:Scoring failed")
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_without_routing_a_search_stops_and_picks_no_candidate(case, in_pipeline):
+    model, X, y, z = case
+    key = f"{type(model).__name__.lower()}__z" if in_pipeline else "z"
+    search = GridSearchCV(make_pipeline(model) if in_pipeline else model, {}, cv=FOLDS)
+    with pytest.raises(gsc.InvalidInput, match=r"none of its candidates.*pass z.*metadata_routing"):
+        search.fit(X, y, **{key: z})
+    # A score that needs no z works, also after the failure.
+    search.set_params(scoring=lambda fit, X, y: 1.0).fit(X, y, **{key: z})
+    assert search.best_score_ == 1
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores", "ignore:Scoring failed")
+def test_without_routing_a_search_with_a_budget_for_each_row_stops(people):
+    X, y, _ = people
+    search = GridSearchCV(gsc.StrategicSVC(wants="grant"), {}, cv=FOLDS)
+    with pytest.raises(gsc.InvalidInput, match="does not pass budget"):
+        search.fit(X, y, budget=np.linspace(0, 0.5, 60))
 
 
 @pytest.mark.parametrize("given", [{"z": "deny"}, {"budget": np.linspace(0, 3, 60)}])
