@@ -145,6 +145,37 @@ def test_a_regression_has_a_report(run, more):
     assert "--out result.gsc" in Path("report.html").read_text(encoding="utf-8")
 
 
+def test_a_report_on_many_budgets_does_little_once_the_time_is_up(run, monkeypatch):
+    from gsc_cvx.evaluation.sample import Sample
+    from gsc_cvx.report import alternatives, rays
+
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(300, 3)), columns=list("abc"))
+    rows.assign(y=(rows["a"] + random.normal(size=300) > 0) * 1).to_csv("d", index=False)
+    seconds, curves = [], []
+    fit, labels_under = alternatives._plain_weights, Sample.labels_under
+
+    def counted_fit(problem, columns, control):
+        seconds.append(control.settings.time_limit)
+        return fit(problem, columns, control)
+
+    def counted_labels(sample, budgets):
+        curves.append(len(budgets))
+        return labels_under(sample, budgets)
+
+    monkeypatch.setattr(alternatives, "_plain_weights", counted_fit)
+    monkeypatch.setattr(Sample, "labels_under", counted_labels)
+    # A fit in each of 361 directions, on a copy of the rows for each budget, has no time limit.
+    monkeypatch.setattr(rays, "_rows", lambda *_: pytest.fail("the report solves directions"))
+    budgets = ",".join(str(k / 10) for k in range(1, 31))
+    line = f"svm d --label y --users aligned --movable a,b --budget {budgets}"
+    run(f"{line} --time-limit 0 --report report.html", status=3)
+    assert text_of("verdict") == "Time limit"
+    assert seconds == [alternatives._LEAST_SECONDS] * 2  # for each alternative, not each budget
+    assert len(curves) == 3  # one for each model
+    assert max(curves) <= 13 + 10  # even steps, and every third budget
+
+
 def test_a_result_without_a_proof_says_so(run, base):
     run(f"{base} --method subgradient --time-limit 0 --report report.html", status=3)
     assert text_of("verdict") == "Time limit"
