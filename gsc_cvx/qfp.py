@@ -24,7 +24,14 @@ _LARGEST_DENSE = 2**27  # entries
 
 
 def objective(problem: StackelbergProblem, coef: Any, alpha: float, intercept: Any = 0.0) -> float:
-    """The QFP's objective. It is `problem.objective` wherever `constraint` is zero."""
+    """The QFP's objective. It is `problem.objective` wherever `constraint` is zero.
+
+    Args:
+        problem: The regression, which must have one price γ.
+        coef: The weights, one for each column of X.
+        alpha: α, which is ‖w‖²/γ wherever the constraint holds.
+        intercept: The intercept.
+    """
     _price(problem)
     design, alpha = design_of(problem), check.as_number("alpha", alpha)
     if alpha == -1:
@@ -34,7 +41,13 @@ def objective(problem: StackelbergProblem, coef: Any, alpha: float, intercept: A
 
 
 def constraint(problem: StackelbergProblem, coef: Any, alpha: float) -> float:
-    """‖w‖² − γα, in the norm that is dual to the cost."""
+    """‖w‖² − γα, in the norm that is dual to the cost.
+
+    Args:
+        problem: The regression, which must have one price γ.
+        coef: The weights, one for each column of X.
+        alpha: The variable α.
+    """
     gamma = _price(problem)
     own = float(alphas(gamma, geometry_of(problem).dual_norm(checked_model(problem, coef)[0])))
     return gamma * (own - check.as_number("alpha", alpha))
@@ -44,6 +57,9 @@ def sphere_problem(problem: StackelbergProblem) -> SphereProblem:
     """The sphere problem with the same optimum: L = [(√γ/2)X, z/2] and b = y − z/2, dense.
 
     Weights and the cost are folded in, and the intercept and immutable features projected out.
+
+    Args:
+        problem: The regression, which must have one price γ.
     """
     form = _reduction(problem)
     design, free = form.design, form.free
@@ -58,12 +74,22 @@ def sphere_problem(problem: StackelbergProblem) -> SphereProblem:
 
 
 def to_sphere(problem: StackelbergProblem, coef: Any) -> Array:
-    """The point (w̃, α̃) = (2w/√γ, α − 1)/(1 + α) of `sphere_problem`, for the weights `coef`."""
+    """The point (w̃, α̃) = (2w/√γ, α − 1)/(1 + α) of `sphere_problem`, for the weights `coef`.
+
+    Args:
+        problem: The regression, which must have one price γ.
+        coef: The weights, one for each column of X.
+    """
     return point_of(_reduction(problem), checked_model(problem, coef)[0])
 
 
 def from_sphere(problem: StackelbergProblem, point: Any) -> tuple[Array, float]:
-    """`coef` and `intercept` for a point of the sphere; what the point leaves free is fitted."""
+    """`coef` and `intercept` for a point of the sphere; what the point leaves free is fitted.
+
+    Args:
+        problem: The regression, which must have one price γ.
+        point: A unit vector (w̃, α̃), as `to_sphere` gives it.
+    """
     form = _reduction(problem)
     point = check.as_vector("point", point, form.size, per="axis of the sphere")
     if abs(norm(point) - 1) > 1e-6:

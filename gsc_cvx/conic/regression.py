@@ -105,7 +105,11 @@ class RegressionForm:
     _quadratic: _Quadratic
 
     def solve(self, solver: str = "clarabel") -> tuple[Array, float]:
-        """Run "clarabel", "ecos" or "scs", and return `model()`."""
+        """Solve the program, and return `model()`.
+
+        Args:
+            solver: "clarabel", "ecos" or "scs".
+        """
         self._run(solver, control := Control(Settings(time_limit=math.inf)))
         if control.stop_flag[0]:
             raise KeyboardInterrupt
@@ -132,6 +136,8 @@ class BisectionForm(RegressionForm):
     """A test of whether `level` is a lower bound: it is if the program's value is not negative.
 
     Attributes:
+        program: The cvxpy problem for one τ.
+        multiplier: The expression for μ, the multiplier of the sphere constraint.
         level: τ, a cvxpy parameter. `solve` bisects on it, and leaves it at the optimum.
     """
 
@@ -154,6 +160,9 @@ def socp_form(problem: Regression) -> RegressionForm:
     """Maximise ‖b‖² − μ − Σsᵢ subject to sᵢ(eᵢ + μ) ≥ qᵢ², with sᵢ ≥ 0 and eᵢ + μ ≥ 0.
 
     Here LᵀL = Q diag(e) Qᵀ and q = QᵀLᵀb, for the sphere problem that `problem` reduces to.
+
+    Args:
+        problem: A Stackelberg regression or a sphere problem.
     """
     quadratic = _Quadratic(problem)
     mu, s = cp.Variable(name="mu"), cp.Variable(len(quadratic.values), name="s")
@@ -172,6 +181,9 @@ def sdp_form(problem: Regression) -> RegressionForm:
 
     For Stackelberg regression, with v = (w, α, 1): vᵀAv is the QFP's numerator, vᵀBv = (1 + α)²
     and vᵀCv = ‖w‖²/γ − α. On a sphere, with v = (x, 1), they are ‖Lx − b‖², 1 and (‖x‖² − 1)/4.
+
+    Args:
+        problem: A Stackelberg regression or a sphere problem.
     """
     quadratic = _Quadratic(problem)
     A, B, C = _pencil(quadratic)
@@ -181,7 +193,11 @@ def sdp_form(problem: Regression) -> RegressionForm:
 
 
 def bisection_form(problem: Regression) -> BisectionForm:
-    """For a given τ, maximise s subject to A − τB + κC ⪰ sI, with the matrices of `sdp_form`."""
+    """For a given τ, maximise s subject to A − τB + κC ⪰ sI, with the matrices of `sdp_form`.
+
+    Args:
+        problem: A Stackelberg regression or a sphere problem.
+    """
     quadratic = _Quadratic(problem)
     A, B, C = _pencil(quadratic)
     level = cp.Parameter(name="level", value=0.0)

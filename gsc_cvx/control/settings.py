@@ -17,7 +17,14 @@ _MOST_THREADS = 8  # by default, as the search has no more jobs than this under 
 
 @dataclass(frozen=True)
 class Progress:
-    """A solver's own view of a running search. Nothing in it has been checked yet."""
+    """A solver's own view of a running search. Nothing in it has been checked yet.
+
+    Attributes:
+        nodes: How many nodes the search has solved.
+        objective: That of the best model so far.
+        bound: The solver's bound on the optimum.
+        seconds: The time since the solve began.
+    """
 
     nodes: int
     objective: float

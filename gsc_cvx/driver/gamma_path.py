@@ -46,8 +46,12 @@ class GammaSelection:
 def solve_gamma_path(problem: StackelbergProblem, gammas: Any, **options: Any) -> list[Result]:
     """Solve `problem` at each of `gammas` in place of its own γ, with one decomposition for all.
 
-    Each result has its own certificate. `options` are those of `solve` from `tol` on, except
-    `verbose`, and apply to each γ. An interrupted solve ends the path, as its last result.
+    Each result has its own certificate. An interrupted solve ends the path, as its last result.
+
+    Args:
+        problem: The regression.
+        gammas: The prices γ, each positive.
+        **options: Those of `solve` from `tol` on, except `verbose`. They apply to each γ.
     """
     results = sweep_gammas(problem, _as_gammas(problem, gammas), options)
     warn_if_unproven(max(results, key=lambda result: (not result.status.is_proven, result.gap)))

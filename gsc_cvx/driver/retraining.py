@@ -69,7 +69,8 @@ class Retraining(Sequence[Result]):
         return (
             f"{course} The {'stable' if self.stable else 'last'} model's objective is "
             f"{self.objectives[-1]:.6g}, which is {max(self.excess, 0):.2%} above "
-            f"{self.optimum.objective:.6g}, that of {best}. They are {self.distance:.3g} apart."
+            f"{self.optimum.objective:.6g}, that of {best}. Their weights are "
+            f"{self.distance:.3g} apart."
         )
 
     def __len__(self) -> int:

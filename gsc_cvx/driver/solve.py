@@ -64,7 +64,7 @@ def solve(
         threads: Threads for the global search; by default one per core, up to 8.
         seed: The seed of the methods that draw random numbers.
         callback: Called with a `Progress` as the search advances; return True to stop it.
-        resume: A `Result` or `files.SavedResult` of this SVM problem, whose search is to go on.
+        resume: A `Result` or `files.SavedResult` of this SVM or scorecard, whose search goes on.
         checkpoint: Called during a search with a checked `Result`, which can be resumed.
         checkpoint_interval: Seconds of searching between such calls.
         client: A Dask `distributed.Client`, over whose workers the search is spread.

@@ -44,7 +44,11 @@ class Cutoff:
             vars(self)["score"] = check.as_number("score", self.score)
 
     def choose(self, sample: Sample) -> float:
-        """The cut-off for these users, on the model's own score."""
+        """The cut-off for these users, on the model's own score.
+
+        Args:
+            sample: The users, with their labels and the scores that they can reach.
+        """
         if self.error_costs is not None:
             return sample.best_cutoff(self.costs_of_errors(sample))
         if self.approve is not None:
@@ -52,7 +56,11 @@ class Cutoff:
         return float(self.score or 0.0)
 
     def costs_of_errors(self, users: Sample | Users) -> Array:
-        """What it costs to give each user the wrong label."""
+        """What it costs to give each user the wrong label.
+
+        Args:
+            users: The users, with their true labels and the label that is an approval.
+        """
         false_approval, false_refusal = self.error_costs or (1.0, 1.0)
         return np.where(users.y == users.positive, false_refusal, false_approval)
 

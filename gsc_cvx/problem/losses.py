@@ -38,27 +38,52 @@ class Loss(ABC):
 
     @abstractmethod
     def value(self, r: Array) -> Array:
-        """ψ(r)."""
+        """ψ(r).
+
+        Args:
+            r: The residuals.
+        """
 
     @abstractmethod
     def slope(self, r: Array) -> Array:
-        """ψ′(r)."""
+        """ψ′(r).
+
+        Args:
+            r: The residuals.
+        """
 
     @abstractmethod
     def conjugate(self, s: Array) -> Array:
-        """ψ*(s), to a few roundings."""
+        """ψ*(s), to a few roundings.
+
+        Args:
+            s: Slopes of ψ, from 0 to `limit`.
+        """
 
     @abstractmethod
     def conjugate_derivatives(self, s: Array, rest: Array) -> tuple[Array, Array]:
-        """ψ*′(s) and ψ*″(s), where `rest` is `limit` − s. Only solvers use them."""
+        """ψ*′(s) and ψ*″(s). Only solvers use them.
+
+        Args:
+            s: Slopes of ψ, from 0 to `limit`.
+            rest: `limit` − s, which keeps its digits where s is close to the limit.
+        """
 
     @abstractmethod
     def curvature(self, r: Array) -> Array:
-        """ψ″(r). Only solvers use it."""
+        """ψ″(r). Only solvers use it.
+
+        Args:
+            r: The residuals.
+        """
 
     @abstractmethod
     def expression(self, r: Any) -> Any:
-        """ψ(r) for a cvxpy vector r, as a convex expression."""
+        """ψ(r) as a convex expression of cvxpy.
+
+        Args:
+            r: The residuals, as a cvxpy vector.
+        """
 
 
 class _Own(Loss):

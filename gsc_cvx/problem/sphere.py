@@ -43,7 +43,12 @@ class SphereProblem(RegressionProblem):
         return "L", self.L, {"b": self.b}, None, False
 
     def objective(self, coef: Any, intercept: Any = 0.0) -> float:
-        """‖Lx − b‖² at x = `coef`, whether or not that is on the sphere."""
+        """‖Lx − b‖² at x = `coef`, whether or not that is on the sphere.
+
+        Args:
+            coef: The point x.
+            intercept: Must be 0, as a sphere problem has no intercept.
+        """
         coef, _ = checked_model(self, coef, intercept)
         return float(self._design().normal(np.append(coef, -1.0))[0])
 

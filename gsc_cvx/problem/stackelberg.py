@@ -87,7 +87,12 @@ class StackelbergProblem(RegressionProblem):
         return "X", self.X, {"z": self.z, "y": self.y}, self.sample_weight, self.fit_intercept
 
     def objective(self, coef: Any, intercept: Any = 0.0) -> float:
-        """The weighted sum of squared errors once providers have responded, plus the ridge."""
+        """The weighted sum of squared errors once providers have responded, plus the ridge.
+
+        Args:
+            coef: The weights, one for each column of X.
+            intercept: The intercept.
+        """
         design, (coef, intercept) = self._design(), checked_model(self, coef, intercept)
         prices = as_prices(self.gamma)
         errors = [
@@ -99,7 +104,11 @@ class StackelbergProblem(RegressionProblem):
     def predict(self, coef: Any, intercept: Any = 0.0, *, gamma: Any = None) -> Array:
         """The model's prediction for each row, once its provider has responded; lazy for Dask.
 
-        Providers pay `gamma`, by default the problem's. For `Prices` this is the expectation.
+        Args:
+            coef: The weights, one for each column of X.
+            intercept: The intercept.
+            gamma: The price that providers pay, by default the problem's. For `Prices`, the
+                prediction is the expectation.
         """
         coef, intercept = checked_model(self, coef, intercept)
         prices = as_prices(self.gamma if gamma is None else as_gamma("gamma", gamma))
@@ -114,7 +123,13 @@ class StackelbergProblem(RegressionProblem):
         return design.map_rows(predictions)[0]
 
     def respond(self, coef: Any, intercept: Any = 0.0, *, gamma: Any = None) -> Array:
-        """The features that providers report, as a dense array. `gamma` is as in `predict`."""
+        """The features that providers report, as a dense array.
+
+        Args:
+            coef: The weights, one for each column of X.
+            intercept: The intercept.
+            gamma: The price that providers pay, as in `predict`.
+        """
         if not has_matrix(self):
             raise InvalidInput("respond needs X as a matrix in memory; predict takes any X")
         coef, intercept = checked_model(self, coef, intercept)

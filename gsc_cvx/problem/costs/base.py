@@ -95,25 +95,49 @@ class FittedCost(ABC):
 
     @abstractmethod
     def phi(self, coef: Array) -> Array:
-        """φ(w), as a vector."""
+        """φ(w), as a vector.
+
+        Args:
+            coef: The weights w, in the user's coordinates.
+        """
 
     @abstractmethod
     def phi_gradient(self, coef: Array, factors: Array) -> Array:
-        """The gradient of factors·φ in the plain movable weights; at a kink, any one-sided one."""
+        """The gradient of factors·φ in the plain movable weights; at a kink, any one-sided one.
+
+        Args:
+            coef: The weights w, in the user's coordinates.
+            factors: A number for each entry of φ.
+        """
 
     @abstractmethod
     def relaxation(self, v: Any, unit: float) -> Relaxation:
-        """The cost for cvxpy, where the expression v is `unit` times the plain movable weights."""
+        """The cost for cvxpy, where the expression v is `unit` times the plain movable weights.
+
+        Args:
+            v: A cvxpy vector, with an entry for each movable feature.
+            unit: The positive factor by which v is scaled.
+        """
 
     @abstractmethod
     def moves(self, scene: "Scored", z: Any) -> "Moves":
-        """What users who want the signs z do about a classifier."""
+        """What users who want the signs z do about a classifier.
+
+        Args:
+            scene: The users' features, and their scores under the classifier.
+            z: The sign, −1 or +1, that each user wants.
+        """
 
     @abstractmethod
     def describe(self, names: Sequence[str], centre: Any = None, unit: Any = None) -> list[Fact]:
         """The cost in words, as pairs of a title and its text.
 
         If the data was standardised, a feature's own value is `centre + unit * feature`.
+
+        Args:
+            names: The name of each column.
+            centre: What standardising subtracted from each column, if anything.
+            unit: What it then divided each column by.
         """
 
     def statement(self) -> dict[str, Any]:
@@ -121,7 +145,12 @@ class FittedCost(ABC):
         return {"kind": type(self).__name__}
 
     def rescaled(self, centre: Array, unit: Array) -> Cost:
-        """The cost that allows the same moves on the columns (x − centre)/unit."""
+        """The cost that allows the same moves on the columns (x − centre)/unit.
+
+        Args:
+            centre: What is subtracted from each column.
+            unit: What each column is then divided by.
+        """
         raise InvalidInput(f"a {type(self).__name__} cannot be restated for standardised columns")
 
     def at_rest(self) -> Cost | None:
@@ -129,7 +158,14 @@ class FittedCost(ABC):
         return None
 
     def shifts(self, X: Matrix, y: Array, z: Array, budget: Array) -> Array | Factored:
-        """A row for each user, with the coefficients of φ in their margin."""
+        """A row for each user, with the coefficients of φ in their margin.
+
+        Args:
+            X: The users' features.
+            y: Their true signs, −1 or +1.
+            z: The sign, −1 or +1, that each user wants.
+            budget: Each user's budget.
+        """
         return (y * z * budget)[:, None]
 
     def factors_shifts(self, X: Matrix) -> bool:
@@ -137,18 +173,35 @@ class FittedCost(ABC):
         return False
 
     def largest_shift(self, shifts: Array) -> float:
-        """About the length of the longest move, in plain coordinates, given the rows' `shifts`."""
+        """About the length of the longest move, in plain coordinates, given the rows' `shifts`.
+
+        Args:
+            shifts: What `shifts` returned.
+        """
         return float(max(shifts.max(), -shifts.min()))
 
     def reach(self, coef: Array, budget: float) -> float | None:
-        """How far a user with this budget shifts their score; `None` if that depends on who."""
+        """How far a user with this budget shifts their score; `None` if that depends on who.
+
+        Args:
+            coef: The weights w, in the user's coordinates.
+            budget: The most that the user spends.
+        """
         return None
 
     def require_rows_fit(self, rows: int) -> None:  # noqa: B027
-        """Refuse more rows, counted once for each budget, than `shifts` can hold."""
+        """Refuse more rows, counted once for each budget, than `shifts` can hold.
+
+        Args:
+            rows: The number of users times the number of budgets.
+        """
 
     def require_supports(self, penalty: Penalty | None) -> None:
-        """Refuse a penalty that needs another cost. `None` stands for a hard margin."""
+        """Refuse a penalty that needs another cost. `None` stands for a hard margin.
+
+        Args:
+            penalty: The problem's penalty.
+        """
         if penalty and penalty.norm:
             raise InvalidInput(
                 "the penalty norm needs the plain Euclidean cost: p = 2, with no scale, metric or "
@@ -158,12 +211,20 @@ class FittedCost(ABC):
             raise InvalidInput("the penalty dual_norm needs a NormCost, whose dual norm it weighs")
 
     def dual_norm(self, coef: Array) -> float:
-        """t. Under a norm cost, it is the most that a move of cost 1 changes the score."""
+        """t. Under a norm cost, it is the most that a move of cost 1 changes the score.
+
+        Args:
+            coef: The weights w, in the user's coordinates.
+        """
         movable = coef if self.is_plain else self.plain_movable(coef)
         return _norm(movable, self.q)
 
     def size(self, coef: Array) -> float:
-        """√(t² + ‖w_I‖²): the norm that regularises the weights."""
+        """√(t² + ‖w_I‖²): the norm that regularises the weights.
+
+        Args:
+            coef: The weights w, in the user's coordinates.
+        """
         return math.hypot(self.dual_norm(coef), _norm(coef[self.immutable], 2))
 
     @cached_property
@@ -177,26 +238,46 @@ class FittedCost(ABC):
         return self._is_unscaled and (self.q == 2 or len(self.movable) < 2)
 
     def plain_features(self, X: Matrix) -> Matrix:
-        """Rows in plain coordinates."""
+        """Rows in plain coordinates.
+
+        Args:
+            X: Dense or sparse rows, in the user's coordinates.
+        """
         is_in_order = not len(self.immutable) or self.immutable[0] == len(self.movable)
         return X if is_in_order and self._is_unscaled else self._times(X, self.factor)
 
     def plain_sizes(self, sizes: Array) -> Array:
-        """Bounds on the size of each plain feature, from such bounds on the user's."""
+        """Bounds on the size of each plain feature, from such bounds on the user's.
+
+        Args:
+            sizes: A bound on the absolute values in each of the user's columns.
+        """
         if self.is_plain:
             return sizes
         return self._times(np.atleast_2d(sizes), np.abs(self.factor))[0]
 
     def plain_movable(self, coef: Array) -> Array:
-        """v, for one vector of weights or for rows of them."""
+        """v, for one vector of weights or for rows of them.
+
+        Args:
+            coef: The weights w, in the user's coordinates.
+        """
         return self._divide(coef[..., self.movable], trans="N")
 
     def plain_coef(self, coef: Array) -> Array:
-        """The weights that give the same scores on `plain_features`, or rows of such weights."""
+        """The weights that give the same scores on `plain_features`, or rows of such weights.
+
+        Args:
+            coef: The weights w, in the user's coordinates.
+        """
         return np.concatenate([self.plain_movable(coef), coef[..., self.immutable]], axis=-1)
 
     def user_coef(self, plain: Array) -> Array:
-        """The weights in the user's coordinates, from those in plain ones."""
+        """The weights in the user's coordinates, from those in plain ones.
+
+        Args:
+            plain: The weights in plain coordinates, the movable ones first.
+        """
         factor, movable = self.factor, plain[: len(self.movable)]
         coef = np.empty(len(plain))
         coef[self.movable] = factor * movable if factor.ndim == 1 else factor @ movable
