@@ -20,12 +20,13 @@ _PATIENCE = 3000  # steps, beyond twice those so far, in which the gap fails to 
 # The anchor moves once the steps have shrunk to the first share, or to the second and grow again.
 _SHRUNK, _STALLED = 0.2, 0.8
 _OLDEST_ANCHOR = 0.36  # as a share of all steps
+_NEAR, _FAR_FEWER = 0.3, 0.6  # a residual, and a share of the present rows
 _LOSS_STEPS, _NORM_STEPS = 2, 30  # of Newton's method, each from the last step's answer
 
 
 def solve_by_projections(program: Program, _: Array | None, should_stop: ShouldStop) -> Solution:
     """Solve a soft program down to its `enough_gap`, or as far as time and rounding allow."""
-    best, method = BestIterate(program), _Steps(program)
+    best, method = BestIterate(program), _Steps(program, np.arange(program.count))
     best.offer_dual(np.where(program.caps < np.inf, program.caps, 0.0))  # often proves w = 0
     point = anchor = np.zeros(program.size + program.count)
     age, first, last = 0, math.inf, math.inf
@@ -35,7 +36,10 @@ def solve_by_projections(program: Program, _: Array | None, should_stop: ShouldS
         if age == 1:
             first = last = method.length(end - point)
         if steps % _REVIEW_STEPS == 0:
-            method.offer(end, best)
+            x, alpha = method.solution(end)
+            residuals = program.residuals(x)
+            best.offer_point(x, residuals, alpha)
+            best.offer_dual(alpha)
             if best.gap < milestone / 2:
                 milestone, deadline = best.gap, 3 * steps + _PATIENCE
             if best.is_closed or steps > deadline or should_stop():
@@ -44,6 +48,9 @@ def solve_by_projections(program: Program, _: Array | None, should_stop: ShouldS
             has_shrunk = length <= _SHRUNK * first or last < length <= _STALLED * first
             if has_shrunk or age >= _OLDEST_ANCHOR * steps:
                 method.rebalance(end - anchor)
+                if (rows := _better_rows(program, method.rows, residuals, alpha)) is not None:
+                    method = _Steps(program, rows, method.balance)
+                    end = method.vector(x, alpha)
                 point, anchor, age = end, end, 0
                 continue
             last = length
@@ -51,12 +58,27 @@ def solve_by_projections(program: Program, _: Array | None, should_stop: ShouldS
     return Solution(best.x, best.alpha, best.lower)
 
 
-class _Steps:
-    """The method's map, on vectors that hold a point and then α."""
+def _better_rows(program: Program, rows: Array, residuals: Array, alpha: Array) -> Array | None:
+    """Rows to go on with, if far fewer will do or if one that was left out has a loss."""
+    if program.terms or not program.users_loss.has_margin:
+        return None
+    is_near, is_missed = (alpha > 0) | (residuals > -_NEAR), residuals > 0
+    is_missed[rows] = False
+    if is_missed.any():
+        is_near[rows] = True
+    elif not 0 < is_near.sum() < _FAR_FEWER * len(rows):
+        return None
+    return np.flatnonzero(is_near)
 
-    def __init__(self, program: Program) -> None:
+
+class _Steps:
+    """The method's map for some of the rows, on vectors that hold a point and then their α."""
+
+    def __init__(self, whole: Program, rows: Array, balance: float = 1.0) -> None:
+        program = whole if len(rows) == whole.count else whole.subset(rows)
         self.program, self.units = program, Preconditioner(program)
-        self.primal, self.dual = self.units.columns, self.units.rows  # the step sizes
+        self.rows, self.balance, self._count = rows, balance, whole.count
+        self.primal, self.dual = self.units.columns / balance, self.units.rows * balance
         self._t, self._residuals = 0.0, np.zeros(program.count)
 
     def step(self, vector: Array) -> Array:
@@ -82,13 +104,17 @@ class _Steps:
         if min(squares) > 0:
             factor = np.clip((squares[1] / squares[0]) ** 0.25, 0.1, 10)
             self.primal, self.dual = self.primal / factor, self.dual * factor
+            self.balance *= factor
 
-    def offer(self, vector: Array, best: BestIterate) -> None:
-        """Let `best` consider both sides."""
-        point, alpha = np.split(vector, [self.program.size])
-        x = self.units.x(point)
-        best.offer_point(x, self.program.residuals(x), alpha)
-        best.offer_dual(alpha)
+    def solution(self, vector: Array) -> tuple[Array, Array]:
+        """The whole program's x and α."""
+        alpha = np.zeros(self._count)
+        alpha[self.rows] = vector[self.program.size :]
+        return self.units.x(vector[: self.program.size]), alpha
+
+    def vector(self, x: Array, alpha: Array) -> Array:
+        """The inverse of `solution`."""
+        return np.append(2 * x - self.units.x(x), alpha[self.rows])
 
     def _project(self, point: Array) -> None:
         """Onto the cone, in place. t is a weighted mean of itself and the weights beyond it."""
