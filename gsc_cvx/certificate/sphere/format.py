@@ -11,6 +11,10 @@ class SphereCertificate:
 
     For a `SphereProblem`, x is the solution divided by the radius. For a `StackelbergProblem` it
     is (w̃, α̃): one entry for each movable feature, and one more.
+
+    Attributes:
+        point: x.
+        multiplier: μ.
     """
 
     point: Array
