@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.validation import Array, Matrix, dense
+from gsc_cvx.data.matrix import InMemory, Matrix, Sparse, is_sparse
+from gsc_cvx.data.validation import Array, dense
 
 
 @dataclass(frozen=True, eq=False)
 class Factored:
     """`left @ right`, with those operations of an array that need not write it out."""
 
-    left: Matrix
-    right: Matrix
+    left: Sparse
+    right: Sparse
 
     __array_priority__ = 100  # so that NumPy leaves `weights @ matrix` to this class
 
@@ -59,8 +60,12 @@ class Factored:
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         return np.asarray(dense(self.left @ self.right), dtype)
 
-    def __matmul__(self, other: Matrix) -> Matrix:
-        if sp.issparse(other):
+    @overload
+    def __matmul__(self, other: Array) -> Array: ...
+    @overload
+    def __matmul__(self, other: Sparse) -> "Factored": ...
+    def __matmul__(self, other: InMemory) -> "ArrayOrFactored":
+        if is_sparse(other):
             return Factored(self.left, self.right @ other)
         return self.left @ (self.right @ other)
 
@@ -75,7 +80,11 @@ class Factored:
         """Entry by entry, but only roughly where several terms add up to an entry."""
         return Factored(self.left**power, self.right**power)
 
-    def __getitem__(self, key: Any) -> Matrix:
+    @overload
+    def __getitem__(self, key: int) -> Array: ...
+    @overload
+    def __getitem__(self, key: slice | Array | tuple[Any, Any]) -> "Factored": ...
+    def __getitem__(self, key: Any) -> "ArrayOrFactored":
         """Some rows, or some rows and columns. A single row is written out."""
         if isinstance(key, int):
             return dense(self.left[[key]] @ self.right)[0]
@@ -85,7 +94,10 @@ class Factored:
         return Factored(left, self.right if is_whole[1] else self.right[:, columns])
 
 
-def stacked(blocks: Sequence[Matrix], axis: int = 0) -> Matrix:
+ArrayOrFactored: TypeAlias = Array | Factored
+
+
+def stacked(blocks: Sequence[ArrayOrFactored | Sparse], axis: int = 0) -> ArrayOrFactored:
     """Matrices joined along an axis: factored if any of them is, and otherwise as an array."""
     if not any(isinstance(block, Factored) for block in blocks):
         return np.concatenate([dense(block) for block in blocks], axis)

@@ -43,6 +43,9 @@ class Sparse(Matrix, Protocol):
     def T(self) -> "Sparse":
         """The transpose, which is stored by columns."""
 
+    def __matmul__(self, other: Matrix, /) -> Any:
+        """The product, which is sparse if both matrices are."""
+
     def __abs__(self) -> "Sparse":
         """The size of each entry."""
 
@@ -97,7 +100,7 @@ def largest_sizes(X: Matrix, axis: int) -> Array:
     return np.abs(np.asarray(X)).max(axis=axis)
 
 
-def stacked(parts: Sequence[Matrix]) -> InMemory:
+def vstack(parts: Sequence[Matrix]) -> InMemory:
     """Matrices in memory, one above another. The whole is sparse if the first is."""
     if is_sparse(parts[0]):
         return sp.vstack(parts, format="csr")

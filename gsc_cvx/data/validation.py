@@ -4,19 +4,17 @@ import math
 import sys
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.lineage import require_fixed_order
-from gsc_cvx.data.matrix import Array, InMemory, Sparse, is_sparse
+from gsc_cvx.data.matrix import Array, InMemory, Matrix, Sparse, is_sparse
 from gsc_cvx.errors import InvalidInput
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Matrix: TypeAlias = Any
 
 # Squares, and sums of squares, of entries up to this size stay finite.
 LARGEST_ENTRY = 1e100

@@ -1,7 +1,6 @@
 """One convex program that stands for every margin problem, hard or soft."""
 
 import math
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,10 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.blocks import row_slices, spread_rows
-from gsc_cvx.data.factored import Factored, stacked
-from gsc_cvx.data.validation import Array, Matrix, dense
+from gsc_cvx.data.factored import ArrayOrFactored, Factored, stacked
+from gsc_cvx.data.matrix import Matrix, Sparse, largest_sizes
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.margin.cones import ABSOLUTE, MAX_NORM, TWO_NORM, Cone
-from gsc_cvx.margin.row_stack import RowStack, is_sparse, with_row, written_out
+from gsc_cvx.margin.row_stack import RowStack, is_sparse, most_rows, with_row, written_out
 from gsc_cvx.problem.losses import HINGE, Loss
 
 ShouldStop: TypeAlias = Callable[[], bool]
@@ -40,7 +40,7 @@ class Program:
 
     features: Matrix
     signs: Array
-    tail: Matrix  # an array, or `Factored` for a box cost on wide sparse data
+    tail: ArrayOrFactored  # factored for a box cost on wide sparse data
     caps: Array
     levels: Array
     curvature: float
@@ -110,7 +110,7 @@ class Program:
     @property
     def most_rows(self) -> int:
         """How many rows a subset may have and be in memory."""
-        return self.features.data.most_rows if self.is_chunked else sys.maxsize
+        return most_rows(self.features)
 
     @property
     def is_wide(self) -> bool:
@@ -248,9 +248,9 @@ class Program:
     def gram(self, weights: Array) -> Array:
         """Σ weightsᵢ nᵢnᵢᵀ, for weights that are not negative."""
         if self.is_chunked:
-            tail = self.tail * weights
-            left = self.features.gram(weights * self.signs**2, tail * self.signs)
-            return np.hstack([left, np.vstack([left[self.t :].T, tail @ self.tail.T])])
+            tail = dense(self.tail) * weights
+            left = RowStack.of(self.features).gram(weights * self.signs**2, tail * self.signs)
+            return np.hstack([left, np.vstack([left[self.t :].T, tail @ dense(self.tail).T])])
         total = np.zeros((self.size, self.size))
         for rows in row_slices(self.count, max(256, _BLOCK_ENTRIES // self.size)):
             roots, whole = np.sqrt(weights[rows]), self._whole
@@ -262,7 +262,7 @@ class Program:
         """The Gram matrix of `dense(rows, factors)`, from one copy of the rows, not two."""
         features = dense(self._mixed(written_out(_rows_of(self.features, rows))))
         features *= (self.signs[rows] * factors)[:, None]
-        tail, t = _rows_of(self.tail, rows, axis=1) * factors, self.t
+        tail, t = dense(_columns_of(self.tail, rows)) * factors, self.t
         gram = np.empty((self.size, self.size))
         gram[:t, :t], gram[t:, :t] = features.T @ features, tail @ features
         gram[:t, t:], gram[t:, t:] = gram[t:, :t].T, tail @ tail.T
@@ -279,14 +279,14 @@ class Program:
         signs = self.signs[rows] * factors
         out = np.empty((len(signs), self.size)) if out is None else out
         np.multiply(features, signs[:, None], out=out[:, : self.t])
-        out[:, self.t :] = (_rows_of(self.tail, rows, axis=1) * factors).T
+        out[:, self.t :] = (dense(_columns_of(self.tail, rows)) * factors).T
         return out
 
-    def factored(self) -> tuple[Matrix, Array]:
+    def factored(self) -> tuple[Sparse, Array]:
         """The rows nᵢ of sparse features, as a sparse matrix times a square one."""
         signed = sp.csr_array(written_out(self.features) * self.signs[:, None])
         square = np.eye(self.size)
-        square[: self.t, : self.t] = self._mixed(square[: self.t, : self.t])
+        square[: self.t, : self.t] = dense(self._mixed(square[: self.t, : self.t]))
         return sp.hstack([signed, sp.csr_array(self.tail.T)], format="csr"), square
 
     def subset(self, rows: Array | slice, folded: Array | None = None) -> "Program":
@@ -295,19 +295,28 @@ class Program:
         The hinge of a mean is at most the mean of the hinges, so this is a relaxation.
         """
         features, signs = _rows_of(self.features, rows), self.signs[rows]
-        tail, caps, levels = _rows_of(self.tail, rows, axis=1), self.caps[rows], self.levels[rows]
+        tail, caps, levels = _columns_of(self.tail, rows), self.caps[rows], self.levels[rows]
         losses, units = (part if part is None else part[rows] for part in (self.losses, self.units))
         if folded is not None and folded.any():
             weights = np.where(folded, self.caps, 0.0)
             mass = weights.sum()
             features = with_row(features, (weights * self.signs) @ self.features / mass)
-            tail = np.column_stack([tail, self.tail @ weights / mass])
+            tail = np.column_stack([dense(tail), self.tail @ weights / mass])
             signs, caps = np.append(signs, 1.0), np.append(caps, mass)
             levels = np.append(levels, self.levels @ weights / mass)
             losses = None if losses is None else np.append(losses, np.int8(0))
             units = None if units is None else np.append(units, 1.0)
-        columns = {"signs": signs, "tail": tail, "caps": caps, "levels": levels, "losses": losses}
-        return replace(self, features=features, terms=0, units=units, **columns)
+        return replace(
+            self,
+            features=features,
+            signs=signs,
+            tail=tail,
+            caps=caps,
+            levels=levels,
+            losses=losses,
+            units=units,
+            terms=0,
+        )
 
     def sample_rows(self, count: int) -> tuple[Array, Array]:
         """About `count` users from all over the data, and every term, with caps that make up."""
@@ -334,8 +343,7 @@ class Program:
         losses = np.zeros(self.count, np.int8) if self.losses is None else self.losses
         table = tuple(dict.fromkeys([*self.loss_table, loss]))
         losses = np.append(losses, np.full(count, table.index(loss), np.int8))
-        sizes = abs(self._mixed(features)).max(axis=1)
-        sizes = sizes.toarray().ravel() if sp.issparse(sizes) else sizes
+        sizes = largest_sizes(self._mixed(features), axis=1)
         sizes = np.maximum(sizes * sign, dense(abs(tail).max(axis=0)).ravel())
         units = np.ones(self.count) if self.units is None else self.units
         return replace(
@@ -366,12 +374,19 @@ class Program:
         return features if self.mixing is None else features @ self.mixing
 
 
-def _rows_of(matrix: Matrix, rows: Array | slice, axis: int = 0) -> Matrix:
+def _rows_of(matrix: Matrix, rows: Array | slice) -> Matrix:
+    return _taken(matrix, rows, axis=0) if isinstance(matrix, np.ndarray) else matrix[rows]
+
+
+def _columns_of(tail: ArrayOrFactored, columns: Array | slice) -> ArrayOrFactored:
+    return _taken(tail, columns, axis=1) if isinstance(tail, np.ndarray) else tail[:, columns]
+
+
+def _taken(matrix: Array, places: Array | slice, axis: int) -> Array:
     """NumPy's `take` is several times quicker than indexing."""
-    can_take = isinstance(matrix, np.ndarray) and matrix.flags.c_contiguous
-    if can_take and isinstance(rows, np.ndarray):
-        return matrix.take(rows, axis)
-    return matrix[:, rows] if axis else matrix[rows]
+    if matrix.flags.c_contiguous and isinstance(places, np.ndarray):
+        return matrix.take(places, axis)
+    return matrix[:, places] if axis else matrix[places]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ entry for each weight, each limit refers to that weight's own, and there is no c
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program
 
 LOWER, UPPER, CUT = range(3)

@@ -1,5 +1,6 @@
 """A matrix whose rows come from the data, perhaps several times, and from a few more."""
 
+import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.chunked_rows import ChunkedRows
-from gsc_cvx.data.factored import stacked
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.factored import ArrayOrFactored, stacked
+from gsc_cvx.data.matrix import InMemory, Matrix, Sparse, in_memory, vstack
+from gsc_cvx.data.validation import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,9 +18,9 @@ class RowStack:
     """Row i is row `index[i]` of `data` above `extra`, plus `leading[i]` in its first columns."""
 
     data: Matrix
-    extra: Matrix  # sparse
+    extra: Sparse
     index: Array
-    leading: Matrix  # an array, or `Factored`
+    leading: ArrayOrFactored
 
     __array_ufunc__ = None  # so that NumPy leaves `weights @ stack` to this class
 
@@ -42,6 +44,7 @@ class RowStack:
 
     def gram(self, weights: Array, others: Array) -> Array:
         """For chunked data, in one pass: Σ weightsᵢ fᵢfᵢᵀ above `others` @ the stack."""
+        assert isinstance(self.data, ChunkedRows)
         first, count = self.data.shape[0], self.data.shape[0] + self.extra.shape[0]
         totals = np.array([np.bincount(self.index, each, count) for each in (weights, *others)])
         own = self.data.total(_gram, totals[:, :first])
@@ -69,14 +72,10 @@ class RowStack:
         combination[: self.leading.shape[1]] += weights @ self.leading
         return combination
 
-    def __pow__(self, power: int) -> "RowStack":
-        """Entry by entry, but only roughly where `leading` adds to an entry."""
-        return RowStack(self.data**power, self.extra**power, self.index, self.leading**power)
-
     def __getitem__(self, rows: Any) -> "RowStack":
         index, first = self.index[rows], self.data.shape[0]
         is_extra = index >= first
-        if self.is_chunked and np.count_nonzero(~is_extra) > self.data.most_rows:
+        if np.count_nonzero(~is_extra) > most_rows(self.data):
             return replace(self, index=index, leading=self.leading[rows])
         parts = self.data[index[~is_extra]], self.extra[index[is_extra] - first]
         places = np.where(is_extra, parts[0].shape[0] + np.cumsum(is_extra), np.cumsum(~is_extra))
@@ -93,23 +92,35 @@ def is_sparse(matrix: Matrix) -> bool:
     return bool(sp.issparse(matrix.data if isinstance(matrix, RowStack) else matrix))
 
 
+def most_rows(matrix: Matrix) -> int:
+    """How many rows of a matrix or a stack may be in memory at once."""
+    data = matrix.data if isinstance(matrix, RowStack) else matrix
+    return data.most_rows if isinstance(data, ChunkedRows) else sys.maxsize
+
+
+def squared(matrix: Matrix) -> Matrix:
+    """The square of each entry, but only roughly where a stack's `leading` adds to an entry."""
+    if isinstance(matrix, RowStack):
+        return RowStack(squared(matrix.data), matrix.extra**2, matrix.index, matrix.leading**2)
+    return in_memory(matrix) ** 2
+
+
 def with_row(matrix: Matrix, row: Array) -> Matrix:
     """A matrix or a stack with one more row, written out unless it is chunked."""
     if isinstance(matrix, RowStack) and matrix.is_chunked:
         return matrix.above(row[None])
-    parts = [written_out(matrix), row[None]]
-    return sp.vstack(parts, format="csr") if is_sparse(matrix) else np.vstack(parts)
+    return vstack([written_out(matrix), row[None]])
 
 
-def written_out(matrix: Matrix) -> Matrix:
+def written_out(matrix: Matrix) -> InMemory:
     """A stack as one matrix of its data's kind; any other matrix as it is."""
     if not isinstance(matrix, RowStack):
-        return matrix
+        return in_memory(matrix)
     if is_sparse(matrix):
         leading = sp.csr_array(matrix.leading)
         leading.resize(matrix.shape)
         return sp.vstack([matrix.data, matrix.extra], format="csr")[matrix.index] + leading
     data, extra = matrix.data, matrix.extra
-    rows = (np.vstack([data, extra.toarray()]) if extra.shape[0] else data)[matrix.index]
+    rows = (vstack([data, extra.toarray()]) if extra.shape[0] else data)[matrix.index]
     rows[:, : matrix.leading.shape[1]] += matrix.leading
     return rows

@@ -9,8 +9,9 @@ import scipy.sparse as sp
 
 from gsc_cvx.certificate import MarginCertificate
 from gsc_cvx.data.chunked_rows import ChunkedRows
-from gsc_cvx.data.factored import Factored, stacked
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.factored import ArrayOrFactored, Factored, stacked
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.margin.costs import search_cost
 from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.nodes.base import Root
@@ -111,7 +112,7 @@ class Scaling:
         elif self.kept is not None:
             features = features[kept]
         shifts = (shifts * (1 / self.scale)).T
-        columns = [shifts + self.offset if self.offset else shifts]
+        columns: list[ArrayOrFactored] = [dense(shifts) + self.offset if self.offset else shifts]
         if form.has_intercept:
             columns.append(y[None])
         if self.is_hard:
@@ -295,5 +296,6 @@ def _plain_features(form: StandardForm) -> tuple[Matrix, Array | None]:
     if sp.issparse(features) and cost.factor.ndim == 2:
         return features, cost.to_user_matrix().toarray()
     features = cost.plain_features(features)
-    is_ready = sp.issparse(features) or features.flags.forc
-    return (features if is_ready else np.ascontiguousarray(features)), None
+    if isinstance(features, np.ndarray) and not features.flags.forc:
+        features = np.ascontiguousarray(features)
+    return features, None

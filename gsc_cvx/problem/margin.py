@@ -280,7 +280,7 @@ def _user_rows(problem: MarginProblem, cost: FittedCost) -> dict[str, Any]:
         weights = np.outer(shares, problem.sample_weight / problem.sample_weight.sum()).ravel()
     else:
         weights = np.broadcast_to(np.inf, len(y))
-    if not (is_factored := cost.factors_shifts(problem.X)):
+    if not cost.factors_shifts(problem.X):
         cost.require_rows_fit(len(weights))
     if len(cost.movable):
         shifts = stacked([cost.shifts(problem.X, y, z, b) for b in budgets])
@@ -288,7 +288,7 @@ def _user_rows(problem: MarginProblem, cost: FittedCost) -> dict[str, Any]:
         shifts = np.zeros((len(weights), 1))
     return {
         "labels": np.tile(y, len(shares)) if len(shares) > 1 else y,
-        "shift_matrix": shifts if is_factored else check.read_only(shifts),
+        "shift_matrix": check.read_only(shifts) if isinstance(shifts, np.ndarray) else shifts,
         "weights": check.read_only(weights),
         "is_worst": isinstance(budget, Budgets) and budget.is_worst and len(shares) > 1,
     }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gsc_cvx.data.matrix import stacked
+from gsc_cvx.data.matrix import vstack
 from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import SoftMarginProblem, cost_of
 from gsc_cvx.problem.rows import Rows
@@ -16,4 +16,4 @@ def rows_after(problem: SoftMarginProblem, coef: Array, intercept: float) -> Row
     moves, budgets = scene.moves(z), scene.budgets(z, y, weights)
     points = [moves.points(moves.moved(budget), budget) for _, budget in budgets]
     weights = np.outer([share for share, _ in budgets], weights / weights.sum()).ravel()
-    return Rows(stacked(points), np.tile(y, len(points)), np.tile(z, len(points)), weights)
+    return Rows(vstack(points), np.tile(y, len(points)), np.tile(z, len(points)), weights)

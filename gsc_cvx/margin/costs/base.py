@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 
 from gsc_cvx.certificate import MarginCertificate
+from gsc_cvx.data.factored import ArrayOrFactored
 from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.cones import TWO_NORM, Cone
 from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
@@ -73,7 +74,7 @@ class SearchCost(ABC):
         for one that is, up to 1. Without `is_optimal`, the solutions may be rough.
         """
 
-    def shift_columns(self, shifts: Array) -> tuple[Array, Array]:
+    def shift_columns(self, shifts: ArrayOrFactored) -> tuple[ArrayOrFactored, ArrayOrFactored]:
         """From the form's coefficients of φ by row, those of t and those of the movable weights."""
         return shifts, np.empty((len(shifts), 0))
 

@@ -18,7 +18,7 @@ from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.control.stopping import Reason, Stop
-from gsc_cvx.data.validation import Array
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.margin.effort import Effort
 from gsc_cvx.margin.heuristics.spectral_starts import starting_directions
 from gsc_cvx.margin.multipliers import Multipliers
@@ -55,12 +55,12 @@ class QuadraticScaling(Scaling):
         self.form, shifts = form, np.zeros(self.program.count)
         counted = form.weights > 0
         shifts[: self.program.users] = form.shift_matrix[counted, 0] / self.scale**2
-        self.program = replace(self.program, tail=np.vstack([shifts, self.program.tail[1:]]))
+        self.program = replace(self.program, tail=np.vstack([shifts, dense(self.program.tail)[1:]]))
 
     def tangent(self, t: float) -> Program:
         """The program under the Euclidean norm in which 2·t₀·t − t₀² stands for t², at t₀ = `t`."""
         program, shifts = self.program, self.program.tail[0]
-        tail = np.vstack([2 * t * shifts, program.tail[1:]])
+        tail = np.vstack([2 * t * shifts, dense(program.tail)[1:]])
         return replace(program, tail=tail, levels=program.levels + t * t * shifts)
 
     def point(self, coef: Array, intercept: float) -> Array:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.factored import Factored
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.factored import ArrayOrFactored, Factored
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.axes import narrowed, profiled, rounded_hessian
 from gsc_cvx.margin.cones import ABSOLUTE
 from gsc_cvx.margin.costs.base import Rule, SearchCost
@@ -57,7 +57,7 @@ class Signs(SearchCost):
         excess = 2 * np.minimum(*np.split(parts, 2, axis=1)) * is_open
         return axes, np.zeros(len(axes)), excess.sum(axis=1) / np.maximum(t.sum(axis=1), 1e-300)
 
-    def shift_columns(self, shifts: Matrix) -> tuple[Matrix, Matrix]:
+    def shift_columns(self, shifts: ArrayOrFactored) -> tuple[ArrayOrFactored, ArrayOrFactored]:
         if isinstance(shifts, Factored):
             half = sp.eye_array(self.movable) / 2
             return shifts @ sp.vstack([half, half]), shifts @ sp.vstack([half, -half])

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, lsqr
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import InMemory
+from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.axes import axes_of_spread
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack, written_out
@@ -33,10 +33,13 @@ def null_direction(program: Program, check_clock: Callable[[], None]) -> Array |
     return direction if spread < _FLAT else None
 
 
-def _off_the_row_span(features: Matrix, centre: bool, check_clock: Callable[[], None]) -> Array:
+def _off_the_row_span(features: InMemory, centre: bool, check_clock: Callable[[], None]) -> Array:
     """A unit vector that the rows annul, where there is one, from products alone."""
-    is_sparse, columns = sp.issparse(features), features.shape[1]
-    squares = (features**2).sum(axis=0) if is_sparse else np.einsum("ij,ij->j", features, features)
+    if isinstance(features, np.ndarray):
+        squares = np.einsum("ij,ij->j", features, features)
+    else:
+        squares = (features**2).sum(axis=0)
+    columns = len(squares)
     if not squares.all():
         return np.eye(1, columns, int(np.argmin(squares)))[0]
     scales = squares**-0.5  # or rare features would take most of the iterations

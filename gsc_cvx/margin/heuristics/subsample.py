@@ -6,6 +6,7 @@ import numpy as np
 
 from gsc_cvx.data.centred import CentredRows
 from gsc_cvx.data.validation import Array
+from gsc_cvx.margin.row_stack import most_rows
 from gsc_cvx.problem import StandardForm
 
 _ROWS = 5000  # of each class
@@ -14,7 +15,7 @@ _ROWS = 5000  # of each class
 def subsample(form: StandardForm, alpha: Array | None, seed: int) -> StandardForm:
     """Each class keeps its weight. With `alpha`, half of the rows are those where it is largest."""
     random, chosen, shares = np.random.default_rng(seed), [], []
-    most = min(_ROWS, form.X.most_rows // 2)
+    most = min(_ROWS, most_rows(form.X) // 2)
     for label in (-1, 1):
         rows = np.flatnonzero((form.labels == label) & (form.weights > 0))
         some = random.choice(rows, min(len(rows), most), replace=False)

@@ -135,7 +135,7 @@ def solve_region(
 def _merged(program: Program, is_fixed: Array, ratios: Array) -> Program:
     features, tail, fixed = (
         written_out(program.features),
-        program.tail.copy(),
+        dense(program.tail).copy(),
         np.flatnonzero(is_fixed),
     )
     columns = (dense(features[:, fixed]) * ratios[fixed]).T * program.signs

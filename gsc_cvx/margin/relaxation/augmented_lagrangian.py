@@ -15,6 +15,7 @@ from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.cones import Jacobian
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.best_iterate import BestIterate
+from gsc_cvx.margin.row_stack import squared
 
 _LAST_WEIGHT = 1e7
 _NEWTON_STEPS, _EASY_STEPS = 40, 10
@@ -33,7 +34,7 @@ def solve_by_multipliers(
     best, users = BestIterate(program), program.subset(slice(program.users))
     x = np.zeros(program.size) if start is None else start
     best.offer_point(x, program.residuals(x))
-    row_square = float(np.sum(users.signs**2 @ users.features**2)) / users.count
+    row_square = float(np.sum(users.signs**2 @ squared(users.features))) / users.count
     close_by_newton(best, row_square or 1.0, should_stop)
     return Solution(best.x, best.alpha, best.lower)
 
@@ -91,7 +92,8 @@ class Multipliers:
         self, kinks: Program, weights: Array, diagonal: Array, cone: Jacobian
     ) -> Callable[[Array], Array]:
         """About the inverse square root of the Hessian that has these parts."""
-        squares = np.append((weights * kinks.signs**2) @ kinks.features**2, kinks.tail**2 @ weights)
+        of_features = (weights * kinks.signs**2) @ squared(kinks.features)
+        squares = np.append(of_features, kinks.tail**2 @ weights)
         # Only large columns are scaled: the small ones share eigenvalues, which costs few steps.
         sizes = diagonal + squares
         self.add_to_cone(sizes, self.cone_weight * cone.diagonal)

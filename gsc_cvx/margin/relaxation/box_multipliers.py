@@ -14,6 +14,7 @@ from gsc_cvx.margin.cones import Jacobian
 from gsc_cvx.margin.program import Program, ShouldStop, Solution
 from gsc_cvx.margin.relaxation.augmented_lagrangian import Multipliers
 from gsc_cvx.margin.relaxation.best_iterate import BestIterate
+from gsc_cvx.margin.row_stack import RowStack, squared
 
 _LEAST_CONE_WEIGHT = 10.0  # times the curvature
 _CONE_WEIGHT = 0.1  # times the mean squared length of the rows' coefficients of t
@@ -31,8 +32,8 @@ def solve_box_by_multipliers(
 
 def _feature_squares(program: Program, weights: Array) -> Array:
     """Σ weightsᵢ·xᵢⱼ² for each feature. The moves are left out, as they have few directions."""
-    stack = replace(program.features, leading=np.empty((program.count, 0)))
-    return (weights * program.signs**2) @ stack**2
+    stack = replace(RowStack.of(program.features), leading=np.empty((program.count, 0)))
+    return (weights * program.signs**2) @ squared(stack)
 
 
 class _BoxMultipliers(Multipliers):

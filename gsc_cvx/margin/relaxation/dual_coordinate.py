@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gsc_cvx.data.validation import Array
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.margin.program import Program, ShouldStop, Solution, smallest_program
 from gsc_cvx.margin.relaxation import dual_coordinate_kernel as sweep
 from gsc_cvx.margin.relaxation.augmented_lagrangian import close_by_newton
@@ -26,9 +26,9 @@ def solve_by_coordinates(
 ) -> Solution:
     """Solve to a relative gap of 1e-9, or as far as time and rounding allow."""
     # The part of c that the intercept or a hard margin can absorb only stiffens the problem.
-    t, free = program.t, program.tail[1:]
-    absorbed = np.linalg.lstsq(free.T, program.tail[0])[0]
-    tail, linear = program.tail.copy(), program.linear.copy()
+    t, tail, linear = program.t, dense(program.tail).copy(), program.linear.copy()
+    free = tail[1:]
+    absorbed = np.linalg.lstsq(free.T, tail[0])[0]
     tail[0] -= absorbed @ free
     linear[t] -= absorbed @ linear[t + 1 :]
     best_iterate = BestIterate(replace(program, tail=tail, linear=linear))

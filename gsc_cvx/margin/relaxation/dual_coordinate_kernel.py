@@ -8,8 +8,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
+from gsc_cvx.data.matrix import is_sparse
 from gsc_cvx.data.validation import Array, read_only
 from gsc_cvx.jit.decorators import helper, kernel
 from gsc_cvx.margin.program import Program
@@ -32,11 +32,12 @@ class Rows(NamedTuple):
 def lay_out(program: Program) -> Rows:
     """The rows, with α = 0. The features are shared, not copied, if they are stored by row."""
     features, spans = program.features, np.empty((program.count, 3), np.uint64)
-    if sp.issparse(features):
-        features = features if features.has_sorted_indices else features.sorted_indices()
-        data, columns, edges = features.data, features.indices, features.indptr
+    if is_sparse(features):
+        stored = features if features.has_sorted_indices else features.sorted_indices()
+        data, columns, edges = stored.data, stored.indices, stored.indptr
     else:
-        data, columns, edges = features.ravel(), np.empty(0), np.arange(len(spans) + 1) * program.t
+        data, columns = np.asarray(features).ravel(), np.empty(0)
+        edges = np.arange(len(spans) + 1) * program.t
     spans[:, _FIRST], spans[:, _END] = edges[:-1], edges[1:]
     table = np.zeros((program.count, FREE + 2))
     table[:, CAP], table[:, SIGN] = program.caps, program.signs

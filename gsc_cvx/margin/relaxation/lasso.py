@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from gsc_cvx.data.validation import Array
+from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.margin.program import Program
 from gsc_cvx.margin.row_stack import RowStack
 
@@ -25,6 +25,8 @@ class Lasso:
         """The program's users and its lasso, or None if it has any other term."""
         stack, users, width = program.features, program.users, program.t
         if program.terms != 2 * width or program.mixing is not None or program.is_chunked:
+            return None
+        if not isinstance(program.tail, np.ndarray):
             return None
         assert isinstance(stack, RowStack)
         assert program.losses is not None
@@ -91,11 +93,11 @@ class Lasso:
 
 def _users_of(program: Program) -> Program:
     """`subset` of the users, without a copy of their features."""
-    stack, users = program.features, slice(program.users)
+    stack, users = RowStack.of(program.features), slice(program.users)
     stack = replace(stack, index=stack.index[users], leading=stack.leading[users])
     is_data = np.array_equal(stack.index, np.arange(stack.data.shape[0])) and not stack.leading.size
     columns = {
         name: getattr(program, name)[users] for name in ("signs", "caps", "levels", "losses")
     }
-    features, tail = stack.data if is_data else stack, program.tail[:, users].copy()
+    features, tail = stack.data if is_data else stack, dense(program.tail)[:, users].copy()
     return replace(program, features=features, tail=tail, terms=0, units=None, **columns)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from gsc_cvx.data.matrix import Matrix
 from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program
+from gsc_cvx.margin.row_stack import squared
 
 _POWER_STEPS, _SAFETY = 20, 1.05  # the power method finds a norm from below
 _SHORTEST_ROW = 0.1  # added to each row's squared length, as a share of their mean
@@ -23,7 +25,7 @@ class Preconditioner:
 
     def __init__(self, program: Program) -> None:
         self.program, users = program, slice(program.users)
-        squares = program.features**2
+        squares = squared(program.features)
         weights = np.full(program.count, program.caps[users].mean())
         weights[users] = program.caps[users]
         self._scale_columns(weights, squares)
@@ -44,7 +46,7 @@ class Preconditioner:
         total = self.program.combine(alpha)
         return total - total[self.program.b :].sum() * self._means
 
-    def _scale_columns(self, weights: Array, squares: Array) -> None:
+    def _scale_columns(self, weights: Array, squares: Matrix) -> None:
         program = self.program
         sizes = np.append((weights * program.signs**2) @ squares, program.tail**2 @ weights)
         self._means = np.zeros(program.size)

@@ -11,7 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.factored import Factored
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.validation import Array
 
 Room = Callable[[Array, Array, Array], tuple[Array, Array]]
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.validation import Array, Matrix
+from gsc_cvx.data.matrix import Sparse
+from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.aligned import aligned_zeros, padded
 from gsc_cvx.jit.decorators import constants
 from gsc_cvx.jit.simd import STRIDE
@@ -149,7 +150,7 @@ def _without_squares(program: Program) -> Program:
 
 def _normals(
     program: Program, rotation: Array | None, offset: float
-) -> tuple[Matrix | None, Array, Array]:
+) -> tuple[Sparse | None, Array, Array]:
     """Any sparse rows, `PackedProgram.normals`, and bounds on the columns of the users' rows."""
     size, users = program.size, program.users
     rows, lines = program.factored() if program.is_sparse else (None, program.dense())
@@ -170,7 +171,7 @@ def packed_bytes(program: Program) -> int:
     squares = 0 if program.losses is None else int(np.count_nonzero(program.losses)) // 2
     width = padded(program.size + squares, STRIDE)
     if program.is_sparse:
-        entries = written_out(program.features).nnz + program.tail.size + squares * program.count
+        entries = written_out(program.features).size + program.tail.size + squares * program.count
         return int(12 * entries + 24 * width**2)
     return 16 * padded(program.count, BLOCK) * (width + 1)
 
