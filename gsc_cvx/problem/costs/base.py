@@ -169,7 +169,11 @@ class FittedCost(ABC):
         return (y * z * budget)[:, None]
 
     def factors_shifts(self, X: Matrix) -> bool:
-        """Whether `shifts` gives a `Factored` matrix for this data, which takes little memory."""
+        """Whether `shifts` gives a `Factored` matrix for this data, which takes little memory.
+
+        Args:
+            X: The users' features.
+        """
         return False
 
     def largest_shift(self, shifts: Array) -> float:
