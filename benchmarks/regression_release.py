@@ -18,7 +18,7 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 
-ROUNDS = 2
+ROUNDS = 3
 
 
 def stackelberg(X: Any, **options: Any) -> Callable[[], Any]:

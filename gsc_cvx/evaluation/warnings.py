@@ -32,6 +32,7 @@ _FAR_BELOW_HALF = 0.4  # an AUC
 _SURE = 3.0  # standard errors
 _MANY_OF_MOVERS, _MANY_OF_ALL = 0.25, 0.05
 _CLEARLY = 0.05  # of a column's standard deviation, or of the step between its two values
+_CLEAR_LEAD = 0.2  # in accuracy on the screened rows, where it is many standard errors
 
 
 def model_warnings(problem: Any, model: Any) -> tuple[str, ...]:
@@ -57,7 +58,9 @@ def sample_warnings(sample: Sample) -> tuple[str, ...]:
         return ()
     rows = spread_rows(len(sample.y), _SCREENED_ROWS)
     screened = LinearSample(sample.scene.on_rows(rows), sample.users.take(rows))
-    found = standing_warnings(sample.scores, sample.users, remedy=lambda: _remedy(screened))
+    found: tuple[str, ...] = ()
+    if len(rows) == len(sample.y) or np.ptp(sample.weights) or not _is_clearly_sound(screened):
+        found = standing_warnings(sample.scores, sample.users, remedy=lambda: _remedy(screened))
     return (*found, *_impossible_moves(sample.scene, screened))
 
 
@@ -72,6 +75,13 @@ def standing_warnings(
     if poor:
         poor = f"{poor} {upside_down(scores, users) or remedy()}".rstrip()
     return tuple(filter(None, [poor, _few_values(scores)]))
+
+
+def _is_clearly_sound(screened: LinearSample) -> bool:
+    """Whether some rows of equal weight show that a pass over all would find nothing to say."""
+    share, accuracy = np.mean(screened.y > 0), np.mean(screened.labels == screened.y)
+    lead = accuracy - max(share, 1 - share)
+    return lead > _CLEAR_LEAD and not _few_values(screened.scores)
 
 
 def upside_down(scores: Array, users: Users) -> str:

@@ -168,6 +168,9 @@ def dense(matrix: Any) -> Array:
 
 
 def _block_sums(centre: Array, rows: Any, weights: Array) -> Array:
+    counted = np.flatnonzero(weights.any(axis=0))
+    if isinstance(rows, np.ndarray) and len(counted) < len(rows) // 2:  # as under a hinge
+        rows, weights = rows.take(counted, axis=0), weights.take(counted, axis=1)
     return sums_and_magnitudes(weights, centred(rows, centre))
 
 

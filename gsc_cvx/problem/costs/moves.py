@@ -189,7 +189,7 @@ class NormMoves(LineMoves):
 
 def label(scores: Array) -> Array:
     """The sign of each score, with +1 for zero."""
-    return np.where(scores >= 0, 1, -1)
+    return 2 * (scores >= 0) - 1
 
 
 def rounding_allowance(magnitudes: Array, columns: int) -> Array:
