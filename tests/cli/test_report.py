@@ -80,10 +80,10 @@ def test_a_phone_shows_every_number_whole_and_names_as_text(run, chromium):
     seen = inspect(chromium)
     assert seen.pop("title").endswith(": a&amp;b.csv")
     assert {"comparison", "changes", "groups", "calibration", "weights"} < set(seen.pop("tables"))
+    assert seen.pop("pictures") == [pytest.approx(920, abs=2)]  # as matplotlib rounds it
     assert seen == {
         "names": [NAME, "<i> (immutable)", "(intercept)"],
         "cut": [],
-        "pictures": [920],
         "outside": 0,
         "overflow": 0,
     }

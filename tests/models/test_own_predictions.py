@@ -65,7 +65,7 @@ def test_every_entry_point_agrees_with_predict(model):
 
 
 def test_a_sparse_pipeline_is_read_without_filling_it_in():
-    rows = sp.random_array((60, 3000), density=0.01, rng=0, format="csr")
+    rows = sp.random_array((60, 3000), density=0.01, random_state=0, format="csr")
     model = make_pipeline(MaxAbsScaler(), LogisticRegression()).fit(rows, Y[:60])
     found = gsc.evaluate(model, rows, Y[:60], "approve", budget=0)
     assert found.before.accuracy == model.score(rows, Y[:60])
