@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.linalg
 
+from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.scorecard.penalty import GroupPenalty
 from gsc_cvx.margin.scorecard.rows import BinnedRows
@@ -233,7 +234,6 @@ def objective(rows: BinnedRows, loss: Loss, penalty: GroupPenalty, x: Array) -> 
 def by_blocks(function: Callable[..., Array], *vectors: Array) -> Array:
     """A function of each row, applied to a few at a time so that its temporaries stay small."""
     result = np.empty(len(vectors[0]))
-    for start in range(0, len(result), _BLOCK_ROWS):
-        some = slice(start, start + _BLOCK_ROWS)
+    for some in row_slices(len(result), _BLOCK_ROWS):
         result[some] = function(*(vector[some] for vector in vectors))
     return result
