@@ -29,11 +29,14 @@ SUM_DEPTH = _BLOCK + 32  # of `product` and `total`, for up to 2³⁶ terms
 
 def total(terms: Array) -> Array:
     """The sum along the first axis, added in pairs."""
-    while len(terms) > 1:
-        half = len(terms) // 2
-        pairs = terms[:half] + terms[half : 2 * half]
-        terms = np.concatenate([pairs, terms[-1:]]) if len(terms) % 2 else pairs
-    return terms.sum(axis=0)
+    count = (len(terms) + 1) // 2
+    sums = terms[:count].copy(order="K")
+    sums[: len(terms) - count] += terms[count:]
+    while count > 1:
+        half = (count + 1) // 2
+        sums[: count - half] += sums[half:count]
+        count = half
+    return sums[:1].sum(axis=0)
 
 
 def product(weights: Array, matrix: Any) -> Array:
@@ -49,7 +52,14 @@ def product(weights: Array, matrix: Any) -> Array:
 def sums_and_magnitudes(weights: Array, matrix: Any) -> Array:
     """For each row of weights, none negative, its `product` and that product's magnitude."""
     # A magnitude only sizes an allowance, so it needs no careful sum.
-    return np.array([product(weights, matrix), weights @ abs(matrix)]).swapaxes(0, 1)
+    return np.array([product(weights, matrix), weights @ absolute(matrix)]).swapaxes(0, 1)
+
+
+def absolute(matrix: Any) -> Any:
+    """|matrix|, which shares the indices of a sparse array that is stored by rows."""
+    if not isinstance(matrix, sp.csr_array):
+        return abs(matrix)
+    return sp.csr_array((np.abs(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
 
 
 def _sparse_product(matrix: sp.csr_array, vectors: Array) -> Array:

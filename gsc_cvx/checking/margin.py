@@ -2,7 +2,6 @@
 
 import math
 import time
-from dataclasses import asdict
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
@@ -56,7 +55,7 @@ def _linear_statement(problem: MarginProblem, X: Any) -> LinearStatement:
     soft: dict[str, Any] = {}
     if isinstance(problem, SoftMarginProblem):
         soft = {"sample_weight": problem.sample_weight, "loss": problem.loss, "lam": problem.lam}
-        soft["penalty"] = asdict(problem.penalty)
+        soft["penalty"] = dict(vars(problem.penalty))
     return LinearStatement(
         X=X,
         y=problem.y,

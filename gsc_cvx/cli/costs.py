@@ -19,6 +19,7 @@ from gsc_cvx.cli.options import (
     option,
     refuse,
 )
+from gsc_cvx.data.ranges import column_range
 from gsc_cvx.data.validation import Array, is_pandas
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.files.prepare import weighted
@@ -223,7 +224,7 @@ def _statistics(rows: Rows, scaling: Standardisation | None) -> tuple[Array, Arr
         least, most, deviation = np.transpose(figures)
         return least, most, deviation
     centre, unit = (scaling.centre, scaling.spread) if scaling else (0.0, 1.0)
-    least, most = weighted.column_range(rows.X, weights)
+    least, most = column_range(rows.X, weights)
     deviation = weighted.mean_and_deviation(rows.X, weights)[1] * (least < most)
     return least * unit + centre, most * unit + centre, deviation * unit
 

@@ -11,6 +11,7 @@ from gsc_cvx.certificate.rounding import exact_dot
 from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.data.chunked_rows import ChunkedRows
 from gsc_cvx.data.matrix import Array, Matrix, is_sparse, shifted
+from gsc_cvx.data.ranges import column_range
 from gsc_cvx.data.validation import LARGEST_ENTRY, as_matrix
 
 _BLOCK_ENTRIES = 2**16
@@ -76,24 +77,3 @@ class CentredRows:
     def _blocks(self) -> Iterator[tuple[slice, Array]]:
         height = max(16, _BLOCK_ENTRIES // self.X.shape[1])
         return ((rows, self.rows(rows)) for rows in row_slices(self.X.shape[0], height))
-
-
-def column_range(X: Matrix, counted: Array | None = None) -> tuple[Array, Array]:
-    """The least entry of each column, and the largest, among the rows of a mask."""
-    if isinstance(X, ChunkedRows):
-        return tuple(X.column_range(counted))
-    X = X if counted is None or counted.all() else X[counted]
-    if is_sparse(X):
-        by_column = X.tocsc()
-        return by_column.min(axis=0).toarray().ravel(), by_column.max(axis=0).toarray().ravel()
-    X = np.asarray(X)
-    rows, columns = X.shape
-    fold = min(rows, 2048 // columns)
-    if fold < 2 or not X.flags.c_contiguous:
-        return X.min(axis=0), X.max(axis=0)
-    # NumPy reduces long rows several times faster than short ones.
-    whole = rows - rows % fold
-    wide = X[:whole].reshape(-1, fold * columns)
-    extremes = np.vstack([wide.min(axis=0), wide.max(axis=0)]).reshape(-1, columns)
-    extremes = np.vstack([extremes, X[whole:]])
-    return extremes.min(axis=0), extremes.max(axis=0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from gsc_cvx.data import validation as check
 from gsc_cvx.data.blocks import spread_rows
-from gsc_cvx.data.centred import column_range
+from gsc_cvx.data.ranges import column_range
 from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.errors import names_flags, option
 from gsc_cvx.evaluation.linear_sample import LinearSample
@@ -45,23 +45,27 @@ def model_warnings(problem: Any, model: Any) -> tuple[str, ...]:
     users = Users(problem.y, problem.z, weights, problem.classes, approval_sign(problem.z))
     if isinstance(problem, ScorecardProblem):
         return standing_warnings(problem.scorecard(model).decision_function(problem.X), users)
-    return sample_warnings(LinearSample(Scene.of_problem(problem, model), users))
+    return _linear_warnings(Scene.of_problem(problem, model), users)
 
 
 def sample_warnings(sample: Sample) -> tuple[str, ...]:
     """What is suspect about a sample's model, or about the moves of its users."""
     if not isinstance(sample, LinearSample):
         return standing_warnings(sample.scores, sample.users, sample.labels)
-    if constant := _constant_under_range(sample):
+    return _linear_warnings(sample.scene, sample.users)
+
+
+def _linear_warnings(scene: Scene, users: Users) -> tuple[str, ...]:
+    if _is_range(scene.budget) and (constant := _constant_under_range(LinearSample(scene, users))):
         return (constant,)
-    if len(sample.y) < _FEWEST_ROWS:
+    if scene.users < _FEWEST_ROWS:
         return ()
-    rows = spread_rows(len(sample.y), _SCREENED_ROWS)
-    screened = LinearSample(sample.scene.on_rows(rows), sample.users.take(rows))
+    rows = spread_rows(scene.users, _SCREENED_ROWS)
+    screened = LinearSample(scene.on_rows(rows), users.take(rows))
     found: tuple[str, ...] = ()
-    if len(rows) == len(sample.y) or np.ptp(sample.weights) or not _is_clearly_sound(screened):
-        found = standing_warnings(sample.scores, sample.users, remedy=lambda: _remedy(screened))
-    return (*found, *_impossible_moves(sample.scene, screened))
+    if len(rows) == scene.users or np.ptp(users.weights) or not _is_clearly_sound(screened):
+        found = standing_warnings(scene.scores, users, remedy=lambda: _remedy(screened))
+    return (*found, *_impossible_moves(scene, screened))
 
 
 def standing_warnings(
@@ -106,9 +110,8 @@ def _is_range(budget: Any) -> bool:
 
 def _constant_under_range(sample: LinearSample) -> str:
     budget = sample.budget
-    if not isinstance(budget, Budgets) or not budget.is_range or np.ptp(sample.labels):
-        return ""
-    if np.ptp(sample.likelier_labels()):
+    assert isinstance(budget, Budgets)
+    if np.ptp(sample.labels) or np.ptp(sample.likelier_labels()):
         return ""
     low, high = (f"{value:g}" for value in budget.values)
     if names_flags.get():

@@ -62,37 +62,37 @@ class Program:
         """The level of the data's hinges."""
         return float(not self.is_hard)
 
-    @property
+    @cached_property
     def has_cone(self) -> bool:
         """Whether the cone is the Euclidean one."""
         return type(self.cone) is type(TWO_NORM)
 
-    @property
+    @cached_property
     def has_intercept(self) -> bool:
         """Whether x has an entry for b."""
         return self.size - self.is_hard > self.b
 
-    @property
+    @cached_property
     def count(self) -> int:
         """The number of rows."""
         return len(self.caps)
 
-    @property
+    @cached_property
     def users(self) -> int:
         """The number of rows before the terms."""
         return self.count - self.terms
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The length of x."""
         return len(self.linear)
 
-    @property
+    @cached_property
     def t(self) -> int:
         """The position of t in x, which is also the number of features."""
         return int(self.features.shape[1])
 
-    @property
+    @cached_property
     def b(self) -> int:
         """The position of the intercept in x, from which on the variables are free."""
         return self.t + self.norms
@@ -102,7 +102,7 @@ class Program:
         """Whether the features are a sparse matrix."""
         return is_sparse(self.features)
 
-    @property
+    @cached_property
     def is_chunked(self) -> bool:
         """Whether the data is with Dask's workers, so that each product is a pass over it."""
         return isinstance(self.features, RowStack) and self.features.is_chunked
@@ -129,7 +129,7 @@ class Program:
         is_bare = self.losses is None and self.has_cone and not isinstance(self.features, RowStack)
         return is_bare and bool((self.levels == self.level).all())
 
-    @property
+    @cached_property
     def users_loss(self) -> Loss:
         """The loss of the rows before the terms."""
         return HINGE if self.losses is None else self.loss_table[self.losses[0]]
@@ -251,10 +251,12 @@ class Program:
             tail = dense(self.tail) * weights
             left = RowStack.of(self.features).gram(weights * self.signs**2, tail * self.signs)
             return np.hstack([left, np.vstack([left[self.t :].T, tail @ dense(self.tail).T])])
+        if self._whole is not None:
+            scaled = self._whole * np.sqrt(weights)[:, None]
+            return scaled.T @ scaled
         total = np.zeros((self.size, self.size))
         for rows in row_slices(self.count, max(256, _BLOCK_ENTRIES // self.size)):
-            roots, whole = np.sqrt(weights[rows]), self._whole
-            block = self.dense(rows, roots) if whole is None else whole[rows] * roots[:, None]
+            block = self.dense(rows, np.sqrt(weights[rows]))
             total += block.T @ block
         return total
 

@@ -95,7 +95,8 @@ class NormCost(Cost):
 
     def shifts(self, X: Any, y: Array, z: Array, budgets: Array) -> Shifts:
         """c: each row's coefficients of φ, given a row of budgets for each repeat of the users."""
-        return Shifts((y * z * budgets).reshape(-1, 1) * bool(len(self.movable)))
+        shifts = (y * z * budgets).reshape(-1, 1)
+        return Shifts(shifts if len(self.movable) else np.zeros_like(shifts))
 
     def dual_norm(self, coef: Array) -> float:
         """t."""

@@ -6,7 +6,8 @@ import scipy.sparse as sp
 
 from ..rounding import EPS, TINY, Array
 from .costs import NormCost
-from .matrices import LinearUsers, centred
+from .features import Features
+from .matrices import LinearUsers
 from .problem import Problem
 from .statement import LinearStatement
 
@@ -42,7 +43,8 @@ def _finest_scale(statement: LinearStatement, problem: Problem) -> float:
     It is zero only where all are zero, and so is every margin.
     """
     (cost, radius, shifts), rows = _parts(problem), len(statement.y)
-    sample = centred(statement.X[np.arange(0, rows, 1 + rows // _SAMPLE_ROWS)], problem.centre)
+    evenly_spaced = np.arange(0, rows, 1 + rows // _SAMPLE_ROWS)
+    sample = Features(statement.X, problem.centre).rows(evenly_spaced)
     parts = cost.plain(sample), sample[:, cost.immutable]
     cells = np.abs(np.concatenate([p.data if sp.issparse(p) else p.ravel() for p in parts]))
     cells = np.sort(cells[cells > 0])

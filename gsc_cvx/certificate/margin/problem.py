@@ -8,8 +8,9 @@ import numpy as np
 from ..errors import require
 from ..rounding import EPS, Array
 from .costs import BoxCost, Cost, NormCost, QuadraticCost
+from .features import Features, centre_of, extremes
 from .losses import LOSSES, Loss
-from .matrices import LinearUsers, UserMatrix, centre_of, extremes
+from .matrices import LinearUsers, UserMatrix
 from .rows import Rows, Term, constraint_terms, penalty_terms, scenarios, user_weights
 from .scorecard import OptionsCost
 from .statement import LinearStatement, ScorecardStatement
@@ -40,10 +41,7 @@ class Problem:
     terms: list[Term] = field(default_factory=list)
     lasso: float = 0.0  # a scorecard's, which has no rows
     growth: tuple[float, float] = (0.0, 0.0)  # the terms add at least this times (size, size²)
-    radius: Array | None = (
-        None  # of a hard problem: each feature's largest distance from the centre
-    )
-
+    radius: Array | None = None  # of a hard problem: how far each feature is from the centre
     transfer: RidgeTransfer | None = None
 
     @cached_property
@@ -83,7 +81,7 @@ def _linear(
     low, high = extremes(X, None if counted is None else counted > 0)
     centre = centre_of(low, high) if has_intercept else np.zeros(features)
     shifts = cost.shifts(X, statement.y, statement.z, budgets)
-    matrix = LinearUsers(X, centre, statement.y, shifts, loss.level)
+    matrix = LinearUsers(Features(X, centre), statement.y, shifts, loss.level)
 
     lam, penalty = statement.lam, dict(statement.penalty)
     if cost.is_unscaled and (cost.p == 2 or len(cost.movable) < 2):  # then ‖w‖₂ is the size

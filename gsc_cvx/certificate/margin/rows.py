@@ -57,7 +57,7 @@ def user_weights(statement: Statement, shares: Array) -> Array:
     """C for the users, who come once for each share."""
     if statement.sample_weight is None:
         return np.broadcast_to(np.inf, len(statement.y))
-    return np.outer(shares, statement.sample_weight / total(statement.sample_weight)).ravel()
+    return (shares[:, None] * (statement.sample_weight / total(statement.sample_weight))).ravel()
 
 
 @dataclass(frozen=True)

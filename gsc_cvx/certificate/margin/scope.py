@@ -20,18 +20,27 @@ def in_scope(statement: Statement) -> LinearStatement | ScorecardStatement:
         _check_scorecard(statement)
         return replace(statement, ridge=float(statement.ridge), lasso=float(statement.lasso))
     assert isinstance(statement, LinearStatement)
-    X = statement.X
-    X = X.astype(float, copy=False) if sp.issparse(X) or isinstance(X, np.ndarray) else X
     cost = {
         **statement.cost,
         **{key: _doubles(statement.cost.get(key)) for key in ("scale", "metric")},
     }
     penalty = {name: float(weight) for name, weight in statement.penalty.items() if weight}
-    statement = replace(statement, X=X, cost=cost, penalty=penalty)
+    statement = replace(statement, X=_matrix(statement.X), cost=cost, penalty=penalty)
     _check_cost(statement)
     if weights is None:
         _check_hard(statement)
     return statement
+
+
+def _matrix(X: Any) -> Any:
+    """In doubles. A sparse matrix is stored by rows, with one entry for each cell."""
+    if not sp.issparse(X):
+        return _doubles(X) if isinstance(X, np.ndarray) else X
+    X = X if isinstance(X, sp.csr_array) and X.dtype == float else sp.csr_array(X, dtype=float)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
 
 
 def _doubles(numbers: Any) -> Any:

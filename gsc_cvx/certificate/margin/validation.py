@@ -68,8 +68,8 @@ def _check_duals(problem: Problem, certificate: MarginCertificate) -> None:
     require(_within(values, -_SLACK * values.max(initial=0), np.inf), "α has a negative entry")
     if len(rows) and not problem.is_hard and loss.limit < np.inf:
         weights = problem.users.weights
-        limits = np.append((weights + _SLACK * weights.max()) * loss.limit, np.full(terms, np.inf))
-        require((values <= limits.take(rows)).all(), "α exceeds its row's weight")
+        limits = (weights.take(rows, mode="clip") + _SLACK * weights.max()) * loss.limit
+        require(((values <= limits) | (rows >= users)).all(), "α exceeds its row's weight")
     afresh = terms + (users if loss.is_smooth or certificate.shares.size else 0)
     fits = (duals - 1) * afresh <= MAX_DENSE_ENTRIES
     require(fits, f"duals times rows exceed the limit of {MAX_DENSE_ENTRIES:,}")

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.matrix import InMemory, Matrix
+from gsc_cvx.data.ranges import column_range
 from gsc_cvx.data.validation import Array
 from gsc_cvx.errors import InvalidInput, option
 from gsc_cvx.files import limits
@@ -234,7 +235,7 @@ class Standardisation(Record, frozen=True):
         """
         weights = np.ones(X.shape[0]) if weights is None else weights
         mean, deviation = weighted.mean_and_deviation(X, weights)
-        low, high = weighted.column_range(X, weights)
+        low, high = column_range(X, weights)
         size = np.maximum(np.abs(low), np.abs(high))
         varies = (high - low > _ROUNDING * size) & (deviation > 0)
         # A constant is left as it is, or shrunk until its rounding errors are negligible.

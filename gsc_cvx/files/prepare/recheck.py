@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gsc_cvx.data.matrix import Matrix
+from gsc_cvx.data.ranges import column_range
 from gsc_cvx.data.validation import Array, dense
 from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.categories import categories_of, codes_of
@@ -115,7 +116,7 @@ def _first_standardisation(X: Matrix, fit_intercept: bool) -> Standardisation:
         mean, spread = weighted.mean_and_deviation(X, np.ones(X.shape[0]))
     else:
         mean, spread = dense(X).mean(axis=0), dense(X).std(axis=0)
-    low, high = weighted.column_range(X, None)
+    low, high = column_range(X)
     varies = (low < high) & (spread > 0)
     centre = np.where(varies, mean, low) * (fit_intercept and not sp.issparse(X))
     return Standardisation(centre.tolist(), np.where(varies, spread, 1.0).tolist())

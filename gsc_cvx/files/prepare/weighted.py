@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gsc_cvx.data.matrix import InMemory, Matrix, in_memory
-from gsc_cvx.data.validation import Array, dense
+from gsc_cvx.data.validation import Array
 
 _BLOCK_ENTRIES = 2**16
 
@@ -29,15 +29,6 @@ def mean_and_deviation(X: Matrix, weights: Array) -> tuple[Array, Array]:
     mean = sum(shares @ block for block, shares in _blocks(X, weights)) / total
     squares = sum(_squares(block, shares, mean) for block, shares in _blocks(X, weights))
     return mean, np.sqrt(squares / total)
-
-
-def column_range(X: Matrix, weights: Array | None) -> tuple[Array, Array]:
-    """Each column's least and greatest value. Without weights, every row counts."""
-    low, high = np.full(X.shape[1], np.inf), np.full(X.shape[1], -np.inf)
-    for block, _ in _blocks(X, np.ones(X.shape[0]) if weights is None else weights):
-        least, greatest = dense(block.min(axis=0)).ravel(), dense(block.max(axis=0)).ravel()
-        low, high = np.minimum(low, least), np.maximum(high, greatest)
-    return low, high
 
 
 def _blocks(X: Matrix, weights: Array) -> Iterator[tuple[InMemory, Array]]:

@@ -1,6 +1,7 @@
 """The best intercept for given weights, as the score of the data's centre."""
 
 import math
+from functools import cache
 
 import numpy as np
 import scipy  # loads scipy.optimize on first use
@@ -46,13 +47,15 @@ def _root_of_slope(form: StandardForm, residuals: Array, guess: float) -> float:
     ridge, lasso, y = form.penalty.intercept_ridge, form.penalty.intercept_lasso, form.labels
     signed = form.weights * y
 
+    @cache
     def slope(offset: float) -> float:
         losses = signed @ form.loss.slope(residuals - y * offset)
-        return float(2 * ridge * offset + lasso * np.sign(offset) - losses)
+        total = float(2 * ridge * offset + lasso * np.sign(offset) - losses)
+        return 0.0 if abs(total) <= _FLAT * form.loss.is_smooth else total
 
     if lasso and abs(slope(0.0)) <= lasso:
         return 0.0
-    if abs(first := slope(guess)) <= _FLAT * form.loss.is_smooth:
+    if not (first := slope(guess)):
         return guess
     step = -math.copysign(_NEAR * (1 + abs(guess)), first)
     while slope(guess + step) * first > 0 and abs(step) < 1e100:

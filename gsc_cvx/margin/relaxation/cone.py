@@ -2,15 +2,14 @@
 
 import math
 
-import numpy as np
-
 from gsc_cvx.data.validation import Array
 
 
 def depth(point: Array) -> float:
     """t² − ‖w‖², which is positive inside the cone."""
-    length = math.sqrt(point[1:] @ point[1:])
-    return float((point[0] - length) * (point[0] + length))
+    t, w = point.item(0), point[1:]
+    length = math.sqrt(w.dot(w))
+    return (t - length) * (t + length)
 
 
 def product(left: Array, right: Array) -> Array:
@@ -30,10 +29,11 @@ def quotient(top: Array, bottom: Array) -> Array:
 
 def exit_rate(point: Array, step: Array) -> float:
     """1/θ for the θ at which point + θ·step leaves the cone; not positive if it never does."""
-    size = math.sqrt(depth(point))
-    along = (point[0] * step[0] - point[1:] @ step[1:]) / size
-    across = step[1:] - (along + step[0]) / (point[0] + size) * point[1:]
-    return float((math.sqrt(across @ across) - along) / size)
+    size, t, w = math.sqrt(depth(point)), point.item(0), point[1:]
+    rise, turn = step.item(0), step[1:]
+    along = (t * rise - float(w.dot(turn))) / size
+    across = turn - (along + rise) / (t + size) * w
+    return (math.sqrt(across.dot(across)) - along) / size
 
 
 def scaling(primal: Array, dual: Array) -> Array:
@@ -44,7 +44,8 @@ def scaling(primal: Array, dual: Array) -> Array:
     middle[1:] -= primal[1:] / primal_size
     middle /= math.sqrt(2 + 2 * (primal @ dual) / (primal_size * dual_size))
     middle[0] += 1
-    matrix = np.outer(middle, middle / middle[0])
-    matrix.flat[:: len(middle) + 1] += 1
-    matrix[0, 0] -= 2
-    return matrix * math.sqrt(dual_size / primal_size)
+    ratio = math.sqrt(dual_size / primal_size)
+    matrix = middle[:, None] * (middle * (ratio / middle[0]))
+    matrix.ravel()[:: len(middle) + 1] += ratio
+    matrix[0, 0] -= 2 * ratio
+    return matrix

@@ -19,6 +19,7 @@ _MOST_VARIABLES = 256  # beyond this, the interior method's LAPACK calls are qui
 _FIRST_MISS = 0.02  # in the rows' residuals
 _REACH = 5.0  # times the last guess's miss: the rows this near their kinks are solved for
 _LEAST_ROWS = 12  # per variable
+_PLACING_ROWS = 1000  # about so many stand for all in the mean budget
 _TRIES = 3
 _ACCURACY = 3e-10
 
@@ -118,4 +119,5 @@ class Continuation:
 
 def _place(form: StandardForm) -> Array:
     """Coordinates in which the optimum moves about linearly."""
-    return np.array([math.log(form.lam), np.abs(form.shift_matrix).mean()])
+    stride = 1 + len(form.labels) // _PLACING_ROWS
+    return np.array([math.log(form.lam), np.abs(form.shift_matrix[::stride]).mean()])

@@ -22,6 +22,7 @@ _ROUNDING = 1e-9  # of the value
 _PATIENCE = 4  # iterations without progress, once the products are down to rounding
 _LARGEST_START = 1e10
 _NO_LIMIT = 1e14  # stands for an infinite limit of α, as a multiple of its start
+_BOTH_LIMITS = np.array([[1.0], [-1.0]])  # how α and caps − α change with α
 
 
 @dataclass
@@ -100,7 +101,9 @@ def _start_near(program: Program, guess: Array) -> _Iterate | None:
     """A well-centred iterate at a soft problem's guess, if that has ‖w‖ = t > 0."""
     x, t = guess.copy(), program.t
     residuals = program.residuals(x)
-    products = _WARMTH * np.median(np.abs(residuals)) * np.median(program.caps)
+    middle_row = program.count // 2
+    distance, cap = np.partition([np.abs(residuals), program.caps], middle_row)[:, middle_row]
+    products = _WARMTH * distance * cap
     # Both of a row's products equal `products` at these slacks.
     blur = products / program.caps
     middle = blur + np.hypot(blur, residuals / 2)
@@ -200,7 +203,7 @@ class _NewtonSystem:
         matrix[t, t] += square[0, 0]
         diagonal = matrix.diagonal() + program.quadratic
         for damping in (0.0, 1e-14, 1e-11, 1e-8):
-            np.fill_diagonal(matrix, diagonal * (1 + damping))
+            matrix.flat[:: program.size + 1] = diagonal * (1 + damping)
             self.factor, failed = dpotrf(matrix, lower=1)
             if not failed:
                 return True
@@ -220,15 +223,15 @@ class _NewtonSystem:
         wanted *= self.weights
         row_target[0] -= self.ratios[0] * wanted
         row_target[1] += self.ratios[1] * wanted
-        duals = np.multiply.outer([1.0, -1.0], wanted)
+        duals = _BOTH_LIMITS * wanted
         cone_dual = self.scaling @ (cone_target - self.scaling @ x[self.in_cone])
         return _Iterate(x, row_target, duals, cone_dual)
 
     def _exit_rate(self, step: _Iterate) -> float:
         now = self.now
         return max(
-            *(-(step.slacks[side] / now.slacks[side]).min() for side in (0, 1)),
-            *(-(step.duals[side] / now.duals[side]).min() for side in (0, 1)),
+            -(step.slacks / now.slacks).min(),
+            -(step.duals / now.duals).min(),
             cone.exit_rate(self.cone_point, step.x[self.in_cone]),
             cone.exit_rate(now.cone_dual, step.cone_dual),
         )

@@ -47,7 +47,9 @@ def _minimise(
     x = _first_point(program, lasso, should_stop) if start is None else start.copy()
     x[program.t] = math.sqrt(x[: program.movable] @ x[: program.movable])
     residuals = program.residuals(x)
-    alpha, value = program.slopes(residuals), program.value(x, residuals)
+    alpha = program.slopes(residuals)
+    # The loss at w = 0 stands in for the value, which is costly, until the gap is small.
+    value = float(program.users_loss.value(program.levels[:1])[0])
     sample = max(_SAMPLE_ROWS * program.size, program.count // _THINNING)
     gram, last_gap = None, math.inf
     for _ in range(_MAX_STEPS):
@@ -72,9 +74,8 @@ def _minimise(
             gram = _sampled_hessian(program, residuals, sample)
         step, slope, is_convex = tied_step(program, x, aggregate, gram, lasso)
         # With a lasso and no ridge, the tie's multiplier can be 0, and so have either sign.
-        if not slope < 0 or (
-            not is_convex and -slope < (_ACCURACY**2 if lasso else _ROUGH) * value
-        ):
+        settled = _ACCURACY**2 if lasso else _ROUGH
+        if not slope < 0 or (not is_convex and -slope < settled * program.value(x, residuals)):
             return None
         x, residuals, alpha = line_search(program, x, step, slope, residuals, Program.slopes, lasso)
         last_gap = gap
@@ -103,16 +104,19 @@ def tied_step(
     """The step with t tied to ‖w‖, its slope, and whether the tie's multiplier is positive."""
     movable, t = program.movable, program.t
     gradient = program.quadratic * x - aggregate
-    # The step in t follows from that in w, and so drops out.
-    tie = np.eye(program.size)
-    tie[t, :movable], tie[t, t] = x[:movable] / (x[t] or 1.0), 0
-    hessian = tie.T @ (gram + np.diag(program.quadratic)) @ tie
     multiplier = gradient[t]
     turning = max(multiplier / (x[t] or 1.0), 0.1 * program.curvature)
-    hessian -= turning * np.outer(tie[t], tie[t])
-    np.einsum("ii->i", hessian)[:movable] += turning
+    # The step in t is unit·step, and so drops out.
+    unit = np.zeros(program.size)
+    unit[:movable] = x[:movable] / (x[t] or 1.0)
+    cross = unit[:, None] * (gram[t] + (gram[t, t] + program.curvature - turning) / 2 * unit)
+    hessian = np.add(gram + cross, cross.T, order="C")
+    diagonal = hessian.ravel()[:: program.size + 1]
+    diagonal += program.quadratic
+    diagonal[:movable] += turning
+    hessian[t] = hessian[:, t] = gradient[t] = 0.0
     hessian[t, t] = 1.0
-    gradient = gradient @ tie
+    gradient += multiplier * unit
     is_convex = multiplier > 0 or not movable
     if lasso is None:
         _, step, failed = dposv(hessian, -gradient)

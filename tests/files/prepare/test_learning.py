@@ -9,6 +9,7 @@ import gsc_cvx as gsc
 from gsc_cvx import InvalidInput
 from gsc_cvx.files import data as data_module
 from gsc_cvx.files import read_data
+from gsc_cvx.data.ranges import column_range
 from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.features import Standardisation
 from gsc_cvx.files.prepare.preparation import Roles
@@ -63,7 +64,7 @@ def test_weighted_statistics_against_numpy(container, monkeypatch):
     copies = np.repeat(X, counts, axis=0)
     found = weighted.mean_and_deviation(container(X), counts * 0.1)
     np.testing.assert_allclose(found, [copies.mean(axis=0), copies.std(axis=0)])
-    ends = weighted.column_range(container(X), counts)
+    ends = column_range(container(X), counts)
     np.testing.assert_array_equal(ends, [copies.min(axis=0), copies.max(axis=0)])
     assert [weighted.median(x, counts * 0.1) for x in X.T] == np.median(copies, axis=0).tolist()
 
