@@ -38,6 +38,14 @@ def cross_validate(
     return np.array(losses), unproven
 
 
+def as_grid(name: str, values: Any) -> Array:
+    """Distinct positive values, the largest first."""
+    grid = np.atleast_1d(check.as_floats(name, values))
+    if grid.ndim != 1 or not grid.size:
+        raise InvalidInput(f"{name} must be a sequence of at least one number")
+    return np.unique([check.as_positive(f"each of {name}", value) for value in grid])[::-1]
+
+
 def best_value(grid: Array, losses: Array) -> float:
     """The value with the least mean loss; on a tie, the first."""
     mean = losses.mean(axis=0)

@@ -8,10 +8,10 @@ import numpy as np
 
 from gsc_cvx.data import validation as check
 from gsc_cvx.data.validation import Array
-from gsc_cvx.driver.cross_validation import as_folds, best_value, cross_validate
+from gsc_cvx.driver.cross_validation import as_folds, as_grid, best_value, cross_validate
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import make_control, solve_quietly, warn_if_unproven
-from gsc_cvx.errors import InvalidInput, ModelWarning
+from gsc_cvx.errors import ModelWarning
 from gsc_cvx.problem.scorecard.form import ScorecardForm
 from gsc_cvx.problem.scorecard.problem import ScorecardProblem, scorecard_form
 
@@ -66,9 +66,7 @@ def cross_validate_lam(
         **options: `tol`, `max_memory`, `threads` and `callback`, as in `solve`.
     """
     check.require_kind("problem", problem, ScorecardProblem)
-    grid = np.unique([check.as_positive("lams", lam) for lam in np.atleast_1d(lams)])[::-1]
-    if not len(grid):
-        raise InvalidInput("lams is empty")
+    grid = as_grid("lams", lams)
     clock = make_control(problem, time_limit=time_limit, **options)
     last_fit = (1 - _SHARE_FOR_FOLDS) * clock.settings.time_limit
     fold = problem

@@ -15,7 +15,6 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from gsc_cvx.certificate import Certificate, Status
-from gsc_cvx.data import validation as check
 from gsc_cvx.data.partitions import computed
 from gsc_cvx.data.validation import Array, column_names, require_same_rows, require_unmasked
 from gsc_cvx.driver.result import Result
@@ -75,14 +74,6 @@ class ProvenEstimator(BaseEstimator):
             f"{name} for these rows too. In a Pipeline, GridSearchCV or cross_val_score, call "
             "sklearn.set_config(enable_metadata_routing=True)"
         )
-
-
-def as_grid(name: str, values: Any) -> Array:
-    """Distinct positive values, the largest first."""
-    grid = np.atleast_1d(check.as_floats(name, values))
-    if grid.ndim != 1 or not grid.size:
-        raise InvalidInput(f"{name} must be a sequence of at least one number")
-    return np.unique([check.as_positive(f"each of {name}", value) for value in grid])[::-1]
 
 
 def class_weights(model: Any, signs: Array, counts: Array | None) -> Array:

@@ -7,11 +7,11 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import Tags
 
 from gsc_cvx.data.validation import Array
-from gsc_cvx.driver.cross_validation import best_value, cross_validate
+from gsc_cvx.driver.cross_validation import as_grid, best_value, cross_validate
 from gsc_cvx.driver.margin_path import along_lams
 from gsc_cvx.driver.result import Result
 from gsc_cvx.errors import InvalidInput
-from gsc_cvx.estimators.base import as_grid, report, warn_of_folds
+from gsc_cvx.estimators.base import report, warn_of_folds
 from gsc_cvx.estimators.classifier_base import ROUTED
 from gsc_cvx.estimators.linear_classifier import LinearClassifier
 from gsc_cvx.evaluation.cutoff import Cutoff

@@ -16,13 +16,12 @@ from gsc_cvx.control.stopping import Stop
 from gsc_cvx.data import validation as check
 from gsc_cvx.data.matrix import Matrix
 from gsc_cvx.data.validation import Array, require_same_rows
-from gsc_cvx.driver.cross_validation import best_value
+from gsc_cvx.driver.cross_validation import as_grid, best_value
 from gsc_cvx.driver.gamma_path import held_out_errors
 from gsc_cvx.driver.result import Result
 from gsc_cvx.driver.solve import judge, make_control, solve_quietly
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.estimators.base import (
-    as_grid,
     report,
     require_nothing_dropped,
     require_search_scored,

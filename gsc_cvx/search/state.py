@@ -151,10 +151,14 @@ class State(ABC):
             with Executor(self.control) as executor:
                 steps(executor)
         except Stop as stop:
-            return self.attempt(stop)
+            attempt = self.attempt(stop.with_traceback(None))
         except KeyboardInterrupt:
-            return self.attempt(Stop(Reason.INTERRUPTED))
-        return self.attempt(self.stop_without_proof())
+            attempt = self.attempt(Stop(Reason.INTERRUPTED))
+        else:
+            attempt = self.attempt(self.stop_without_proof())
+        # These refer to the state, whose tree and rows would otherwise outlast the check.
+        del self._build, self._build_quick
+        return attempt
 
     def attempt(self, stop: Stop) -> Attempt:
         """Hand over. Unless it is to be resumed, an interrupted solve has a quick certificate."""

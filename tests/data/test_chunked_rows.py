@@ -10,6 +10,7 @@ import pytest
 import gsc_cvx as gsc
 from gsc_cvx import conic, files
 from gsc_cvx.data import chunked_rows, chunks
+from tests.data import graphs
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -94,14 +95,7 @@ def test_an_inexact_relaxation_gives_a_good_model_a_valid_bound_and_the_reason()
 TABLE = pd.DataFrame(NOISE[:600, :2].round(1), columns=["a", "b"])  # with some equal rows
 TABLE = TABLE.assign(k=np.arange(600) % 30, y=np.where(Y[:600] > 0, "yes", "no"), w=range(600))
 LOOKUP = pd.DataFrame({"k": range(30), "c": RANDOM.normal(size=30)})
-GRAPHS = {
-    "none": lambda rows, _: rows.merge(LOOKUP, on="k"),
-    "merge": lambda rows, lookup: rows.merge(lookup, on="k", broadcast=False),
-    "broadcast": lambda rows, lookup: rows.merge(lookup, on="k", broadcast=True),
-    "shuffle": lambda rows, _: rows.merge(LOOKUP, on="k").shuffle("k"),
-    "sort": lambda rows, _: rows.merge(LOOKUP, on="k").sort_values("k"),
-    "index": lambda rows, _: rows.merge(LOOKUP, on="k").set_index("k"),
-}
+GRAPHS = {"none": graphs.in_place} | graphs.GRAPHS
 
 
 def frame(graph):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import gsc_cvx as gsc
+from tests.data.graphs import GRAPHS
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -15,13 +16,6 @@ TABLE = pd.DataFrame(RANDOM.normal(size=(240, 3)), columns=list("abe")).assign(k
 TABLE = TABLE.assign(k=TABLE.k % 30, y=TABLE.a - TABLE.b + 0.3 * TABLE.e)
 LOOKUP = pd.DataFrame({"k": range(30), "c": RANDOM.normal(size=30)})
 WHOLE = TABLE.merge(LOOKUP, on="k")
-GRAPHS = {
-    "merge": lambda rows, lookup: rows.merge(lookup, on="k", broadcast=False),
-    "broadcast": lambda rows, lookup: rows.merge(lookup, on="k", broadcast=True),
-    "shuffle": lambda rows, _: rows.merge(LOOKUP, on="k").shuffle("k"),
-    "sort": lambda rows, _: rows.merge(LOOKUP, on="k").sort_values("k"),
-    "index": lambda rows, _: rows.merge(LOOKUP, on="k").set_index("k"),
-}
 
 
 def lazy(graph):

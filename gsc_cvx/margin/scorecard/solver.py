@@ -9,6 +9,7 @@ from gsc_cvx.control.attempt import Attempt
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.limits import Control
 from gsc_cvx.data.validation import Array
+from gsc_cvx.margin.multipliers import Multipliers
 from gsc_cvx.margin.scorecard.newton import NewtonSolver, objective
 from gsc_cvx.margin.scorecard.nodes import CardNodes
 from gsc_cvx.problem.scorecard.form import ScorecardForm
@@ -22,9 +23,7 @@ from gsc_cvx.search.subtree import Subtree
 def solve_scorecard(form: ScorecardForm, control: Control) -> Attempt:
     """Relax every choice of options at once, round that to a card, and branch if a gap is left."""
     state = CardState(form, control)
-    attempt = state.run(state.search)
-    vars(state).clear()  # it refers to itself, and would keep the binned rows through the check
-    return attempt
+    return state.run(state.search)
 
 
 class CardState(State):
@@ -72,11 +71,8 @@ class CardState(State):
             return MarginCertificate(
                 starts, np.empty(0, np.int32), np.empty(0), points=points, **fields
             )
-        slopes = duals[:, rows.size :]
-        which, changed = np.nonzero(np.diff(slopes, axis=0, prepend=0))
-        starts = np.searchsorted(which, np.arange(len(duals) + 1))
-        values = slopes[which, changed] * rows.weights[changed]
-        return MarginCertificate(starts, changed.astype(np.int32), values, **fields)
+        alphas = Multipliers.of_dense(duals[:, rows.size :] * rows.weights)
+        return MarginCertificate(alphas.starts, alphas.rows, alphas.values, **fields)
 
     def _variables(self, coef: Array, intercept: float) -> Array:
         """A card as a point of the relaxation."""
@@ -113,10 +109,7 @@ class CardState(State):
             rest, b, falling = np.split(point, [features, features + 1])
             dual[:] = np.append(options.from_weights(rest, falling), b)
         if not self._form.loss.is_smooth:
-            alpha = np.zeros(len(rows.labels))
-            for dual, start, stop in zip(
-                duals, certificate.starts, certificate.starts[1:], strict=False
-            ):
-                alpha[certificate.rows[start:stop]] = certificate.values[start:stop]
-                np.divide(alpha, rows.weights, out=dual[rows.size :], where=rows.weights > 0)
+            given = Multipliers(certificate.starts, certificate.rows, certificate.values)
+            alphas = given.dense(0, len(rows.labels))
+            np.divide(alphas, rows.weights, out=duals[:, rows.size :], where=rows.weights > 0)
         return duals

@@ -45,7 +45,7 @@ class Column:
         count = len(self.bins.edges) if isinstance(self.bins, Intervals) else 0
         return slice(self.weights.start, self.weights.start + count)
 
-    @property
+    @cached_property
     def score_matrix(self) -> Array:
         """A row for each bin, which times the column's weights is that bin's score."""
         units = np.eye(self.bins.weight_count)

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 import gsc_cvx as gsc
 from gsc_cvx import InvalidInput
+from gsc_cvx.data.ranges import column_range
 from gsc_cvx.files import data as data_module
 from gsc_cvx.files import read_data
-from gsc_cvx.data.ranges import column_range
 from gsc_cvx.files.prepare import weighted
 from gsc_cvx.files.prepare.features import Standardisation
 from gsc_cvx.files.prepare.preparation import Roles
