@@ -126,9 +126,9 @@ def _scores_and_magnitudes(centre: Array, coef: Array, rows: Any) -> Array:
 def _extremes(rows: Any) -> Array:
     if sp.issparse(rows):
         has_zero = np.bincount(rows.indices, minlength=rows.shape[1]) < rows.shape[0]
-        ends = np.where(has_zero, 0.0, [[np.inf], [-np.inf]])
-        np.minimum.at(ends[0], rows.indices, rows.data)
-        np.maximum.at(ends[1], rows.indices, rows.data)
-        return ends
+        low, high = np.where(has_zero, 0.0, np.inf), np.where(has_zero, 0.0, -np.inf)
+        np.minimum.at(low, rows.indices, rows.data)
+        np.maximum.at(high, rows.indices, rows.data)
+        return np.array([low, high])
     columns = np.ascontiguousarray(rows.T)  # NumPy reduces long rows several times faster
     return np.array([columns.min(axis=1), columns.max(axis=1)])
