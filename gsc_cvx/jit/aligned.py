@@ -1,6 +1,7 @@
 """Arrays that start on a cache line, and lengths that fill whole vectors."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,15 @@ def aligned_copy(array: Array, *, room: int = 0) -> Array:
     copy = aligned_zeros(len(array) + room, *array.shape[1:])
     copy[: len(array)] = array
     return copy
+
+
+def own_copy(packed: Any) -> Any:
+    """A named tuple with aligned, writable arrays, which those that crossed a network are not."""
+    if isinstance(packed, tuple):
+        return type(packed)(*map(own_copy, packed))
+    if not isinstance(packed, np.ndarray):
+        return packed
+    return aligned_copy(packed) if packed.dtype == float else packed.copy()
 
 
 def padded(count: int, unit: int) -> int:

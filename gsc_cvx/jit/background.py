@@ -32,7 +32,7 @@ class Family(Enum):
 
     SEARCH = "gsc_cvx.margin.nodes.active_set.worker"
     GRADIENT = "gsc_cvx.gradient.margin"
-    SMOOTH = "gsc_cvx.margin.nodes.sqp.dual_qp"
+    SMOOTH = "gsc_cvx.margin.nodes.sqp.newton"
     WIDE = "gsc_cvx.margin.relaxation.dual_coordinate"
     PATH = "gsc_cvx.margin.relaxation.continuation_kernel"
 

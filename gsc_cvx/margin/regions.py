@@ -13,7 +13,7 @@ from gsc_cvx.data.validation import Array
 from gsc_cvx.margin.program import Program
 
 LOWER, UPPER, CUT = range(3)
-_LARGEST_MU = 1e30
+LARGEST_MU = 1e30
 
 
 def box_regions(lower: Array, upper: Array) -> Array:
@@ -59,7 +59,7 @@ def support(regions: Array, of_weights: Array, of_norms: Array) -> tuple[Array, 
     gained = np.take_along_axis(np.abs(cut) * widths * changes, order, 1).cumsum(axis=1)
     last = np.minimum((gained < shortage[:, None]).sum(axis=1), lower.shape[1] - 1)
     rows = np.arange(len(lower))
-    mu = np.minimum(kinks[rows, order[rows, last]] * (shortage > 0), _LARGEST_MU)
+    mu = np.minimum(kinks[rows, order[rows, last]] * (shortage > 0), LARGEST_MU)
     rises = np.maximum(of_weights + mu[:, None] * cut, 0)
     most = np.vecdot(of_weights, lower) - mu * level + np.vecdot(rises, widths)
     return of_norms + most[:, None], mu

@@ -33,6 +33,7 @@ _FIRST_PASS, _LAST_PASS = 0.15, 0.8
 _SAMPLE, _MOSTLY_OPEN = 2000, 0.5  # leaves, and the share of them that marks a young search
 _CORE = 0.73  # of the box's widths, left between the thick slabs
 _THICK_SLAB_COST = 0.2  # of tightening one, beside that of the root
+_BEFORE_THICK_SLABS = 1.5  # times their cost, which a best-first search first spends without them
 _MORE_SLABS = 0.1  # of the time left, which tightening the root again may take
 _MOST_HALVINGS = 3.0  # of the box's volume by a new basis, that a forecast counts on
 
@@ -122,9 +123,15 @@ class _Opening:
     def run(self) -> Tree:
         """The tree to go on with."""
         state, driver, forecast = self._state, self._driver, self._forecast
+        if self._solver.is_best_first:  # then the share of open leaves tells what a trial would
+            head_start = min(_head_start(state), _BEFORE_THICK_SLABS * self._thick_flops())
+            driver.grow(self._full, flops=head_start)
+            if not self._is_far_from_done():
+                driver.grow(self._full, flops=_head_start(state))
+                return self._full
+            if self._can_cut_thick_slabs(self._affordable()):
+                return self._with_thick_slabs()
         driver.grow(self._full, flops=_head_start(state))
-        if self._is_far_from_done() and self._can_cut_thick_slabs(self._affordable()):
-            return self._with_thick_slabs()
         while self._full.least_open < state.cutoff and not state.is_closed:
             affordable = self._affordable()
             if not self._is_trial_worthwhile(affordable):
@@ -145,8 +152,7 @@ class _Opening:
         return min(pace * max(control.remaining, 0), _UNLIMITED) if pace else _UNLIMITED
 
     def _is_far_from_done(self) -> bool:
-        """Without a trial, that shows only in a best-first search: most leaves are still open."""
-        if not self._solver.is_best_first or self._state.is_closed:
+        if self._state.is_closed:
             return False
         return bool(np.mean(self._full.sample_bounds(_SAMPLE) < self._state.cutoff) > _MOSTLY_OPEN)
 

@@ -65,6 +65,14 @@ def test_the_search(both, shape, p, hard):
     assert plain.objective == pytest.approx(compiled.objective, rel=1e-8)
 
 
+@pytest.mark.parametrize("loss", ["logistic", "squared_hinge"])
+def test_the_search_under_a_smooth_loss(both, loss):
+    X, y = np.random.default_rng(1).normal(size=(16, 2)), np.tile([1.0, -1], 8)
+    compiled, plain = both(lambda: gsc.solve(gsc.SoftMarginProblem(X, y, y, lam=0.1, loss=loss)))
+    assert plain.status == compiled.status == "optimal"
+    assert plain.objective == pytest.approx(compiled.objective, rel=1e-8)
+
+
 def noisy_problem(rows, columns):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, columns))

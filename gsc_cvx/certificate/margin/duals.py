@@ -141,7 +141,7 @@ def _add_users(
         if points.size:  # rounding here only changes which α is meant
             centred = points[some].copy()
             centred[:, features] += centred[:, :features] @ problem.centre
-            alphas = rows.loss.slope(rows.loss.level - problem.matrix.margins(centred))
+            alphas = rows.loss.slope(rows.loss.level - rows.matrix.margins(centred))
             alphas = rows.weights * alphas
         else:
             alphas = _in_full(alpha, changes.of_duals(some.start, some.stop))

@@ -34,12 +34,12 @@ class Matrix(Protocol):
     def take(self, rows: Array) -> "Matrix":
         """Some of the rows."""
 
-
-class UserMatrix(Matrix, Protocol):
-    """The users' rows, which also score points."""
-
     def margins(self, points: Array) -> Array:
         """Each row's margin at each point, with a row for each point."""
+
+
+class UserMatrix(Matrix, Protocol):
+    """The users' rows, which also evaluate a model."""
 
     def margins_and_magnitudes(self, point: Array) -> tuple[Array, Array]:
         """Each row's margin at one point, and that margin's magnitude."""
@@ -66,6 +66,10 @@ class ListedRows:
     def take(self, rows: Array) -> "ListedRows":
         """Some of the rows."""
         return ListedRows(self.entries[rows], self.signs[rows])
+
+    def margins(self, points: Array) -> Array:
+        """Each row's margin at each point, with a row for each point."""
+        return points @ self.entries[:, : points.shape[1]].T
 
 
 class LinearUsers:

@@ -5,6 +5,7 @@ import pytest
 import scipy.optimize
 
 import gsc_cvx as gsc
+from gsc_cvx.margin.nodes.sqp.solver import SqpSolver
 from tests.margin.brute import wide_case
 
 pytestmark = pytest.mark.filterwarnings("ignore::gsc_cvx.UnprovenWarning")
@@ -49,7 +50,8 @@ def test_the_proof_meets_the_best_of_many_local_minima():
         },
     ],
 )
-def test_a_search_that_is_stopped_goes_on_from_its_tree(options):
+def test_a_search_that_is_stopped_goes_on_from_its_tree(options, monkeypatch):
+    monkeypatch.setattr(SqpSolver, "least_flops", 1e6)  # or one job would end these searches
     problem = aligned(6, **options)
     whole = gsc.solve(problem)
     half = 0.7 * whole.details["nodes"]

@@ -7,10 +7,10 @@ import numpy as np
 
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.data.validation import Array
-from gsc_cvx.jit.aligned import aligned_copy
+from gsc_cvx.jit.aligned import own_copy
 from gsc_cvx.jit.background import Family
 from gsc_cvx.margin.multipliers import Multipliers
-from gsc_cvx.margin.nodes.active_set.arrays import PackedProgram, pack_program, packed_bytes
+from gsc_cvx.margin.nodes.active_set.arrays import pack_program, packed_bytes
 from gsc_cvx.margin.nodes.active_set.changes import DualChanges
 from gsc_cvx.margin.nodes.active_set.method import SOLVED
 from gsc_cvx.margin.nodes.active_set.node import Node
@@ -113,17 +113,10 @@ class ActiveSetSolver(MarginSolver):
         return self._changes(Multipliers(starts, rows, values))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Arrays that have crossed a network are neither aligned nor writable, as kernels need."""
         vars(self).update(state)
-        self._packed = PackedProgram(*map(_own_copy, self._packed))
+        self._packed = own_copy(self._packed)
 
     def _changes(self, multipliers: Multipliers) -> DualChanges:
         packed, rows = self._packed, multipliers.rows
         values = multipliers.values / packed.row_scales[rows]
         return DualChanges(np.zeros(len(packed.caps), bool), multipliers.starts, rows, values)
-
-
-def _own_copy(field: Any) -> Any:
-    if not isinstance(field, np.ndarray):
-        return field
-    return aligned_copy(field) if field.dtype == float else field.copy()

@@ -1,1 +1,1 @@
-"""The node solver for smooth losses: sequential quadratic programming, on many boxes at once."""
+"""The node solver for smooth losses: sequential quadratic programming, compiled."""

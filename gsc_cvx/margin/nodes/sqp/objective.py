@@ -1,124 +1,132 @@
-"""A smooth program's values, dual bounds and Newton steps, at many points in matrix products."""
+"""Compiled: a smooth program's value at a point, and its quadratic model there."""
+
+import math
 
 import numpy as np
 
-from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.data.validation import Array
-from gsc_cvx.margin.nodes.sqp.dual_qp import Rows, solve_subproblems
-from gsc_cvx.margin.program import Program
-from gsc_cvx.margin.regions import rotated, support
+from gsc_cvx.jit.decorators import helper
+from gsc_cvx.jit.simd import STRIDE, assign, dot, load, spread, store
+from gsc_cvx.margin.nodes.sqp.arrays import (
+    ACTIVE,
+    CAP,
+    COMPLIANCE,
+    DAMPED,
+    IS_FACTORED,
+    LEVEL,
+    LOSSES,
+    POINT,
+    QUADRATIC,
+    SUMS,
+    TRIAL,
+    Model,
+    SmoothProgram,
+    Workspace,
+)
+from gsc_cvx.margin.nodes.sqp.loss_table import look_up
 
-_BLOCK_ENTRIES = 2**15  # of residuals, which stay in the processor's cache
-_MOST_PRODUCTS = 2**24  # entries of the rows' outer products that are worth holding
-_PROXIMAL = 1e-9  # of the Hessian's largest possible diagonal, as it may have none
+_SLOPE, _CURVATURE = 0, 1
+_BLOCK_ROWS = 128  # which stay in the processor's cache while all of the Hessian is summed
+_LEAST_PIVOT = 1e-13  # of its diagonal entry
 
 
-class SmoothObjective:
-    """A program with the movable weights in the axes `basis`, and its users sorted by class."""
+@helper
+def evaluate(program: SmoothProgram, model: Model, work: Workspace) -> None:
+    """Move the model to the point TRIAL, unless it is there already."""
+    normals, vectors, is_there = program.normals, model.vectors, True
+    for j in range(normals.shape[1]):
+        is_there &= vectors[POINT, j] == work.vectors[TRIAL, j]
+        vectors[POINT, j] = work.vectors[TRIAL, j]
+    if is_there:
+        return
+    count, first = 0, 0
+    for side in range(2):
+        end, began, losses = len(normals) if side else program.negatives, count, 0.0
+        for row in range(first, end):
+            residual, place = program.level - dot(normals, row, vectors, POINT), np.uintp(count)
+            model.active[place], model.derivatives[_SLOPE, place] = row, residual
+            count += not residual <= program.loss.start
+        for k in range(np.uintp(began), np.uintp(count)):
+            cap = program.caps[model.active[k]]
+            value, slope, curvature = look_up(program.loss, model.derivatives[_SLOPE, k])
+            model.derivatives[_SLOPE, k], losses = cap * max(slope, 0.0), losses + cap * value
+            model.derivatives[_CURVATURE, k] = cap * max(curvature, 0.0)
+        for column in range(0, normals.shape[1], STRIDE):
+            sums = spread(0.0)
+            for k in range(np.uintp(began), np.uintp(count)):
+                sums = sums + load(normals, model.active[k], column) * model.derivatives[_SLOPE, k]
+            store(vectors, SUMS + side, column, sums)
+        vectors[LOSSES, side], first = losses, end
+    model.counts[ACTIVE], model.counts[IS_FACTORED] = count, 0
+    work.flops[0] += (len(normals) + count) * normals.shape[1] // 4 + 10 * len(normals)
 
-    def __init__(self, program: Program, basis: Array | None) -> None:
-        self._program, self._loss, users = program, program.users_loss, program.users
-        rows, order = (
-            rotated(program.dense(), basis),
-            np.argsort(program.signs[:users], kind="stable"),
-        )
-        self._rows, self._caps = rows[order], program.caps[order]
-        first = np.sum(program.signs[:users] < 0)
-        self._classes = slice(first), slice(first, None)
-        self._weighted = self._rows * self._caps[:, None]
-        self._diagonal = program.quadratic + _PROXIMAL * (self._weighted * self._rows).sum(axis=0)
-        self._diagonal[self._diagonal == 0] = _PROXIMAL
-        i, j = self._lower_half = np.tril_indices(program.size)
-        fits = users * program.size**2 <= 2 * _MOST_PRODUCTS
-        self._products = self._weighted[:, i] * self._rows[:, j] if fits else None
-        assert program.losses is not None
-        is_squared, caps = program.losses[users:] > 0, program.caps[users:]
-        compliances = np.where(is_squared, 1 / (2 * caps), 0.0)
-        limits = np.where(is_squared, np.inf, caps)
-        self._terms = Rows(rows[users:].copy(), program.levels[users:].copy(), limits, compliances)
 
-    def evaluate(self, x: Array) -> tuple[Array, Array, Array]:
-        """By class and point, the users' ΣCᵢψ(rᵢ) and Σαᵢnᵢ; and their residuals."""
-        losses, aggregates = np.empty((2, len(x))), np.empty((2, *x.shape))
-        residuals = -x @ self._rows.T
-        residuals += self._loss.level
-        for some in row_slices(len(x), max(1, _BLOCK_ENTRIES // len(self._rows))):
-            values, slopes = self._loss.value(residuals[some]), self._loss.slope(residuals[some])
-            for side, rows in enumerate(self._classes):
-                losses[side, some] = values[:, rows] @ self._caps[rows]
-                aggregates[side, some] = slopes[:, rows] @ self._weighted[rows]
-        return losses, aggregates, residuals
+@helper
+def value_at(program: SmoothProgram, model: Model) -> float:
+    """The objective at the model's point, if that meets the constraints."""
+    vectors, (normals, table) = model.vectors, program.terms
+    value = vectors[LOSSES, 0] + vectors[LOSSES, 1]
+    for j in range(program.movable, program.t + program.norms):
+        value += program.diagonals[QUADRATIC, j] * vectors[POINT, j] ** 2 / 2
+    for i in range(len(normals)):
+        excess = max(table[LEVEL, i] - dot(normals, i, vectors, POINT), 0.0)
+        if table[COMPLIANCE, i] > 0:
+            value += excess * excess / (2 * table[COMPLIANCE, i])
+        elif table[CAP, i] < np.inf:
+            value += table[CAP, i] * excess
+    return value
 
-    def values(self, x: Array, losses: Array) -> Array:
-        """The objective at points that meet the constraints."""
-        normals, levels, caps, compliances = self._terms
-        excess = np.maximum(levels - x @ normals.T, 0)
-        squares = np.divide(0.5, compliances, out=np.zeros(len(caps)), where=compliances > 0)
-        terms = excess @ np.where(caps < np.inf, caps, 0) + excess**2 @ squares
-        return losses.sum(axis=0) + x**2 @ self._program.quadratic / 2 + terms
 
-    def bounds(
-        self, x: Array, losses: Array, aggregates: Array, alphas: Array, regions: Array
-    ) -> tuple[Array, Array]:
-        """What the checker will make of these points and the terms' α, and the best μ for each."""
-        program = self._program
-        value, aggregate = self._balanced(x, losses, aggregates, alphas)
-        weights, fixed, norms = np.split(aggregate[:, : program.b], [program.movable, program.t], 1)
-        sigma, mu = support(regions, weights, norms)
-        sigma = np.maximum(sigma, 0)
-        squares = np.vecdot(sigma, sigma) + np.vecdot(fixed, fixed)
-        return value - squares / (2 * program.curvature), mu
+@helper
+def factorise(program: SmoothProgram, model: Model, work: Workspace) -> None:
+    """Bring the model's `inverse` up to date, by elimination on the Hessian beside the identity."""
+    if model.counts[IS_FACTORED]:
+        return
+    size, hessian, lower = program.size, work.squares[0], work.squares[1]
+    for i in range(size):
+        assign(hessian, i, 0.0, program.diagonals, DAMPED)
+        assign(lower, i, 0.0, program.diagonals, DAMPED)
+        hessian[i, i], lower[i, i] = program.diagonals[DAMPED, i], 1.0
+    for first in range(0, model.counts[ACTIVE], _BLOCK_ROWS):
+        _add_rows(program, model, hessian, first, min(first + _BLOCK_ROWS, model.counts[ACTIVE]))
+    for j in range(size):
+        model.inverse[j, 0] = hessian[j, j]  # until the elimination is done
+    for j in range(size):
+        pivot = max(hessian[j, j], _LEAST_PIVOT * model.inverse[j, 0])
+        for below in range(j + 1, size):
+            factor = hessian[j, below] * (-1 / pivot)
+            _add_part(hessian, below, factor, j, below - below % STRIDE, size)
+            _add_part(lower, below, factor, j, 0, j + 1)
+        assign(lower, j, 1 / math.sqrt(pivot), lower, j)
+    for i in range(size):
+        for j in range(size):
+            model.inverse[i, j] = lower[j, i]
+    model.counts[IS_FACTORED] = 1
+    work.flops[0] += (model.counts[ACTIVE] + 4 * size) * len(hessian) ** 2 // 8
 
-    def sensitivity(self, duals: Array, regions: Array) -> tuple[Array, Array]:
-        """For duals over regions with no cut, their bounds' σ and its slopes in the limits."""
-        program = self._program
-        x, alphas = np.split(duals, [program.size], axis=1)
-        aggregate = self._balanced(x, *self.evaluate(x)[:2], alphas)[1]
-        weights, norms = aggregate[:, : program.movable], aggregate[:, program.t : program.b]
-        return np.maximum(support(regions, weights, norms)[0][:, 0], 0), weights
 
-    def newton_points(
-        self, x: Array, aggregates: Array, hessians: Array, regions: Array, multipliers: Array
-    ) -> tuple[Array, Array]:
-        """The minimisers over the regions of the quadratic models at x, and their multipliers."""
-        lower, upper = np.einsum("bij,bj->bi", hessians, x), np.einsum("bij,bi->bj", hessians, x)
-        diagonals = np.einsum("bii->bi", hessians) + self._program.quadratic
-        rights = aggregates.sum(axis=0) + lower + upper - diagonals * x
-        points = solve_subproblems(
-            self._terms, hessians, rights, regions, self._program.t, multipliers
-        )
-        return points, multipliers
+@helper
+def _add_part(matrix: Array, i: int, factor: float, j: int, first: int, end: int) -> None:
+    """matrix[i] += factor·matrix[j], in the columns from `first` to at least `end`."""
+    for column in range(first, end, STRIDE):
+        store(matrix, i, column, load(matrix, i, column) + load(matrix, j, column) * factor)
 
-    def __setstate__(self, state: dict[str, object]) -> None:
-        """Arrays that have crossed a network may be read-only, which kernels do not take."""
-        vars(self).update(state)
-        self._terms = Rows(*map(np.array, self._terms))
 
-    def hessians(self, residuals: Array) -> Array:
-        """The lower halves of the objective's Hessians, made definite."""
-        size, curvatures = self._program.size, self._loss.curvature(residuals)
-        hessians = np.zeros((len(residuals), size, size))
-        if self._products is not None:
-            hessians[:, *self._lower_half] = curvatures @ self._products
-        else:
-            for hessian, weights in zip(hessians, curvatures, strict=True):
-                hessian += np.tril((self._weighted.T * weights) @ self._rows)
-        hessians.reshape(-1, size * size)[:, :: size + 1] += self._diagonal
-        return hessians
-
-    def _balanced(
-        self, x: Array, losses: Array, aggregates: Array, alphas: Array
-    ) -> tuple[Array, Array]:
-        """The dual value and Σαᵢnᵢ, once the heavier class is scaled down as the checker does."""
-        program, (normals, levels, _, compliances) = self._program, self._terms
-        scales, gains = np.ones(losses.shape), alphas * (levels - compliances * alphas / 2)
-        if program.has_intercept:
-            labels = normals[:, program.b]
-            mass = np.abs(aggregates[:, :, program.b]) + np.maximum([-labels, labels], 0) @ alphas.T
-            scales = mass.min(axis=0) / np.maximum(mass, 1e-300)
-            factors = np.where(labels, scales[(labels > 0).astype(int)].T, 1)
-            alphas, gains = alphas * factors, gains * factors
-        # Fenchel's equality gives the dual value with no conjugate.
-        value = (scales * (losses + np.einsum("cbj,bj->cb", aggregates, x))).sum(axis=0)
-        aggregate = np.einsum("cb,cbj->bj", scales, aggregates) + alphas @ normals
-        return value + gains.sum(axis=1), aggregate
+@helper
+def _add_rows(program: SmoothProgram, model: Model, hessian: Array, first: int, end: int) -> None:
+    """Add some active rows to the upper half of the Hessian, four of its lines at a time."""
+    normals = program.normals
+    for i in range(0, program.size, 4):
+        for column in range(i - i % STRIDE, program.size, STRIDE):
+            a, b = load(hessian, i, column), load(hessian, i + 1, column)
+            c, d = load(hessian, i + 2, column), load(hessian, i + 3, column)
+            for k in range(first, end):
+                row, line = model.active[np.uintp(k)], np.uintp(i)
+                scaled = load(normals, row, column) * model.derivatives[_CURVATURE, np.uintp(k)]
+                entries = normals[row, line:]
+                a, b = a + scaled * entries[0], b + scaled * entries[1]
+                c, d = c + scaled * entries[2], d + scaled * entries[3]
+            store(hessian, i, column, a)
+            store(hessian, i + 1, column, b)
+            store(hessian, i + 2, column, c)
+            store(hessian, i + 3, column, d)
