@@ -19,12 +19,13 @@ from gsc_cvx.search.tree import Path
 
 _JOBS_PER_THREAD = 3  # of a cluster, so that none waits for its next
 _POLL_SECONDS = 0.05
+_ANY_FLOPS = 2**60
 RECOUNT_SECONDS = 2.0  # between two looks at how many workers a cluster has
 
 
 @dataclass(frozen=True)
 class Job:
-    """A subtree to expand. With `guesses` of its slabs' levels, it is a leaf to tighten first."""
+    """A subtree to expand. With `guesses` of its slabs' levels, its box is tightened first."""
 
     tree: Subtree
     goal: Goal
@@ -34,11 +35,12 @@ class Job:
         """Do the job."""
         if self.guesses is None:
             return worker.expand(self.tree, self.goal)
-        before = worker.flops
+        before, goal = worker.flops, self.goal
         tree, levels = tightened(solver, worker, self.tree, self.goal.cutoff, self.guesses)
-        spent = worker.flops - before
-        done = worker.expand(tree, self.goal)
-        return replace(done, flops=done.flops + spent, levels=levels)
+        if len(self.tree.kinds) > 1:  # the new tree must prove as much as the one that it replaces
+            goal = replace(self.goal, target=float(self.tree.bounds.min()), flops=_ANY_FLOPS)
+        done = worker.expand(tree, goal)
+        return replace(done, flops=worker.flops - before, levels=levels)
 
 
 class ThreadPool:

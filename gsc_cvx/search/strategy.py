@@ -28,13 +28,12 @@ _UNLIMITED = 1e13  # stands for no time limit
 _LARGEST_TRIAL, _ALL_TRIALS = 0.04, 0.25
 _THICK_SLABS = 0.35  # at most, for tightening them, which can take twice the estimate
 _FULL_PROOF = 0.7  # for a proof that is forecast to need half
-_FIRST_PASS, _LAST_PASS = 0.15, 0.8
 
 _SAMPLE, _MOSTLY_OPEN = 2000, 0.5  # leaves, and the share of them that marks a young search
 _CORE = 0.73  # of the box's widths, left between the thick slabs
 _THICK_SLAB_COST = 0.2  # of tightening one, beside that of the root
 _BEFORE_THICK_SLABS = 1.5  # times their cost, which a best-first search first spends without them
-_MORE_SLABS = 0.1  # of the time left, which tightening the root again may take
+_MORE_SLABS = 0.25  # of the time left, which tightening the root again may take
 _MOST_HALVINGS = 3.0  # of the box's volume by a new basis, that a forecast counts on
 
 
@@ -65,6 +64,8 @@ def search(
             tree = _Opening(state, executor, driver, solver, first, rotate).run()
         elif len(np.unique(open_bounds)) == 1:  # no leaf is known to be more urgent than another
             driver.grow(tree, flops=_head_start(state))
+        elif solver.tightens:
+            tree.mark_slabs()
         del first  # a resumed tree is large, and is about to be replaced piece by piece
         _raise_bound(state, driver, tree)
 
@@ -77,21 +78,15 @@ def _raise_bound(state: State, driver: Driver, tree: Tree) -> None:
     """Grow the tree in passes, each as large as the time and the memory left allow."""
     if state.is_closed or tree.least_open >= state.cutoff:
         return
-    _mark_slabs(tree)
     control = state.control
-    passes, began, nodes = Passes(tree), control.elapsed, tree.nodes
+    passes, pace = Passes(tree), 0.0  # the last pass's nodes a second
     while not state.is_closed and tree.least_open < state.cutoff:
-        pace = (tree.nodes - nodes) / (control.elapsed - began)
+        began, nodes = control.elapsed, tree.nodes
         in_time = pace * control.remaining / tree.nodes if pace else 0.0
         in_memory = control.max_memory / driver.memory(tree) - 1
         target, horizon, most_nodes = passes.next(state.cutoff, min(in_time, in_memory))
         driver.grow(tree, target, horizon, nodes=most_nodes)
-
-
-def _mark_slabs(tree: Tree) -> None:
-    """Little of a slab's wide box counts, so it is tightened before it is searched."""
-    if tree.solver.tightens:
-        tree.mark_slabs(4 * tree.dimension)
+        pace = max(tree.nodes - nodes, 0) / (control.elapsed - began)
 
 
 class _Opening:
@@ -129,17 +124,17 @@ class _Opening:
             if not self._is_far_from_done():
                 driver.grow(self._full, flops=_head_start(state))
                 return self._full
-            if self._can_cut_thick_slabs(self._affordable()):
+            if self._can_tighten_thick_slabs(self._affordable()):
                 return self._with_thick_slabs()
         driver.grow(self._full, flops=_head_start(state))
         while self._full.least_open < state.cutoff and not state.is_closed:
             affordable = self._affordable()
             if not self._is_trial_worthwhile(affordable):
-                return self._best_in_reach()
+                return self._best_in_reach(affordable)
             spent = self._run_trial()
             if forecast.is_telling and forecast.reach(max(4 * self._thick_flops(), _LONG)) < 1:
                 self._try_other_axes()
-                if self._can_cut_thick_slabs(affordable):
+                if self._can_tighten_thick_slabs(affordable):
                     return self._with_thick_slabs()
             if forecast.reach(affordable / 2) >= 1:
                 driver.grow(self._full, flops=8 * spent)  # two trials' worth of the next size
@@ -160,7 +155,7 @@ class _Opening:
         """About what it takes to tighten a thick slab on each side."""
         return _THICK_SLAB_COST * len(self._slabs) * sum(slab.flops for slab in self._slabs)
 
-    def _can_cut_thick_slabs(self, affordable: float) -> bool:
+    def _can_tighten_thick_slabs(self, affordable: float) -> bool:
         return 0 < self._thick_flops() < _THICK_SLABS * affordable
 
     def _has_time_for_slabs(self) -> bool:
@@ -205,35 +200,28 @@ class _Opening:
             self._full = self._new_tree(cutoff)
             self._forecast.flops /= math.sqrt(2) ** min(halvings, _MOST_HALVINGS)
 
-    def _with_thick_slabs(self) -> Tree:
+    def _with_thick_slabs(self, *, tighten: bool = True) -> Tree:
         """A small core with a thick slab on each side, all searched as far as the last trial.
 
         Good directions are extreme on few axes at once, so each slab tightens to a small box.
+        If there is no time for that, it is left to a search that resumes this one.
         """
         cutoff = self._state.cutoff
         tree = self._new_tree(cutoff, core=_CORE)
-        _mark_slabs(tree)
-        self._driver.grow(tree, self._bound_at(self._forecast.share), cutoff)
+        target = horizon = self._bound_at(self._forecast.share)
+        if tighten:
+            tree.mark_slabs()
+            horizon = cutoff
+        self._driver.grow(tree, target, horizon)
         return tree
 
-    def _best_in_reach(self) -> Tree:
-        """The full proof if there is time for it, or else a tree made for a lower bound.
-
-        A tree is far smaller if its box is tightened for the bound that it is to reach. So it gets
-        two sets of slabs: outer ones for the full proof, and inner ones for the bound in reach.
-        """
-        state, forecast, flops = self._state, self._forecast, self._affordable()
-        if forecast.reach(flops / 2) >= 1:
-            self._driver.grow(self._full, flops=_FULL_PROOF * flops)
+    def _best_in_reach(self, affordable: float) -> Tree:
+        """The tree of the full proof if there is time for it, or else one with thick slabs."""
+        if self._forecast.reach(affordable / 2) >= 1:
+            self._driver.grow(self._full, flops=_FULL_PROOF * affordable)
             return self._full
-        tree, in_reach = self._full, self._bound_at(forecast.reach(_LAST_PASS * flops))
-        if in_reach < state.cutoff and self._slabs:
-            if self._has_time_for_slabs():
-                self._slabs += find_slabs(self._solver, self._root, in_reach, self._executor)
-            tree = self._new_tree(state.cutoff, in_reach)
-        target = self._bound_at(forecast.reach(_FIRST_PASS * flops))
-        self._driver.grow(tree, target, in_reach, 5 * _FIRST_PASS * flops)
-        return tree
+        self._try_other_axes()
+        return self._with_thick_slabs(tighten=self._can_tighten_thick_slabs(affordable))
 
     def _tighten(self, solver: SubtreeSolver, leaf: Subtree) -> tuple[Relaxation, list[Slab]]:
         state = self._state
@@ -243,6 +231,6 @@ class _Opening:
         )
         return root, find_slabs(solver, root, state.cutoff, self._executor)
 
-    def _new_tree(self, *cutoffs: float, core: float = 1.0) -> Tree:
+    def _new_tree(self, cutoff: float, core: float = 1.0) -> Tree:
         solver = self._solver
-        return Tree(solver, tree_of_slabs(solver, self._root, self._slabs, cutoffs, core))
+        return Tree(solver, tree_of_slabs(solver, self._root, self._slabs, cutoff, core))

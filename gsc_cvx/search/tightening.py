@@ -41,9 +41,11 @@ def find_slabs(
 
 
 def tightened(
-    solver: SubtreeSolver, worker: Worker, leaf: Subtree, cutoff: float, guesses: Array
+    solver: SubtreeSolver, worker: Worker, tree: Subtree, cutoff: float, guesses: Array
 ) -> tuple[Subtree, Array]:
-    """On one thread, a leaf with its slabs cut off, and their levels as guesses for the next."""
+    """On one thread, a tree's box with its slabs cut off, and their levels as the next guesses."""
+    first_dual = solver.divide(tree.duals, 1)[0]
+    leaf = Subtree(tree.box, np.full(1, LEAF, np.int32), np.zeros(1), np.zeros(1), first_dual)
     box = worker.relax(leaf, cutoff)
     slabs: list[Slab] = []
     if box.is_open:
@@ -52,7 +54,7 @@ def tightened(
             levels = [guesses[axis, int(sign > 0)] + _PRECISION / 4 for axis, sign in batch]
             slabs += _thickest_slabs(worker, box, batch, levels, cutoff)
     found = _levels(slabs, cutoff, len(guesses))
-    return tree_of_slabs(solver, box, slabs, [cutoff]), np.where(found < 1, found, guesses)
+    return tree_of_slabs(solver, box, slabs, cutoff), np.where(found < 1, found, guesses)
 
 
 def log_volume(slabs: list[Slab], cutoff: float, dimension: int) -> float:
@@ -65,18 +67,16 @@ def tree_of_slabs(
     solver: SubtreeSolver,
     root: Relaxation,
     slabs: list[Slab],
-    cutoffs: Sequence[float],
+    cutoff: float,
     core: float = 1.0,
 ) -> Subtree:
-    """For each cutoff, from the highest, a split and a leaf for each side's thickest slab.
+    """A split and a leaf for each side, whose slab is as thick as the cutoff allows.
 
     Then open slabs are cut off as well, until only the share `core` of each width is left.
     """
     box, nodes, duals = root.box.copy(), [], []
-    cuts = [(cutoff, slab.level_for(cutoff), slab) for cutoff in cutoffs for slab in slabs]
-    cuts.sort(key=lambda cut: (-cut[0], cut[2].axis, cut[2].sign, cut[1]))
-    for cutoff, level, slab in cuts:
-        side = UPPER if slab.sign > 0 else LOWER
+    for slab in slabs:
+        level, side = slab.level_for(cutoff), UPPER if slab.sign > 0 else LOWER
         if level < slab.sign * box[side, slab.axis]:
             value = box[side, slab.axis] = np.clip(slab.sign * level, *box[:, slab.axis])
             nodes += [(2 * slab.axis + (slab.sign > 0), value, math.inf), (LEAF, 0.0, cutoff)]

@@ -15,6 +15,8 @@ from gsc_cvx.search.subtree import LEAF, LOWER, UPPER, Subtree, pending_counts
 # The way from the root: a byte for each split, 0 for its first child. Paths sort into preorder.
 Path: TypeAlias = bytes
 
+_NODES_TO_REDO = 400  # per axis: a larger subtree took longer than tightening it would save
+
 
 class Tree:
     """Its leaves cover the root's box at all times, so it is always a certificate."""
@@ -22,7 +24,7 @@ class Tree:
     def __init__(self, solver: SubtreeSolver, root: Subtree) -> None:
         self.solver, self._box = solver, root.box
         self.subtrees: dict[Path, Subtree] = {}
-        self.untightened: set[Path] = set()  # leaves whose boxes are to be tightened, then split
+        self.untightened: set[Path] = set()  # subtrees whose boxes are to be tightened
         self.nodes = self.entries = self.nbytes = 0  # the entries are those of all duals
         self._splits: dict[Path, tuple[int, float]] = {}  # each one's kind and value
         self._idle: list[tuple[float, Path]] = []  # a heap, by the least bound of an open leaf
@@ -75,7 +77,8 @@ class Tree:
             tree = self.subtrees[path]
             has_all = leave_work and self.least_idle >= target
             is_large = len(tree.kinds) > 1 and tree.duals.size > most_entries
-            if not (is_large or (has_all and np.count_nonzero(tree.bounds < target) > 1)):
+            is_shared = has_all and np.count_nonzero(tree.bounds < target) > 1
+            if path in self.untightened or not (is_large or is_shared):
                 self._checked_out[path] = least
                 return path
             self._divide(path)
@@ -92,14 +95,18 @@ class Tree:
         for path in list(self._checked_out):
             self.check_in(path, self.subtrees[path])
 
-    def mark_slabs(self, depth: int) -> None:
-        """Mark as untightened the leaves with no secant that a chain of `depth` splits cuts off."""
-        for path in (b"\1" * k for k in range(depth)):
-            if path in self.subtrees and len(self.subtrees[path].kinds) > 1:
-                self._idle = sorted(entry for entry in self._idle if entry[1] != path)
-                self._divide(path)
-            first = self.subtrees.get(path + b"\0")
-            if first and first.kinds[0] == LEAF and not first.numbers[0]:
+    def mark_slabs(self) -> None:
+        """Mark as untightened the slabs that the first splits cut off, one after another.
+
+        Little of a slab's wide box counts, so it pays to tighten it before it is searched.
+        """
+        for path in (b"\1" * k for k in range(4 * self.dimension)):
+            if len(self.subtrees[path].kinds) == 1:
+                return
+            cuts_slab = not _begins_by_branching(self.subtrees[path])
+            self._idle = sorted(entry for entry in self._idle if entry[1] != path)
+            self._divide(path)
+            if cuts_slab and _is_worth_tightening(self.subtrees[path + b"\0"]):
                 self.untightened.add(path + b"\0")
 
     def _divide(self, path: Path) -> None:
@@ -122,6 +129,18 @@ class Tree:
         self.nodes += sign * len(tree.kinds)
         self.entries += sign * tree.duals.size
         self.nbytes += sign * tree.nbytes
+
+
+def _begins_by_branching(tree: Subtree) -> bool:
+    """Branching splits a box in the middle or at 0, and a slab is cut off elsewhere."""
+    return tree.numbers[0] in (tree.box[:, tree.kinds[0] // 2].mean(), 0)
+
+
+def _is_worth_tightening(slab: Subtree) -> bool:
+    if len(slab.kinds) == 1:
+        return bool(slab.kinds[0] == LEAF)
+    is_small = len(slab.kinds) <= _NODES_TO_REDO * slab.box.shape[1]
+    return is_small and LEAF in slab.kinds and _begins_by_branching(slab)
 
 
 def _under_root(solver: SubtreeSolver, tree: Subtree) -> tuple[Subtree, Subtree]:

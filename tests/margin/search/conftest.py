@@ -26,9 +26,12 @@ def as_if_long(monkeypatch):
         monkeypatch.setattr(strategy.Forecast, "is_telling", True)
         monkeypatch.setattr(strategy.Forecast, "is_near", False)
         monkeypatch.setattr(strategy.Forecast, "reach", lambda self, flops: 0.7)
-        monkeypatch.setattr(
-            strategy._Opening, "_with_thick_slabs", lambda one: trees.append(cut(one)) or trees[-1]
-        )
+
+        def watched(opening, **options):
+            trees.append(cut(opening, **options))
+            return trees[-1]
+
+        monkeypatch.setattr(strategy._Opening, "_with_thick_slabs", watched)
         return trees
 
     return pretend

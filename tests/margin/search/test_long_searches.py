@@ -81,10 +81,10 @@ def test_a_ridge_under_an_even_scale_is_searched_like_the_same_lam(loss):
 
 
 def test_a_smooth_search_gets_thick_slabs_too(as_if_long, monkeypatch):
-    X, y = round_problem().X[:, :8], round_problem().y
+    X, y = round_problem().X[:, :6], round_problem().y
     problem = gsc.SoftMarginProblem(X, y, y, loss="logistic")
     plain, trees = gsc.solve(problem), as_if_long()
-    monkeypatch.setattr(strategy, "_HEAD_START", 1e7)
+    monkeypatch.setattr(strategy, "_MOSTLY_OPEN", 0.0)
     monkeypatch.setattr(sqp.SqpSolver, "least_flops", 1e4)
     result = gsc.solve(problem)
     assert_same_optimum(result, plain)
