@@ -134,12 +134,16 @@ class _Search:
         state, earlier = self._state, self._state.earlier_tree
         # Jobs run side by side, and BLAS's own threads would only get in their way.
         with nullcontext() if self._kind is ActiveSetSolver else threadpool_limits(1):
-            local = LocalSearch(state, self._executor, self._unrotated, self._starts())
+            local = LocalSearch(
+                state, self._executor, self._unrotated, self._starts(), self._neighbours
+            )
             if start := state.control.settings.start:
                 local.descend_from([state.scaling.point(*start)] if start[0].any() else [])
             least = 2 * (self._cost.movable // 4)  # both ways along the flattest axes
             local.explore(least, 0 if earlier else self._cost.starts(prove))
-            if prove and not state.is_closed:
+            if not prove:
+                local.try_neighbours()
+            elif not state.is_closed:
                 self._use_basis(self._basis_of(earlier) if earlier else self._best_basis())
                 rotate = self._rotate if self._cost.rotates else None
                 # A box that is never split is convex, so no descent can improve on its solution.
@@ -154,6 +158,11 @@ class _Search:
             x = inside.copy()
             x[: cost.movable] = direction * (size / (cost.phi(direction).sum() or 1.0))
             yield x
+
+    def _neighbours(self) -> list[Array]:
+        best, movable = self._state.best, self._cost.movable
+        x = self._state.scaling.point(best.coef, best.intercept)
+        return [np.append(weights, x[movable:]) for weights in self._cost.neighbours(x[:movable])]
 
     def _best_basis(self) -> Array | None:
         if not self._cost.rotates:

@@ -5,7 +5,7 @@ convex problem whose optimum leads to a real model, which is no worse than the l
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -23,6 +23,8 @@ _LEAST_WAVE = 2  # descents that run between two reports
 _CHEAP_FLOPS = 5e7  # spent on new starts whatever the problem's size
 # During a search, descents get this share of the first flops, and ever less as they seldom gain.
 _SHARE, _FIRST_FLOPS = 0.02, 5e10
+# A short search finds the best model by itself. Beyond those flops, neighbours get this share.
+_SHORT_SEARCH, _NEIGHBOURS_SHARE = 1e9, 0.5
 
 
 def descend(step: DescentStep, starts: Array, rival: float) -> tuple[Array, float, int]:
@@ -46,13 +48,24 @@ def descend(step: DescentStep, starts: Array, rival: float) -> tuple[Array, floa
 
 
 class LocalSearch:
-    """Improves the best model of `state` with `solver.descent`, from points given and `starts`."""
+    """Improves the best model of `state` with `solver.descent`, from points given and `starts`.
+
+    `neighbours` gives points near the best model that no descent from it would reach.
+    """
 
     def __init__(
-        self, state: State, executor: Executor, solver: SubtreeSolver, starts: Iterator[Array]
+        self,
+        state: State,
+        executor: Executor,
+        solver: SubtreeSolver,
+        starts: Iterator[Array],
+        neighbours: Callable[[], Sequence[Array]] = list,
     ) -> None:
         self._state, self._executor, self._solver, self._starts = state, executor, solver, starts
         self._flops, self._nearest = 0, 1.0
+        self._neighbours, self._neighbour_flops = neighbours, 0
+        self._turn = self._turn_of_last_gain = 0  # counts of the neighbours that were tried
+        self._value_at_last_gain = math.inf
 
     def explore(self, least: int, most: int) -> None:
         """Descend from `least` new starts, and from up to `most` while they are cheap."""
@@ -70,6 +83,20 @@ class LocalSearch:
             self.descend_from([point])
         elif self._flops < allowance:
             self.descend_from([point, *islice(self._starts, 1)])
+        self.try_neighbours(_NEIGHBOURS_SHARE * (search_flops - _SHORT_SEARCH))
+
+    def try_neighbours(self, flops: float = math.inf) -> None:
+        """Descend from each neighbour in turn, until none is better or all have taken `flops`."""
+        while self._neighbour_flops < flops and not self._state.is_closed:
+            value = self._state.upper
+            if value < self._value_at_last_gain - _TIE * abs(value):
+                self._value_at_last_gain, self._turn_of_last_gain = value, self._turn
+            points, before = self._neighbours(), self._flops
+            if self._turn - self._turn_of_last_gain >= len(points):
+                return
+            self.descend_from(points[(self._turn + k) % len(points)] for k in range(_LEAST_WAVE))
+            self._turn += _LEAST_WAVE
+            self._neighbour_flops += self._flops - before
 
     def descend_from(self, points: Iterable[Array]) -> None:
         """Descend from each of some points, and offer the best end."""

@@ -104,6 +104,10 @@ class SearchCost(ABC):
         """How many of `directions` are worth trying before the tree is grown."""
         return 2 * self.movable
 
+    def neighbours(self, weights: Array) -> Array:
+        """Rows of movable weights near these, which no descent from these would reach."""
+        return np.empty((0, self.movable))
+
     def real_model(self, inside: Array, x: Array, t: int) -> Array:
         """From a point with φ(w) ≥ t, one with φ(w) = t that is no worse, if the cost knows a way.
 

@@ -88,6 +88,12 @@ class Signs(SearchCost):
     def starts(self, will_prove: bool) -> int:
         return 2 if will_prove else 2 * self.movable
 
+    def neighbours(self, weights: Array) -> Array:
+        """Each has one sign changed, as a descent keeps them all."""
+        others = np.tile(weights, (self.movable, 1))
+        np.fill_diagonal(others, np.where(weights, -weights, -_NO_PART * np.abs(weights).max()))
+        return others
+
     def _compliances(self, is_free: Array) -> Array | float:
         """How cheaply each part can be taken away, when only the free ones can make up for it."""
         if not self._hessian.size:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.matrix import Sparse
+from gsc_cvx.data.matrix import InMemory, Sparse
 from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.aligned import aligned_zeros, padded
 from gsc_cvx.jit.decorators import constants
@@ -47,6 +47,7 @@ class PackedProgram(NamedTuple):
     row_scales: Array  # a term's row and level are multiplied by this, and its α and cap divided
     units: Array  # one line, as multiples of `t_unit`
     t_unit: float
+    spreads: Array  # under a box cost, how much each weight's sign matters to the rows
     cold: Array  # the basis of α = 0, to be computed by its first solve
     shape: Shape
     may_be_infeasible: bool  # whether a constraint rules out x = 0
@@ -86,6 +87,8 @@ def pack_program(
         least_x = 1e-3 * margin * (margin + offset)
         least_value = max(1e-3 * least_x, offset * max(1e-2 * margin, 1e-6))
     units = _units(program, norms, largest, penalty)
+    columns = (normals if rows is None else rows)[:users, : program.movable]
+    spreads = _spreads(columns) if norms > 1 else np.ones(program.movable)
     normals *= units
 
     terms = normals[users : program.count] if rows is None else rows[users:] @ normals[:size]
@@ -112,6 +115,7 @@ def pack_program(
         row_scales=scales,
         units=units / units[0, program.t],
         t_unit=float(units[0, program.t]),
+        spreads=spreads,
         cold=_cold_basis(program, linear * units[0, :size], largest.sum() + offset, units),
         shape=Shape(size, program.movable, program.t, norms, program.b, float(program.curvature)),
         may_be_infeasible=bool((levels[program.caps == np.inf] > 0).any()),
@@ -164,6 +168,17 @@ def _normals(
     if offset:
         rows = sp.csr_array(rows + rows[:, [-1]] @ sp.eye_array(1, size, k=program.t) * offset)
     return rows, normals, abs(rows[:users]).max(axis=0).toarray().ravel() @ np.abs(normals[:size])
+
+
+def _spreads(columns: InMemory) -> Array:
+    """The geometric mean of each column's sums of squares above and below 0.
+
+    Where only one of them is large, the weight has a sign that harms few rows, and a split on it
+    leaves that half as weak as the whole.
+    """
+    sizes = abs(columns)
+    below, above = ((part**2).sum(axis=0) for part in (sizes - columns, sizes - columns * -1))
+    return np.sqrt(below) * np.sqrt(above) + 1e-6 * (below + above) + 1e-100
 
 
 def packed_bytes(program: Program) -> int:

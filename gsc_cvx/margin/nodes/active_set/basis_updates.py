@@ -113,22 +113,31 @@ def _release(shape: Shape, basis: Array, scratch: Array, slot: int) -> bool:
 
 
 @helper
-def _givens_rotations(size: int, basis: Array, scratch: Array) -> int:
-    """Rotate the free directions until one alone moves the new constraint, and return its slot."""
-    chosen = -1
+def _move_freely(size: int, basis: Array, scratch: Array, distance: float) -> None:
+    """Move along each free direction in proportion to its rate. Those rates are left in CHANGE."""
+    for column in range(0, basis.shape[1], STRIDE):
+        rates = load(scratch, RATES, column)
+        store(scratch, CHANGE, column, rates - rates * load(basis, TIGHT, column))
+    for variable in range(size):
+        basis[X, variable] += distance * dot(basis, FIRST + variable, scratch, CHANGE)
+
+
+@helper
+def _reflect(size: int, basis: Array, scratch: Array, length: float) -> int:
+    """Reflect the free directions so that one alone moves the new constraint, and give its slot.
+
+    This is Householder's reflection of their rates, which are in CHANGE and have this length.
+    """
+    chosen = 0
     for slot in range(size):
-        if basis[OWNER, slot] != FREE or scratch[RATES, slot] == 0:
-            continue
-        if chosen < 0:
-            chosen = slot
-            continue
-        length = math.hypot(scratch[RATES, chosen], scratch[RATES, slot])
-        cosine, sine = scratch[RATES, chosen] / length, scratch[RATES, slot] / length
-        for line in range(FIRST, FIRST + size):
-            one, two = basis[line, chosen], basis[line, slot]
-            basis[line, chosen] = cosine * one + sine * two
-            basis[line, slot] = cosine * two - sine * one
-        scratch[RATES, chosen], scratch[RATES, slot] = length, 0.0
+        chosen = slot if abs(scratch[CHANGE, slot]) > abs(scratch[CHANGE, chosen]) else chosen
+    length = math.copysign(length, scratch[CHANGE, chosen])
+    add(scratch, RATES, -1.0, scratch, CHANGE)
+    scratch[RATES, chosen] = -length
+    scratch[CHANGE, chosen] += length
+    factor = -1 / (length * scratch[CHANGE, chosen])
+    for line in range(FIRST, FIRST + size):
+        add(basis, line, factor * dot(basis, line, scratch, CHANGE), scratch, CHANGE)
     return chosen
 
 
@@ -233,9 +242,8 @@ def enter(
         for column in range(0, basis.shape[1], STRIDE):
             changes = load(scratch, RATES, column) * load(basis, TIGHT, column) * (sign * step)
             store(basis, MULTIPLIER, column, load(basis, MULTIPLIER, column) - changes)
-        for other in range(size if slope > 0 else 0):
-            if basis[OWNER, other] == FREE:
-                _move(size, basis, other, sign * step * scratch[RATES, other])
+        if slope > 0:
+            _move_freely(size, basis, scratch, sign * step)
         basis[TOTALS, VALUE] += step * (violation - slope * step / 2)
         violation -= slope * step
         multiplier += sign * step
@@ -249,7 +257,7 @@ def enter(
             _add_capped(basis, multiplier, rhs, scratch, NORMAL)
             return True
         if step == to_tight:
-            slot = _givens_rotations(size, basis, scratch)
+            slot = _reflect(size, basis, scratch, math.sqrt(slope))
             basis[TOTALS, FREE_SLOTS] -= 1
             break
 

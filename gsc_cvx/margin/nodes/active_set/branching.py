@@ -3,7 +3,7 @@
 from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.decorators import constants, helper
 from gsc_cvx.margin.costs.base import Rule
-from gsc_cvx.margin.nodes.active_set.arrays import CUT_NORMAL, LOWER, UPPER
+from gsc_cvx.margin.nodes.active_set.arrays import CUT_NORMAL, LOWER, UPPER, PackedProgram
 from gsc_cvx.margin.nodes.active_set.basis_updates import POINT, Shape
 
 _TWO_NORM, _SIGNS = constants([Rule.TWO_NORM, Rule.SIGNS])
@@ -26,13 +26,13 @@ def set_region(shape: Shape, region: Array, rule: int) -> bool:
 
 @helper
 def choose_split(
-    shape: Shape, units: Array, scratch: Array, region: Array, rule: int, least_x: float
+    packed: PackedProgram, scratch: Array, region: Array, rule: int
 ) -> tuple[int, float, float]:
     """A split's kind or −1, its value, and how far the point in `scratch` is from a real model."""
     if rule == _SIGNS:
-        return _split_a_sign(shape, units, scratch, region)
-    if scratch[POINT, shape.t] > 1e-9 * least_x:
-        return _split_a_chord(shape, scratch, region, rule == _TWO_NORM)
+        return _split_a_sign(packed, scratch, region)
+    if scratch[POINT, packed.shape.t] > 1e-9 * packed.least_x:
+        return _split_a_chord(packed.shape, scratch, region, rule == _TWO_NORM)
     return -1, 0.0, 0.0
 
 
@@ -81,10 +81,12 @@ def _split_a_chord(
 
 
 @helper
-def _split_a_sign(
-    shape: Shape, units: Array, scratch: Array, region: Array
-) -> tuple[int, float, float]:
-    """Split the weight with the largest product of its two parts, the likelier sign first."""
+def _split_a_sign(packed: PackedProgram, scratch: Array, region: Array) -> tuple[int, float, float]:
+    """Split where the product of a weight's two parts and its spread is largest.
+
+    The likelier sign comes first.
+    """
+    shape, units = packed.shape, packed.units
     total, excess, kind, largest = 1e-300, 0.0, -1, 0.0
     for j in range(shape.movable):
         total += scratch[POINT, shape.t + j] / units[0, j]
@@ -92,6 +94,7 @@ def _split_a_sign(
         w, t = scratch[POINT, j] / units[0, j], scratch[POINT, shape.t + j] / units[0, j]
         if region[LOWER, j] < region[UPPER, j] and t - abs(w) > _NO_PART * total:
             excess += t - abs(w)
-            if t * t - w * w > largest:
-                kind, largest = 2 * j + (w > 0), t * t - w * w
+            score = (t * t - w * w) * packed.spreads[j]
+            if score > largest:
+                kind, largest = 2 * j + (w > 0), score
     return kind, 0.0, excess / total

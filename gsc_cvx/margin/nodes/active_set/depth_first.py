@@ -182,9 +182,7 @@ def expand(
         work.counters[FLOPS] += 2000 + len(statuses)
         if outcome in (SOLVED, GAVE_UP):
             multiply(scratch, POINT, basis, X, packed.units)
-            split, value, distance = choose_split(
-                shape, packed.units, scratch, region, rule, packed.least_x
-            )
+            split, value, distance = choose_split(packed, scratch, region, rule)
             if split < 0 and not all_rows:
                 work.counters[NEXT_SWEEP] = 0
                 continue
