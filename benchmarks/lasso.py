@@ -2,7 +2,7 @@
 
 Run `python -m benchmarks.lasso [--data FOLDER]`. Each peer gets the loosest tolerance, in steps of
 ten, that brings it within 1e-7 of its own optimum, and its data in the layout that it prefers.
-Times are the least of a few runs, in seconds of the processor.
+Times are the least of a few runs, by the clock.
 """
 
 import argparse
@@ -41,9 +41,9 @@ def instances(rows: list[int], folder: Path | None) -> Iterator[tuple[str, Calla
 def least_seconds(work: Callable[[], Any], repeats: int) -> float:
     seconds = []
     for _ in range(repeats):
-        began = time.process_time()
+        began = time.perf_counter()
         work()
-        seconds.append(time.process_time() - began)
+        seconds.append(time.perf_counter() - began)
     return min(seconds)
 
 

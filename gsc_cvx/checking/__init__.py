@@ -6,7 +6,7 @@ from typing import Any
 
 from gsc_cvx.certificate import Certificate, Findings
 from gsc_cvx.certificate.sphere.reduction import ReducedForm
-from gsc_cvx.checking import exactly, margin, regression
+from gsc_cvx.checking import margin, regression
 from gsc_cvx.checking.refusals import public_errors
 from gsc_cvx.problem import Form, MarginProblem, Problem, prepare
 
@@ -39,6 +39,8 @@ def verify(
     if hasattr(certificate, "certificate_for"):  # a result file's, which only the data unseals
         certificate = certificate.certificate_for(problem)
     if exact:
+        from gsc_cvx.checking import exactly
+
         return exactly.proven_bound(prepare(problem), certificate, progress)
     if isinstance(problem, MarginProblem):
         return margin.verify(problem, certificate)
@@ -68,6 +70,8 @@ def examine(
     """
     form = prepare(problem)
     if exact:
+        from gsc_cvx.checking import exactly
+
         return exactly.examine(form, coef, intercept, certificate, progress)
     return _checker(form).examine(form, coef, intercept, certificate)
 

@@ -129,7 +129,9 @@ class Job:
         settings, self._multiples = settings_for(table, preparation), None
         if data.budget is not None and isinstance(settings["budget"], Budgets):
             self._multiples = settings["budget"]
-        own_rows = replace(self.sampling, balanced=False).training(data)
+        split = samples.Split(options, preparation, data, table, self.sampling)
+        held_out = self.sampling.held_out
+        own_rows = data if held_out is None else data.keep_in_place(~held_out)
         self._own_weights = own_rows.sample_weight
         settings["cost"] = costs.cost_of(options, table, preparation, own_rows)
         training = Sampling(balanced=self.sampling.balanced).training(own_rows)  # shares their X
@@ -140,7 +142,6 @@ class Job:
         if (points := options.get("cutoff_points")) is not None:
             self.rule = Cutoff(score=cards.score_at(points, options, self._shift))
 
-        split = samples.Split(options, preparation, data, table, self.sampling)
         self.sample = sample = split.sample
         if sample and self._multiples:
             self.sample = replace(sample, budget=budgets_of(sample.budget, self._multiples))

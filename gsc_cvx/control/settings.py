@@ -64,7 +64,7 @@ class Settings:
     client: Any = None  # Dask's
 
     def __post_init__(self) -> None:
-        threads = min(_usable_cores(), _MOST_THREADS) if self.threads is None else self.threads
+        threads = min(usable_cores(), _MOST_THREADS) if self.threads is None else self.threads
         vars(self).update(
             tol=check.as_positive("tol", self.tol),
             time_limit=_as_limit("time_limit", self.time_limit),
@@ -84,7 +84,7 @@ class Settings:
             raise InvalidInput(f"{name} is a relative gap and must be below 1, not {self.tol:g}")
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     """Those that this process may run on, which `taskset` or a batch scheduler may limit."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))

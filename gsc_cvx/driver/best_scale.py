@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy  # loads scipy.optimize on first use
 
 from gsc_cvx.data.validation import Array
 from gsc_cvx.problem import Form, ScorecardForm, StandardForm
@@ -30,7 +30,9 @@ def best_scale(form: Form, coef: Array, intercept: float) -> tuple[float, float]
         while low <= factor * step <= high and (value := objective(factor * step)) < least:
             factor, least = factor * step, value
     bounds = max(factor / 2, low), min(factor * 2, high)
-    found = minimize_scalar(objective, bounds=bounds, options={"xatol": _PRECISION * factor})
+    found = scipy.optimize.minimize_scalar(
+        objective, bounds=bounds, options={"xatol": _PRECISION * factor}
+    )
     return (float(found.x), float(found.fun)) if found.fun < least else (factor, least)
 
 

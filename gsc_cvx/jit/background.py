@@ -20,11 +20,11 @@ from importlib import import_module
 from pathlib import Path
 
 from gsc_cvx.control.limits import Control
-from gsc_cvx.control.settings import Settings
+from gsc_cvx.control.settings import Settings, usable_cores
 from gsc_cvx.jit.decorators import Kernel, NotCached, may_compile, source_version
 
 _POLL_SECONDS = 0.02
-_COMPILE_SECONDS = 30  # in this process, which cannot look at the clock meanwhile
+_COMPILE_SECONDS = 30  # at most, for one family
 
 
 class Family(Enum):
@@ -44,7 +44,7 @@ class _Compiler(subprocess.Popen[bytes]):
 
 _lock = threading.Lock()
 _loaded: set[Family] = set()
-_compilers: dict[tuple[int, Family], _Compiler | None] = {}  # by our process's id
+_compilers: dict[tuple[int, Family | None], _Compiler | None] = {}  # by our process's id
 
 
 def is_ready(family: Family, control: Control, *, load: bool = True) -> bool:
@@ -69,7 +69,14 @@ def wait_for(family: Family, control: Control) -> None:
     """For a caller that cannot do without. Raises `Stop` if the time runs out first."""
     while not (is_ready(family, control) or _try_to_load(family, may_block=True)):
         control.check()
+        _use_idle_core(family)
         time.sleep(_POLL_SECONDS)
+
+
+def is_worth_waiting_for(family: Family, control: Control) -> bool:
+    """Whether another process is compiling a family, and should be done well within the time."""
+    compiler = _compilers.get((os.getpid(), family))
+    return compiler is not None and compiler.poll() is None and control.remaining > _COMPILE_SECONDS
 
 
 def wait_here_for(family: Family) -> None:
@@ -108,14 +115,27 @@ def _is_compiling(family: Family) -> bool:
     """Start the compiler, once, and say whether it is still running."""
     key = os.getpid(), family
     if key not in _compilers:
-        _compilers[key] = _start_compiler(family)
+        later = [] if _always_waits() else _others(family)
+        _compilers[key] = _start_compiler([family, *later])
     return (compiler := _compilers[key]) is not None and compiler.poll() is None
 
 
-def _start_compiler(first: Family) -> _Compiler | None:
-    if not (_folder() and sys.executable) or getattr(sys, "frozen", False):
+def _use_idle_core(awaited: Family) -> None:
+    """While the caller only waits for one family, a second process can compile the others."""
+    with _lock:
+        if (key := (os.getpid(), None)) not in _compilers:
+            _compilers[key] = _start_compiler(_others(awaited)) if usable_cores() > 1 else None
+    with suppress(ImportError):  # the kernel's first call reports that
+        import_module("numba")  # which loading needs
+
+
+def _others(family: Family) -> list[Family]:
+    return [other for other in Family if other is not family and not _is_marked(other)]
+
+
+def _start_compiler(families: list[Family]) -> _Compiler | None:
+    if not (families and _folder() and sys.executable) or getattr(sys, "frozen", False):
         return None
-    families = dict.fromkeys([first] if _always_waits() else [first, *Family])
     jobs = [str(part) for family in families for part in (family.value, _mark(family))]
     # The caller's working folder may be deleted meanwhile, which numba does not survive.
     paths = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.settings import EarlierSearch
 from gsc_cvx.data.validation import Array
-from gsc_cvx.jit.background import Family, is_ready, wait_for
+from gsc_cvx.jit.background import Family, is_ready, is_worth_waiting_for, wait_for
 from gsc_cvx.margin.axes import axes_near, axes_of_rows
 from gsc_cvx.margin.nodes.active_set.solver import ActiveSetSolver
 from gsc_cvx.margin.nodes.base import MarginSolver, Root
@@ -31,10 +31,12 @@ SolverKind: TypeAlias = type[ActiveSetSolver | SqpSolver | InteriorSolver]
 # gives it about that long in all, counted in reports so that a script's results do not vary.
 _FEW_FEATURES, _FEW_ROWS, _FREE_REPORTS = 3, 2000, 24
 _reports = itertools.count()
+# With such a gap after so long, the plain solver would only keep a core from the compiler.
+_FAR_GAP, _PLAIN_SECONDS = 0.3, 4.0
 
 
 class _KernelsReady(Exception):
-    """The compiled solver can take over from the plain one."""
+    """The compiled solver is to take over from the plain one."""
 
 
 def go_beyond(state: MarginState, executor: Executor, relaxed: Solution, prove: bool) -> None:
@@ -101,12 +103,18 @@ def root_of(state: MarginState, relaxed: Solution) -> Root:
 def _search_while_compiling(
     state: MarginState, executor: Executor, root: Root, prove: bool
 ) -> bool:
-    """Use the plain solver until the kernels are ready. True if that did the job."""
-    family = quickest_solver(state).family
+    """Use the plain solver until the kernels are ready, or it is of no use. True if it is done."""
+    family, control, began = quickest_solver(state).family, state.control, state.control.elapsed
     assert family is not None
 
+    def is_hopeless() -> bool:
+        is_far = state.upper - state.lower > _FAR_GAP * abs(state.upper)
+        return is_far and control.elapsed > began + _PLAIN_SECONDS
+
     def leave_if_ready() -> None:
-        if not state.is_closed and is_compiled(state, family):
+        if state.is_closed:
+            return
+        if is_compiled(state, family) or (is_hopeless() and is_worth_waiting_for(family, control)):
             raise _KernelsReady
 
     state.after_report = leave_if_ready

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit, log_softmax, softmax
+import scipy  # loads scipy.special on first use
 
 from gsc_cvx.data import validation as check
 from gsc_cvx.data.validation import Array
@@ -91,9 +91,10 @@ def _computes(module: Any, tensor: Any, weight: Array, bias: Any) -> bool:
     found = _output(module, tensor.new_tensor(rows))
     if found.size != linear.size:
         return False
-    usual = [linear, expit(linear), log_expit(linear), np.tanh(linear)]
+    special = scipy.special
+    usual = [linear, special.expit(linear), special.log_expit(linear), np.tanh(linear)]
     if len(weight) == 2:
-        usual += [softmax(linear, axis=1), log_softmax(linear, axis=1)]
+        usual += [special.softmax(linear, axis=1), special.log_softmax(linear, axis=1)]
     tolerance = _TOLERANCES.get(tensor.element_size(), _TOLERANCES[2]) * (1 + np.abs(linear).max())
     return any(np.abs(found.reshape(linear.shape) - each).max() <= tolerance for each in usual)
 

@@ -3,9 +3,14 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
+import numpy as np
+
+from gsc_cvx.data.blocks import row_slices
 from gsc_cvx.data.matrix import Matrix
 from gsc_cvx.data.validation import Array
 from gsc_cvx.problem.budgets import Budgets
+
+_BLOCK_ENTRIES = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,3 +30,13 @@ class Rows:
         if isinstance(self.budget, Budgets):
             taken["budget"] = self.budget.take(rows)
         return replace(self, **taken)
+
+    def keep_in_place(self, mask: Array) -> Self:
+        """`take`, but a dense X is overwritten in place of being copied."""
+        if not isinstance(self.X, np.ndarray):
+            return self.take(mask)
+        rows = np.flatnonzero(mask)
+        X = self.X[: len(rows)]
+        for block in row_slices(len(rows), 1 + _BLOCK_ENTRIES // X.shape[1]):
+            X[block] = self.X[rows[block]]  # each row moves up, past rows that have been read
+        return replace(replace(self, X=self.X[:, :0]).take(mask), X=X)

@@ -13,4 +13,5 @@ def test_the_public_names_are_as_promised():
 def test_importing_the_package_loads_no_heavy_library():
     command = [sys.executable, "-c", "import sys, gsc_cvx; print(*sys.modules)"]
     loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-    assert not {"cvxpy", "numba", "sklearn", "pandas", "matplotlib"} & set(loaded)
+    heavy = {"cvxpy", "numba", "sklearn", "pandas", "matplotlib", "scipy.optimize", "scipy.special"}
+    assert not heavy & set(loaded)
