@@ -132,11 +132,12 @@ class _Opening:
             if not self._is_trial_worthwhile(affordable):
                 return self._best_in_reach(affordable)
             spent = self._run_trial()
-            if forecast.is_telling and forecast.reach(max(4 * self._thick_flops(), _LONG)) < 1:
+            is_long = forecast.reach(max(4 * self._thick_flops(), _LONG)) < 1
+            if is_long and forecast.is_telling:
                 self._try_other_axes()
                 if self._can_tighten_thick_slabs(affordable):
                     return self._with_thick_slabs()
-            if forecast.reach(affordable / 2) >= 1:
+            if not is_long and forecast.reach(affordable / 2) >= 1:
                 driver.grow(self._full, flops=8 * spent)  # two trials' worth of the next size
         return self._full
 
