@@ -26,6 +26,7 @@ class Instance(NamedTuple):
     columns: slice  # of the numeric ones, once the label is taken out
     budget: float
     rows: int = 6000
+    cost: Any = None
 
 
 INSTANCES = [
@@ -41,6 +42,12 @@ INSTANCES = [
     Instance("residential_building.csv", "V5", slice(3, 15), 1.0),
     Instance("spambase.csv", "word_freq_you", slice(15), 2.0),
     Instance("spambase.csv", "word_freq_will", slice(24, 40), 1.0),
+    Instance("spambase.csv", "word_freq_all", slice(20), 2.0),
+    Instance("spambase.csv", "word_freq_our", slice(5, 24), 1.0),
+    Instance("blogfeedback_test.csv", "f53", slice(62, 80), 2.0),
+    Instance("blogfeedback_test.csv", "f54", slice(62, 110), 1.0, cost=gsc.BoxCost(1, 1)),
+    Instance("german_processed.csv", "Age", slice(26), 1.0, cost=gsc.BoxCost(1, 1)),
+    Instance("credit_processed.csv", "Married", slice(2, 17), 1.0, cost=gsc.BoxCost(1, 1)),
 ]
 # What to replace, and by what, to switch each heuristic off.
 HEURISTICS: dict[str, tuple[str, Any]] = {
@@ -49,7 +56,13 @@ HEURISTICS: dict[str, tuple[str, Any]] = {
     "other-axes": ("gsc_cvx.search.strategy._Opening._try_other_axes", lambda *_: None),
     "thick-slabs": ("gsc_cvx.search.strategy._THICK_SLABS", 0.0),
     "trials": ("gsc_cvx.search.strategy._HEAD_START", 1e13),
+    "spreads": (
+        "gsc_cvx.margin.nodes.active_set.arrays._spreads",
+        lambda columns: np.ones(columns.shape[1]),
+    ),
+    "neighbours": ("gsc_cvx.search.descent._NEIGHBOURS_SHARE", 0.0),
 }
+_OF_SIGNS = "spreads", "neighbours"  # the others are for the Euclidean cost
 
 
 def problem_of(instance: Instance, folder: Path) -> gsc.SoftMarginProblem:
@@ -58,7 +71,8 @@ def problem_of(instance: Instance, folder: Path) -> gsc.SoftMarginProblem:
     is_high = label > np.median(label) if np.median(label) < label.max() else label == label.max()
     X = table.iloc[:, instance.columns].to_numpy(float)
     X, y = X[:, X.std(axis=0) > 0], np.where(is_high, 1, -1)
-    return gsc.SoftMarginProblem((X - X.mean(axis=0)) / X.std(axis=0), y, y, budget=instance.budget)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    return gsc.SoftMarginProblem(X, y, y, budget=instance.budget, cost=instance.cost)
 
 
 def main() -> None:
@@ -73,11 +87,13 @@ def main() -> None:
     for instance, problem in zip(INSTANCES, problems, strict=True):
         print(f"{instance.file}, label {instance.label}, {problem.X.shape}")
         for name in (None, *options.without):
+            if name and (name in _OF_SIGNS) != (instance.cost is not None):
+                continue
             with mock.patch(*HEURISTICS[name]) if name else nullcontext():
                 result = gsc.solve(problem, time_limit=options.time_limit)
             print(
                 f"  {f'without {name}' if name else 'as it is':<20}{result.seconds:6.2f} s, gap "
-                f"{result.gap:.1e}, {result.details['nodes']:,} nodes",
+                f"{result.gap:.1e}, {result.details['nodes']:,} nodes, at {result.objective:.5g}",
                 flush=True,
             )
 

@@ -96,7 +96,8 @@ class Linear:
     def _room(self, column: int, x: float, budget: float, side: int) -> Decimal:
         names = ("up", "upper", "step") if side > 0 else ("down", "lower", "step")
         rate, limit, step = (float(self.statement.cost[name][column]) for name in names)
-        rate = min(rate, 1e200)
+        if math.isinf(rate):
+            budget, rate = float(budget > 0), 1e200
         if step:  # the problem defines the number of whole steps by this formula in doubles
             steps = np.floor(min(budget * rate, max(side * (limit - x), 0)) / step + 1e-9)
             return Decimal(step) * Decimal(steps)

@@ -5,11 +5,21 @@ from typing import Any
 
 from .errors import OutOfScope
 
+_SETTINGS = {
+    "norm": ("p", "scale", "metric", "immutable"),
+    "quadratic": ("scale", "immutable"),
+    "box": ("up", "down", "lower", "upper", "step"),
+}
+_PENALTIES = {"ridge", "lasso", "norm", "dual_norm", "intercept_ridge", "intercept_lasso"}
+
 
 def require_known(statement: Any) -> None:
     """Refuse a statement for which the specification gives no bound."""
     faults = _of_linear(statement) if hasattr(statement, "X") else _of_scorecard(statement)
-    if not isinstance(statement.loss, str):
+    rule = statement.budgets.rule
+    faults[f"the rule {rule!r} for budgets"] = rule not in ("mixture", "range", "worst")
+    faults["a label or a wish other than −1 and +1"] = {*statement.y, *statement.z} - {-1, 1}
+    if statement.loss not in ("hinge", "squared_hinge", "logistic"):
         raise OutOfScope("the exact check knows only the hinge, its square and the logistic loss")
     for fault, is_found in faults.items():
         if is_found:
@@ -23,10 +33,14 @@ def _of_linear(statement: Any) -> dict[str, object]:
     is_distorted = has_metric or is_scaled or p != 2 or len(cost.get("immutable", ()))
     has_level = any(0 < abs(limit) < math.inf for limit in (*rules.lower, *rules.upper))
     is_penalised = any(statement.penalty.values()) or statement.loss != "hinge"
+    settings = sorted(set(cost) - {"kind", *_SETTINGS.get(kind, ())})
+    penalties = sorted(set(statement.penalty) - _PENALTIES)
     return {
-        f"a cost of the kind {kind!r}": kind not in ("norm", "box", "quadratic"),
-        "this cost with a metric or another p": kind != "norm" and (has_metric or p != 2),
-        "a metric with another p": has_metric and p != 2,
+        f"a cost of the kind {kind!r}": kind not in _SETTINGS,
+        f"this cost with the settings {settings}": settings,
+        f"the penalties {penalties}": penalties,
+        f"p = {p}": p not in (1, 2, math.inf),
+        "a metric with another p or a scale": has_metric and (p != 2 or is_scaled),
         "dual_norm under this cost": statement.penalty.get("dual_norm") and kind != "norm",
         "norm under this cost": statement.penalty.get("norm") and (kind != "norm" or is_distorted),
         "a hard problem with a limit other than 0": is_hard and has_level,

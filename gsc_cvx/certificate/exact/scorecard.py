@@ -125,7 +125,8 @@ class Scorecard:
 
 def _moved(column: Any, x: float, budget: float, rises: bool) -> float:
     """The value after the longest move, which the problem defines by these formulas in doubles."""
-    reach = budget * min(column.up if rises else column.down, 1e200)
+    rate = column.up if rises else column.down
+    reach = 1e200 * (budget > 0) if math.isinf(rate) else budget * rate
     if column.step:
         distance = max(column.upper - x if rises else x - column.lower, 0)
         room = column.step * math.floor(min(reach, distance) / column.step + 1e-9)

@@ -7,19 +7,28 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..errors import require
+from .losses import LOSSES
 from .statement import LinearStatement, ScorecardStatement, Statement, TextColumn
 
-COST_KINDS = "norm", "box", "quadratic"
+COST_KINDS = {  # each with the settings that it takes
+    "norm": {"p", "scale", "metric", "immutable"},
+    "box": {"up", "down", "lower", "upper", "step"},
+    "quadratic": {"scale", "immutable"},
+}
+_PENALTIES = {"lasso", "intercept_lasso", "norm", "dual_norm", "ridge", "intercept_ridge"}
+_RULES = "mixture", "range", "worst"
 
 
 def in_scope(statement: Statement) -> LinearStatement | ScorecardStatement:
     """The statement in doubles, as the analysis of rounding assumes."""
     y, z, weights = _doubles(statement.y), _doubles(statement.z), _doubles(statement.sample_weight)
     statement = replace(statement, y=y, z=z, sample_weight=weights, lam=float(statement.lam))
+    _check_users(statement)
     if isinstance(statement, ScorecardStatement):
         _check_scorecard(statement)
         return replace(statement, ridge=float(statement.ridge), lasso=float(statement.lasso))
     assert isinstance(statement, LinearStatement)
+    _check_names(statement)
     cost = {
         **statement.cost,
         **{key: _doubles(statement.cost.get(key)) for key in ("scale", "metric")},
@@ -47,12 +56,32 @@ def _doubles(numbers: Any) -> Any:
     return None if numbers is None else np.asarray(numbers, dtype=float)
 
 
+def _check_users(statement: Statement) -> None:
+    rule, loss = statement.budgets.rule, statement.loss
+    are_signs = (np.abs(statement.y) == 1).all() and (np.abs(statement.z) == 1).all()
+    require(are_signs, "each label and each wish must be −1 or +1")
+    require(rule in _RULES, f"the checker knows no rule {rule!r} for budgets")
+    require(not isinstance(loss, str) or loss in LOSSES, f"the checker knows no loss {loss!r}")
+
+
+def _check_names(statement: LinearStatement) -> None:
+    """A misspelt name would otherwise be left out, and the proof be for another problem."""
+    kind = statement.cost["kind"]
+    require(kind in COST_KINDS, f"the checker knows no cost of the kind {kind!r}")
+    for name in statement.cost.keys() - {"kind"}:
+        require(name in COST_KINDS[kind], f"a cost of the kind {kind!r} takes no {name!r}")
+    for name in statement.penalty:
+        require(name in _PENALTIES, f"the checker knows no penalty {name!r}")
+
+
 def _check_cost(statement: LinearStatement) -> None:
     cost, penalty = statement.cost, statement.penalty
     kind, has_metric = cost["kind"], cost["metric"] is not None
-    require(kind in COST_KINDS, f"the checker knows no cost of the kind {kind!r}")
-    require(cost.get("p", 2) == 2 or (kind == "norm" and not has_metric), "this cost needs p = 2")
-    require(kind == "norm" or not has_metric, "only a norm takes a metric")
+    require(cost.get("p", 2) in (1, 2, np.inf), "p must be 1, 2 or infinite")
+    if has_metric:
+        require(
+            cost.get("p", 2) == 2 and cost["scale"] is None, "a metric needs p = 2 and no scale"
+        )
     require(kind == "norm" or "dual_norm" not in penalty, "the penalty dual_norm needs a norm")
     if "norm" in penalty:
         is_scaled = has_metric or (cost["scale"] is not None and (cost["scale"] != 1).any())

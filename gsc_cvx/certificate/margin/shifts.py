@@ -12,7 +12,7 @@ from ..rounding import Array, product, sums_and_magnitudes
 _MOST_ENTRIES = 2**28
 _FEW_ENTRIES = 2**22  # are written out even for sparse data
 _STEP_SLACK = 1e-9  # 0.3/0.1 is three whole steps, though it rounds to less
-_LARGEST_RATE = 1e200  # stands in for an infinite one, so that a budget of 0 gives no room
+_ANY_DISTANCE = 1e200  # what an infinite rate allows to a positive budget
 
 
 @dataclass(frozen=True)
@@ -96,11 +96,14 @@ def box_shifts(x: Any, y: Array, z: Array, budgets: Array, limits: Array) -> Shi
 
 def _sparse_box_shifts(x: Any, signs: Array, z: Array, budget: Array, limits: Array) -> Shifts:
     (wishes, amounts), group = np.unique([z, budget], axis=1, return_inverse=True)
-    distinct, kind = np.unique(limits, axis=1, return_inverse=True)
+    # Where no cell is 0, a zero's room could be far larger than any user's. It counts as none.
+    of_zero = np.where(np.bincount(x.col, minlength=x.shape[1]) < x.shape[0], limits, 0.0)
+    distinct, kind = np.unique(of_zero, axis=1, return_inverse=True)
     _require_few(2 * len(wishes) * distinct.shape[1])
     table = np.hstack(_rooms(np.zeros(1), wishes[:, None], amounts[:, None], distinct))
-    of_cells = z[x.row], budget[x.row], limits[:, x.col]
-    changes = np.subtract(_rooms(x.data, *of_cells), _rooms(np.zeros(1), *of_cells)) * signs[x.row]
+    rooms = _rooms(x.data, z[x.row], budget[x.row], limits[:, x.col])
+    in_table = _rooms(np.zeros(1), z[x.row], budget[x.row], of_zero[:, x.col])
+    changes = np.subtract(rooms, in_table) * signs[x.row]
     rows = sp.hstack([sp.coo_array((side, (x.row, x.col)), x.shape) for side in changes], "csr")
     groups = sp.csr_array((signs, group.ravel(), np.arange(len(signs) + 1)))
     return SparseShifts(rows, groups, table, np.append(kind, kind + distinct.shape[1]))
@@ -118,7 +121,9 @@ def _rooms(x: Array, z: Array, budget: Array, limits: Array) -> tuple[Array, Arr
 
 def room(budget: Array, rate: Any, distance: Array, step: Any) -> Array:
     """How far users can move one way, given the distance to the limit on that side."""
-    most = np.minimum(budget * np.minimum(rate, _LARGEST_RATE), np.maximum(distance, 0))
+    with np.errstate(invalid="ignore"):  # a budget of 0 at an infinite rate gives NaN, and so 0
+        allowed = np.nan_to_num(budget * rate, copy=False, posinf=_ANY_DISTANCE)
+    most = np.minimum(allowed, np.maximum(distance, 0))
     if not np.any(step):
         return most
     return np.where(step > 0, step * np.floor(most / np.where(step, step, 1) + _STEP_SLACK), most)

@@ -241,7 +241,7 @@ class Box(FittedCost):
         if self.step[column]:
             up, down = self.column_room(column, values, budget)
             return values - down, values + up
-        up, down = (budget * min(rate[column], LARGEST_ENTRY**2) for rate in (self.up, self.down))
+        up, down = (_allowed(budget, rate[column]) for rate in (self.up, self.down))
         lowest = np.maximum(values - down, np.minimum(self.lower[column], values))
         return lowest, np.minimum(values + up, np.maximum(self.upper[column], values))
 
@@ -290,8 +290,7 @@ class Box(FittedCost):
             (self.up[columns], self.upper[columns] - values),
             (self.down[columns], values - self.lower[columns]),
         ):
-            allowed = budget * np.minimum(rate, LARGEST_ENTRY**2)
-            room = np.minimum(allowed, np.fmax(distance, 0))  # fmax turns NaN into 0
+            room = np.minimum(_allowed(budget, rate), np.fmax(distance, 0))  # fmax turns NaN into 0
             room[:, whole] = step * np.floor(room[:, whole] / step + STEP_SLACK)
             rooms.append(room)
         return rooms[0], rooms[1]
@@ -312,3 +311,11 @@ class Box(FittedCost):
                 yield f"{sign} {number(limit, 6)}"
         if step:
             yield f"steps of {number(step, 6)}"
+
+
+def _allowed(budget: Array, rate: Any) -> Array:
+    """budget·rate. Under an infinite rate, any budget but 0 reaches beyond all data."""
+    is_free = np.isinf(rate)
+    if not is_free.any():
+        return budget * rate
+    return np.where(is_free, (budget > 0) * LARGEST_ENTRY**2, budget * np.where(is_free, 0, rate))

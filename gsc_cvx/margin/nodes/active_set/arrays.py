@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from gsc_cvx.data.matrix import InMemory, Sparse
+from gsc_cvx.data.matrix import Sparse
 from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.aligned import aligned_zeros, padded
 from gsc_cvx.jit.decorators import constants
@@ -170,14 +170,14 @@ def _normals(
     return rows, normals, abs(rows[:users]).max(axis=0).toarray().ravel() @ np.abs(normals[:size])
 
 
-def _spreads(columns: InMemory) -> Array:
+def _spreads(columns: Any) -> Array:
     """The geometric mean of each column's sums of squares above and below 0.
 
     Where only one of them is large, the weight has a sign that harms few rows, and a split on it
     leaves that half as weak as the whole.
     """
     sizes = abs(columns)
-    below, above = ((part**2).sum(axis=0) for part in (sizes - columns, sizes - columns * -1))
+    below, above = ((part**2).sum(axis=0) for part in (sizes - columns, sizes + columns))
     return np.sqrt(below) * np.sqrt(above) + 1e-6 * (below + above) + 1e-100
 
 
