@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLER ?= $(BIN)/python -m pip install -q
 
-.PHONY: demo install compile test lint docs notebooks api
+.PHONY: demo install compile test mutants lint docs notebooks api
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -15,6 +15,9 @@ compile: install
 
 test: compile
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+mutants: compile
+	OMP_NUM_THREADS=1 $(BIN)/python tests/certificate/mutants.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ import numpy as np
 from .arithmetic import DOWN, EXACT, INFINITY, ONE, UP, ZERO, add, double_towards, exact, root_above
 from .errors import OutOfScope, insist
 from .linear import Linear
+from .losses import LOSSES
 from .rows import Row, budget_table, proportions
 from .scope import require_known
 from .scorecard import Scorecard
@@ -125,26 +126,23 @@ class ExactChecker:
         if index >= self.users:
             return self._terms[index - self.users]
         repeat, user = divmod(index, len(self.statement.y))
-        entries, loss = (
-            self.model.entries(user, float(self._budgets[repeat][user])),
-            self.statement.loss,
-        )
+        entries = self.model.entries(user, float(self._budgets[repeat][user]))
         weight = self._shares[repeat] * self._weights[user] if self._weights else INFINITY
-        level = ZERO if loss == "logistic" else ONE
-        return Row(entries, Decimal(int(self.statement.y[user])), level, weight, loss)
+        label, loss = Decimal(int(self.statement.y[user])), self.statement.loss
+        return Row(entries, label, LOSSES[loss].level, weight, loss)
 
     def _check_duals(self, proof: SimpleNamespace) -> None:
-        duals, loss = len(proof.starts) - 1, self.statement.loss
+        duals, loss = len(proof.starts) - 1, LOSSES[self.statement.loss]
         first = self.users if proof.points.size else 0
         insist(((first <= proof.rows) & (proof.rows < self.rows)).all(), "α names a wrong row")
         insist((proof.values >= -0.1 * proof.values.max(initial=0)).all(), "α is negative")
-        if self._weights and loss != "squared_hinge":
+        if self._weights and loss.limit < INFINITY:
             limits = np.outer(np.array(self._shares, float), np.array(self._weights, float)).ravel()
-            own = proof.rows < self.users
+            limits, own = limits * float(loss.limit), proof.rows < self.users
             fits = proof.values[own] <= limits[proof.rows[own]] + 0.1 * limits.max() * (1 + 1e-9)
             insist(fits.all(), "α is far above its weight")
         if proof.points.size:
-            insist(loss != "hinge", "the hinge takes no points")
+            insist(loss.slope is not None, "the hinge takes no points")
             insist(proof.points.shape == (duals, self.model.width), "each dual needs one point")
         if proof.shares.size or self._mixed > 1:
             insist(proof.shares.shape == (duals, self._mixed), "each dual needs its shares")

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import DOWN, INFINITY, ONE, UP, ZERO, add, exact, log_above
+from .arithmetic import DOWN, INFINITY, ONE, ZERO, add, exact
+from .losses import LOSSES
 
 Entries = list[tuple[int, Decimal]]  # the places and the values of the coefficients that are not 0
 
@@ -32,30 +33,22 @@ class Row:
         weight = share * self.weight
         if proposed <= 0 or not weight:
             return ZERO, ZERO
-        if self.loss == "hinge":
+        loss = LOSSES[self.loss]
+        if loss.slope is None:  # the hinge, whose weight may be infinite
             alpha = min(proposed, weight)
             return alpha, self.level * alpha
-        s = DOWN.divide(proposed, weight)
-        if self.loss == "squared_hinge":
-            conjugate = s * s * Decimal("0.25")
-        else:
-            s = min(s, ONE)
-            conjugate = add(part * log_above(part) for part in (s, 1 - s) if part)
-        return weight * s, weight * (self.level * s - conjugate)
+        s = min(DOWN.divide(proposed, weight), loss.limit)
+        return weight * s, weight * (self.level * s - loss.conjugate_above(s))
 
     def slope(self, point: Any) -> Decimal:
-        """About ψ′ at a point, for a smooth loss. Any α is allowed, so this need not be exact."""
-        r = self.residual(point)
-        if self.loss == "squared_hinge":
-            return 2 * max(r, ZERO)
-        return Decimal(1 / (1 + math.exp(min(-float(r), 700))))
+        """About ψ′ at a point, for a smooth loss."""
+        slope = LOSSES[self.loss].slope
+        assert slope is not None
+        return slope(self.residual(point))
 
     def loss_above(self, r: Decimal) -> Decimal:
         """At least ψ(r)."""
-        if self.loss == "logistic":
-            tail = UP.next_plus(UP.exp(max(-abs(r), Decimal(-1000))))
-            return max(r, ZERO) + log_above(1 + tail)
-        return max(r, ZERO) ** (1 if self.loss == "hinge" else 2)
+        return LOSSES[self.loss].value_above(r)
 
 
 def budget_table(statement: Any) -> tuple[list[Decimal], Any]:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from .errors import OutOfScope
+from .losses import LOSSES
 
 _SETTINGS = {
     "norm": ("p", "scale", "metric", "immutable"),
@@ -19,7 +20,7 @@ def require_known(statement: Any) -> None:
     rule = statement.budgets.rule
     faults[f"the rule {rule!r} for budgets"] = rule not in ("mixture", "range", "worst")
     faults["a label or a wish other than −1 and +1"] = {*statement.y, *statement.z} - {-1, 1}
-    if statement.loss not in ("hinge", "squared_hinge", "logistic"):
+    if statement.loss not in list(LOSSES):
         raise OutOfScope("the exact check knows only the hinge, its square and the logistic loss")
     for fault, is_found in faults.items():
         if is_found:
