@@ -16,6 +16,7 @@ import sys
 import tempfile
 import textwrap
 from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -59,11 +60,15 @@ def _reference(module_name: str) -> str:
     module = importlib.import_module(module_name)
     prefix = "gsc" if module_name == "gsc_cvx" else module_name.rpartition(".")[2]
     members = {name: getattr(module, name) for name in module.__all__}
-    # Each heading is the name as a program writes it, which is what people search for.
-    return "\n\n".join(
-        f"::: {member.__module__}.{member.__name__}\n    options:\n      heading: {prefix}.{name}"
-        for name, member in members.items()
-    )
+    return "\n\n".join(_entry(f"{prefix}.{name}", member) for name, member in members.items())
+
+
+def _entry(heading: str, member: Any) -> str:
+    """The heading is the name as a program writes it, which is what people search for."""
+    entry = f"::: {member.__module__}.{member.__name__}\n    options:\n      heading: {heading}"
+    if is_dataclass(member) and any(field.name[0] == "_" for field in fields(member)):
+        entry += "\n      merge_init_into_class: false"  # users get these, and do not make them
+    return entry
 
 
 def _run(script: Path) -> dict[str, bytes]:

@@ -66,9 +66,12 @@ class Retraining(Sequence[Result]):
             "unsettled": f"Retraining had not settled by round {count}.",
         }[self.outcome]
         best = "the proven optimum" if self.optimum.status.is_proven else "the best model found"
+        excess = f"{self.excess:.2%} above" if self.excess >= 1e-4 else "within 0.01% of"
+        if self.excess < -1e-4:
+            excess = f"{-self.excess:.2%} below"
         return (
             f"{course} The {'stable' if self.stable else 'last'} model's objective is "
-            f"{self.objectives[-1]:.6g}, which is {max(self.excess, 0):.2%} above "
+            f"{self.objectives[-1]:.6g}, which is {excess} "
             f"{self.optimum.objective:.6g}, that of {best}. Their weights are "
             f"{self.distance:.3g} apart."
         )

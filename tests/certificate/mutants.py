@@ -7,9 +7,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.util import cache_from_source
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+_LIKELIEST = "test_allowances", "test_other_problems", "test_rounding", "test_statements"
 # By file of the checker: some of its text, and what to put in its place.
 MUTANTS = {
     "margin/duals.py": [
@@ -73,22 +75,27 @@ def survives(copy, file, text, replacement):
     path = copy / "gsc_cvx" / "certificate" / file
     source = path.read_text(encoding="utf-8")
     path.write_text(source.replace(text, replacement), encoding="utf-8")
-    tests = Path("tests", "certificate", file).parent
-    command = [sys.executable, "-B", "-m", "pytest", "-qx", "--ff", "--tb=no", tests]
+    folder = (copy / "tests" / "certificate" / file).parent
+    tests = sorted(folder.glob("test_*.py"), key=lambda path: path.stem not in _LIKELIEST)
+    command = [sys.executable, "-m", "pytest", "-qx", "--tb=no", *tests]
     status = subprocess.run(command, cwd=copy, capture_output=True, check=False).returncode
+    Path(cache_from_source(path)).unlink(True)  # Python tells sources apart by size and second only
     path.write_text(source, encoding="utf-8")
     return status != 1  # pytest's status for a failed test
 
 
-def main(files):
+def main(wanted):
+    """Run the mutants whose file or text contains one of `wanted`, or all of them."""
     survivors = 0
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
         for name in "gsc_cvx", "tests", "problems", "benchmarks":
             shutil.copytree(ROOT / name, copy / name)
         shutil.copy(ROOT / "pyproject.toml", copy)
-        for file in files or MUTANTS:
-            for text, replacement in MUTANTS[file]:
+        for file, mutants in MUTANTS.items():
+            for text, replacement in mutants:
+                if wanted and not any(part in f"{file}: {text}" for part in wanted):
+                    continue
                 is_alive = survives(copy, file, text, replacement)
                 survivors += is_alive
                 print("SURVIVED" if is_alive else "noticed ", f"{file}: {text}", flush=True)

@@ -29,6 +29,7 @@ def test_a_free_intercept_absorbs_a_common_shift():
     course = gsc.retrain(performative(budget=50))
     assert (len(course), course.outcome, course.period) == (3, "settled", 1)
     assert course.excess == pytest.approx(0, abs=1e-7)
+    assert "which is within 0.01% of" in course.message
     assert course.stable.intercept == pytest.approx(
         course[0].intercept - 50 * course[0].coef[0] ** 2
     )

@@ -223,3 +223,11 @@ def test_a_histogram_counts_as_a_deeper_sum():
     deeper = SUMS * (2 + 2**14 / 64) + LATER
     epsilons = E + 2 * (deeper + 8) / 4 + WEIGHTS * 0.75
     assert_gives_away(gsc.verify(problem, from_duals([0.25] * 4)), 0.75, epsilons)
+
+
+def test_a_score_whose_terms_cancel_has_their_error():
+    """Both margins are −1, which sums from the left round to 0."""
+    x = np.array([1e17, -1, -1e17])
+    problem = gsc.SoftMarginProblem([x, -x], [1, -1], 1, budget=0, lam=1e-3, fit_intercept=False)
+    found = examine(problem, np.ones(3), 0.0, from_duals(np.zeros(2)))
+    assert found.objective + found.objective_error >= 2

@@ -142,3 +142,11 @@ def test_each_problem_takes_its_own_kind_of_certificate():
 def test_a_poor_model_is_not_hidden_by_a_good_certificate():
     best = gsc.solve(PROBLEM)
     assert examine(PROBLEM, best.coef, best.intercept + 1, best.certificate).gap > 1e-2
+
+
+def test_the_last_interval_reaches_the_models_beyond_every_knot():
+    """Nobody moves far at these prices, so the best weight is near 2, and w = 0 is far worse."""
+    x = np.array([-1.0, 0, 1])
+    problem = gsc.StackelbergProblem(x[:, None], 2 * x, 2 * x, gamma=gsc.Prices([100, np.inf]))
+    only_small = gsc.MixtureCertificate(np.zeros(1), np.array([10.0]), np.array([0.01]))
+    assert gsc.verify(problem, only_small) <= problem.objective([2.0], 0.0) < 1e-20

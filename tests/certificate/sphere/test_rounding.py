@@ -1,5 +1,6 @@
 """The allowances for rounding against exact arithmetic, and ordinary data that they must pass."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import mpmath
@@ -9,8 +10,8 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from benchmarks.regression_rounding import ordinary_problem
-from gsc_cvx.certificate.sphere import memory
-from gsc_cvx.certificate.sphere.curvature import Curvature, Turned
+from gsc_cvx.certificate.sphere import check, curvature, memory
+from gsc_cvx.certificate.sphere.curvature import Arrowhead, Curvature, Turned
 from gsc_cvx.certificate.sphere.design import add_in_pairs, sum_depth
 from gsc_cvx.certificate.sphere.quadratic import least_value
 from gsc_cvx.problem import prepare
@@ -117,3 +118,28 @@ def test_a_wish_that_is_a_multiple_of_the_label_leaves_only_the_ridge(unit):
     result = gsc.solve(problem)
     assert result.status == "optimal"
     assert result.bound <= 10 == pytest.approx(result.objective, rel=1e-2 / unit**0.25)
+
+
+def test_the_tangent_bound_holds_for_a_slope_that_is_lost_in_its_error():
+    """The columns nearly cancel, so a small error in their sums hides the whole way down."""
+    form = prepare(gsc.SphereProblem([[100, 100], [0.1, -0.1]], [0, 1]))
+    point = np.array([-1, 1]) / np.sqrt(2)
+    at = form.residual(form.point_columns(point)[0])
+    hidden = replace(at, gradient=np.append([0, 0], at.gradient[2:]), error=2e-3)
+    assert (abs(at.gradient - hidden.gradient) <= hidden.error * at.norm * form.design.norms).all()
+    assert check._tangent_bound(form, point, hidden) <= (1 - 0.1 * np.sqrt(2)) ** 2
+
+
+def test_an_arrowhead_from_wrong_eigenvectors_overstates_nothing(monkeypatch):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(30, 3)) @ (np.eye(3) + 0.4)
+    y = X @ [1, -1, 0.5] + random.normal(size=30)
+    form = prepare(gsc.StackelbergProblem(X, y, y + random.normal(size=30), gamma=1))
+    right = Arrowhead(form)
+    monkeypatch.setattr(curvature, "graded_eigenvectors", lambda matrix: (None, np.eye(3)))
+    wrong = Arrowhead(form)
+    for point in random.uniform(-0.5, 0.5, size=(20, 4)):
+        at = form.residual(form.point_columns(point)[0])
+        truth = Curvature().least(form, point, at, 1.0)
+        assert right.least(form, point, at, 1.0) == pytest.approx(truth)
+        assert wrong.least(form, point, at, 1.0) <= truth
