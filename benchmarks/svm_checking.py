@@ -45,13 +45,13 @@ def problems() -> Iterator[tuple[str, Any]]:
 
 
 def time_checks(path: Path) -> None:
-    """Print each check's least processor time, and its bound's share above the one in the file."""
+    """Print each check's least time, and its bound's share above the one in the file."""
     if not path.exists():
         solved = {name: (p, gsc.solve(p, time_limit=5, threads=1)) for name, p in problems()}
         path.write_bytes(pickle.dumps(solved))
     for name, (problem, result) in pickle.loads(path.read_bytes()).items():
         check = partial(gsc.verify, problem, result.certificate)
-        seconds = min(repeat(check, timer=time.process_time, repeat=5, number=1))
+        seconds = min(repeat(check, repeat=5, number=1))
         print(f"{name:28}{1000 * seconds:9.1f} ms {check() / result.bound - 1:+9.0e}")
 
 

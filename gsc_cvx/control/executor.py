@@ -10,7 +10,7 @@ from gsc_cvx.control.limits import Control
 _Item = TypeVar("_Item")
 _Output = TypeVar("_Output")
 _POLL_SECONDS = 0.05
-_BRIEF = 2e6  # flops that take no longer than handing them to a thread
+_BRIEF = 4e7  # flops: threads would gain nothing on a smaller task, which is mostly Python
 
 
 class Executor:
@@ -32,7 +32,7 @@ class Executor:
         self, task: Callable[[Callable[[], bool]], _Output], flops: float = math.inf
     ) -> _Output:
         """Run a task that asks whether to stop, and keep its output even after Ctrl-C."""
-        if flops <= 20 * _BRIEF:  # then Ctrl-C loses less than a new thread costs
+        if flops <= _BRIEF:  # then Ctrl-C loses less than a new thread costs
             return task(self.control.should_stop)
         future = self._pool.submit(task, self.control.should_stop)
         try:

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 LARGEST_ENTRY = 1e100
 _EXACT_UP_TO = 2.0**53  # doubles hold every whole number up to this
 _MOST_ROUNDING = 1e-9  # of a column's range; times in nanoseconds over an hour are within it
-_PIECE = 2**13  # a longer product wakes the threads of BLAS, which then spin for some time
 
 
 class NamedMatrix(NamedTuple):
@@ -326,9 +325,7 @@ def _surely_within(array: Array, size: float) -> bool:
     with np.errstate(over="ignore", invalid="ignore"):
         if array.flags.forc:
             flat = array.ravel(order="K")
-            whole = len(flat) - len(flat) % _PIECE
-            pieces, rest = flat[:whole].reshape(-1, _PIECE), flat[whole:]
-            return bool(np.vecdot(pieces, pieces).sum() + rest @ rest <= size**2)
+            return bool(flat @ flat <= size**2)
         return bool(max(array.max(), -array.min()) <= size)
 
 

@@ -136,7 +136,7 @@ class NodeSolver(SubtreeSolver):
         return DualRows.joined(parts)
 
     def largest_job(self, flops: float) -> int:
-        return 2**19  # generous, as a small subtree has too few open boxes to fill a batch
+        return 2**18  # generous, as a small subtree has too few open boxes to fill a batch
 
 
 class _BestFirst:

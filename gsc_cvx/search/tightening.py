@@ -32,7 +32,7 @@ def find_slabs(
         return _thickest_slabs(worker, root, batch, [guess] * len(batch), cutoff)
 
     for some in _batches(sides, wave):
-        cost = math.inf if solver.is_shareable else 0
+        cost = solver.solve_flops if solver.is_shareable else 0
         parts = executor.map(thickest, _batches(some, solver.batch), cost)
         found = [slab for part in parts for slab in part]
         levels = sorted([slab.level_for(cutoff) for slab in found] + [1.0] * len(some))

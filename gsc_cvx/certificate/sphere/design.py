@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import require
+from ..errors import Refusal
 from ..rounding import Array
 
 # The error of one rounding, and a tenth more for the terms of higher order in every error bound.
@@ -143,7 +143,8 @@ def require_doubles(**arrays: Any) -> None:
     """NumPy computes in an array's own type, and every allowance here is for doubles."""
     for name, array in arrays.items():
         kind = getattr(array, "dtype", np.float64)
-        require(kind == np.float64, f"{name} must hold doubles, not {kind}")
+        if kind != np.float64:  # the name of a type is slow to find
+            raise Refusal(f"{name} must hold doubles, not {kind}")
 
 
 def add_in_pairs(terms: Iterable[Array]) -> Array:

@@ -90,14 +90,15 @@ class Node:
     def sparse_alpha(self) -> tuple[Array, Array]:
         """The rows and values of the multipliers that are not zero."""
         alpha = self.alpha()
-        return np.flatnonzero(alpha), alpha[alpha != 0]
+        rows = np.flatnonzero(alpha != 0)
+        return rows, alpha[rows]
 
     def _multipliers(self) -> tuple[Array, Array]:
         """The active constraints, that of any ray included, and their multipliers."""
-        owners, multipliers = self.basis[[OWNER, MULTIPLIER]]
-        owner, length = self.basis[TOTALS, [RAY_OWNER, RAY_LENGTH]]
-        if length:
-            owners, multipliers = np.append(owners, owner), np.append(multipliers, length)
+        owners, multipliers, totals = self.basis[OWNER], self.basis[MULTIPLIER], self.basis[TOTALS]
+        if totals[RAY_LENGTH]:
+            owners = np.append(owners, totals[RAY_OWNER])
+            multipliers = np.append(multipliers, totals[RAY_LENGTH])
         return owners.astype(int), multipliers
 
     def solve(self, cutoff: float = np.inf) -> int:
