@@ -68,7 +68,7 @@ class Ball(SearchCost):
             x = inside + share * step
             w = x[: self.movable]
             norm = math.sqrt(w @ w) if self.q == 2 else np.abs(w).sum()
-            if norm - x[t] <= 1e-14 * norm:
+            if norm - max(x[t], 0.0) <= 1e-14 * norm:  # rounding may leave t just below 0
                 break
             slope = (w / norm if self.q == 2 else np.sign(w)) @ step[: self.movable] - step[t]
             if slope <= 0:
