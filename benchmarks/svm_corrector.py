@@ -32,7 +32,7 @@ def main() -> None:
             turns = []
             for _ in range(2):  # the first also loads the kernel
                 corrected = seconds_for(name, problem)
-                with mock.patch.object(Continuation, "extend", return_value=False):
+                with mock.patch.object(Continuation, "attempts", return_value=[]):
                     turns.append((corrected, seconds_for(name, problem)))
             corrected, plain = np.min(turns, axis=0)
             ratio = plain / corrected

@@ -74,6 +74,10 @@ class CentredRows:
             return intercept
         return exact_dot(np.append(self.centre, 1.0), np.append(coef, intercept))
 
+    def intercept_for(self, coef: Array, score: float) -> float:
+        """The intercept that gives the centre this score."""
+        return float(-self.score_at_centre(coef, -score) + 0.0)
+
     def _blocks(self) -> Iterator[tuple[slice, Array]]:
         height = max(16, _BLOCK_ENTRIES // self.X.shape[1])
         return ((rows, self.rows(rows)) for rows in row_slices(self.X.shape[0], height))

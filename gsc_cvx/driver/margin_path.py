@@ -1,12 +1,22 @@
 """The strategic SVM for many values of λ or of the budget, each started from the last."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
-from gsc_cvx.certificate import Status
+from gsc_cvx.certificate import Findings, Status
+from gsc_cvx.checking import examine
+from gsc_cvx.control.attempt import Attempt
+from gsc_cvx.control.limits import Control
 from gsc_cvx.data import validation as check
 from gsc_cvx.driver.result import Result
-from gsc_cvx.driver.solve import judge, make_control, warn_if_unproven
+from gsc_cvx.driver.solve import (
+    enable_checkpoints,
+    examined,
+    judged,
+    make_control,
+    warn_if_unproven,
+)
 from gsc_cvx.errors import InvalidInput
 from gsc_cvx.problem import (
     HardMarginProblem,
@@ -27,7 +37,8 @@ def solve_lam_path(problem: SoftMarginProblem, lams: Any, **options: Any) -> lis
     Args:
         problem: The problem, whose own λ plays no part.
         lams: The values of λ.
-        **options: Those of `solve` from `tol` on, except `verbose`. `time_limit` is for each value.
+        **options: Those of `solve` from `tol` on, except `verbose` and `resume`. `time_limit` is
+            for each value.
     """
     check.require_kind("problem", problem, SoftMarginProblem)
     results = along_lams(problem, lams, options)
@@ -45,7 +56,8 @@ def solve_budget_path(
     Args:
         problem: The problem, whose own budget plays no part.
         budgets: The budgets. Each is one number, one number per row, or `Budgets`.
-        **options: Those of `solve` from `tol` on, except `verbose`. `time_limit` is for each value.
+        **options: Those of `solve` from `tol` on, except `verbose` and `resume`. `time_limit` is
+            for each value.
     """
     check.require_kind("problem", problem, HardMarginProblem, SoftMarginProblem)
     form = standard_form(problem)
@@ -63,16 +75,36 @@ def along_lams(problem: SoftMarginProblem, lams: Any, options: dict[str, Any]) -
 
 def _along(problem: Problem, forms: list[StandardForm], options: dict[str, Any]) -> list[Result]:
     """A checked result for each variant of a problem, up to the first that is interrupted."""
-    from gsc_cvx.margin.relaxation.continuation import Continuation
+    from gsc_cvx.margin.relaxation.continuation import EXACT, Continuation
     from gsc_cvx.margin.solver import solve_globally
 
+    def continued(form: StandardForm, control: Control) -> tuple[Attempt, Findings] | None:
+        try:
+            for attempt in continuation.attempts(form, control):
+                findings = examine(form, attempt.coef, attempt.intercept, attempt.certificate)
+                if findings.gap <= min(EXACT, control.settings.tol):
+                    control.report(findings.objective, findings.bound)
+                    return attempt, findings
+        except KeyboardInterrupt:
+            control.stop_flag[0] = 1  # so the solve ends at once, with the last model
+        return None
+
+    def solved(form: StandardForm, control: Control) -> tuple[Attempt, Findings]:
+        if results:
+            start = results[-1].coef, results[-1].intercept
+            control.settings = replace(control.settings, start=start)
+        enable_checkpoints(form, "auto", control)
+        return examined(form, solve_globally(form, control))
+
+    if options.get("resume") is not None:
+        raise InvalidInput("a path cannot be resumed; give resume to solve, for one of its values")
     results: list[Result] = []
     continuation = Continuation(len(forms))
     for form in forms:
-        warm: dict[str, Any] = {"start": results[-1]} if results else {}
-        control = make_control(problem, **options | warm)
-        attempt = solve_globally(form, control, continuation)
-        results.append(judge(form, attempt, "auto", control.settings.tol, control.started))
+        control = make_control(problem, **options)
+        found = continued(form, control) or solved(form, control)
+        continuation.note(form, *found)
+        results.append(judged(form, *found, "auto", control.settings.tol, control.started))
         if results[-1].status is Status.INTERRUPTED:
             break
     return results

@@ -119,13 +119,7 @@ def solve_quietly(form: Form, method: str, control: Control, *, polish: bool = F
     began, settings = control.started, control.settings
     if settings.resume is not None and method != "auto":
         raise InvalidInput(f"{option('resume')} needs {option('method', 'auto')}")
-
-    def save(attempt: Attempt) -> None:
-        findings = examine(form, attempt.coef, attempt.intercept, attempt.certificate)
-        if settings.checkpoint:
-            settings.checkpoint(_result(form, attempt, findings, method, settings.tol, began))
-
-    control.save = save if settings.checkpoint else None
+    enable_checkpoints(form, method, control)
     attempt = methods.run(form, method, control)
     if polish and isinstance(form, StandardForm) and attempt.stop.status is Status.UNPROVEN:
         from gsc_cvx.margin.relaxation.primal_polish import polished
@@ -134,21 +128,39 @@ def solve_quietly(form: Form, method: str, control: Control, *, polish: bool = F
     return judge(form, attempt, method, settings.tol, began)
 
 
+def enable_checkpoints(form: Form, method: str, control: Control) -> None:
+    """Let a search hand checked results to the caller's `checkpoint`, if there is one."""
+    checkpoint, tol, began = control.settings.checkpoint, control.settings.tol, control.started
+    if checkpoint is None:
+        return
+
+    def save(attempt: Attempt) -> None:
+        findings = examine(form, attempt.coef, attempt.intercept, attempt.certificate)
+        checkpoint(judged(form, attempt, findings, method, tol, began))
+
+    control.save = save
+
+
 def judge(form: Form, attempt: Attempt, method: str, tol: float, began: float) -> Result:
     """The only way to a `Result`: status, bound and gap all come from the checker."""
+    return judged(form, *examined(form, attempt), method, tol, began)
+
+
+def examined(form: Form, attempt: Attempt) -> tuple[Attempt, Findings]:
+    """The first half of `judge`: an attempt and the checker's findings on it."""
     try:
-        findings = examine(form, attempt.coef, attempt.intercept, attempt.certificate)
+        return attempt, examine(form, attempt.coef, attempt.intercept, attempt.certificate)
     except KeyboardInterrupt:
         # The model is worth a second check, of a shorter proof if there is one.
         certificate = attempt.quick_certificate or attempt.certificate
         attempt = replace(attempt, certificate=certificate, stop=Stop(Reason.INTERRUPTED))
-        findings = examine(form, attempt.coef, attempt.intercept, certificate)
-    return _result(form, attempt, findings, method, tol, began)
+        return attempt, examine(form, attempt.coef, attempt.intercept, certificate)
 
 
-def _result(
+def judged(
     form: Form, attempt: Attempt, findings: Findings, method: str, tol: float, began: float
 ) -> Result:
+    """The second half of `judge`."""
     attempt, findings = drop_residues(form, attempt, findings, tol)
     status = findings.status(tol)
     if not status.is_proven:

@@ -198,11 +198,10 @@ class Scaling:
             x[program.b] = form.centred.score_at_centre(coef, intercept)
         return x
 
-    def residuals(self, x: Array, scores: Array) -> Array:
-        """An SVM's residuals at x, from the scores that its weights give the centred data."""
-        program, labelled = self.program, self.form.labels * scores
-        labelled = labelled if self.kept is None else labelled[self.kept]
-        return program.levels - labelled - x[program.t :] @ program.tail
+    def model(self, x: Array) -> tuple[Array, float]:
+        """The user's weights and intercept at x."""
+        coef, offset = self.coef(x), x[self.program.b] if self.form.has_intercept else 0.0
+        return coef, self.form.centred.intercept_for(coef, offset)
 
     def certificate(self, alpha: Array) -> MarginCertificate:
         """The certificate of one α for all directions."""

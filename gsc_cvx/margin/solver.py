@@ -23,7 +23,6 @@ from gsc_cvx.margin.effort import Effort
 from gsc_cvx.margin.heuristics.subsample import subsample
 from gsc_cvx.margin.lasso_slack import SlackTooLarge, lasso_slack
 from gsc_cvx.margin.program import MOST_DENSE_FEATURES, Solution
-from gsc_cvx.margin.relaxation.continuation import Continuation
 from gsc_cvx.margin.relaxation.solvers import for_wide_solver, load_kernels, relax
 from gsc_cvx.margin.scaling import Scaling, scaling_for
 from gsc_cvx.margin.state import MarginState
@@ -40,40 +39,26 @@ _SAMPLE_SHARE, _SAMPLE_SECONDS = (
 )  # of the time left, and at most, for descents on a sample
 
 
-def solve_globally(
-    form: StandardForm,
-    control: Control,
-    continuation: Continuation | None = None,
-    effort: Effort = Effort.PROVE,
-) -> Attempt:
+def solve_globally(form: StandardForm, control: Control, effort: Effort = Effort.PROVE) -> Attempt:
     """The best classifier and its proof, or as near to both as the limits and `effort` allow."""
     if form.is_worst:
         return worst_case.solve(form, control, effort, solve_globally)
-    return solve_for_cost(form.cost, form, control, continuation or Continuation(1), effort)
+    return solve_for_cost(form.cost, form, control, effort)
 
 
 @singledispatch
 def solve_for_cost(
-    cost: FittedCost,
-    form: StandardForm,
-    control: Control,
-    continuation: Continuation,
-    effort: Effort,
+    cost: FittedCost, form: StandardForm, control: Control, effort: Effort
 ) -> Attempt:
     """`solve_globally` for the costs in `margin.costs`. One of another shape registers its own."""
-    state = MarginState(Scaling(form, continuation.scaling), control)
+    state = MarginState(Scaling(form), control)
 
     def steps(executor: Executor) -> None:
-        if continuation.extend(state, executor):
-            state.report()
-            return
         if isinstance(form.X, ChunkedRows) and not form.is_hard and effort > Effort.RELAX:
             _descend_on_sample(state)  # first, as the passes may use up the time
         _relax_and_search(state, executor, effort)
 
-    attempt = state.run(steps)
-    continuation.note(state)
-    return attempt
+    return state.run(steps)
 
 
 solve_for_cost.register(Quadratic, quadratic.solve)

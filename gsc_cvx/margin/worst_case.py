@@ -52,7 +52,7 @@ class _WorstIncumbent(Incumbent):
             return False
         if math.isnan(hint):
             hint = best_offset(form, coef, form.centred.times(coef))
-        intercept = self._intercept(coef, hint) if form.has_intercept else 0.0
+        intercept = form.centred.intercept_for(coef, hint) if form.has_intercept else 0.0
         coef, intercept = nearest_feasible(form.constraints, coef, intercept, form.has_intercept)
         margins, changes = form.margins(coef, intercept), [0.0]
 

@@ -7,6 +7,7 @@ import pytest
 
 import gsc_cvx as gsc
 from gsc_cvx.margin import solver
+from gsc_cvx.margin.relaxation import continuation_kernel
 from gsc_cvx.margin.relaxation.solvers import relax
 from tests.margin.brute import random_case
 
@@ -84,6 +85,38 @@ def test_a_long_path_in_any_order_and_through_the_convex_range():
         lams = [1e-3, 1e-3, 1e3, 1, 0.9, 0.8, 1e-4]
         results = gsc.solve_lam_path(case.problem(), lams)
         assert_each_is_solved([replace(case, lam=lam) for lam in lams], results)
+
+
+def test_a_path_takes_the_middle_intercept_where_many_are_best():
+    # With so large a λ every row is inside the margin, and the classes are of one size.
+    X, y = np.arange(8.0)[:, None] ** 2, np.repeat([-1, 1], 4)
+    lams = np.geomspace(1e4, 5e3, 6)
+    results = gsc.solve_lam_path(gsc.SoftMarginProblem(X, y, 1, budget=0), lams)
+    for lam, result in zip(lams, results, strict=True):
+        weight = np.mean(y * X[:, 0]) / (2 * lam)
+        assert result.coef[0] == pytest.approx(weight, rel=1e-4)
+        assert result.intercept == pytest.approx(-weight * (0 + 49) / 2, rel=1e-4)
+
+
+def test_ctrl_c_in_a_corrector_ends_the_path(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(continuation_kernel, "correct", interrupt)
+    with pytest.warns(gsc.UnprovenWarning):
+        results = gsc.solve_lam_path(many_users(0, "mixed")(), np.geomspace(0.1, 0.005, 7))
+    assert [result.status for result in results] == ["optimal", "interrupted"]
+
+
+def test_a_path_saves_checkpoints_which_only_solve_resumes(wine):
+    saved, lam = [], wine.problem.lam
+    (last,) = gsc.solve_lam_path(
+        wine.problem, [lam], checkpoint=saved.append, checkpoint_interval=1e-6
+    )
+    assert saved[0].bound < last.bound
+    assert gsc.solve(wine.problem, resume=saved[-1]).status == "optimal"
+    with pytest.raises(gsc.InvalidInput, match="a path cannot be resumed"):
+        gsc.solve_lam_path(wine.problem, [lam, 2 * lam], resume=saved[-1])
 
 
 def test_a_path_without_proofs_warns_and_an_interrupted_one_ends(wine):

@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from ..rounding import Array, absolute, sums_and_magnitudes, total
 
 _BLOCK_ENTRIES = 2**17  # of X at a time, which fit in a processor's cache
+_FEWEST_BLOCKS = 12  # so that their copies reuse memory, since fresh pages cost more than the sums
 _LEAST_BLOCK_ROWS = 256
 _ALL = slice(None)
 _HARMLESS_OFFSET = 8.0  # in half-ranges: a smaller one costs too few digits to be worth removing
@@ -91,7 +92,8 @@ def _blocks(X: Any, rows: int) -> list[slice]:
     """A sparse matrix is one block, as slicing it would cost more than the cache saves."""
     if sp.issparse(X):
         return [_ALL]
-    height = _LEAST_BLOCK_ROWS * max(1, _BLOCK_ENTRIES // (_LEAST_BLOCK_ROWS * X.shape[1]))
+    most = min(_BLOCK_ENTRIES // X.shape[1], X.shape[0] // _FEWEST_BLOCKS)
+    height = _LEAST_BLOCK_ROWS * max(1, most // _LEAST_BLOCK_ROWS)
     return [slice(first, first + height) for first in range(0, rows, height)]
 
 

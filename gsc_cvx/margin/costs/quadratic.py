@@ -130,9 +130,7 @@ def _scaling(cost: Quadratic, form: StandardForm) -> Scaling:
     return QuadraticScaling(form)
 
 
-def solve(
-    cost: Quadratic, form: StandardForm, control: Control, continuation: object, effort: Effort
-) -> Attempt:
+def solve(cost: Quadratic, form: StandardForm, control: Control, effort: Effort) -> Attempt:
     """The best classifier under a `QuadraticCost`, and its proof."""
     state = QuadraticState(QuadraticScaling(form), control)
 

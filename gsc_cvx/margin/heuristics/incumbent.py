@@ -27,7 +27,6 @@ class Incumbent:
         self.form = form
         self.coef = np.zeros(form.features)
         self.intercept = 0.0
-        self.scores = np.zeros(form.X.shape[0])  # of the centred rows, up to a last tiny stretch
         self._sense = -1.0 if form.is_hard else 1.0
         self.objective, self._cost = self._sense * math.inf, math.inf
         if not form.is_hard:
@@ -52,14 +51,12 @@ class Incumbent:
             coef = coef / form.cost.size(coef)
         scores = form.centred.times(coef)
         before = self._cost
-        model = (coef, self._intercept(coef, best_offset(form, coef, scores, hint)))
+        model = (coef, form.centred.intercept_for(coef, best_offset(form, coef, scores, hint)))
         objective, error = check_margin.evaluate(form, *model, form.margins(*model, scores))
         self._consider(*model, objective, error)
         if not (form.is_hard or form.loss.is_smooth or form.terms):
             self._clear_the_kink(*model, scores, objective, error)
-        if is_better := self._cost < before:
-            self.scores = scores
-        return is_better
+        return self._cost < before
 
     def try_fewer_weights(self) -> None:
         """Set ever more of the smallest weights to 0, as long as the model stays as good."""
@@ -95,10 +92,6 @@ class Incumbent:
         if cost < self._cost:
             self.coef, self.intercept, self.objective, self._cost = coef, intercept, objective, cost
 
-    def _intercept(self, coef: Array, offset: float) -> float:
-        """The intercept that gives the data's centre the score `offset`."""
-        return -self.form.centred.score_at_centre(coef, -offset) + 0.0
-
     def _clear_the_kink(
         self, coef: Array, intercept: float, scores: Array, objective: float, error: float
     ) -> None:
@@ -114,7 +107,7 @@ class Incumbent:
         # A large intercept has coarse steps; some stretch nearby makes the best one fall on a step.
         for extra in np.linspace(0, _EPS * abs(intercept), _STRETCHES):
             stretch = least + extra
-            model = (coef * stretch, self._intercept(coef * stretch, offset * stretch))
+            model = (coef * stretch, form.centred.intercept_for(coef * stretch, offset * stretch))
             if abs(form.centred.score_at_centre(*model) - offset * stretch) <= extra + blur:
                 break
         self._consider(*model, *check_margin.evaluate(form, *model))
