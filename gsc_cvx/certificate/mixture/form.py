@@ -77,16 +77,16 @@ class Mixture(ReducedForm):
 
     def factors(self, s: Array) -> Factors:
         """For each s, from 0 to infinity."""
-        a = np.ones((len(s), len(self.prices)))
+        a = np.ones((len(self.prices), len(s)))  # NumPy is quickest along a long last axis
         with np.errstate(over="ignore"):
-            a[:, self.prices < math.inf] = 1 / (1 + s[:, None] / self.finite_prices)
-        limits = np.append(1.0, self.prices[1:] / self.prices[0])
+            a[self.prices < math.inf] = 1 / (1 + s / self.finite_prices[:, None])
+        limits = np.append(1.0, self.prices[1:] / self.prices[0])[:, None]
         ratios = limits + (1 - limits) * a  # aₖ/top, also where both are 0
-        mean, square = ratios @ self.shares, ratios**2 @ self.shares
-        deviation = np.sqrt((ratios - mean[:, None]) ** 2 @ self.shares)
+        mean, square = self.shares @ ratios, self.shares @ ratios**2
+        deviation = np.sqrt(self.shares @ (ratios - mean) ** 2)
         rest = np.maximum(deviation - self.error * np.sqrt(square), 0) ** 2 / square
-        kappa = self.ridge / np.maximum(a[:, 0] ** 2 * square, 1e-100)
-        return Factors(a[:, 0], mean, mean**2 / square, rest, kappa)
+        kappa = self.ridge / np.maximum(a[0] ** 2 * square, 1e-100)
+        return Factors(a[0], mean, mean**2 / square, rest, kappa)
 
     def moments_of(self, columns: Array) -> Moments:
         """Of some columns of the design, then z, then a vector within `drift` of y − βz."""

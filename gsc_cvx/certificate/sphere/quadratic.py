@@ -7,7 +7,7 @@ rounding has the same form, and is added to η.
 """
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from ..rounding import Array
 from .design import ROUNDING
@@ -53,7 +53,8 @@ def least_value(
             factor, failed = lapack.dpotrf(hessian.T, lower=True, clean=False, overwrite_a=True)
             if failed or not np.isfinite(np.diag(factor)).all():
                 return None
-            rows = lapack.dtrtrs(factor, cross, lower=True)[0]
+            # Solving for several columns at once would start BLAS's threads, which costs more.
+            rows = np.array([blas.dtrsv(factor, column, lower=True) for column in cross.T]).T
             explained = explained + rows.T @ rows
         # The factor's last columns may be longer than their s, and their rounding is in proportion.
         sizes = np.maximum(squares[size:], np.diag(explained))
