@@ -37,6 +37,10 @@ class Family(Enum):
     PATH = "gsc_cvx.margin.relaxation.continuation_kernel"
 
 
+# A module with some of a family's kernels, which one process compiles while another does the rest.
+_FIRST_HALVES = {Family.SEARCH: "gsc_cvx.margin.nodes.active_set.node"}
+
+
 class _Compiler(subprocess.Popen[bytes]):
     def __del__(self) -> None:
         """It is meant to run on, so do not warn that it does."""
@@ -121,10 +125,11 @@ def _is_compiling(family: Family) -> bool:
 
 
 def _use_idle_core(awaited: Family) -> None:
-    """While the caller only waits for one family, a second process can compile the others."""
+    """While the caller only waits, a second process can help with its family, and then others."""
     with _lock:
         if (key := (os.getpid(), None)) not in _compilers:
-            _compilers[key] = _start_compiler(_others(awaited)) if usable_cores() > 1 else None
+            families = [awaited, *_others(awaited)] if usable_cores() > 1 else []
+            _compilers[key] = _start_compiler(families)
     with suppress(ImportError):  # the kernel's first call reports that
         import_module("numba")  # which loading needs
 
@@ -136,7 +141,11 @@ def _others(family: Family) -> list[Family]:
 def _start_compiler(families: list[Family]) -> _Compiler | None:
     if not (families and _folder() and sys.executable) or getattr(sys, "frozen", False):
         return None
-    jobs = [str(part) for family in families for part in (family.value, _mark(family))]
+    jobs = []
+    for family in families:
+        if family in _FIRST_HALVES:
+            jobs += [_FIRST_HALVES[family], f"{_mark(family)}-half"]
+        jobs += [family.value, str(_mark(family))]
     # The caller's working folder may be deleted meanwhile, which numba does not survive.
     paths = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):

@@ -13,6 +13,7 @@ from gsc_cvx.jit import lowering  # noqa: F401
 from gsc_cvx.jit.decorators import Helper, Kernel, NotCached, may_compile, source_version
 
 _lock = threading.Lock()
+caches_helpers = False  # set where several processes compile one family, so that they share work
 
 
 class _Guard(event.Listener):
@@ -30,9 +31,7 @@ def compile_kernel(kernel: Kernel, arguments: tuple[Any, ...]) -> Callable[..., 
     """The kernel's machine code for these arguments: from the cache, or else made anew."""
     function, signature = kernel.function, tuple(map(numba.typeof, arguments))
     with _lock, event.install_listener("numba:compile", _Guard()):
-        # numba watches only a kernel's own file, and a failed write can leave an old entry in use.
-        version = source_version(function.__module__)
-        function.__qualname__ = f"{function.__name__}_{version}_{numba.__version__}"
+        _name_for_cache(function)
         for is_damaged in (False, True):
             dispatcher = None
             with suppress(Exception):  # reading a damaged file can raise anything
@@ -47,10 +46,19 @@ def compile_kernel(kernel: Kernel, arguments: tuple[Any, ...]) -> Callable[..., 
         return dispatcher
 
 
+def _name_for_cache(function: Callable[..., Any]) -> None:
+    """numba watches only a function's own file, and a failed write can leave an old entry."""
+    version = source_version(function.__module__)
+    function.__qualname__ = f"{function.__name__}_{version}_{numba.__version__}"
+
+
 @typeof_impl.register(Helper)
 def _type_of_helper(helper: Helper, _: Any) -> Any:
     """Let compiled functions call each other."""
     if helper.callee is None:
-        compile_inner = numba.njit(no_cpython_wrapper=True, **helper.options)
+        _name_for_cache(helper.function)
+        # A kernel's entry in the cache must also serve the calls from Python.
+        kind = "nogil" if isinstance(helper, Kernel) else "no_cpython_wrapper"
+        compile_inner = numba.njit(cache=caches_helpers, **{kind: True}, **helper.options)
         helper.callee = helper.compiled or compile_inner(helper.function)
     return numba.typeof(helper.callee)

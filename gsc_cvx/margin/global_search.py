@@ -32,7 +32,7 @@ SolverKind: TypeAlias = type[ActiveSetSolver | SqpSolver | InteriorSolver]
 _FEW_FEATURES, _FEW_ROWS, _FREE_REPORTS = 3, 2000, 24
 _reports = itertools.count()
 # With such a gap after so long, the plain solver would only keep a core from the compiler.
-_FAR_GAP, _PLAIN_SECONDS = 0.3, 4.0
+_FAR_GAP, _PLAIN_SECONDS = 0.3, 1.0
 
 
 class _KernelsReady(Exception):

@@ -30,6 +30,7 @@ from gsc_cvx.margin.nodes.active_set.basis_updates import (
     relax_stale,
 )
 from gsc_cvx.margin.nodes.active_set.method import CLOSED, GAVE_UP, solve_node
+from gsc_cvx.margin.program import smallest_program
 
 _MAX_RELAXATIONS = 64
 _PYTHON_FLOPS = 600_000  # what the Python around one change of cut costs
@@ -128,3 +129,11 @@ class Node:
                 return outcome
             amount *= 4
         return GAVE_UP
+
+
+def compile_kernels() -> None:
+    """Run each once."""
+    node = Node(arrays.pack_program(smallest_program()), np.zeros(1, np.int8))
+    node.solve()
+    for sign in (-1.0, 1.0):
+        node.solve_beyond(np.array([sign]), 1.0)

@@ -22,6 +22,7 @@ from gsc_cvx.margin.nodes.active_set.depth_first import (
 from gsc_cvx.margin.nodes.active_set.dual_stream import Duals, TreeArrays
 from gsc_cvx.margin.nodes.active_set.method import CLOSED, SOLVED
 from gsc_cvx.margin.nodes.active_set.node import Node, WarmStart
+from gsc_cvx.margin.nodes.active_set.node import compile_kernels as compile_node_kernels
 from gsc_cvx.margin.program import smallest_program
 from gsc_cvx.margin.regions import unrotated
 from gsc_cvx.search.solver import Expansion, Goal, Probe, Relaxation, Slab
@@ -136,17 +137,15 @@ class DepthFirstWorker:
 
 
 def compile_kernels() -> None:
-    """Run each once, the innermost first."""
+    """Run each once. Those of a single node come last, as another process may be compiling them."""
     node = Node(arrays.pack_program(smallest_program()), np.zeros(1, np.int8))
-    node.solve()
-    for sign in (-1.0, 1.0):
-        node.solve_beyond(np.array([sign]), 1.0)
     duals = DualChanges(
         np.zeros(2, bool), np.zeros(2, np.int64), np.zeros(0, np.int32), np.zeros(0)
     )
     leaf = Subtree(np.array([[-1.0], [1.0]]), np.full(1, LEAF), np.zeros(1), np.zeros(1), duals)
     worker = DepthFirstWorker(node.packed, Rule.TWO_NORM, None, node.warm_start(), node.work.stop)
     worker.expand(leaf, Goal(0.0, 0.0, 0.0, 0))
+    compile_node_kernels()
 
 
 def _as_arrays(tree: Subtree) -> TreeArrays:
