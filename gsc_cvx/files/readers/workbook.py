@@ -78,7 +78,7 @@ def _choose_sheet(
 ) -> CalamineSheet:
     def load(name: str) -> CalamineSheet:
         survey.require_loadable(name)
-        return book.get_sheet_by_name(name)
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if (title := reading.sheet) is not None:
