@@ -54,7 +54,10 @@ HEURISTICS: dict[str, tuple[str, Any]] = {
     "axes": ("gsc_cvx.margin.global_search.axes_near", lambda *_: None),
     "tightening": ("gsc_cvx.search.strategy.find_slabs", lambda *_: []),
     "other-axes": ("gsc_cvx.search.strategy._Opening._try_other_axes", lambda *_: None),
-    "thick-slabs": ("gsc_cvx.search.strategy._THICK_SLABS", 0.0),
+    "turning": ("gsc_cvx.margin.global_search.turned_towards", lambda basis, _: basis),
+    "thick-slabs": ("gsc_cvx.search.strategy._CORE", 1.0),
+    "layers": ("gsc_cvx.search.tightening.LAYERS", 1),
+    "late-tightening": ("gsc_cvx.search.driver._NODES_TO_TIGHTEN", 0),
     "trials": ("gsc_cvx.search.strategy._HEAD_START", 1e13),
     "spreads": (
         "gsc_cvx.margin.nodes.active_set.arrays._spreads",

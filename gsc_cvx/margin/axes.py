@@ -37,6 +37,21 @@ def axes_of_rows(program: Program, alpha: Array) -> Array:
     return _principal_axes(part, part.subset(rows).gram(weights))
 
 
+def turned_towards(basis: Array, direction: Array) -> Array:
+    """The basis with `direction` as its first axis, and the others changed as little as can be.
+
+    A Householder reflection takes the nearest axis there. The best models then lie in one thin
+    slab of the box, in place of a corner that several slabs share.
+    """
+    if not direction.any():
+        return basis
+    cosines = basis.T @ direction / np.linalg.norm(direction)
+    nearest = int(np.abs(cosines).argmax())
+    normal = cosines + np.sign(cosines[nearest]) * np.eye(len(basis))[nearest]
+    turned = basis - 2 * np.outer(basis @ normal, normal) / (normal @ normal)
+    return np.column_stack([turned[:, nearest], np.delete(turned, nearest, axis=1)])
+
+
 def axes_of_spread(program: Program) -> Array:
     """The axes of the movable features' spread about their mean, the flattest first."""
     part = narrowed(program)

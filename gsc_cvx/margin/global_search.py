@@ -13,7 +13,7 @@ from gsc_cvx.control.executor import Executor
 from gsc_cvx.control.settings import EarlierSearch
 from gsc_cvx.data.validation import Array
 from gsc_cvx.jit.background import Family, is_ready, is_worth_waiting_for, wait_for
-from gsc_cvx.margin.axes import axes_near, axes_of_rows
+from gsc_cvx.margin.axes import axes_near, axes_of_rows, turned_towards
 from gsc_cvx.margin.nodes.active_set.solver import ActiveSetSolver
 from gsc_cvx.margin.nodes.base import MarginSolver, Root
 from gsc_cvx.margin.nodes.interior import InteriorSolver
@@ -167,16 +167,16 @@ class _Search:
             x[: cost.movable] = direction * (size / (cost.phi(direction).sum() or 1.0))
             yield x
 
+    def _best_point(self) -> Array:
+        best = self._state.best
+        return self._state.scaling.point(best.coef, best.intercept)
+
     def _neighbours(self) -> list[Array]:
-        best, movable = self._state.best, self._cost.movable
-        x = self._state.scaling.point(best.coef, best.intercept)
+        x, movable = self._best_point(), self._cost.movable
         return [np.append(weights, x[movable:]) for weights in self._cost.neighbours(x[:movable])]
 
     def _best_basis(self) -> Array | None:
-        if not self._cost.rotates:
-            return None
-        best = self._state.best
-        return axes_near(self._program, self._state.scaling.point(best.coef, best.intercept))
+        return axes_near(self._program, self._best_point()) if self._cost.rotates else None
 
     @staticmethod
     def _basis_of(earlier: EarlierSearch) -> Array | None:
@@ -205,7 +205,8 @@ class _Search:
         )
         if not alpha[: self._program.users].any():
             return None
-        solver = self._kind(self._root, axes_of_rows(self._program, alpha), self._executor)
+        axes, best = axes_of_rows(self._program, alpha), self._best_point()[: self._cost.movable]
+        solver = self._kind(self._root, turned_towards(axes, best), self._executor)
         return solver, first_tree(solver, self._cost.first_splits())
 
 

@@ -35,10 +35,10 @@ class Job:
         """Do the job."""
         if self.guesses is None:
             return worker.expand(self.tree, self.goal)
-        before, goal = worker.flops, self.goal
+        before = worker.flops
         tree, levels = tightened(solver, worker, self.tree, self.goal.cutoff, self.guesses)
-        if len(self.tree.kinds) > 1:  # the new tree must prove as much as the one that it replaces
-            goal = replace(self.goal, target=float(self.tree.bounds.min()), flops=_ANY_FLOPS)
+        # The new tree must prove as much as the one that it replaces.
+        goal = replace(self.goal, target=float(self.tree.bounds.min()), flops=_ANY_FLOPS)
         done = worker.expand(tree, goal)
         return replace(done, flops=worker.flops - before, levels=levels)
 

@@ -20,10 +20,11 @@ from gsc_cvx.search.tree import Tree
 SHARE_OF_TOL = 0.9  # the rest is for the checker's rounding
 _EXACT = 1e-9  # a relative gap
 _PROMPT_SECONDS = 0.25  # a check that nobody minds waiting for after Ctrl-C
-# The checker's pace on a 2 GHz core, for a stored multiplier, a row under a point, and a leaf.
-_ENTRY_SECONDS, _ENTRY_SECONDS_PER_VARIABLE = 1e-7, 2e-9
+# The pace of writing a certificate and checking it on a 2 GHz core, for a stored multiplier, a row
+# under a point, and a leaf.
+_ENTRY_SECONDS, _ENTRY_SECONDS_PER_VARIABLE = 1.3e-7, 2.5e-9
 _ENTRIES_PER_ROW = 1 / 6
-_LEAF_SECONDS_PER_VARIABLE = 1e-7
+_LEAF_SECONDS_PER_VARIABLE = 1.3e-7
 
 
 class State(ABC):

@@ -124,7 +124,7 @@ class _Opening:
             if not self._is_far_from_done():
                 driver.grow(self._full, flops=_head_start(state))
                 return self._full
-            if self._can_tighten_thick_slabs(self._affordable()):
+            if 0 < self._thick_flops() < _THICK_SLABS * self._affordable():
                 return self._with_thick_slabs()
         driver.grow(self._full, flops=_head_start(state))
         while self._full.least_open < state.cutoff and not state.is_closed:
@@ -135,8 +135,7 @@ class _Opening:
             is_long = forecast.reach(max(4 * self._thick_flops(), _LONG)) < 1
             if is_long and forecast.is_telling:
                 self._try_other_axes()
-                if self._can_tighten_thick_slabs(affordable):
-                    return self._with_thick_slabs()
+                return self._with_thick_slabs()
             if not is_long and forecast.reach(affordable / 2) >= 1:
                 driver.grow(self._full, flops=8 * spent)  # two trials' worth of the next size
         return self._full
@@ -155,9 +154,6 @@ class _Opening:
     def _thick_flops(self) -> float:
         """About what it takes to tighten a thick slab on each side."""
         return _THICK_SLAB_COST * len(self._slabs) * sum(slab.flops for slab in self._slabs)
-
-    def _can_tighten_thick_slabs(self, affordable: float) -> bool:
-        return 0 < self._thick_flops() < _THICK_SLABS * affordable
 
     def _has_time_for_slabs(self) -> bool:
         return self._slab_seconds < _MORE_SLABS * self._state.control.remaining
@@ -201,19 +197,15 @@ class _Opening:
             self._full = self._new_tree(cutoff)
             self._forecast.flops /= math.sqrt(2) ** min(halvings, _MOST_HALVINGS)
 
-    def _with_thick_slabs(self, *, tighten: bool = True) -> Tree:
+    def _with_thick_slabs(self) -> Tree:
         """A small core with a thick slab on each side, all searched as far as the last trial.
 
         Good directions are extreme on few axes at once, so each slab tightens to a small box.
-        If there is no time for that, it is left to a search that resumes this one.
         """
         cutoff = self._state.cutoff
         tree = self._new_tree(cutoff, core=_CORE)
-        target = horizon = self._bound_at(self._forecast.share)
-        if tighten:
-            tree.mark_slabs()
-            horizon = cutoff
-        self._driver.grow(tree, target, horizon)
+        tree.mark_slabs()
+        self._driver.grow(tree, self._bound_at(self._forecast.share), cutoff)
         return tree
 
     def _best_in_reach(self, affordable: float) -> Tree:
@@ -222,7 +214,7 @@ class _Opening:
             self._driver.grow(self._full, flops=_FULL_PROOF * affordable)
             return self._full
         self._try_other_axes()
-        return self._with_thick_slabs(tighten=self._can_tighten_thick_slabs(affordable))
+        return self._with_thick_slabs()
 
     def _tighten(self, solver: SubtreeSolver, leaf: Subtree) -> tuple[Relaxation, list[Slab]]:
         state = self._state

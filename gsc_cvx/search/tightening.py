@@ -14,6 +14,7 @@ from gsc_cvx.data.validation import Array
 from gsc_cvx.search.solver import Relaxation, Slab, SubtreeSolver, Worker
 from gsc_cvx.search.subtree import LEAF, LOWER, UPPER, Subtree
 
+LAYERS = 4  # open slabs at each end of the first axis, where most of the good directions lie
 _MOST_STEPS = 12
 _PRECISION = 0.02  # of a level
 _LEAST_WAVE = 6  # sides that start from the same guess
@@ -85,9 +86,10 @@ def tree_of_slabs(
     if core < 1:
         for axis, (lower, upper) in enumerate(box.T):
             margin = (1 - core) * (upper - lower) / 2
-            nodes += [(2 * axis, lower + margin, math.inf), open_leaf]
-            nodes += [(2 * axis + 1, upper - margin, math.inf), open_leaf]
-            duals += [root.dual, root.dual]
+            for depth in np.linspace(0, margin, 1 + (LAYERS if axis == 0 else 1))[1:]:
+                nodes += [(2 * axis, lower + depth, math.inf), open_leaf]
+                nodes += [(2 * axis + 1, upper - depth, math.inf), open_leaf]
+                duals += [root.dual, root.dual]
     kinds, numbers, bounds = np.array([*nodes, open_leaf]).T.copy()
     packed = solver.pack([*duals, root.dual])
     return Subtree(root.box, kinds.astype(np.int32), numbers, bounds, packed)

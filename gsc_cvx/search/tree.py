@@ -11,6 +11,7 @@ import numpy as np
 from gsc_cvx.data.validation import Array
 from gsc_cvx.search.solver import SubtreeSolver
 from gsc_cvx.search.subtree import LEAF, LOWER, UPPER, Subtree, pending_counts
+from gsc_cvx.search.tightening import LAYERS
 
 # The way from the root: a byte for each split, 0 for its first child. Paths sort into preorder.
 Path: TypeAlias = bytes
@@ -98,9 +99,9 @@ class Tree:
     def mark_slabs(self) -> None:
         """Mark as untightened the slabs that the first splits cut off, one after another.
 
-        Little of a slab's wide box counts, so it pays to tighten it before it is searched.
+        Little of a slab's wide box counts, so it pays to tighten it before it is searched far.
         """
-        for path in (b"\1" * k for k in range(4 * self.dimension)):
+        for path in (b"\1" * k for k in range(4 * self.dimension + 2 * LAYERS)):
             if len(self.subtrees[path].kinds) == 1:
                 return
             cuts_slab = not _begins_by_branching(self.subtrees[path])

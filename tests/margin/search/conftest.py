@@ -27,8 +27,8 @@ def as_if_long(monkeypatch):
         monkeypatch.setattr(strategy.Forecast, "is_near", False)
         monkeypatch.setattr(strategy.Forecast, "reach", lambda self, flops: 0.7)
 
-        def watched(opening, **options):
-            trees.append(cut(opening, **options))
+        def watched(opening):
+            trees.append(cut(opening))
             return trees[-1]
 
         monkeypatch.setattr(strategy._Opening, "_with_thick_slabs", watched)

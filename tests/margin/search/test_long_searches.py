@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 import gsc_cvx as gsc
 from gsc_cvx.margin.nodes.sqp import solver as sqp
-from gsc_cvx.search import strategy
+from gsc_cvx.search import pools, strategy
 from gsc_cvx.search.schedule import Passes
 from tests.margin.search.problems import KINDS, leaves, round_problem
 
@@ -26,6 +26,21 @@ def test_a_search_with_thick_slabs_ends_at_the_same_optimum(kind, turns, as_if_l
     assert len(trees) == 1
     assert np.allclose(result.certificate.basis, plain.certificate.basis) != turns
     assert_same_optimum(result, plain)
+
+
+def test_only_the_thick_slabs_that_turn_out_hard_are_tightened(as_if_long, monkeypatch):
+    problem, sizes, tightened = round_problem(), [], pools.tightened
+    plain, trees = gsc.solve(problem), as_if_long()
+
+    def watch(solver, worker, tree, *others):
+        sizes.append(len(tree.kinds))
+        return tightened(solver, worker, tree, *others)
+
+    monkeypatch.setattr(pools, "tightened", watch)
+    assert_same_optimum(gsc.solve(problem, time_limit=None), plain)
+    (tree,) = trees
+    left = [len(tree.subtrees[path].kinds) for path in tree.untightened]
+    assert min(sizes) > 5 * tree.dimension >= min(left)
 
 
 def test_sparse_rows_get_thick_slabs_too(as_if_long):
