@@ -57,7 +57,7 @@ HEURISTICS: dict[str, tuple[str, Any]] = {
     "turning": ("gsc_cvx.margin.global_search.turned_towards", lambda basis, _: basis),
     "thick-slabs": ("gsc_cvx.search.strategy._CORE", 1.0),
     "layers": ("gsc_cvx.search.tightening.LAYERS", 1),
-    "late-tightening": ("gsc_cvx.search.driver._NODES_TO_TIGHTEN", 0),
+    "late-tightening": ("gsc_cvx.search.pools._BEFORE_TIGHTENING", 0),
     "trials": ("gsc_cvx.search.strategy._HEAD_START", 1e13),
     "spreads": (
         "gsc_cvx.margin.nodes.active_set.arrays._spreads",

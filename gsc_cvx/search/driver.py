@@ -1,7 +1,6 @@
 """Grow a tree towards a target: hand out jobs, and tell the solve what they found."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -18,10 +17,9 @@ from gsc_cvx.search.pools import (
 )
 from gsc_cvx.search.solver import Goal, SubtreeSolver
 from gsc_cvx.search.state import State
-from gsc_cvx.search.tree import Path, Tree
+from gsc_cvx.search.tree import Tree
 
 _FIRST_LEVEL = 0.3  # the guess for a slab's level until one has been found
-_NODES_TO_TIGHTEN = 5  # per axis: a smaller slab may end sooner than its tightening would
 _JOBS_PER_SLOT = 50  # of the smallest size, since a small search is not worth dividing far
 _TIME_FOR_CHECK = 1.5  # times the estimate
 _NO_WORKERS_NOTE = "While the cluster had no workers, the search ran on this machine."
@@ -118,18 +116,11 @@ class Driver:
         goal = Goal(min(target, cutoff), min(horizon, cutoff), cutoff, int(flops))
         while (free := slots - len(pool.running)) > 0 and tree.least_idle < goal.target:
             path = tree.check_out(goal.target, solver.largest_job(flops), leave_work=free > 1)
-            pool.submit(path, self._job(tree, path, goal))
-
-    def _job(self, tree: Tree, path: Path, goal: Goal) -> Job:
-        """An untightened slab gets short jobs, until it is finished or turns out to be hard."""
-        solver, subtree = tree.solver, tree.subtrees[path]
-        if path not in tree.untightened:
-            return Job(subtree, goal)
-        if len(subtree.kinds) <= _NODES_TO_TIGHTEN * tree.dimension:
-            flops = min(goal.flops, max(solver.solve_flops, solver.least_flops))
-            return Job(subtree, replace(goal, flops=int(flops)))
-        first_guesses = np.full((tree.dimension, 2), _FIRST_LEVEL)
-        return Job(subtree, goal, self._levels if len(self._levels) else first_guesses)
+            subtree, guesses = tree.subtrees[path], None
+            if path in tree.untightened:
+                first_guesses = np.full((subtree.box.shape[1], 2), _FIRST_LEVEL)
+                guesses = self._levels if len(self._levels) else first_guesses
+            pool.submit(path, Job(subtree, goal, guesses))
 
     def _collect(self, pool: ThreadPool | ClusterPool, tree: Tree) -> None:
         state, nodes = self._state, tree.nodes

@@ -19,13 +19,14 @@ from gsc_cvx.search.tree import Path
 
 _JOBS_PER_THREAD = 3  # of a cluster, so that none waits for its next
 _POLL_SECONDS = 0.05
+_BEFORE_TIGHTENING = 0.25  # of the flops that one box takes from a cold start
 _ANY_FLOPS = 2**60
 RECOUNT_SECONDS = 2.0  # between two looks at how many workers a cluster has
 
 
 @dataclass(frozen=True)
 class Job:
-    """A subtree to expand. With `guesses` of its slabs' levels, its box is tightened first."""
+    """A subtree to expand. With `guesses` of its slabs' levels, its box may be tightened first."""
 
     tree: Subtree
     goal: Goal
@@ -35,11 +36,16 @@ class Job:
         """Do the job."""
         if self.guesses is None:
             return worker.expand(self.tree, self.goal)
-        before = worker.flops
-        tree, levels = tightened(solver, worker, self.tree, self.goal.cutoff, self.guesses)
+        before, goal = worker.flops, self.goal
+        # An easy box reaches the target in less time than tightening it would take.
+        brief = max(_BEFORE_TIGHTENING * solver.solve_flops, solver.least_flops)
+        done = worker.expand(self.tree, replace(goal, flops=int(min(brief, goal.flops))))
+        reached = float(done.tree.bounds.min())
+        if reached >= goal.target or done.distance <= 0:
+            return done
+        tree, levels = tightened(solver, worker, self.tree, goal.cutoff, self.guesses)
         # The new tree must prove as much as the one that it replaces.
-        goal = replace(self.goal, target=float(self.tree.bounds.min()), flops=_ANY_FLOPS)
-        done = worker.expand(tree, goal)
+        done = worker.expand(tree, replace(goal, target=reached, flops=_ANY_FLOPS))
         return replace(done, flops=worker.flops - before, levels=levels)
 
 
@@ -97,7 +103,7 @@ class NoWorkers(ClusterError):
 class ClusterPool:
     """A job needs only its arguments, so Dask runs it again if its worker dies."""
 
-    least_flops, most_flops = 5e7, 2e9
+    least_flops, most_flops = 2e8, 2e9
     nbytes = 0
 
     def __init__(self, solver: SubtreeSolver, executor: Executor, client: Any) -> None:

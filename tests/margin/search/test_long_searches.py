@@ -29,18 +29,18 @@ def test_a_search_with_thick_slabs_ends_at_the_same_optimum(kind, turns, as_if_l
 
 
 def test_only_the_thick_slabs_that_turn_out_hard_are_tightened(as_if_long, monkeypatch):
-    problem, sizes, tightened = round_problem(), [], pools.tightened
+    problem, boxes, tightened = round_problem(), [], pools.tightened
     plain, trees = gsc.solve(problem), as_if_long()
 
     def watch(solver, worker, tree, *others):
-        sizes.append(len(tree.kinds))
+        boxes.append(tree.box.tobytes())
         return tightened(solver, worker, tree, *others)
 
     monkeypatch.setattr(pools, "tightened", watch)
     assert_same_optimum(gsc.solve(problem, time_limit=None), plain)
     (tree,) = trees
-    left = [len(tree.subtrees[path].kinds) for path in tree.untightened]
-    assert min(sizes) > 5 * tree.dimension >= min(left)
+    assert len(boxes) == len(set(boxes)) > 0
+    assert tree.untightened
 
 
 def test_sparse_rows_get_thick_slabs_too(as_if_long):
