@@ -2,7 +2,7 @@
 
 Run `python -m benchmarks.lasso [--data FOLDER]`. Each peer gets the loosest tolerance, in steps of
 ten, that brings it within 1e-7 of its own optimum, and its data in the layout that it prefers.
-Times are the least of a few runs, by the clock.
+The solvers take turns, and each figure is the median over the turns.
 """
 
 import argparse
@@ -38,13 +38,15 @@ def instances(rows: list[int], folder: Path | None) -> Iterator[tuple[str, Calla
         yield name, partial(gsc.SoftMarginProblem, X, y, 1, budget=0.5)
 
 
-def least_seconds(work: Callable[[], Any], repeats: int) -> float:
-    seconds = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - began)
-    return min(seconds)
+def in_turns(works: list[Callable[[], Any]], turns: int) -> np.ndarray:
+    """The seconds of each work, with a column for each turn."""
+    seconds = np.empty((len(works), turns))
+    for turn in range(turns):
+        for place, work in enumerate(works):
+            began = time.perf_counter()
+            work()
+            seconds[place, turn] = time.perf_counter() - began
+    return seconds
 
 
 def state_and_solve(state: Callable[[], Any]) -> gsc.Result:
@@ -64,7 +66,7 @@ def peers(loss: str, rows: int) -> dict[str, Callable[..., Any]]:
     }
 
 
-def time_to_match(name: str, peer: Callable[..., Any], problem: Any, repeats: int) -> float:
+def matching_fit(name: str, peer: Callable[..., Any], problem: Any) -> Callable[[], Any]:
     X, y = np.asfortranarray(problem.X) if name == "skglm" else problem.X, problem.y
     # LIBLINEAR penalises its intercept.
     penalty = gsc.Penalty(lasso=_LASSO, intercept_lasso=_LASSO * (name == "LIBLINEAR"))
@@ -75,7 +77,7 @@ def time_to_match(name: str, peer: Callable[..., Any], problem: Any, repeats: in
         value = plain.objective(np.ravel(model.coef_), np.ravel(model.intercept_)[0])
         if value <= optimum * (1 + _MATCHING):
             break
-    return least_seconds(partial(model.fit, X, y), repeats)
+    return partial(model.fit, X, y)
 
 
 def main() -> None:
@@ -88,12 +90,14 @@ def main() -> None:
         for loss in ("logistic", "squared_hinge"):
             state = partial(make, loss=loss, lam=0, penalty=gsc.Penalty(lasso=_LASSO))
             problem = state()
-            result, repeats = gsc.solve(problem), 7 if len(problem.y) < 1e5 else 2
-            ours = least_seconds(partial(state_and_solve, state), repeats)
-            line = f"{name}, {loss}: {ours:.3f} s, {result.status}, gap {result.gap:.0e}"
-            for solver, peer in peers(loss, len(problem.y)).items():
-                theirs = time_to_match(solver, peer, problem, repeats)
-                line += f"; {ours / theirs:.2f} × {solver} ({theirs:.3f} s)"
+            result, rows = gsc.solve(problem), len(problem.y)
+            solvers = peers(loss, rows)
+            fits = [matching_fit(solver, peer, problem) for solver, peer in solvers.items()]
+            works = [partial(state_and_solve, state), *fits]
+            ours, *others = in_turns(works, 15 if rows < 1e5 else 3)
+            line = f"{name}, {loss}: {np.median(ours):.3f} s, {result.status}, gap {result.gap:.0e}"
+            for solver, theirs in zip(solvers, others, strict=True):
+                line += f"; {np.median(ours / theirs):.2f} × {solver} ({np.median(theirs):.3f} s)"
             print(line, flush=True)
 
 

@@ -12,6 +12,8 @@ from .losses import HINGE, SQUARED_HINGE, Loss
 from .matrices import ListedRows, Matrix
 from .statement import ConstraintStatement, Statement
 
+_FEW_ENTRIES = 2**15  # of a term's rows, which are then quicker to sum in full
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -78,7 +80,9 @@ class Term:
         if centre.any() and y.nnz:
             offsets = y @ sp.csr_array(np.pad(centre, (0, entries.shape[1] - len(centre)))[None])
             entries, magnitudes = entries - offsets, magnitudes + abs(offsets)
-        listed = ListedRows(sp.hstack([entries, magnitudes], "csr"), np.sign(y.toarray().ravel()))
+        both = sp.hstack([entries, magnitudes], "csr")
+        is_small = both.shape[0] * both.shape[1] <= _FEW_ENTRIES
+        listed = ListedRows(both.toarray() if is_small else both, np.sign(y.toarray().ravel()))
         return Rows(listed, np.full(len(self.levels), self.weight), self.loss)
 
 

@@ -51,7 +51,7 @@ def _minimise(
     # The loss at w = 0 stands in for the value, which is costly, until the gap is small.
     value = float(program.users_loss.value(program.levels[:1])[0])
     sample = max(_SAMPLE_ROWS * program.size, program.count // _THINNING)
-    gram, last_gap = None, math.inf
+    gram, last_gap, last_x, last_aggregate = None, math.inf, x, x
     for _ in range(_MAX_STEPS):
         if not (x[program.t] > 1e-9 or not program.movable):
             return None
@@ -72,13 +72,15 @@ def _minimise(
         if gram is None or gap > _QUICK * last_gap:
             sample *= 1 + (gram is not None)
             gram = _sampled_hessian(program, residuals, sample)
+        else:
+            gram = _updated_hessian(gram, x - last_x, last_aggregate - aggregate)
+        last_x, last_aggregate, last_gap = x, aggregate, gap
         step, slope, is_convex = tied_step(program, x, aggregate, gram, lasso)
         # With a lasso and no ridge, the tie's multiplier can be 0, and so have either sign.
         settled = _ACCURACY**2 if lasso else _ROUGH
         if not slope < 0 or (not is_convex and -slope < settled * program.value(x, residuals)):
             return None
         x, residuals, alpha = line_search(program, x, step, slope, residuals, Program.slopes, lasso)
-        last_gap = gap
     return None
 
 
@@ -185,6 +187,15 @@ def _sampled_hessian(program: Program, residuals: Array, count: int) -> Array:
     gram = program.gram(program.curvatures(residuals))
     gram[program.b :, program.b :] += 1e-12  # no row may have any curvature
     return gram
+
+
+def _updated_hessian(gram: Array, step: Array, change: Array) -> Array:
+    """The BFGS update, which makes a Hessian agree with the gradient's change over a step."""
+    expected = gram @ step
+    found, assumed = change @ step, expected @ step
+    if not (found > 0 and assumed > 0):
+        return gram
+    return gram + np.outer(change, change / found) - np.outer(expected, expected / assumed)
 
 
 def _balanced(program: Program, alpha: Array, residuals: Array) -> Array:
