@@ -113,6 +113,7 @@ def test_a_box_on_a_raw_table_leaves_text_and_empty_cells_alone():
         ({"switch": {"purpose": 0}}, "must be positive"),
         ({"switch": {"purpse": 1}}, "did you mean 'purpose'"),
         ({"switch": ["purpose"]}, "must map columns"),
+        ({"up": {"debt": 1}, "integer": {"debt": 1e-320}}, "a step must be at least 1e-100"),
     ],
 )
 def test_a_box_that_does_not_fit_its_table_is_refused(options, message):

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from .arithmetic import DOWN, ONE, UP, ZERO, add, exact, norm_above, root_above
 from .errors import OutOfScope, insist
-from .rows import Entries, Row, term_rows
+from .rows import Entries, Row, term_rows, whole_steps
 
 
 class Linear:
@@ -98,8 +98,8 @@ class Linear:
         rate, limit, step = (float(self.statement.cost[name][column]) for name in names)
         if math.isinf(rate):
             budget, rate = float(budget > 0), 1e200
-        if step:  # the problem defines the number of whole steps by this formula in doubles
-            steps = np.floor(min(budget * rate, max(side * (limit - x), 0)) / step + 1e-9)
+        if step:
+            steps = whole_steps(min(budget * rate, max(side * (limit - x), 0)), step)
             return Decimal(step) * Decimal(steps)
         return min(Decimal(budget) * Decimal(rate), max(side * (Decimal(limit) - Decimal(x)), ZERO))
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .arithmetic import DOWN, INFINITY, ONE, ZERO, add, exact
+from .errors import OutOfScope
 from .losses import LOSSES
 
 Entries = list[tuple[int, Decimal]]  # the places and the values of the coefficients that are not 0
@@ -106,3 +107,11 @@ def term_rows(statement: Any, features: int, ridge: Decimal) -> Iterator[Row]:
                 y = y if statement.has_intercept else ZERO
                 entries = [(place, value) for place, value in enumerate([*a, y]) if value]
                 yield Row(entries, y, sign * Decimal(limit), INFINITY, "hinge")
+
+
+def whole_steps(room: float, step: float) -> int:
+    """How many steps fit into a room, which the problem defines by this formula in doubles."""
+    steps = float(room) / float(step) + 1e-9
+    if math.isinf(steps):
+        raise OutOfScope("a step is too small to be counted")
+    return math.floor(steps)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .arithmetic import ONE, ZERO, add, root_above
 from .errors import insist
-from .rows import Entries, Row
+from .rows import Entries, Row, whole_steps
 
 
 class Scorecard:
@@ -129,6 +129,6 @@ def _moved(column: Any, x: float, budget: float, rises: bool) -> float:
     reach = 1e200 * (budget > 0) if math.isinf(rate) else budget * rate
     if column.step:
         distance = max(column.upper - x if rises else x - column.lower, 0)
-        room = column.step * math.floor(min(reach, distance) / column.step + 1e-9)
+        room = column.step * whole_steps(min(reach, distance), column.step)
         return x + room if rises else x - room
     return min(x + reach, max(column.upper, x)) if rises else max(x - reach, min(column.lower, x))

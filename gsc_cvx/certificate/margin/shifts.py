@@ -126,7 +126,10 @@ def room(budget: Array, rate: Any, distance: Array, step: Any) -> Array:
     most = np.minimum(allowed, np.maximum(distance, 0))
     if not np.any(step):
         return most
-    return np.where(step > 0, step * np.floor(most / np.where(step, step, 1) + _STEP_SLACK), most)
+    with np.errstate(over="ignore"):
+        steps = np.floor(most / np.where(step, step, 1) + _STEP_SLACK)
+    require(np.isfinite(steps).all(), "a step is too small to be counted")
+    return np.where(step > 0, step * steps, most)
 
 
 def _require_few(entries: int) -> None:

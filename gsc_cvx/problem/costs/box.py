@@ -123,6 +123,7 @@ class BoxCost(Cost):
             (box.up >= 0, "up must be 0 or more"),
             (box.down >= 0, "down must be 0 or more"),
             ((box.step >= 0) & (box.step <= most), "a step must be positive and finite"),
+            ((box.step == 0) | (box.step >= 1 / most), f"a step must be at least {1 / most:g}"),
             (box.lower <= box.upper, "lower must be a number no larger than upper"),
             ((box.up <= most) | (box.upper <= most), "up or upper must be finite"),
             ((box.down <= most) | (box.lower >= -most), "down or lower must be finite"),

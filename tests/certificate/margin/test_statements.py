@@ -66,6 +66,16 @@ def test_a_statement_outside_the_derivation_is_refused_by_both(statement, change
         ExactChecker(replace(statement, **changes))
 
 
+def test_a_step_whose_count_overflows_is_refused_by_both():
+    sides = {"up": [1.0], "down": [1.0], "lower": [-np.inf], "upper": [np.inf]}
+    box, budgets = {"kind": "box", "step": [1e-320], **sides}, BudgetStatement([[1.0]])
+    statement = replace(SOFT, cost=box, budgets=budgets)
+    with pytest.raises(Refusal, match="too small"):
+        MarginChecker(statement)
+    with pytest.raises(OutOfScope, match="too small"):
+        ExactChecker(statement).proven_bound(from_duals([0.5, 0.5]))
+
+
 def test_numbers_in_single_precision_are_read_as_doubles():
     rng = np.random.default_rng(0)
     y, (x, weights) = np.resize([-1, 1], 50), rng.uniform(100, 101, (2, 50)).astype(np.float32)
