@@ -72,6 +72,12 @@ class Driver:
         later = 12 * tree.entries + tree.nodes * (64 + 16 * self._state.variables)
         return tree.solver.nbytes + tree.nbytes + (self._pool.nbytes if self._pool else 0) + later
 
+    def time_for_check(self, tree: Tree) -> float:
+        """The seconds to keep for the check, whether of this tree or of the best certificate."""
+        state = self._state
+        seconds = max(state.checking_seconds, state.checking_time(tree.leaves, tree.entries))
+        return _TIME_FOR_CHECK * seconds
+
     def _pool_for(self, tree: Tree) -> ThreadPool | ClusterPool:
         solver = tree.solver
         if solver is not self._solver:
@@ -141,8 +147,7 @@ class Driver:
 
     def _keep_within_limits(self, tree: Tree) -> None:
         state = self._state
-        seconds = max(state.checking_seconds, state.checking_time(tree.leaves, tree.entries))
-        state.control.reserve = _TIME_FOR_CHECK * seconds
+        state.control.reserve = self.time_for_check(tree)
         if state.is_closed:
             return
         state.control.require_memory(self.memory(tree))

@@ -54,6 +54,11 @@ class Forecast:
         if finished:
             self.share, self.flops = share, flops
 
+    def learn_of_full_proof(self, flops: float) -> None:
+        """Note that `flops` did not finish it. Trials can be trivial up to the last few steps."""
+        growth = max(_TRIAL_GROWTH * flops / self.flops, 1.0)
+        self._rate = max(self._rate, math.log(growth) / (1 - self.share))
+
 
 class Passes:
     """A best-first search in passes, each of which is depth first below one target.

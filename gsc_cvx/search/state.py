@@ -24,7 +24,7 @@ _PROMPT_SECONDS = 0.25  # a check that nobody minds waiting for after Ctrl-C
 # under a point, and a leaf.
 _ENTRY_SECONDS, _ENTRY_SECONDS_PER_VARIABLE = 1.3e-7, 2.5e-9
 _ENTRIES_PER_ROW = 1 / 6
-_LEAF_SECONDS_PER_VARIABLE = 1.3e-7
+_LEAF_SECONDS_PER_VARIABLE = 6e-8
 
 
 class State(ABC):

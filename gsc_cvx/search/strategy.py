@@ -34,7 +34,8 @@ _CORE = 0.73  # of the box's widths, left between the thick slabs
 _THICK_SLAB_COST = 0.2  # of tightening one, beside that of the root
 _BEFORE_THICK_SLABS = 1.5  # times their cost, which a best-first search first spends without them
 _MORE_SLABS = 0.25  # of the time left, which tightening the root again may take
-_MOST_HALVINGS = 3.0  # of the box's volume by a new basis, that a forecast counts on
+_LEAST_HALVINGS = 0.3  # of the box's volume, for which a new basis is taken
+_MOST_HALVINGS = 3.0  # that a forecast counts on
 
 
 def search(
@@ -112,23 +113,24 @@ class _Opening:
         self._root_bound = max(state.lower, self._root.value)
         self._began = state.control.elapsed
         self._slab_seconds = self._began - began
-        self._trial_flops = 0.0
+        self._trial_flops = self._full_flops = 0.0
         self._full = self._new_tree(state.cutoff)
 
     def run(self) -> Tree:
         """The tree to go on with."""
-        state, driver, forecast = self._state, self._driver, self._forecast
+        state, forecast = self._state, self._forecast
         if self._solver.is_best_first:  # then the share of open leaves tells what a trial would
             head_start = min(_head_start(state), _BEFORE_THICK_SLABS * self._thick_flops())
-            driver.grow(self._full, flops=head_start)
+            self._grow_full(head_start)
             if not self._is_far_from_done():
-                driver.grow(self._full, flops=_head_start(state))
+                self._grow_full(_head_start(state))
                 return self._full
             if 0 < self._thick_flops() < _THICK_SLABS * self._affordable():
                 return self._with_thick_slabs()
-        driver.grow(self._full, flops=_head_start(state))
+        self._grow_full(_head_start(state))
         while self._full.least_open < state.cutoff and not state.is_closed:
             affordable = self._affordable()
+            forecast.learn_of_full_proof(self._full_flops)
             if not self._is_trial_worthwhile(affordable):
                 return self._best_in_reach(affordable)
             spent = self._run_trial()
@@ -137,13 +139,19 @@ class _Opening:
                 self._try_other_axes()
                 return self._with_thick_slabs()
             if not is_long and forecast.reach(affordable / 2) >= 1:
-                driver.grow(self._full, flops=8 * spent)  # two trials' worth of the next size
+                self._grow_full(8 * spent)  # two trials' worth of the next size
         return self._full
 
+    def _grow_full(self, flops: float) -> None:
+        before = self._driver.flops
+        self._driver.grow(self._full, flops=flops)
+        self._full_flops += self._driver.flops - before
+
     def _affordable(self) -> float:
-        """The flops that there is time for, at the pace so far."""
+        """The flops that there is time for, at the pace so far and with time for the check."""
         control = self._state.control
-        pace = self._driver.flops / (control.elapsed - self._began)
+        seconds = control.elapsed - self._began + self._driver.time_for_check(self._full)
+        pace = self._driver.flops / seconds
         return min(pace * max(control.remaining, 0), _UNLIMITED) if pace else _UNLIMITED
 
     def _is_far_from_done(self) -> bool:
@@ -179,7 +187,7 @@ class _Opening:
         return spent
 
     def _try_other_axes(self) -> None:
-        """Once, take the axes that `rotate` offers, if they at least halve the box's volume.
+        """Once, take the axes that `rotate` offers, if they leave a clearly smaller box.
 
         The first axes suit the directions near the best model, where a full proof does most of
         its work. A lower bound spreads its work over all directions.
@@ -192,9 +200,9 @@ class _Opening:
         cutoff, dimension = self._state.cutoff, self._full.dimension
         root, slabs = self._tighten(*offered)
         halvings = log_volume(self._slabs, cutoff, dimension) - log_volume(slabs, cutoff, dimension)
-        if halvings >= 1:
+        if halvings >= _LEAST_HALVINGS:
             self._solver, self._root, self._slabs = offered[0], root, slabs
-            self._full = self._new_tree(cutoff)
+            self._full, self._full_flops = self._new_tree(cutoff), 0.0
             self._forecast.flops /= math.sqrt(2) ** min(halvings, _MOST_HALVINGS)
 
     def _with_thick_slabs(self) -> Tree:
@@ -211,7 +219,7 @@ class _Opening:
     def _best_in_reach(self, affordable: float) -> Tree:
         """The tree of the full proof if there is time for it, or else one with thick slabs."""
         if self._forecast.reach(affordable / 2) >= 1:
-            self._driver.grow(self._full, flops=_FULL_PROOF * affordable)
+            self._grow_full(_FULL_PROOF * affordable)
             return self._full
         self._try_other_axes()
         return self._with_thick_slabs()
