@@ -50,7 +50,7 @@ def on_a_cluster(bench: Bench) -> None:
         cases = [("heart, column 3", list(variants().values())[1], TOLERANCE)]
     if bench.data_dir and not bench.quick:
         credit = catalogue.load("credit-budget2-noise0", bench.data_dir).problem
-        cases.append(("credit, to a gap of 3%", credit, 0.03))
+        cases.append(("credit, to a gap of 1.5%", credit, 0.015))
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "set_as_default": False}
     options |= {"protocol": "tcp", "processes": not bench.quick}
     for workers in (1,) if bench.quick else (1, 2):
