@@ -24,7 +24,7 @@ SUM_ERROR = 200 * EPS
 _RUN = 2**13  # duals at a time, which limits both the depth of a sum and the memory
 _RUN_ENTRIES = 2**18  # wide data has shorter runs
 _LISTED_ENTRIES = 2**21  # of the users' rows, if they are to be written out
-_BATCH_ENTRIES = 2**18  # of α's that are written out in full
+_BATCH_ENTRIES = 2**17  # of α's that are written out in full
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def _add_users(
     if not (points.size or shares.size):
         _replay(sums, users, alpha, changes)
         return
-    length = 1 + _BATCH_ENTRIES // 8 // len(users)  # several arrays of them must fit in the cache
+    length = 1 + _BATCH_ENTRIES // 4 // len(users)  # several arrays of them must fit in the cache
     is_small = len(users) * problem.cost.width <= _LISTED_ENTRIES
     if is_small and changes.count > length and isinstance(users.matrix, LinearUsers):
         users = users.take(np.arange(len(users)))  # written out, the rows are quicker to sum
@@ -184,12 +184,16 @@ def _add_by_halves(sums: Array, rows: Rows, alpha: Array, changes: Changes, stea
 
 
 def _in_full(alpha: Array, changes: Changes) -> Array:
-    """A row for each dual. `alpha` is the one before them, and is left as the last."""
-    latest = np.zeros((changes.count, len(alpha)), dtype=np.intp)
-    latest[0] = np.arange(len(alpha))
-    places = changes.duals * len(alpha) + changes.rows
-    latest.reshape(-1)[places] = len(alpha) + np.arange(len(places))
-    alphas = np.append(alpha, changes.values).take(np.maximum.accumulate(latest, out=latest))
+    """A row for each dual. `alpha` is the one before them, and is left as the last.
+
+    Each value is repeated down its column, until the next value of that column begins.
+    """
+    columns = np.append(np.arange(len(alpha)), changes.rows)
+    order = np.argsort(columns.astype(np.min_scalar_type(len(alpha))), kind="stable")
+    starts = columns * changes.count + np.append(np.zeros(len(alpha), int), changes.duals)
+    lengths = np.diff(starts[order], append=len(alpha) * changes.count)
+    by_column = np.repeat(np.append(alpha, changes.values)[order], lengths)
+    alphas = by_column.reshape(len(alpha), changes.count).T
     alpha[:] = alphas[-1]
     return alphas
 

@@ -58,7 +58,7 @@ class ListedRows:
         width = self.entries.shape[1] // 2
         sums = np.empty((len(alphas), len(classes), 2, width))
         for index, own in enumerate(classes):
-            weights, entries = alphas.compress(own, axis=1), self.entries[own]
+            weights, entries = _columns(alphas, own), self.entries[own]
             sums[:, index, 0] = product(weights, entries[:, :width])
             sums[:, index, 1] = weights @ entries[:, width:]  # a magnitude needs no careful sum
         return sums
@@ -119,3 +119,10 @@ class LinearUsers:
         margins = (scores + intercept) * self._y + self.shifts.times(phi[None]).reshape(by_budget)
         magnitudes = sizes + abs(intercept) + self.shifts.magnitudes(phi).reshape(by_budget)
         return margins.ravel(), magnitudes.ravel()
+
+
+def _columns(matrix: Array, is_kept: Array) -> Array:
+    """Some columns, copied in the order in which the matrix is stored, which is quicker."""
+    if matrix.flags.f_contiguous:
+        return matrix.T.compress(is_kept, axis=0).T
+    return matrix.compress(is_kept, axis=1)
