@@ -15,7 +15,7 @@ from gsc_cvx.margin.relaxation.newton import class_difference, line_search, tied
 _MAX_STEPS = 12
 _BAND_ROWS = 12  # per variable: enough rows in the rounded part for a steady Hessian
 _THINNING = 5
-_SETTLED = 0.15  # a step that moves the rows by this share of the band is the last
+_SETTLED = 0.35  # a step that moves the rows by this share of the band is the last
 
 
 def guess_optimum(program: Program, start: Array | None) -> tuple[Array, Array] | None:
