@@ -1,17 +1,10 @@
 """The 12 loose instances under other losses, penalties and costs, as multiples of the plain hinge.
 
-python -m benchmarks.svm_variants [--only VARIANT ...] [--against PYTHON]
-
-With `--against`, each variant is timed in turns with the gsc-cvx of another interpreter. This file
-uses only the public interface, so that it runs there too.
+python -m benchmarks.svm_variants [--only VARIANT ...]
 """
 
 import argparse
-import json
 import math
-import subprocess
-import sys
-import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -63,37 +56,22 @@ def measure(variant: str) -> dict[str, float]:
     return totals
 
 
-def measure_in(python: str, variant: str) -> dict[str, float]:
-    """`measure` in a process of its own, which must not import the package from this folder."""
-    command = [python, __file__, "--measure", variant]
-    return json.loads(subprocess.check_output(command, cwd=tempfile.gettempdir()))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=VARIANTS, default=list(VARIANTS))
-    parser.add_argument("--against", metavar="PYTHON")
     parser.add_argument("--turns", type=int, default=1, help="of which the quickest counts")
-    parser.add_argument("--measure", choices=VARIANTS, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.measure:
-        print(json.dumps(measure(options.measure)))
-        return
-    pythons, hinge = [sys.executable, *filter(None, [options.against])], None
+    hinge = None
     for variant in dict.fromkeys(["hinge", *options.only]):
-        turns = [[measure_in(python, variant) for python in pythons] for _ in range(options.turns)]
-        ours, *others = (
-            min(runs, key=lambda run: run["seconds"]) for runs in zip(*turns, strict=True)
+        runs = [measure(variant) for _ in range(options.turns)]
+        best = min(runs, key=lambda run: run["seconds"])
+        hinge = hinge or best
+        print(
+            f"{variant:<16}{best['seconds']:7.2f} s {best['nodes']:>11,} nodes, {best['proven']} "
+            f"proven; {best['seconds'] / hinge['seconds']:.2f} times the hinge, and on heart "
+            f"{best['heart'] / hinge['heart']:.2f}",
+            flush=True,
         )
-        hinge = hinge or ours
-        line = (
-            f"{variant:<16}{ours['seconds']:7.2f} s {ours['nodes']:>11,} nodes, {ours['proven']} "
-            f"proven; {ours['seconds'] / hinge['seconds']:.2f} times the hinge, and on heart "
-            f"{ours['heart'] / hinge['heart']:.2f}"
-        )
-        for other in others:
-            line += f"; {ours['seconds'] / other['seconds']:.2f} times the other version"
-        print(line, flush=True)
 
 
 if __name__ == "__main__":
