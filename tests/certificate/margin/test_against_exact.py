@@ -272,3 +272,16 @@ def test_a_box_on_sparse_data_need_not_be_written_out(hard, terms, monkeypatch):
     assert found.objective == pytest.approx(written_out.objective, rel=1e-13)
     assert found.objective_error >= written_out.objective_error
     assert found.floor >= written_out.floor
+
+
+@pytest.mark.parametrize("rows", [1, 5, 256, 70_000])
+@pytest.mark.parametrize("size", [0, 3, 200])
+def test_duals_written_out_in_full_are_those_that_the_changes_give_in_turn(rows, size):
+    rng = np.random.default_rng(rows + size)
+    alpha, places = rng.random(rows), rows - 1 - rng.integers(min(rows, 9), size=size) ** 2 % rows
+    changes = duals.Changes(7, np.sort(rng.integers(7, size=size)), places, rng.random(size))
+    expected = np.tile(alpha, (7, 1))
+    for dual, row, value in zip(changes.duals, changes.rows, changes.values, strict=True):
+        expected[dual:, row] = value
+    assert np.array_equal(duals._in_full(alpha, changes), expected)
+    assert np.array_equal(alpha, expected[-1])
