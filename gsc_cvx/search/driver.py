@@ -136,6 +136,7 @@ class Driver:
             self._levels = done.levels
             tree.untightened.remove(path)
         self.flops += done.flops
+        tree.flops += done.flops
         state.nodes += tree.nodes - nodes
         if done.distance <= 0:  # before the bound, which counts on this model
             state.offer(done.point)

@@ -113,24 +113,24 @@ class _Opening:
         self._root_bound = max(state.lower, self._root.value)
         self._began = state.control.elapsed
         self._slab_seconds = self._began - began
-        self._trial_flops = self._full_flops = 0.0
+        self._trial_flops = 0.0
         self._full = self._new_tree(state.cutoff)
 
     def run(self) -> Tree:
         """The tree to go on with."""
-        state, forecast = self._state, self._forecast
+        state, driver, forecast = self._state, self._driver, self._forecast
         if self._solver.is_best_first:  # then the share of open leaves tells what a trial would
             head_start = min(_head_start(state), _BEFORE_THICK_SLABS * self._thick_flops())
-            self._grow_full(head_start)
+            driver.grow(self._full, flops=head_start)
             if not self._is_far_from_done():
-                self._grow_full(_head_start(state))
+                driver.grow(self._full, flops=_head_start(state))
                 return self._full
             if 0 < self._thick_flops() < _THICK_SLABS * self._affordable():
                 return self._with_thick_slabs()
-        self._grow_full(_head_start(state))
+        driver.grow(self._full, flops=_head_start(state))
         while self._full.least_open < state.cutoff and not state.is_closed:
             affordable = self._affordable()
-            forecast.learn_of_full_proof(self._full_flops)
+            forecast.learn_of_full_proof(self._full.flops)
             if not self._is_trial_worthwhile(affordable):
                 return self._best_in_reach(affordable)
             spent = self._run_trial()
@@ -139,13 +139,8 @@ class _Opening:
                 self._try_other_axes()
                 return self._with_thick_slabs()
             if not is_long and forecast.reach(affordable / 2) >= 1:
-                self._grow_full(8 * spent)  # two trials' worth of the next size
+                driver.grow(self._full, flops=8 * spent)  # two trials' worth of the next size
         return self._full
-
-    def _grow_full(self, flops: float) -> None:
-        before = self._driver.flops
-        self._driver.grow(self._full, flops=flops)
-        self._full_flops += self._driver.flops - before
 
     def _affordable(self) -> float:
         """The flops that there is time for, at the pace so far and with time for the check."""
@@ -178,10 +173,10 @@ class _Opening:
     def _run_trial(self) -> float:
         """Prove a lower bound on a tree of its own, and return the flops that it took."""
         share, allowance = self._forecast.next_trial()
-        target, before = self._bound_at(share), self._driver.flops
+        target = self._bound_at(share)
         trial = self._new_tree(target)
         self._driver.grow(trial, target, target, allowance)
-        spent = max(self._driver.flops - before, allowance / 100)
+        spent = max(trial.flops, allowance / 100)
         self._forecast.learn(share, spent, trial.least_open >= min(target, self._state.cutoff))
         self._trial_flops += spent
         return spent
@@ -202,7 +197,7 @@ class _Opening:
         halvings = log_volume(self._slabs, cutoff, dimension) - log_volume(slabs, cutoff, dimension)
         if halvings >= _LEAST_HALVINGS:
             self._solver, self._root, self._slabs = offered[0], root, slabs
-            self._full, self._full_flops = self._new_tree(cutoff), 0.0
+            self._full = self._new_tree(cutoff)
             self._forecast.flops /= math.sqrt(2) ** min(halvings, _MOST_HALVINGS)
 
     def _with_thick_slabs(self) -> Tree:
@@ -219,7 +214,7 @@ class _Opening:
     def _best_in_reach(self, affordable: float) -> Tree:
         """The tree of the full proof if there is time for it, or else one with thick slabs."""
         if self._forecast.reach(affordable / 2) >= 1:
-            self._grow_full(_FULL_PROOF * affordable)
+            self._driver.grow(self._full, flops=_FULL_PROOF * affordable)
             return self._full
         self._try_other_axes()
         return self._with_thick_slabs()

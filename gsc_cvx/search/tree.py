@@ -27,6 +27,7 @@ class Tree:
         self.subtrees: dict[Path, Subtree] = {}
         self.untightened: set[Path] = set()  # subtrees whose boxes are to be tightened
         self.nodes = self.entries = self.nbytes = 0  # the entries are those of all duals
+        self.flops = 0  # that jobs have spent on it
         self._splits: dict[Path, tuple[int, float]] = {}  # each one's kind and value
         self._idle: list[tuple[float, Path]] = []  # a heap, by the least bound of an open leaf
         self._checked_out: dict[Path, float] = {}
