@@ -167,16 +167,12 @@ class _Search:
             x[: cost.movable] = direction * (size / (cost.phi(direction).sum() or 1.0))
             yield x
 
-    def _best_point(self) -> Array:
-        best = self._state.best
-        return self._state.scaling.point(best.coef, best.intercept)
-
     def _neighbours(self) -> list[Array]:
-        x, movable = self._best_point(), self._cost.movable
+        x, movable = self._state.best_point(), self._cost.movable
         return [np.append(weights, x[movable:]) for weights in self._cost.neighbours(x[:movable])]
 
     def _best_basis(self) -> Array | None:
-        return axes_near(self._program, self._best_point()) if self._cost.rotates else None
+        return axes_near(self._program, self._state.best_point()) if self._cost.rotates else None
 
     @staticmethod
     def _basis_of(earlier: EarlierSearch) -> Array | None:
@@ -205,7 +201,8 @@ class _Search:
         )
         if not alpha[: self._program.users].any():
             return None
-        axes, best = axes_of_rows(self._program, alpha), self._best_point()[: self._cost.movable]
+        axes = axes_of_rows(self._program, alpha)
+        best = self._state.best_point()[: self._cost.movable]
         solver = self._kind(self._root, turned_towards(axes, best), self._executor)
         return solver, first_tree(solver, self._cost.first_splits())
 

@@ -72,6 +72,10 @@ class MarginState(State):
         offset = point[scaling.program.b] if scaling.form.has_intercept else 0.0
         return self.best.offer(scaling.coef(point), offset)
 
+    def best_point(self) -> Array:
+        """The program's x for the best classifier."""
+        return self.scaling.point(self.best.coef, self.best.intercept)
+
     def offer_start(self) -> None:
         """Consider the user's start, once."""
         if self._untried_start is not None:

@@ -204,7 +204,7 @@ def _go_beyond(
     state.control.require_memory(8 * 4 * program.count * (program.size + program.movable))
     starts = _starts(scaling, relaxed, settings.seed)
     local = LocalSearch(state, executor, scaling.plain_solver(program), starts)
-    local.descend_from([scaling.point(state.best.coef, state.best.intercept)])
+    local.descend_from([state.best_point()])
     local.explore(program.movable // 2, 0 if earlier else 2 * program.movable)
     if effort is Effort.PROVE and not state.is_closed:
         scaling.prepare_search(state.best.objective, earlier.certificate if earlier else None)
