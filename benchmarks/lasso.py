@@ -6,7 +6,6 @@ The solvers take turns, and each figure is the median over the turns.
 """
 
 import argparse
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -20,6 +19,7 @@ from sklearn.svm import LinearSVC
 
 import gsc_cvx as gsc
 from benchmarks.svm_convex import mixed_users
+from benchmarks.timing import in_turns
 
 _MATCHING = 1e-7
 _LASSO = 0.01
@@ -36,17 +36,6 @@ def instances(rows: list[int], folder: Path | None) -> Iterator[tuple[str, Calla
         X, y = np.delete(table, label, axis=1), np.where(table[:, label] > 0, 1.0, -1.0)
         X = (X - X.mean(axis=0)) / X.std(axis=0)
         yield name, partial(gsc.SoftMarginProblem, X, y, 1, budget=0.5)
-
-
-def in_turns(works: list[Callable[[], Any]], turns: int) -> np.ndarray:
-    """The seconds of each work, with a column for each turn."""
-    seconds = np.empty((len(works), turns))
-    for turn in range(turns):
-        for place, work in enumerate(works):
-            began = time.perf_counter()
-            work()
-            seconds[place, turn] = time.perf_counter() - began
-    return seconds
 
 
 def state_and_solve(state: Callable[[], Any]) -> gsc.Result:
@@ -94,7 +83,7 @@ def main() -> None:
             solvers = peers(loss, rows)
             fits = [matching_fit(solver, peer, problem) for solver, peer in solvers.items()]
             works = [partial(state_and_solve, state), *fits]
-            ours, *others = in_turns(works, 15 if rows < 1e5 else 3)
+            ours, *others = in_turns(*works, turns=15 if rows < 1e5 else 3)
             line = f"{name}, {loss}: {np.median(ours):.3f} s, {result.status}, gap {result.gap:.0e}"
             for solver, theirs in zip(solvers, others, strict=True):
                 line += f"; {np.median(ours / theirs):.2f} × {solver} ({np.median(theirs):.3f} s)"

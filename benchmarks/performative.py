@@ -4,25 +4,17 @@ python -m benchmarks.performative FOLDER, where the folder holds give_me_some_cr
 """
 
 import argparse
-import time
 import warnings
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import gsc_cvx as gsc
+from benchmarks.timing import in_turns
 from gsc_cvx import catalogue
 
 TURNS = 7
-
-
-def seconds(call: Callable[[], object]) -> float:
-    """How long one call takes."""
-    began = time.perf_counter()
-    call()
-    return time.perf_counter() - began
 
 
 def main() -> None:
@@ -38,7 +30,7 @@ def main() -> None:
         problem = catalogue.load(name, folder).problem
         calls = partial(gsc.solve, problem), partial(LogisticRegression().fit, problem.X, problem.y)
         result = gsc.solve(problem)
-        ours, plain = 1000 * np.median([[*map(seconds, calls)] for _ in range(TURNS)], axis=0)
+        ours, plain = 1000 * np.median(in_turns(*calls, turns=TURNS), axis=1)
         figures = f"{result.details['nodes']:>7}{ours:>10.1f}{plain:>11.1f}{ours / plain:>7.1f}"
         print(f"{name:<44}{result.status:>9}{figures}")
 

@@ -6,7 +6,6 @@ It needs optbinning, and credit.csv, spambase.csv and hmeq.csv in the folder.
 """
 
 import argparse
-import time
 import tracemalloc
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +16,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score, roc_curve
 
 from benchmarks import scorecard_peers as peers
 from benchmarks.scorecard_tasks import BUDGETS, Task, load_tasks
+from benchmarks.timing import in_turns
 
 
 def held_out_figures(best_scores: peers.BestScores, train: Task, test: Task, budgets: Any) -> Any:
@@ -71,12 +71,7 @@ def accuracy(tasks: dict[str, Task], splits: int) -> None:
 
 def best_times(*jobs: Callable[[], Any], repeats: int = 4) -> list[float]:
     """Each job's best time, run in turns."""
-    times = np.empty((repeats, len(jobs)))
-    for repeat, number in np.ndindex(times.shape):
-        began = time.perf_counter()
-        jobs[number]()
-        times[repeat, number] = time.perf_counter() - began
-    return times.min(axis=0).tolist()
+    return in_turns(*jobs, turns=repeats).min(axis=1).tolist()
 
 
 def speed(tasks: dict[str, Task]) -> None:
